@@ -1,0 +1,154 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"hydranet/internal/contract"
+)
+
+const fileVersion = "1"
+
+// readFile applies a settings file, if there is one. With warn set, the file is a repository's and untrusted.
+func readFile(s *contract.Settings, path string, warn func(string)) error {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) {
+		return fmt.Errorf("%s is not a small, regular file\n  replace it with a JSON object of settings, or remove it", path)
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("cannot read the settings: %w\n  make the file readable, or remove it", err)
+	}
+	content, err := DecodeText(raw)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if strings.TrimSpace(content) == "" {
+		return nil
+	}
+	parsed, err := hujson.Parse([]byte(content + "\n"))
+	if err != nil {
+		return fmt.Errorf("%s is not valid JSON: %s\n  correct the file there, or remove it", path, strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	parsed.Standardize()
+	object, isObject := parsed.Value.(*hujson.Object)
+	if !isObject {
+		return fmt.Errorf("%s must hold a JSON object\n  write it as {\"test\": \"pytest\"}", path)
+	}
+	return (&file{path: path, settings: s, warn: warn, seen: map[string]bool{}}).apply("", object)
+}
+
+type file struct {
+	path     string
+	settings *contract.Settings
+	warn     func(string)
+	seen     map[string]bool
+}
+
+func (f *file) apply(prefix string, object *hujson.Object) error {
+	for _, member := range object.Members {
+		key := prefix + member.Name.Value.(hujson.Literal).String()
+		raw := bytes.TrimSpace(member.Value.Pack())
+		nested, isObject := member.Value.Value.(*hujson.Object)
+		if f.seen[key] {
+			return fmt.Errorf("%s sets %q twice\n  keep one of them", f.path, key)
+		}
+		f.seen[key] = true
+		var err error
+		switch {
+		case key == "$schema":
+		case key == "version":
+			if strings.Trim(string(raw), `"`) != fileVersion {
+				err = fmt.Errorf("%s has version %s, and this hydra reads version %s\n  upgrade hydra", f.path, raw, fileVersion)
+			}
+		case key == "reaper" && isObject:
+			err = f.apply("reaper.", nested)
+		case key == "reaper":
+			err = f.set("reaper.enabled", raw)
+		default:
+			err = f.set(key, raw)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *file) set(key string, raw []byte) error {
+	before := *f.settings
+	o, known := find(options(f.settings), key)
+	if !known {
+		return fmt.Errorf("%s has an unknown setting, %q\n  %s", f.path, key, suggest(key))
+	}
+	if f.warn != nil && o.trust == userOnly {
+		f.warn(fmt.Sprintf("%s: ignoring %q, which a repository may not set; pass --%s to use it", f.path, key, o.flag()))
+		return nil
+	}
+	words, err := asWords(o.value, raw)
+	for _, word := range words {
+		err = errors.Join(err, o.value.Set(word))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %q cannot be %s\n  %w", f.path, key, raw, err)
+	}
+	if f.warn != nil && o.trust == lowerOnly {
+		if was, _ := find(options(&before), key); o.value.(limit).amount() > was.value.(limit).amount() {
+			*f.settings = before
+			f.warn(fmt.Sprintf("%s: ignoring %q, since a repository may not raise a limit; pass --%s to raise it", f.path, key, o.flag()))
+		}
+	}
+	return nil
+}
+
+// asWords turns a JSON value into what would be typed after the setting's flag.
+func asWords(v value, raw []byte) ([]string, error) {
+	var word string
+	var words []string
+	_, isList := v.(paths)
+	switch _, isText := v.(text); {
+	case string(raw) == "null":
+		return nil, nil
+	case json.Unmarshal(raw, &word) == nil:
+		return []string{word}, nil
+	case isList && json.Unmarshal(raw, &words) == nil:
+		return words, nil
+	case isList:
+		return nil, errors.New("use a list of strings")
+	case isText:
+		return nil, errors.New("use a string in double quotes")
+	default:
+		return []string{string(raw)}, nil
+	}
+}
+
+// suggest names the setting that shares the longest start with key, once case and separators are set aside.
+func suggest(key string) string {
+	plain := strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
+	typed := plain.Replace(strings.ToLower(key))
+	best, longest := "", 2
+	for _, o := range options(&contract.Settings{}) {
+		name, shared := plain.Replace(o.key), 0
+		for shared < min(len(name), len(typed)) && name[shared] == typed[shared] {
+			shared++
+		}
+		if shared > longest {
+			best, longest = o.key, shared
+		}
+	}
+	const all = "`hydra fix --help` lists the settings; a key is its flag with underscores"
+	if best == "" {
+		return all
+	}
+	return fmt.Sprintf("did you mean %q? %s", best, all)
+}

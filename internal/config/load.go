@@ -1,0 +1,120 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"hydranet/internal/contract"
+)
+
+// Flags remembers the settings given on a command line, so that they can be applied last.
+type Flags struct{ given [][2]string }
+
+// recorder checks a flag's text at once and keeps it for later.
+type recorder struct {
+	value
+	key   string
+	flags *Flags
+}
+
+func (r recorder) Set(s string) error {
+	r.flags.given = append(r.flags.given, [2]string{r.key, s})
+	return r.value.Set(s)
+}
+
+// Bind adds a flag for each of the keys, or for every setting if none is named.
+func Bind(set *pflag.FlagSet, keys ...string) *Flags {
+	flags, scratch := &Flags{}, Defaults()
+	for _, o := range options(&scratch) {
+		if len(keys) > 0 && !slices.Contains(keys, o.key) {
+			continue
+		}
+		flag := set.VarPF(recorder{o.value, o.key, flags}, o.flag(), "", o.usage)
+		if _, isToggle := o.value.(toggle); isToggle {
+			flag.NoOptDefVal = "true"
+		}
+	}
+	return flags
+}
+
+// Apply puts the command line's settings over s.
+func (f *Flags) Apply(s *contract.Settings) error {
+	table := options(s)
+	for _, given := range f.given {
+		o, _ := find(table, given[0])
+		if err := o.value.Set(given[1]); err != nil {
+			return fmt.Errorf("--%s cannot be %q\n  %w", o.flag(), given[1], err)
+		}
+	}
+	return nil
+}
+
+// Sources are the places that settings come from. Repo and Flags may be empty.
+type Sources struct {
+	Home, Repo string
+	Getenv     func(string) string
+	Flags      *Flags
+	// Warn hears of what a repository's file asked for and may not have.
+	Warn func(string)
+}
+
+// Load reads and checks the settings.
+func Load(from Sources) (contract.Settings, error) {
+	s := Defaults()
+	if err := readFile(&s, filepath.Join(from.Home, FileName), nil); err != nil {
+		return s, err
+	}
+	if from.Repo != "" {
+		if err := readFile(&s, filepath.Join(from.Repo, FileName), from.Warn); err != nil {
+			return s, err
+		}
+	}
+	for _, o := range options(&s) {
+		if given := from.Getenv(o.variable()); given != "" {
+			if err := o.value.Set(given); err != nil {
+				return s, fmt.Errorf("%s cannot be %q\n  %w", o.variable(), given, err)
+			}
+		}
+	}
+	if from.Flags != nil {
+		if err := from.Flags.Apply(&s); err != nil {
+			return s, err
+		}
+	}
+	if r := s.Reaper; r.Enabled && r.Threshold == 0 {
+		return s, errors.New("the Reaper's threshold is 0, which would end every attempt\n  use a number above 0; the default is 0.75")
+	}
+	return s, nil
+}
+
+// SettleCost fixes the cost budget once the models are known. A limit that cannot be held is an error.
+func SettleCost(s *contract.Settings) error {
+	priced := false
+	for _, name := range []string{s.Model, s.Escalate} {
+		_, known := s.Prices[name]
+		free := name == "" || strings.HasPrefix(name, "ollama/") || strings.HasPrefix(name, "scripted/")
+		if !known && !free && s.Budget.Cost > 0 {
+			return fmt.Errorf("--max-cost needs the price of %s, which is not set\n"+
+				`  give it in dollars per million tokens: --prices '{%q: {"input": 1, "output": 8}}', or as "prices" in your %s`,
+				name, name, FileName)
+		}
+		priced = priced || known
+	}
+	if priced && s.Budget.Cost == 0 {
+		s.Budget.Cost = defaultCost
+	}
+	return nil
+}
+
+func find(table []option, key string) (option, bool) {
+	i := slices.IndexFunc(table, func(o option) bool { return o.key == key })
+	if i < 0 {
+		return option{}, false
+	}
+	return table[i], true
+}

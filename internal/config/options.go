@@ -1,0 +1,96 @@
+// Package config reads a run's settings: flags, then the environment, then the repository's file,
+// then the user's. One table gives each setting its flag, its variable and its key.
+package config
+
+import (
+	"strings"
+	"time"
+
+	"hydranet/internal/contract"
+)
+
+// FileName is the settings file, in a repository's root and in HYDRA_HOME.
+const FileName = "hydra.config.json"
+
+// trust says what a repository's file may do with a setting.
+type trust int
+
+const (
+	userOnly trust = iota
+	lowerOnly
+	anyone
+)
+
+type option struct {
+	key   string
+	trust trust
+	value value
+	usage string
+}
+
+// flag is the key with dashes. The Reaper's switch reads better as --reaper=false.
+func (o option) flag() string {
+	return strings.NewReplacer("_", "-", ".", "-").Replace(strings.TrimSuffix(o.key, ".enabled"))
+}
+
+func (o option) variable() string {
+	return "HYDRA_" + strings.ToUpper(strings.ReplaceAll(o.flag(), "-", "_"))
+}
+
+// defaultCost applies when a price is known and no limit is given.
+const defaultCost = 10
+
+// Defaults are the settings of a run that sets nothing.
+func Defaults() contract.Settings {
+	return contract.Settings{
+		CommandTimeout: 5 * time.Minute,
+		SuiteTimeout:   time.Hour,
+		TestTimeout:    2 * time.Minute,
+		Memory:         2 << 30,
+		Budget:         contract.Budget{Attempts: 4, Steps: 200, Tokens: 2_000_000, Time: 2 * time.Hour},
+		Reaper:         contract.Reaper{Enabled: true, Alpha: 0.45, Beta: 0.15, Gamma: 0.40, Threshold: 0.75, Window: 3},
+		Heads:          1,
+		Approve:        contract.ApproveNone,
+		HistoryLimit:   2000,
+	}
+}
+
+func options(s *contract.Settings) []option {
+	return []option{
+		{"model", userOnly, text{&s.Model, "NAME"}, "ollama/NAME, openai/NAME or anthropic/NAME (default: a running Ollama)"},
+		{"escalate", userOnly, text{&s.Escalate, "NAME"}, "the model to move to after the Reaper fires"},
+		{"protocol", userOnly, choice{(*string)(&s.Protocol), []string{"tools", "text"}}, "how the model acts (default: chosen for the model)"},
+		{"context_window", userOnly, count{&s.Window, 2048, 10_000_000}, "tokens that a prompt and its reply may take (default: asked of the server)"},
+		{"prices", userOnly, prices{&s.Prices}, `dollars per million tokens: {"openai/NAME": {"input": 1, "output": 8}}`},
+
+		{"test", anyone, text{&s.Test, "CMD"}, "the command that shows the bug: it fails now and must pass"},
+		{"suite", anyone, text{&s.Suite, "CMD"}, "the regression suite (default: detected)"},
+		{"allow_test_change", userOnly, paths{&s.AllowTestChange}, "an existing test file, folder or hook that the fix may change; repeatable"},
+		{"trust_exit_code", anyone, toggle{&s.TrustExitCode}, "accept an exit code as proof from a runner that reports no tests"},
+		{"command_timeout", lowerOnly, duration{&s.CommandTimeout}, "time limit of one command"},
+		{"suite_timeout", lowerOnly, duration{&s.SuiteTimeout}, "time limit of one test run"},
+		{"test_timeout", anyone, duration{&s.TestTimeout}, "time after which a single test counts as hung"},
+
+		{"sandbox", userOnly, choice{&s.Sandbox, []string{"docker", "bubblewrap"}}, "the back end (default: Docker if it answers)"},
+		{"image", anyone, text{&s.Image, "REF"}, "the Docker image to run in"},
+		{"memory", lowerOnly, size{&s.Memory}, "memory limit of a sandbox, such as 4g"},
+
+		{"max_attempts", lowerOnly, count{&s.Budget.Attempts, 1, 999}, "budget of hypotheses"},
+		{"max_steps", lowerOnly, count{&s.Budget.Steps, 1, 1 << 30}, "budget of model calls and their actions"},
+		{"max_tokens", lowerOnly, count{&s.Budget.Tokens, 1, 1 << 50}, "budget of tokens, read and written"},
+		{"max_cost", userOnly, dollars{&s.Budget.Cost}, "budget in US dollars; needs the model's price (default: 10 if it is known)"},
+		{"timeout", lowerOnly, duration{&s.Budget.Time}, "budget of working time; waiting is free"},
+
+		{"heads", lowerOnly, count{&s.Heads, 1, 16}, "hypotheses to pursue at once"},
+		{"approve", userOnly, choice{&s.Approve, []string{"none", "final", "each"}}, "wait for a person: never, before the result, or after each change"},
+		{"apply", userOnly, toggle{&s.Apply}, "also write a verified fix to the working tree"},
+
+		{"reaper.enabled", anyone, toggle{&s.Reaper.Enabled}, "end attempts that circle; --reaper=false turns it off"},
+		{"reaper.alpha", anyone, fraction{&s.Reaper.Alpha}, "weight of patch similarity"},
+		{"reaper.beta", anyone, fraction{&s.Reaper.Beta}, "weight of command repetition"},
+		{"reaper.gamma", anyone, fraction{&s.Reaper.Gamma}, "weight of the error-signature match"},
+		{"reaper.threshold", anyone, fraction{&s.Reaper.Threshold}, "score at which the Reaper fires"},
+		{"reaper.window", anyone, count{&s.Reaper.Window, 2, 20}, "tries that the score looks at"},
+		{"history_limit", userOnly, count{&s.HistoryLimit, 20, 20_000}, "history events after which the workflow continues as new"},
+	}
+}

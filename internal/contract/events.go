@@ -1,0 +1,108 @@
+package contract
+
+import "time"
+
+// EventType names an entry of a run's log.
+type EventType string
+
+// The event types.
+const (
+	TaskDispatched    EventType = "TASK_DISPATCHED"
+	AgentThought      EventType = "AGENT_THOUGHT"
+	ToolCalled        EventType = "TOOL_CALLED"
+	ToolResult        EventType = "TOOL_RESULT"
+	CommandBlocked    EventType = "COMMAND_BLOCKED"
+	BranchCreated     EventType = "BRANCH_CREATED"
+	CheckpointCreated EventType = "CHECKPOINT_CREATED"
+	TestPassed        EventType = "TEST_PASSED"
+	TestFailed        EventType = "TEST_FAILED"
+	ReaperFired       EventType = "REAPER_FIRED"
+	AwaitingApproval  EventType = "AWAITING_APPROVAL"
+	HumanInput        EventType = "HUMAN_INPUT"
+	RunComplete       EventType = "RUN_COMPLETE"
+)
+
+// Event is a marker in workflow history. Everything shown about a run is folded from these.
+type Event struct {
+	Seq     int       `json:"seq"`
+	Time    time.Time `json:"time"`
+	Type    EventType `json:"type"`
+	State   State     `json:"state"`
+	Attempt int       `json:"attempt,omitempty"`
+	// Tool is the activity behind the event.
+	Tool    string `json:"tool,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	Detail  Text   `json:"detail,omitzero"`
+	Spent   Spend  `json:"spent"`
+
+	Task       *Task       `json:"task,omitempty"`
+	Settings   *Settings   `json:"settings,omitempty"`
+	Call       *Call       `json:"call,omitempty"`
+	Branch     *Branch     `json:"branch,omitempty"`
+	Checkpoint *Saved      `json:"checkpoint,omitempty"`
+	Score      *Score      `json:"score,omitempty"`
+	Commit     string      `json:"commit,omitempty"`
+	Input      *InputEvent `json:"input,omitempty"`
+	Outcome    *Outcome    `json:"outcome,omitempty"`
+}
+
+// Call describes one model call.
+type Call struct {
+	Model string `json:"model"`
+	// Prompts is the version of the prompt templates.
+	Prompts string `json:"prompts"`
+	// Conversation refers to the whole exchange, up to and with the reply.
+	Conversation Ref     `json:"conversation"`
+	Tokens       int     `json:"tokens"`
+	Estimated    bool    `json:"tokens_estimated,omitempty"`
+	Cost         float64 `json:"cost_usd"`
+	// Instructions are the overrides that this prompt was the first of its attempt to hold.
+	Instructions []string `json:"instructions,omitempty"`
+}
+
+// Branch opens an attempt.
+type Branch struct {
+	Name       string       `json:"name"`
+	From       string       `json:"from"`
+	Hypothesis string       `json:"hypothesis"`
+	Weighed    []Hypothesis `json:"weighed,omitempty"`
+}
+
+// Hypothesis is a candidate cause. Weight is its likelihood, lowered by its likeness to dead ones.
+type Hypothesis struct {
+	Text   string  `json:"text"`
+	Weight float64 `json:"weight"`
+}
+
+// Saved is a checkpoint with its metadata, which its commit message holds too.
+type Saved struct {
+	Commit   string   `json:"commit,omitempty"`
+	Action   string   `json:"action"`
+	Files    []string `json:"files_changed"`
+	Tests    string   `json:"tests_run,omitempty"`
+	ExitCode int      `json:"exit_code"`
+}
+
+// Score is how far an attempt has converged on a dead end, with its parts.
+type Score struct {
+	Total    float64 `json:"total"`
+	Patches  float64 `json:"patch_similarity"`
+	Commands float64 `json:"command_repetition"`
+	Errors   float64 `json:"error_match"`
+	// Stall scores the loops that need no failing test, such as cycles. Total is never below it.
+	Stall  float64 `json:"stall"`
+	Tries  int     `json:"tries"`
+	Why    string  `json:"why,omitempty"`
+	Warned bool    `json:"warned,omitempty"`
+}
+
+// InputEvent records a signal and what came of it.
+type InputEvent struct {
+	Signal        string `json:"signal"`
+	ID            string `json:"id,omitempty"`
+	Sender        string `json:"sender,omitempty"`
+	Authenticated bool   `json:"authenticated"`
+	Text          string `json:"text,omitempty"`
+	Applied       bool   `json:"applied"`
+	Ignored       string `json:"ignored_because,omitempty"`
+}

@@ -1,0 +1,69 @@
+// Package contract holds what crosses a process or a release: names, payloads, events and settings.
+// Everything here is stored in workflow history, so a field may be added but never renamed or reused.
+package contract
+
+// Version is the format of the payloads and events in a history.
+const Version = 1
+
+// The workflow, its query and its activities, as a history names them.
+const (
+	FixWorkflow = "Fix"
+	StatusQuery = "status"
+
+	Baseline    = "Baseline"
+	Retrieve    = "Retrieve"
+	CallModel   = "CallModel"
+	SandboxExec = "SandboxExec"
+	Edit        = "Edit"
+	Look        = "Look"
+	Checkpoint  = "Checkpoint"
+	Test        = "Test"
+	Verify      = "Verify"
+	Reflect     = "Reflect"
+	Rollback    = "Rollback"
+	Release     = "Release"
+	Deliver     = "Deliver"
+	Cleanup     = "Cleanup"
+)
+
+// The kinds of activity failure that the workflow tells apart. Any other kind gets a few retries.
+const (
+	FailureInterrupted = "Interrupted" // the worker went away; the step is issued again
+	FailureOutage      = "Outage"      // the run is suspended until someone resumes it
+	FailureRejected    = "Rejected"    // the model server refuses the request
+)
+
+// The search attributes of a run.
+const (
+	AttributeRepo    = "HydraRepo"
+	AttributeState   = "HydraState"
+	AttributeVerdict = "HydraVerdict"
+	AttributeModel   = "HydraModel"
+	AttributeFirings = "HydraFirings"
+)
+
+// WorkflowID names a run's workflow, and also its task queue.
+func WorkflowID(run string) string { return "hydra-" + run }
+
+// Verdict says how much is proved about a patch. It is empty while a run is open.
+type Verdict string
+
+// The verdicts.
+const (
+	Verified   Verdict = "verified"
+	Unverified Verdict = "unverified"
+	Failed     Verdict = "failed"
+)
+
+// State is what a run is doing.
+type State string
+
+// The states. Interrupted is never in a history: it is an open run that has no worker.
+const (
+	Running     State = "running"
+	Paused      State = "paused"
+	Suspended   State = "suspended"
+	Awaiting    State = "awaiting_approval"
+	Interrupted State = "interrupted"
+	Complete    State = "complete"
+)

@@ -1,0 +1,96 @@
+package contract
+
+import "encoding/json"
+
+// FixInput starts a run, or the next segment of its history.
+type FixInput struct {
+	Version  int      `json:"version"`
+	Run      string   `json:"run"`
+	Task     Task     `json:"task"`
+	Settings Settings `json:"settings"`
+	// Start is where attempts begin: the base, or the checkpoint that this run was forked from.
+	Start       Position `json:"start"`
+	Instruction string   `json:"instruction,omitempty"`
+	// SignerKey is the public key that signals from this run's HYDRA_HOME are signed with.
+	SignerKey []byte `json:"signer_key,omitempty"`
+	// Searchable is false on a cluster that lacks the search attributes.
+	Searchable bool `json:"searchable,omitempty"`
+	// Carried is the workflow's own state, across continue-as-new.
+	Carried json.RawMessage `json:"carried,omitempty"`
+}
+
+// Task says what a run works on.
+type Task struct {
+	Repo    string `json:"repo"`
+	Title   string `json:"title"`
+	Sandbox string `json:"sandbox"`
+	ForkOf  string `json:"fork_of,omitempty"`
+}
+
+// Position is a commit in the run's own repository.
+type Position struct {
+	Commit string `json:"commit"`
+	Tree   string `json:"tree"`
+}
+
+// Ending says why a run ended.
+type Ending string
+
+// The endings.
+const (
+	EndedFixed       Ending = "fixed"
+	EndedOutOfBudget Ending = "out_of_budget"
+	EndedAborted     Ending = "aborted"
+	EndedUnusable    Ending = "unusable" // something is missing, and the run spent nothing
+	EndedError       Ending = "error"
+)
+
+// Outcome is a run's result.
+type Outcome struct {
+	Verdict Verdict `json:"verdict"`
+	Ending  Ending  `json:"ending"`
+	Reason  string  `json:"reason,omitempty"`
+	// Attempt and Result name the fix, or after a failure the best partial patch.
+	Attempt  int      `json:"attempt,omitempty"`
+	Result   Position `json:"result,omitzero"`
+	Proof    *Proof   `json:"proof,omitempty"`
+	Delivery Delivery `json:"delivery,omitzero"`
+}
+
+// Proof is what the tests showed about one tree. Long lists are cut; the counts are whole.
+type Proof struct {
+	Verdict Verdict `json:"verdict"`
+	// Reasons say why the verdict is not higher.
+	Reasons []string `json:"reasons,omitempty"`
+	Kind    string   `json:"kind,omitempty"`
+	// Fixed are the tests that failed on the base and pass now; BaseFailure is how the first one failed.
+	Fixed       []string `json:"fixed,omitempty"`
+	BaseFailure string   `json:"base_failure,omitempty"`
+
+	Suite       string   `json:"suite,omitempty"`
+	NarrowedTo  []string `json:"narrowed_to,omitempty"`
+	StillPass   int      `json:"still_pass"`
+	CouldNotRun int      `json:"could_not_run"`
+	Broken      []string `json:"broken,omitempty"`
+	Flaky       []string `json:"flaky,omitempty"`
+
+	// TestChanges are existing tests and hooks that the patch changes without leave.
+	TestChanges      []string `json:"test_changes,omitempty"`
+	TestChangeReason string   `json:"test_change_reason,omitempty"`
+}
+
+// The kinds of proof.
+const (
+	ProofTarget    = "target_test"
+	ProofAddedTest = "added_test"
+	ProofExitCode  = "exit_code"
+)
+
+// Delivery is what the user was handed.
+type Delivery struct {
+	Branch  string `json:"branch,omitempty"`
+	Patch   string `json:"patch,omitempty"`
+	Applied bool   `json:"applied,omitempty"`
+	// Problem says what could not be handed over. The patch file is there regardless.
+	Problem string `json:"problem,omitempty"`
+}

@@ -1,0 +1,83 @@
+package contract
+
+import "time"
+
+// Settings are a run's choices, fixed when it starts. They hold no secret.
+type Settings struct {
+	Model    string           `json:"model"`
+	Escalate string           `json:"escalate,omitempty"`
+	Protocol Protocol         `json:"protocol,omitempty"`
+	Window   int              `json:"context_window,omitempty"`
+	Prices   map[string]Price `json:"prices,omitempty"`
+
+	Test            string        `json:"test,omitempty"`
+	Suite           string        `json:"suite,omitempty"`
+	AllowTestChange []string      `json:"allow_test_change,omitempty"`
+	TrustExitCode   bool          `json:"trust_exit_code,omitempty"`
+	CommandTimeout  time.Duration `json:"command_timeout"`
+	SuiteTimeout    time.Duration `json:"suite_timeout"`
+	TestTimeout     time.Duration `json:"test_timeout"`
+
+	Sandbox string `json:"sandbox,omitempty"`
+	Image   string `json:"image,omitempty"`
+	Memory  int64  `json:"memory,omitempty"`
+
+	Budget       Budget `json:"budget"`
+	Reaper       Reaper `json:"reaper"`
+	Heads        int    `json:"heads"`
+	Approve      string `json:"approve"`
+	Apply        bool   `json:"apply,omitempty"`
+	HistoryLimit int    `json:"history_limit"`
+}
+
+// Protocol is how a model acts: by tool calls, or by blocks in its text.
+type Protocol string
+
+// The protocols.
+const (
+	ProtocolTools Protocol = "tools"
+	ProtocolText  Protocol = "text"
+)
+
+// When a run waits for a person.
+const (
+	ApproveNone  = "none"
+	ApproveFinal = "final"
+	ApproveEach  = "each"
+)
+
+// Price is in US dollars per million tokens. Cached tokens cost the input price unless theirs is set.
+type Price struct {
+	Input      float64  `json:"input"`
+	Output     float64  `json:"output"`
+	CacheRead  *float64 `json:"cache_read,omitempty"`
+	CacheWrite *float64 `json:"cache_write,omitempty"`
+}
+
+// Budget holds a run's hard stops. Cost is zero when no price is known.
+type Budget struct {
+	Attempts int           `json:"attempts"`
+	Steps    int           `json:"steps"`
+	Tokens   int           `json:"tokens"`
+	Cost     float64       `json:"cost_usd"`
+	Time     time.Duration `json:"time_ns"`
+}
+
+// Spend is what a run has used. Time is the sum of its steps, so waiting is free.
+type Spend struct {
+	Steps     int           `json:"steps"`
+	Tokens    int           `json:"tokens"`
+	Estimated bool          `json:"tokens_estimated,omitempty"`
+	Cost      float64       `json:"cost_usd"`
+	Time      time.Duration `json:"time_ns"`
+}
+
+// Reaper tunes the convergence score: Alpha·patches + Beta·commands + Gamma·errors over Window tries.
+type Reaper struct {
+	Enabled   bool    `json:"enabled"`
+	Alpha     float64 `json:"alpha"`
+	Beta      float64 `json:"beta"`
+	Gamma     float64 `json:"gamma"`
+	Threshold float64 `json:"threshold"`
+	Window    int     `json:"window"`
+}
