@@ -1,0 +1,88 @@
+package environment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"hydranet/internal/sandbox"
+)
+
+// Finding is one line of `hydra doctor`.
+type Finding struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Diagnose checks the named back end. With none named it checks both, and one that works is enough: the other's
+// finding is then OK too, and says why it is not used.
+func Diagnose(ctx context.Context, backend string) []Finding {
+	if err := (Options{Backend: backend}).validate(); err != nil {
+		return []Finding{finding("sandbox", "", nil, err)}
+	}
+	var findings []Finding
+	if backend != sandbox.BackendBubblewrap {
+		findings = append(findings, diagnoseDocker(ctx))
+	}
+	if backend != sandbox.BackendDocker {
+		findings = append(findings, diagnoseBubblewrap(ctx))
+	}
+	if len(findings) == 2 && findings[0].OK != findings[1].OK {
+		for i, f := range findings {
+			if !f.OK {
+				findings[i].OK, findings[i].Detail = true, "not used: "+f.Detail
+			}
+		}
+	}
+	return findings
+}
+
+func finding(name, detail string, unenforced []string, err error) Finding {
+	if err != nil {
+		cause, remedy := split(err)
+		return Finding{Name: name, Detail: cause, Remedy: remedy}
+	}
+	return Finding{Name: name, OK: true, Detail: strings.Join(append([]string{detail}, unenforced...), "; ")}
+}
+
+func diagnoseDocker(ctx context.Context) Finding {
+	docker, err := sandbox.NewDocker(ctx)
+	if err != nil {
+		return finding(sandbox.BackendDocker, "", nil, err)
+	}
+	defer docker.Close()
+	engine, err := docker.Engine(ctx)
+	detail := fmt.Sprintf("engine %s at %s", engine.Version, docker.Host())
+	if engine.Rootless {
+		detail = "rootless " + detail
+	}
+	return finding(sandbox.BackendDocker, detail, engine.Unenforced(), err)
+}
+
+func diagnoseBubblewrap(ctx context.Context) Finding {
+	bubblewrap, err := sandbox.NewBubblewrap()
+	if err != nil {
+		return finding(sandbox.BackendBubblewrap, "", nil, err)
+	}
+	return finding(sandbox.BackendBubblewrap, "a sandbox starts", bubblewrap.Unenforced(), tryStart(ctx, bubblewrap))
+}
+
+func tryStart(ctx context.Context, backend sandbox.Backend) (err error) {
+	dir, err := os.MkdirTemp("", "hydra-doctor-")
+	if err != nil {
+		return fmt.Errorf("cannot make a folder to try a sandbox in: %w\n  free some space, or set TMPDIR", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := giveToSandboxUser(dir); err != nil {
+		return err
+	}
+	box, err := backend.Start(ctx, sandbox.Spec{Dir: dir})
+	if err != nil {
+		return err
+	}
+	return box.Close()
+}

@@ -1,0 +1,105 @@
+// Package environment decides what a project's sandboxes contain.
+//
+// It picks the back end, finds or builds the image, chooses which of the host's toolchains bubblewrap may see,
+// and detects the project's test command. The result is a plain value that is stored with a run, so that any
+// later process can start the same sandbox.
+package environment
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"hydranet/internal/sandbox"
+)
+
+// version is raised when a stored Environment would mean something else to this code.
+const version = 1
+
+// Environment is the recipe for a project's sandboxes. It holds no secret.
+type Environment struct {
+	Version int `json:"version"`
+	// ID changes whenever the results of tests might.
+	ID      string `json:"id"`
+	Backend string `json:"backend"`
+	// Image is the digest that the run is pinned to, and ImageName what it was called. Docker only.
+	Image     string `json:"image,omitempty"`
+	ImageName string `json:"image_name,omitempty"`
+	// Tools are the runtimes that a sandbox reported, such as "Python 3.11.7".
+	Tools   []string        `json:"tools,omitempty"`
+	Mounts  []sandbox.Mount `json:"mounts,omitempty"`
+	Aliases []string        `json:"aliases,omitempty"`
+	Path    []string        `json:"path,omitempty"`
+	Env     []string        `json:"env,omitempty"`
+	Limits  sandbox.Limits  `json:"limits"`
+}
+
+// Start starts a sandbox on the working folder dir, which must belong to User.
+func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner) (sandbox.Sandbox, error) {
+	if e.Version != version {
+		return nil, fmt.Errorf("this run's environment has format %d, and this hydra reads format %d\n"+
+			"  resume it with the hydra that started it, or start a new run", e.Version, version)
+	}
+	return e.start(ctx, e.spec(dir, owner))
+}
+
+func (e Environment) spec(dir string, owner sandbox.Owner) sandbox.Spec {
+	return sandbox.Spec{
+		Dir: dir, Owner: owner, Image: e.Image, Limits: e.Limits,
+		Mounts: e.Mounts, Aliases: e.Aliases, Path: e.Path, Env: e.Env,
+	}
+}
+
+func (e Environment) start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	if e.Backend == sandbox.BackendBubblewrap {
+		bubblewrap, err := sandbox.NewBubblewrap()
+		if err != nil {
+			return nil, err
+		}
+		return bubblewrap.Start(ctx, spec)
+	}
+	docker, err := sandbox.NewDocker(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer docker.Close()
+	return docker.Start(ctx, spec)
+}
+
+// User returns the host ids that must own a working folder.
+func (Environment) User() (uid, gid int) { return sandbox.HostUser() }
+
+// Layer returns the workspace-relative paths that Start provides. They belong in no snapshot and no patch.
+func (e Environment) Layer() []string {
+	var paths []string
+	for _, mount := range e.Mounts {
+		if name, ok := strings.CutPrefix(mount.Target, sandbox.Workspace+"/"); ok {
+			paths = append(paths, name)
+		}
+	}
+	return paths
+}
+
+// Describe says in one line where commands will run.
+func (e Environment) Describe() string {
+	parts := []string{"bubblewrap with this machine's tools"}
+	if e.Backend == sandbox.BackendDocker {
+		digest := strings.TrimPrefix(e.Image, "sha256:")
+		parts[0] = fmt.Sprintf("Docker image %s (%.12s)", e.ImageName, digest)
+	}
+	parts = append(parts, e.Tools...)
+	if layer := e.Layer(); len(layer) > 3 {
+		parts = append(parts, fmt.Sprintf("%s and %d more", strings.Join(layer[:2], ", "), len(layer)-2))
+	} else {
+		parts = append(parts, layer...)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// digest names any JSON-encodable values by their content.
+func digest(values ...any) string {
+	text, _ := json.Marshal(values) // callers pass only strings, numbers and structures of them
+	return fmt.Sprintf("%x", sha256.Sum256(text))[:24]
+}

@@ -1,0 +1,48 @@
+package environment
+
+import (
+	"encoding/json"
+	"path"
+	"strings"
+)
+
+// packageJSON is the part of a package.json that detection reads.
+type packageJSON struct {
+	Name            string
+	Scripts         map[string]string
+	Dependencies    map[string]string
+	DevDependencies map[string]string
+	PackageManager  string
+	Workspaces      json.RawMessage
+}
+
+func (t tree) packageJSON(dir string) packageJSON {
+	var manifest packageJSON
+	_ = json.Unmarshal([]byte(t.read(path.Join(dir, "package.json"))), &manifest) // npm will name the mistake
+	return manifest
+}
+
+func (m packageJSON) hasTests() bool {
+	script := m.Scripts["test"]
+	return script != "" && !strings.Contains(script, "no test specified")
+}
+
+func (m packageJSON) uses(name string) bool {
+	return m.DevDependencies[name] != "" || m.Dependencies[name] != ""
+}
+
+func (t tree) nodeSuite() string {
+	root := t.packageJSON(".")
+	switch {
+	case root.hasTests():
+		return "npm test"
+	case root.uses("vitest"):
+		return "npx vitest run"
+	case root.uses("jest"):
+		return "npx jest"
+	case len(root.Workspaces) > 0:
+		return "npm test --workspaces --if-present"
+	default:
+		return ""
+	}
+}

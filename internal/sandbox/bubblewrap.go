@@ -1,0 +1,209 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Bubblewrap starts sandboxes from the host's own system folders.
+type Bubblewrap struct {
+	bwrap string
+	// setpriv drops root. It is empty for an ordinary user, who gets a user namespace instead.
+	setpriv string
+	// sizesScratch is false before bubblewrap 0.7, which added --size.
+	sizesScratch bool
+}
+
+// NewBubblewrap finds the programs that the back end needs.
+func NewBubblewrap() (*Bubblewrap, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("bubblewrap runs only on Linux\n  start Docker")
+	}
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return nil, errors.New("bwrap is not on PATH\n  install bubblewrap (apt install bubblewrap)")
+	}
+	usage, _ := exec.Command(bwrap, "--help").CombinedOutput()
+	if !bytes.Contains(usage, []byte("--perms")) {
+		return nil, fmt.Errorf("%s is too old, or does not run\n  install bubblewrap 0.5 or later", bwrap)
+	}
+	b := &Bubblewrap{bwrap: bwrap, sizesScratch: bytes.Contains(usage, []byte("--size"))}
+	if os.Geteuid() != 0 {
+		return b, nil
+	}
+	// It runs inside the sandbox, so it must be in a system folder.
+	for _, setpriv := range []string{"/usr/bin/setpriv", "/bin/setpriv"} {
+		if _, err := os.Stat(setpriv); err == nil {
+			b.setpriv = setpriv
+			return b, nil
+		}
+	}
+	return nil, errors.New("setpriv is missing, and root needs it to run commands as another user\n" +
+		"  install util-linux, or run hydra as an ordinary user")
+}
+
+// Name implements Backend.
+func (*Bubblewrap) Name() string { return BackendBubblewrap }
+
+// Unenforced lists the limits that bubblewrap cannot hold exactly on this host.
+func (b *Bubblewrap) Unenforced() []string {
+	gaps := []string{"CPU is not limited", "memory is checked ten times a second during a command, not capped"}
+	if !canCapProcesses() {
+		gaps = append(gaps, "processes are counted, not capped (that needs Linux 5.14)")
+	}
+	if !b.sizesScratch {
+		gaps = append(gaps, "scratch space is not limited (that needs bubblewrap 0.7)")
+	}
+	return gaps
+}
+
+// Start implements Backend.
+func (b *Bubblewrap) Start(ctx context.Context, spec Spec) (Sandbox, error) {
+	spec, err := spec.prepared()
+	if err != nil {
+		return nil, err
+	}
+	c, err := b.launch(spec)
+	if err == nil {
+		err = c.boot(ctx, spec)
+	}
+	if ctx.Err() != nil && err != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the bubblewrap sandbox did not start: %w\n"+
+			"  check that this host allows user namespaces (hydra doctor), or use --sandbox docker", err)
+	}
+	return c, nil
+}
+
+// pipes collects both ends of the pipes to a child, so that each side can be closed as one.
+type pipes struct {
+	ours, theirs []*os.File
+	err          error
+}
+
+// open returns the host's end and the child's end of a new pipe.
+func (p *pipes) open(childReads bool) (ours, theirs *os.File) {
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		p.err = err
+		return nil, nil
+	}
+	if childReads {
+		ours, theirs = theirs, ours
+	}
+	// Opening /dev/stderr checks the pipe's owner, who would otherwise be root.
+	if os.Geteuid() == 0 {
+		p.err = errors.Join(p.err, theirs.Chown(nobody, nobody))
+	}
+	p.ours, p.theirs = append(p.ours, ours), append(p.theirs, theirs)
+	return ours, theirs
+}
+
+// holding returns a pipe from which the child can read text, which must fit in the pipe's buffer.
+func (p *pipes) holding(text string) *os.File {
+	ours, theirs := p.open(true)
+	_, err := ours.WriteString(text)
+	p.err = errors.Join(p.err, err, ours.Close())
+	return theirs
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}
+
+func (b *Bubblewrap) launch(spec Spec) (*channel, error) {
+	var p pipes
+	defer func() { closeAll(p.theirs) }()
+	cmd := exec.Command(b.bwrap, b.arguments(spec)...)
+	// bwrap's own --clearenv would leave the host's variables readable in /proc.
+	cmd.Env, cmd.Dir = []string{}, "/"
+	// A session of its own keeps the terminal, and its Ctrl-C, away from the sandbox.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stdin, childStdin := p.open(true)
+	stdout, childStdout := p.open(false)
+	stderr, childStderr := p.open(false)
+	info, childInfo := p.open(false)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = childStdin, childStdout, childStderr, []*os.File{childInfo}
+	for _, file := range syntheticFiles(spec) {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, p.holding(file.text))
+	}
+	exited := make(chan struct{})
+	if p.err == nil {
+		p.err = startPinned(cmd, exited)
+	}
+	if p.err != nil {
+		closeAll(p.ours)
+		return nil, p.err
+	}
+	closeAll(p.theirs)
+
+	first := firstProcess(info)
+	if first == nil {
+		defer closeAll(p.ours)
+		_ = cmd.Process.Kill()
+		<-exited
+		_ = stderr.SetReadDeadline(time.Now().Add(killGrace))
+		complaint, _ := io.ReadAll(io.LimitReader(stderr, 4096))
+		return nil, errors.New(oneLine(string(complaint)))
+	}
+	c := &channel{stdin: stdin, ended: make(chan struct{}), overLimit: watchLimits(first.Pid, spec.Limits)}
+	capProcesses(first.Pid, spec.Limits)
+	c.destroy = func() error {
+		// When process 1 of a namespace has been reaped, the kernel has ended all the others.
+		_ = first.Kill()
+		<-c.ended
+		return first.Release()
+	}
+	c.pump = func() {
+		copied := make(chan struct{})
+		go func() { _, _ = io.Copy(&c.stderr, stderr); close(copied) }()
+		_, _ = io.Copy(&c.stdout, stdout)
+		<-copied
+		<-exited
+		closeAll(p.ours)
+	}
+	return c, nil
+}
+
+// startPinned starts cmd from a thread that lives as long as cmd does: --die-with-parent follows the thread
+// that forked, not the process.
+func startPinned(cmd *exec.Cmd, exited chan<- struct{}) error {
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		started <- err
+		if err == nil {
+			_ = cmd.Wait()
+			close(exited)
+		}
+	}()
+	return <-started
+}
+
+// firstProcess reads bwrap's --info-fd. It returns nil if bwrap failed before it made the namespaces.
+func firstProcess(info *os.File) *os.Process {
+	var report struct {
+		PID int `json:"child-pid"`
+	}
+	_ = info.SetReadDeadline(time.Now().Add(startTimeout))
+	if json.NewDecoder(info).Decode(&report) != nil || report.PID <= 0 {
+		return nil
+	}
+	process, _ := os.FindProcess(report.PID) // never fails on Unix
+	return process
+}

@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const defaultSocket = "/var/run/docker.sock"
+
+// endpoint is where a Docker engine listens.
+type endpoint struct {
+	host string
+	// certificates is a folder with ca.pem, cert.pem and key.pem, or empty.
+	certificates string
+}
+
+// findEndpoint follows the docker command: DOCKER_HOST, then DOCKER_CONTEXT, then the active context. Where
+// none is set and the usual socket is absent, it tries those of rootless Docker and Podman.
+func findEndpoint() (endpoint, error) {
+	home, _ := os.UserHomeDir()
+	configDir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	if host := os.Getenv("DOCKER_HOST"); host != "" {
+		found := endpoint{host: host}
+		if os.Getenv("DOCKER_TLS_VERIFY") != "" {
+			found.certificates = cmp.Or(os.Getenv("DOCKER_CERT_PATH"), configDir)
+		}
+		return found, nil
+	}
+	var config struct {
+		CurrentContext string `json:"currentContext"`
+	}
+	// The docker command, too, carries on without a readable configuration.
+	_ = readJSON(filepath.Join(configDir, "config.json"), &config)
+	if name := cmp.Or(os.Getenv("DOCKER_CONTEXT"), config.CurrentContext); name != "" && name != "default" {
+		return contextEndpoint(configDir, name)
+	}
+	sockets := []string{defaultSocket}
+	if dir := os.Getenv("XDG_RUNTIME_DIR"); dir != "" {
+		sockets = append(sockets, filepath.Join(dir, "docker.sock"), filepath.Join(dir, "podman", "podman.sock"))
+	}
+	for _, socket := range append(sockets, "/run/podman/podman.sock") {
+		if _, err := os.Stat(socket); err == nil {
+			return endpoint{host: "unix://" + socket}, nil
+		}
+	}
+	return endpoint{host: "unix://" + defaultSocket}, nil
+}
+
+func contextEndpoint(configDir, name string) (endpoint, error) {
+	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	var meta struct {
+		Endpoints map[string]struct{ Host string }
+	}
+	err := readJSON(filepath.Join(configDir, "contexts", "meta", id, "meta.json"), &meta)
+	found := endpoint{host: meta.Endpoints["docker"].Host}
+	if err != nil || found.host == "" {
+		return endpoint{}, fmt.Errorf("the Docker context %q is not defined in %s\n"+
+			"  choose another with `docker context use`, or set DOCKER_HOST", name, configDir)
+	}
+	certificates := filepath.Join(configDir, "contexts", "tls", id, "docker")
+	if _, err := os.Stat(certificates); err == nil {
+		found.certificates = certificates
+	}
+	return found, nil
+}
+
+// pem returns the path of one of the endpoint's TLS files, or "" if it has no such file.
+func (e endpoint) pem(name string) string {
+	file := filepath.Join(e.certificates, name+".pem")
+	if _, err := os.Stat(file); err != nil {
+		return ""
+	}
+	return file
+}
+
+func readJSON(file string, into any) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}

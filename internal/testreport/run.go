@@ -1,0 +1,114 @@
+package testreport
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+
+	"hydranet/internal/sandbox"
+)
+
+//go:embed hooks/python/*.py hooks/pytest/*.py hooks/pytest/*.dist-info hooks/node/*.cjs
+var hooks embed.FS
+
+const (
+	// runDir is emptied before each run, so no run sees another's bytecode, results or tampering.
+	runDir     = "/tmp/.hydra/run"
+	resultsDir = runDir + "/results"
+	pythonPath = runDir + "/hooks/python:" + runDir + "/hooks/pytest"
+	nodeOption = "--require=" + runDir + "/hooks/node/preload.cjs"
+
+	// The console is read whole for parsing, and only a little of it is kept.
+	maxConsole = 16 << 20
+	maxResults = 256 << 20
+	maxOutput  = 32 << 10
+	maxMessage = 4 << 10
+)
+
+// Run runs a test command. Whatever the command does is told in the Report; an error is the sandbox's own.
+func Run(ctx context.Context, box sandbox.Sandbox, o Options) (Report, error) {
+	installed, err := box.Exec(ctx, sandbox.Command{Script: installScript()})
+	if err != nil {
+		return Report{}, err
+	}
+	if installed.Lost {
+		return assess(o.Command, installed, ""), nil
+	}
+	// Where the hooks cannot be written, as in an image with nothing but a shell, the console must do.
+	script := o.Command
+	if installed.ExitCode == 0 {
+		script = hooked(o)
+	}
+	result, err := box.Exec(ctx, sandbox.Command{Script: script, Timeout: cmp.Or(o.Timeout, DefaultTimeout), MaxOutput: maxConsole})
+	if err != nil {
+		return Report{}, err
+	}
+	var results sandbox.Result
+	if !result.Lost {
+		results, err = box.Exec(ctx, sandbox.Command{Script: "cat " + resultsDir + "/*.jsonl", MaxOutput: maxResults})
+		if err != nil {
+			return Report{}, err
+		}
+		result.Lost = results.Lost
+	}
+	return assess(o.Command, result, results.Stdout), nil
+}
+
+var setsPythonPath = regexp.MustCompile(`(^|[\s;&(])PYTHONPATH=`)
+
+// hooked returns the command with the reporters in its environment. It stays on line 1, for the shell's errors.
+func hooked(o Options) string {
+	exports := []string{
+		"HYDRA_REPORT=" + resultsDir,
+		fmt.Sprintf("HYDRA_TEST_TIMEOUT=%g", o.PerTest.Seconds()),
+		"HYDRA_LIBRARY_BYTECODE=/tmp/.hydra/bytecode",
+		"PYTHONPYCACHEPREFIX=" + runDir + "/bytecode",
+		`PYTHONPATH="` + pythonPath + `${PYTHONPATH:+:$PYTHONPATH}"`,
+		`PYTEST_ADDOPTS="-rfEsxXp --continue-on-collection-errors -o cache_dir=` + runDir + `/pytest ${PYTEST_ADDOPTS:-}"`,
+		`NODE_OPTIONS="` + nodeOption + ` ${NODE_OPTIONS:-}"`,
+		`PATH="` + runDir + `/hooks/bin:$PATH"`,
+	}
+	command := setsPythonPath.ReplaceAllString(o.Command, "${0}"+pythonPath+":")
+	return "unset PYTHONDONTWRITEBYTECODE; export " + strings.Join(exports, " ") + "; " + command
+}
+
+// Makefiles and package scripts often overwrite PYTHONPATH or NODE_OPTIONS. A launcher ahead of the real
+// program on PATH puts the hook back.
+const (
+	pythonLauncher = `case ":$PYTHONPATH:" in *:` + pythonPath + `:*) ;; *) export PYTHONPATH="` + pythonPath + `${PYTHONPATH:+:$PYTHONPATH}" ;; esac`
+	nodeLauncher   = `case $NODE_OPTIONS in *` + nodeOption + `*) ;; *) export NODE_OPTIONS="` + nodeOption + ` $NODE_OPTIONS" ;; esac`
+)
+
+var installScript = sync.OnceValue(func() string {
+	dirs := []string{resultsDir, runDir + "/hooks/bin"}
+	var files strings.Builder
+	_ = fs.WalkDir(hooks, ".", func(name string, entry fs.DirEntry, _ error) error { // embedded, so it cannot fail
+		if target := path.Join(runDir, name); entry.IsDir() {
+			dirs = append(dirs, target)
+		} else {
+			text, _ := hooks.ReadFile(name)
+			fmt.Fprintf(&files, "printf %%s %s >%s\n", sandbox.Quote(string(text)), target)
+		}
+		return nil
+	})
+	return fmt.Sprintf(`set -e
+rm -rf %[1]s
+mkdir -p %[2]s
+%[3]s
+cd %[1]s/hooks/bin
+launcher() {
+	real=$(command -v "$1") || return 0
+	printf '#!/bin/sh\n%%s\nexec "%%s" "$@"\n' "$2" "$real" >"$1"
+	made="$made $1"
+}
+for name in python python3 pytest; do launcher $name %[4]s; done
+launcher node %[5]s
+[ -z "$made" ] || chmod +x $made
+`, runDir, strings.Join(dirs, " "), files.String(), sandbox.Quote(pythonLauncher), sandbox.Quote(nodeLauncher))
+})
