@@ -1,0 +1,161 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kind sorts failures by what the caller should do.
+type Kind string
+
+// The kinds of failure.
+const (
+	// Outage means that the same request may work later: a server is down, stalled or out of quota.
+	Outage Kind = "outage"
+	// Rejected means that the key, the model or the request is wrong.
+	Rejected Kind = "rejected"
+	// Overflow means that the prompt is too long, and a shorter one may work.
+	Overflow Kind = "overflow"
+)
+
+// Error is a failed call. Its text never holds a key.
+type Error struct {
+	Kind   Kind   `json:"kind"`
+	Cause  string `json:"cause"`
+	Remedy string `json:"remedy"`
+	// Status is the HTTP status, or 0 if there was none.
+	Status int `json:"status,omitempty"`
+
+	transient  bool
+	retryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Cause + "\n  " + e.Remedy }
+
+// KindOf returns the kind of a model error, and "" for any other error.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}
+
+// serverError is a refusal in a provider's own words. Status is 0 when it came inside a stream.
+type serverError struct {
+	status  int
+	header  http.Header
+	code    string
+	message string
+}
+
+func (e *serverError) Error() string { return e.message }
+
+var (
+	errStalled    = errors.New("the connection went silent")
+	errUnfinished = errors.New("the reply ended before it was finished")
+
+	// Servers agree on no status or code for these, so their wording is all there is to go by.
+	overflowWords = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|exceed_context|prompt is too long|input is too long|request_too_large|maximum (prompt|model) length|reduce the length|max_model_len|input token count`)
+	quotaWords    = regexp.MustCompile(`(?i)insufficient[_ ](quota|credits?|balance|funds)|exceeded your current quota|credit balance|billing_error|usage limits?|(monthly|daily|weekly) (\w+ )?(quota|limit)|quota (is |was |has been )?(exhausted|used up)`)
+	memoryWords   = regexp.MustCompile(`(?i)requires more system memory|out of memory`)
+	// No wait lets a single request through a limit that it alone exceeds.
+	tooLargeWords = regexp.MustCompile(`(?i)request too large`)
+)
+
+// streamStatus gives errors that arrive inside a stream the status that they would have had before it.
+var streamStatus = map[string]int{
+	"invalid_request_error": http.StatusBadRequest,
+	"authentication_error":  http.StatusUnauthorized,
+	"permission_error":      http.StatusForbidden,
+	"not_found_error":       http.StatusNotFound,
+	"rate_limit_error":      http.StatusTooManyRequests,
+}
+
+// classify turns whatever a provider returned into an *Error.
+func (e endpoint) classify(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	if refusal, ok := errors.AsType[*serverError](err); ok {
+		return e.classifyRefusal(refusal)
+	}
+	verb := "does not answer"
+	if errors.Is(err, errStalled) || errors.Is(err, errUnfinished) {
+		verb = "broke off"
+	}
+	detail := innermost(err).Error()
+	if errors.Is(err, context.DeadlineExceeded) {
+		detail = "timed out"
+	}
+	return &Error{Kind: Outage, Cause: fmt.Sprintf("%s %s: %s", e, verb, e.clean(detail)), Remedy: e.downRemedy, transient: true}
+}
+
+func (e endpoint) classifyRefusal(s *serverError) *Error {
+	status := s.status
+	if status == 0 {
+		kind, _, _ := strings.Cut(s.code, " ")
+		status = streamStatus[kind]
+	}
+	out := &Error{Status: s.status, Kind: Rejected}
+	words := s.code + " " + s.message
+	what := "refused the request"
+	switch {
+	case status == http.StatusPaymentRequired || quotaWords.MatchString(words):
+		out.Kind, what, out.Remedy = Outage, "is out of quota", "add credit or wait for the quota to renew, then resume"
+	case status == http.StatusRequestEntityTooLarge || tooLargeWords.MatchString(words) ||
+		status != http.StatusTooManyRequests && overflowWords.MatchString(words):
+		out.Kind, what, out.Remedy = Overflow, "found the prompt too long", overflowRemedy
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		what, out.Remedy = "refused the credentials", "check "+e.keyVar
+	case status == http.StatusNotFound:
+		what, out.Remedy = fmt.Sprintf("does not know the model %q", e.model), e.modelRemedy
+	case status == http.StatusTooManyRequests:
+		out.Kind, what, out.Remedy = Outage, "is limiting requests", "wait, then resume"
+		out.transient, out.retryAfter = true, retryAfter(s.header)
+	case memoryWords.MatchString(words):
+		out.Kind, what, out.Remedy = Outage, "is out of memory", "free some memory, or use a smaller model or window"
+	case status == 0 || status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict:
+		out.Kind, what, out.Remedy = Outage, "failed", "wait or check the server's log, then resume"
+		out.transient, out.retryAfter = true, retryAfter(s.header)
+	case strings.Contains(strings.ToLower(words), "tool"):
+		out.Remedy = "if this model or server has no tool calls, pass --protocol text"
+	default:
+		out.Remedy = "check the model's name and " + e.urlVar
+	}
+	if s.status != 0 {
+		what += fmt.Sprintf(" (HTTP %d)", s.status)
+	}
+	out.Cause = fmt.Sprintf("%s %s", e, what)
+	if message := e.clean(s.message); message != "" {
+		out.Cause += ": " + message
+	}
+	return out
+}
+
+const overflowRemedy = "shorten the prompt, or use a model with a larger window"
+
+func retryAfter(h http.Header) time.Duration {
+	const year = 365 * 24 * 3600 // keeps an absurd value from overflowing a Duration
+	value := h.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, year) * float64(time.Second))
+	}
+	if when, err := http.ParseTime(value); err == nil {
+		return max(time.Until(when), 0)
+	}
+	return 0
+}
+
+// innermost drops the wrappers, which repeat the URL and so may hold its credentials.
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+// Package model talks to language models: Ollama, OpenAI-compatible servers and Anthropic.
+// It owns the one shape of a conversation, the only layer of retries, the judgement of
+// whether a reply may be acted on, and the sorting of failures by what a caller can do next.
+package model
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Role says who wrote a message.
+type Role string
+
+// The roles of a conversation.
+const (
+	RoleSystem    Role = "system"
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+	RoleTool      Role = "tool"
+)
+
+// Message is one turn. A RoleTool message answers the call that ToolCallID names.
+type Message struct {
+	Role       Role       `json:"role"`
+	Content    string     `json:"content,omitempty"`
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+// ToolCall is a model's request to use a tool. In a Reply, ID is never empty, differs from
+// every other ID in the conversation, and Arguments is a complete JSON object.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// Tool describes something a model may call. Schema is the JSON Schema of its arguments.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema"`
+}
+
+// Request is a conversation for the model to continue.
+type Request struct {
+	Messages []Message `json:"messages"`
+	Tools    []Tool    `json:"tools,omitempty"`
+	// MaxOutput caps the reply, in tokens. Zero picks a default.
+	MaxOutput int `json:"max_output,omitempty"`
+	// Window is the room for prompt and reply together, in tokens. Ollama allocates this much.
+	Window int `json:"window,omitempty"`
+}
+
+// Usage counts the tokens of a call. Input excludes the cached parts, which are priced apart.
+type Usage struct {
+	Input      int `json:"input"`
+	Output     int `json:"output"`
+	CacheRead  int `json:"cache_read,omitempty"`
+	CacheWrite int `json:"cache_write,omitempty"`
+	// Estimated is set when the server reported no usage and the counts were made locally.
+	Estimated bool `json:"estimated,omitempty"`
+}
+
+// Prompt is the size of the whole prompt, cached or not.
+func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
+
+// Flaw says why a reply must not be acted on. It is empty for a sound reply.
+type Flaw string
+
+// The flaws of a reply.
+const (
+	FlawCutOff       Flaw = "cut_off"
+	FlawEmpty        Flaw = "empty"
+	FlawThinkingOnly Flaw = "thinking_only"
+)
+
+// Correction is what to tell the model after a flawed reply.
+func (f Flaw) Correction() string {
+	switch f {
+	case FlawCutOff:
+		return "Your reply was cut off before its end, so nothing in it was applied. Send a smaller edit, with less explanation."
+	case FlawThinkingOnly:
+		return "Your reply held only reasoning and no answer. Think less, and give your next action."
+	case FlawEmpty:
+		return "Your reply was empty. Give your next action."
+	}
+	return ""
+}
+
+// Hint is what to tell the user when a flaw keeps coming back, as "cause\n  remedy".
+func (f Flaw) Hint() string {
+	switch f {
+	case FlawCutOff:
+		return "the model's replies keep reaching the output limit\n  allow it longer replies, or use another model"
+	case FlawThinkingOnly:
+		return "the model's replies hold only reasoning\n  check that the server's reasoning parser matches the model's thinking setting, or allow longer replies"
+	case FlawEmpty:
+		return "the model's replies are empty\n  check that it is an instruction model and that the server has its chat template"
+	}
+	return ""
+}
+
+// Reply is a finished answer, without the model's reasoning. A flawed reply has no ToolCalls.
+type Reply struct {
+	Content   string     `json:"content,omitempty"`
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	Usage     Usage      `json:"usage"`
+	Flaw      Flaw       `json:"flaw,omitempty"`
+}
+
+// Info is what a caller must know of a model before writing a prompt.
+type Info struct {
+	// Window is the room for prompt and reply together, in tokens.
+	Window    int `json:"window"`
+	MaxOutput int `json:"max_output"`
+	// Tools is whether tool calls suit this model better than edits written as text.
+	Tools bool `json:"tools"`
+}
+
+// Client is one model on one server. It is safe for concurrent use.
+type Client interface {
+	// Complete continues a conversation. It retries passing failures itself, so callers must not.
+	// An error is an *Error, or the context's error.
+	Complete(ctx context.Context, req Request) (Reply, error)
+	// Check spends no tokens. It proves that the server answers, accepts the key and knows the model.
+	Check(ctx context.Context) (Info, error)
+}

@@ -1,0 +1,127 @@
+package modeltest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+)
+
+type stream struct{ w http.ResponseWriter }
+
+func (s stream) send(format string, body any) {
+	data, _ := json.Marshal(body)
+	fmt.Fprintf(s.w, format, data)
+	_ = http.NewResponseController(s.w).Flush()
+}
+
+// halves splits text, so that clients must join fragments.
+func halves(text string) []string {
+	runes := []rune(text)
+	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
+}
+
+// stopReason picks among a protocol's words for the three ways to stop.
+func stopReason(r Response, length, tools, stop string) string {
+	switch {
+	case r.CutOff:
+		return length
+	case len(r.ToolCalls) > 0:
+		return tools
+	}
+	return stop
+}
+
+type ollama struct{}
+
+func (ollama) begin(w stream, r Response) {
+	w.send("%s\n", object{"message": object{"role": "assistant", "thinking": r.Thinking}})
+	for _, part := range halves(r.Content) {
+		w.send("%s\n", object{"message": object{"role": "assistant", "content": part}})
+	}
+}
+
+func (ollama) finish(w stream, r Response) {
+	for _, call := range r.ToolCalls {
+		var arguments any = call.Arguments
+		if json.Valid([]byte(call.Arguments)) {
+			arguments = json.RawMessage(call.Arguments)
+		}
+		w.send("%s\n", object{"message": object{"tool_calls": []object{{"id": call.ID, "function": object{"name": call.Name, "arguments": arguments}}}}})
+	}
+	w.send("%s\n", object{"done": true, "done_reason": stopReason(r, "length", "stop", "stop"), "prompt_eval_count": r.Usage.Prompt(), "eval_count": r.Usage.Output})
+}
+
+func (ollama) fail(w stream, message string) { w.send("%s\n", object{"error": message}) }
+
+type openAI struct{}
+
+const dataEvent = "data: %s\n\n"
+
+func (openAI) delta(w stream, delta object) {
+	w.send(dataEvent, object{"choices": []object{{"index": 0, "delta": delta}}})
+}
+
+func (o openAI) begin(w stream, r Response) {
+	o.delta(w, object{"role": "assistant", "reasoning_content": r.Thinking})
+	for _, part := range halves(r.Content) {
+		o.delta(w, object{"content": part})
+	}
+}
+
+func (o openAI) finish(w stream, r Response) {
+	for i, call := range r.ToolCalls {
+		o.delta(w, object{"tool_calls": []object{{"index": i, "id": call.ID, "type": "function", "function": object{"name": call.Name}}}})
+		for _, part := range halves(call.Arguments) {
+			o.delta(w, object{"tool_calls": []object{{"index": i, "function": object{"arguments": part}}}})
+		}
+	}
+	w.send(dataEvent, object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stopReason(r, "length", "tool_calls", "stop")}}})
+	if !r.NoUsage {
+		w.send(dataEvent, object{"choices": []object{}, "usage": object{
+			"prompt_tokens": r.Usage.Prompt(), "completion_tokens": r.Usage.Output,
+			"prompt_tokens_details": object{"cached_tokens": r.Usage.CacheRead},
+		}})
+	}
+	fmt.Fprintf(w.w, dataEvent, "[DONE]")
+}
+
+func (openAI) fail(w stream, message string) {
+	w.send(dataEvent, object{"error": object{"type": "server_error", "message": message}})
+}
+
+type anthropic struct{}
+
+func (anthropic) event(w stream, kind string, body object) {
+	body["type"] = kind
+	w.send("event: "+kind+"\n"+dataEvent, body)
+}
+
+func (a anthropic) block(w stream, index int, start object, deltaType, field, text string) {
+	a.event(w, "content_block_start", object{"index": index, "content_block": start})
+	for _, part := range halves(text) {
+		a.event(w, "content_block_delta", object{"index": index, "delta": object{"type": deltaType, field: part}})
+	}
+	a.event(w, "content_block_stop", object{"index": index})
+}
+
+func (a anthropic) begin(w stream, r Response) {
+	a.event(w, "message_start", object{"message": object{"role": "assistant", "usage": object{
+		"input_tokens": r.Usage.Input, "cache_read_input_tokens": r.Usage.CacheRead, "cache_creation_input_tokens": r.Usage.CacheWrite,
+	}}})
+	if r.Thinking != "" {
+		a.block(w, 0, object{"type": "thinking"}, "thinking_delta", "thinking", r.Thinking)
+	}
+	a.block(w, 1, object{"type": "text"}, "text_delta", "text", r.Content)
+}
+
+func (a anthropic) finish(w stream, r Response) {
+	for i, call := range r.ToolCalls {
+		a.block(w, 2+i, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Arguments)
+	}
+	a.event(w, "message_delta", object{"delta": object{"stop_reason": stopReason(r, "max_tokens", "tool_use", "end_turn")}, "usage": object{"output_tokens": r.Usage.Output}})
+	a.event(w, "message_stop", object{})
+}
+
+func (a anthropic) fail(w stream, message string) {
+	a.event(w, "error", object{"error": object{"type": "overloaded_error", "message": message}})
+}

@@ -1,0 +1,183 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// DefaultOllamaModel is used when no model is set and Ollama is running.
+const DefaultOllamaModel = "qwen2.5-coder:7b"
+
+const nameRemedy = "name it as ollama/NAME, openai/NAME or anthropic/NAME, such as ollama/" + DefaultOllamaModel
+
+// Open returns a client for ollama/NAME, openai/NAME or anthropic/NAME. It makes no request.
+func Open(name string, getenv func(string) string) (Client, error) {
+	return open(name, getenv, defaultPatience)
+}
+
+func open(name string, getenv func(string) string, p patience) (Client, error) {
+	e, err := resolve(name, getenv)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{endpoint: e, patience: p}
+	switch httpClient := newHTTPClient(e, p); e.provider {
+	case "ollama":
+		c.provider = &ollama{endpoint: e, http: httpClient, contextLength: getenv("OLLAMA_CONTEXT_LENGTH")}
+	case "openai":
+		c.provider = newOpenAI(e, httpClient)
+	default:
+		c.provider = newAnthropic(e, httpClient)
+	}
+	return c, nil
+}
+
+// Default names the model to use when none is set: one on a running Ollama. Code goes to a paid
+// service only when the user has named it, so otherwise the error lists the --model for each key that is set.
+func Default(ctx context.Context, getenv func(string) string) (string, error) {
+	e, err := resolve("ollama/"+DefaultOllamaModel, getenv)
+	if err != nil {
+		return "", err
+	}
+	probe, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	installed, err := (&ollama{endpoint: e, http: newHTTPClient(e, defaultPatience)}).localModels(probe)
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if slices.Contains(installed, DefaultOllamaModel) {
+		return "ollama/" + DefaultOllamaModel, nil
+	}
+	if len(installed) > 0 {
+		coder := slices.IndexFunc(installed, func(name string) bool { return strings.Contains(name, "code") })
+		return "ollama/" + installed[max(coder, 0)], nil
+	}
+	cause, remedies := "has no chat model", []string{"run: ollama pull " + DefaultOllamaModel}
+	if err != nil {
+		cause, remedies = "does not answer", []string{"start Ollama (ollama serve), then run: ollama pull " + DefaultOllamaModel}
+	}
+	if getenv("ANTHROPIC_API_KEY") != "" {
+		remedies = append(remedies, "or, as ANTHROPIC_API_KEY is set, pass --model anthropic/"+suggestedAnthropicModel)
+	}
+	if getenv("OPENAI_BASE_URL") != "" {
+		remedies = append(remedies, "or, as OPENAI_BASE_URL is set, pass --model openai/NAME for a model on that server")
+	} else if getenv("OPENAI_API_KEY") != "" {
+		remedies = append(remedies, "or, as OPENAI_API_KEY is set, pass --model openai/"+suggestedOpenAIModel)
+	}
+	if len(remedies) == 1 {
+		remedies = append(remedies, "or set ANTHROPIC_API_KEY or OPENAI_API_KEY, and pass --model anthropic/NAME or --model openai/NAME")
+	}
+	return "", &Error{Kind: Rejected, Cause: fmt.Sprintf("no model is set, and %s %s", e, cause), Remedy: strings.Join(remedies, "\n  ")}
+}
+
+// endpoint is one model on one server, with the words that errors use for them.
+type endpoint struct {
+	provider, title, model  string
+	url                     *url.URL
+	key                     string
+	keyVar, urlVar          string
+	downRemedy, modelRemedy string
+}
+
+func resolve(name string, getenv func(string) string) (endpoint, error) {
+	env := func(key string) string { return strings.TrimSpace(getenv(key)) }
+	provider, model, _ := strings.Cut(strings.TrimSpace(name), "/")
+	e := endpoint{provider: provider, model: model}
+	var address string
+	switch provider {
+	case "ollama":
+		e.title, e.urlVar, e.keyVar = "Ollama", "OLLAMA_HOST", "OLLAMA_HOST"
+		e.downRemedy, e.modelRemedy = "start it (ollama serve), or correct OLLAMA_HOST", "run: ollama pull "+model
+		address = ollamaAddress(env(e.urlVar))
+	case "openai":
+		e.title, e.urlVar, e.keyVar = "the OpenAI-compatible server", "OPENAI_BASE_URL", "OPENAI_API_KEY"
+		address = cmp.Or(env(e.urlVar), "https://"+openAIHost+"/v1")
+	case "anthropic":
+		e.title, e.urlVar, e.keyVar = "Anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
+		address = strings.TrimSuffix(strings.TrimRight(cmp.Or(env(e.urlVar), "https://api.anthropic.com"), "/"), "/v1")
+	default:
+		return e, &Error{Kind: Rejected, Cause: fmt.Sprintf("the model %q names no known provider", name), Remedy: nameRemedy}
+	}
+	if model == "" {
+		return e, &Error{Kind: Rejected, Cause: fmt.Sprintf("%q names a provider but no model", name), Remedy: nameRemedy}
+	}
+	u, err := url.Parse(strings.TrimRight(address, "/"))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		// The value is not shown, since it may hold a password.
+		return e, &Error{Kind: Rejected, Cause: e.urlVar + " is not an http or https URL", Remedy: "set it to the server's address, starting with http:// or https://"}
+	}
+	e.url = u
+	if provider == "ollama" {
+		return e, nil
+	}
+	if u.Hostname() == openAIHost {
+		e.title = "OpenAI"
+	}
+	e.downRemedy = "check the network, and that " + e.urlVar + " is right if it is set"
+	e.modelRemedy = "check the name after --model " + provider + "/, and " + e.urlVar + " if it is set"
+	e.key = env(e.keyVar)
+	if e.key == "" && (env(e.urlVar) == "" || u.Hostname() == openAIHost) {
+		return e, &Error{Kind: Rejected, Cause: name + " needs a key, and " + e.keyVar + " is not set", Remedy: "export " + e.keyVar + "=..., or set " + e.urlVar + " to a server that needs no key"}
+	}
+	if strings.ContainsFunc(e.key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return e, &Error{Kind: Rejected, Cause: e.keyVar + " holds a space, a line break or a character that no key has", Remedy: "set it again to the key alone"}
+	}
+	return e, nil
+}
+
+// ollamaAddress accepts the short forms that Ollama itself does, such as "host", ":11434" and "0.0.0.0".
+func ollamaAddress(value string) string {
+	value = strings.Trim(value, `"'`)
+	if strings.Contains(value, "://") {
+		return value
+	}
+	hostPort, path, _ := strings.Cut(value, "/")
+	host, port, err := net.SplitHostPort(hostPort)
+	if err != nil {
+		host, port = strings.Trim(hostPort, "[]"), "11434"
+	}
+	if host == "" || host == "0.0.0.0" || host == "::" {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port) + "/" + path
+}
+
+// String leaves out the URL's user and query, which may hold credentials.
+func (e endpoint) String() string {
+	return fmt.Sprintf("%s at %s://%s%s", e.title, e.url.Scheme, e.url.Host, e.url.Path)
+}
+
+// local reports whether the server is on this machine or its private network.
+func (e endpoint) local() bool {
+	host := e.url.Hostname()
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified()
+	}
+	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
+}
+
+// keyLike also catches the half-masked keys that providers echo.
+var keyLike = regexp.MustCompile(`\bsk-[\w*.-]{6,}`)
+
+// clean makes a server's words fit to show: one bounded line, with no secret in it.
+func (e endpoint) clean(message string) string {
+	password, _ := e.url.User.Password()
+	for _, secret := range []string{e.key, password, e.url.RawQuery} {
+		if len(secret) >= 4 { // placeholders such as "x" would otherwise shred the message
+			message = strings.ReplaceAll(message, secret, "[redacted]")
+		}
+	}
+	message = strings.Join(strings.Fields(keyLike.ReplaceAllString(message, "[redacted]")), " ")
+	if runes := []rune(message); len(runes) > 400 {
+		return string(runes[:400]) + "…"
+	}
+	return message
+}

@@ -1,0 +1,154 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+)
+
+// maxBody stops a server that streams without end. Streams spend a few hundred bytes on each token.
+const maxBody = 128 << 20
+
+// transport gives all providers one reading of HTTP errors, and a deadline on silence.
+type transport struct {
+	base            http.RoundTripper
+	firstByte, idle time.Duration
+}
+
+func newHTTPClient(e endpoint, p patience) *http.Client {
+	t := &transport{base: http.DefaultTransport, firstByte: p.idle, idle: p.idle}
+	if e.provider == "ollama" || e.local() {
+		t.firstByte = p.localFirstByte
+	}
+	return &http.Client{Transport: t, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+		// Go would hand a key in a custom header, and the user's code, to whichever host is named.
+		if len(via) > 5 || req.URL.Host != via[0].URL.Host || req.URL.Scheme != via[0].URL.Scheme {
+			return &Error{Kind: Rejected, Cause: e.String() + " redirects to " + req.URL.Scheme + "://" + req.URL.Host, Remedy: "set " + e.urlVar + " to the server's final address"}
+		}
+		return nil
+	}}
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(req.Context())
+	body := &watchedBody{ctx: ctx, cancel: cancel, idle: t.idle}
+	body.timer = time.AfterFunc(t.firstByte, func() { cancel(errStalled) })
+	resp, err := t.base.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		err = body.explain(err)
+		body.release()
+		return nil, err
+	}
+	body.inner, resp.Body = resp.Body, body
+	if resp.StatusCode < 400 {
+		return resp, nil
+	}
+	defer body.Close()
+	text, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // the status alone is still worth reporting
+	refusal := parseServerError(text)
+	refusal.status, refusal.header = resp.StatusCode, resp.Header
+	return nil, refusal
+}
+
+// watchedBody cancels its request when no byte has arrived for too long.
+type watchedBody struct {
+	inner  io.ReadCloser
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	timer  *time.Timer
+	idle   time.Duration
+	size   int
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.inner.Read(p)
+	if n > 0 {
+		b.timer.Reset(b.idle)
+	}
+	if b.size += n; b.size > maxBody {
+		return n, errors.New("the reply has no end")
+	}
+	return n, b.explain(err)
+}
+
+func (b *watchedBody) explain(err error) error {
+	if err != nil && errors.Is(context.Cause(b.ctx), errStalled) {
+		return errStalled
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errUnfinished
+	}
+	return err
+}
+
+func (b *watchedBody) release() {
+	b.timer.Stop()
+	b.cancel(nil)
+}
+
+func (b *watchedBody) Close() error {
+	defer b.release()
+	return b.inner.Close()
+}
+
+// parseServerError reads {"error": "text"}, {"error": {...}}, a bare {"message": ...}, or anything else as text.
+func parseServerError(body []byte) *serverError {
+	var fields struct {
+		Error   json.RawMessage `json:"error"`
+		Message string          `json:"message"`
+		Type    string          `json:"type"`
+		Code    any             `json:"code"`
+	}
+	var text string
+	switch {
+	case json.Unmarshal(body, &text) == nil:
+		return &serverError{message: text}
+	case json.Unmarshal(body, &fields) != nil:
+		return &serverError{message: string(body)}
+	case len(fields.Error) > 0:
+		return parseServerError(fields.Error)
+	}
+	out := &serverError{code: fields.Type, message: cmp.Or(fields.Message, string(body))}
+	switch code := fields.Code.(type) {
+	case string:
+		out.code += " " + code
+	case float64: // routers put the status here once a stream has begun
+		if code >= 400 && code < 600 {
+			out.status = int(code)
+		}
+	}
+	return out
+}
+
+// send makes a request with an optional JSON body. The caller closes the response.
+func send(ctx context.Context, client *http.Client, method, url string, body any) (io.ReadCloser, error) {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, url, &payload)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
+// statusOf returns the HTTP status that err reports, or 0.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*serverError](err); ok {
+		return refusal.status
+	}
+	return 0
+}
