@@ -1,0 +1,117 @@
+package edit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// target is a file under edit. Later blocks see what earlier ones did.
+type target struct {
+	path     string
+	original []byte
+	existed  bool
+	doc      *document
+}
+
+// Apply returns the new content of each file that the blocks change, by cleaned path. If any block
+// fails, it returns none: the error is a *Refusal, unless it came from read or ctx.
+func Apply(ctx context.Context, blocks []Block, read func(path string) (content []byte, exists bool, err error)) (map[string][]byte, error) {
+	changed, err := apply(ctx, blocks, read)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && len(blocks) > 1 {
+		refusal.Message += fmt.Sprintf("\nNone of the %d edits was applied. Send them all again.", len(blocks))
+	}
+	return changed, err
+}
+
+func apply(ctx context.Context, blocks []Block, read func(string) ([]byte, bool, error)) (map[string][]byte, error) {
+	byPath := map[string]*target{}
+	var targets []*target
+	for _, b := range blocks {
+		var err error
+		if b.Path, err = CleanPath(b.Path); err != nil {
+			return nil, err
+		}
+		t := byPath[b.Path]
+		if t == nil {
+			if t, err = openTarget(b, targets, read); err != nil {
+				return nil, err
+			}
+			byPath[b.Path], targets = t, append(targets, t)
+		}
+		if err := t.edit(ctx, b); err != nil {
+			return nil, err
+		}
+	}
+	changed := map[string][]byte{}
+	for _, t := range targets {
+		content := t.doc.bytes()
+		if t.existed && bytes.Equal(content, t.original) {
+			continue
+		}
+		// Only the end state must parse: one block may open what the next one closes.
+		if err := checkSyntax(ctx, t.path, t.original, content); err != nil {
+			return nil, err
+		}
+		changed[t.path] = content
+	}
+	if len(targets) > 0 && len(changed) == 0 {
+		return nil, refuse(NoChange, targets[0].path, "The edit changes nothing: %s reads that way already. Make a real change or, if you are done, say so without any code.", targets[0].path)
+	}
+	return changed, nil
+}
+
+func openTarget(b Block, others []*target, read func(string) ([]byte, bool, error)) (*target, error) {
+	for _, other := range others {
+		if strings.HasPrefix(b.Path, other.path+"/") || strings.HasPrefix(other.path, b.Path+"/") {
+			return nil, refuse(BadPath, b.Path, "%s and %s cannot both be files. Correct one of the paths.", b.Path, other.path)
+		}
+	}
+	content, exists, err := read(b.Path)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("reading %s: %w", b.Path, err)
+	case !exists && !blank(b.Search):
+		return nil, refuse(NoFile, b.Path, "There is no file %s. Check the path from the root of the repository or, to create the file, leave SEARCH empty.", b.Path)
+	case bytes.Count(content, []byte{0})*100 > len(content): // one NUL in a string is still source code
+		return nil, refuse(NotText, b.Path, "%s is binary or UTF-16, so it cannot be edited as text. Change it with a command.", b.Path)
+	}
+	return &target{path: b.Path, original: content, existed: exists, doc: newDocument(content)}, nil
+}
+
+func (t *target) edit(ctx context.Context, b Block) error {
+	b.Search, b.Replace = strings.TrimPrefix(b.Search, byteOrderMark), strings.TrimPrefix(b.Replace, byteOrderMark)
+	if !utf8.Valid(t.original) && strings.ContainsFunc(b.Replace, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return refuse(NotText, t.path, "%s is not UTF-8, so only ASCII can be written to it. Leave lines with other characters out of the edit, or use escapes.", t.path)
+	}
+	file := t.doc.texts()
+	changes, err := plan(ctx, file, b)
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if refusal := checkElision(t.path, file[c.start:c.end], c.lines); refusal != nil {
+			return refusal
+		}
+		t.doc.splice(c)
+	}
+	return nil
+}
+
+// plan returns the changes that a block asks for, last line first, so that none moves the next.
+func plan(ctx context.Context, file []string, b Block) ([]change, error) {
+	switch {
+	case !blank(b.Search):
+		c, refusal := locate(file, b)
+		if refusal != nil {
+			return nil, refusal
+		}
+		return []change{c}, nil
+	case len(trimBlank(file)) == 0:
+		return []change{{0, len(file), splitLines(b.Replace)}}, nil
+	}
+	return planRewrite(ctx, b.Path, file, trimBlank(splitLines(b.Replace)))
+}
