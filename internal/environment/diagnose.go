@@ -77,7 +77,7 @@ func tryStart(ctx context.Context, backend sandbox.Backend) (err error) {
 		return fmt.Errorf("cannot make a folder to try a sandbox in: %w\n  free some space, or set TMPDIR", err)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if err := giveToSandboxUser(dir); err != nil {
+	if err := sandbox.Adopt(dir); err != nil {
 		return err
 	}
 	box, err := backend.Start(ctx, sandbox.Spec{Dir: dir})

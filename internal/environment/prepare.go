@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,7 +59,7 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 		return Environment{}, fmt.Errorf("cannot open the copy of the project: %w\n  check that HYDRA_HOME is writable", err)
 	}
 	defer root.Close()
-	if err := giveToSandboxUser(o.Dir); err != nil {
+	if err := sandbox.Adopt(o.Dir); err != nil {
 		return Environment{}, err
 	}
 	p := preparation{Options: o, project: Detect(root.FS())}
@@ -201,23 +200,4 @@ func (p preparation) check(ctx context.Context, env Environment) (Environment, e
 	}
 	env.ID = digest(env, packageStamps(env))
 	return env, nil
-}
-
-// giveToSandboxUser hands a tree to the user that commands run as. It has nothing to do unless hydra is root.
-func giveToSandboxUser(dir string) error {
-	if os.Geteuid() != 0 {
-		return nil
-	}
-	uid, gid := sandbox.HostUser()
-	err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return os.Lchown(name, uid, gid)
-	})
-	if err != nil {
-		return fmt.Errorf("cannot hand the working folder to the sandbox's user: %w\n"+
-			"  put HYDRA_HOME on a local file system, or run hydra as an ordinary user", err)
-	}
-	return nil
 }

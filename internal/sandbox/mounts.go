@@ -82,3 +82,22 @@ func makeMountPoint(root *os.Root, name string) bool {
 	}
 	return true
 }
+
+// Adopt hands a tree to the user that commands run as. It has nothing to do unless hydra is root.
+func Adopt(dir string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	uid, gid := HostUser()
+	err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return os.Lchown(name, uid, gid)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot hand the working folder to the sandbox's user: %w\n"+
+			"  put HYDRA_HOME on a local file system, or run hydra as an ordinary user", err)
+	}
+	return nil
+}

@@ -12,9 +12,18 @@ import (
 
 var colourCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
-// plain removes what a terminal would not show.
+// hookFrame is a frame of hydra's own in a Node or Python traceback, which would send a model looking for it.
+var hookFrame = regexp.MustCompile(`(?m)^ +at .*(/\.hydra/run/hooks/|evalmachine\.).*\n?|^  File "/tmp/\.hydra/.*\n(    .*\n)*`)
+
+// plain removes what a terminal would not show, and the reporters' own traces.
 func plain(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(colourCode.ReplaceAllString(text, ""), "\r\n", "\n"), "\uFFFD")
+	if strings.Contains(text, "\x1b") {
+		text = colourCode.ReplaceAllString(text, "")
+	}
+	if strings.Contains(text, "/.hydra/") {
+		text = hookFrame.ReplaceAllString(text, "")
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\uFFFD")
 }
 
 // assess turns all that a run left behind into a report, and fails closed where the parts disagree.

@@ -2,6 +2,7 @@ package testreport
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -156,7 +157,7 @@ func parseJest(console string) (parsed, bool) {
 	for _, line := range strings.Split(console, "\n") {
 		if match := jestFile.FindStringSubmatch(line); match != nil {
 			p.cases = append(p.cases, jestCases(file, lines)...)
-			file, lines = match[1], nil
+			file, lines = path.Clean(match[1]), nil
 		} else if file != "" {
 			lines = append(lines, line)
 		}

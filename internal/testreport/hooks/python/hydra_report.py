@@ -97,7 +97,9 @@ class Session:
             if "." in name or name in ("__main__", "__mp_main__", "sitecustomize") or type(module) is not type(sys):
                 continue
             file = vars(module).get("__file__")
-            if not isinstance(file, str) or (not installed(file) and (relative(file) != file or file.startswith(library))):
+            if not isinstance(file, str):
+                continue
+            if not installed(file) and (relative(file) != file or file.startswith(library)):
                 continue
             for root in roots:
                 if any(os.path.isfile(os.path.join(root, name + end)) for end in ("/__init__.py", ".py")):

@@ -1,0 +1,32 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+# Packages run one at a time: the end-to-end tests and the sandboxes' own would starve each other on two cores.
+TESTFLAGS ?= -timeout 25m -p 1
+PACKAGES ?= ./...
+
+.PHONY: help build demo setup test lint clean
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/hydra
+	@test -x bin/hydra || echo "The first build compiles the Temporal server and takes about six minutes on two cores."
+	go build -o bin/hydra ./cmd/hydra
+
+demo: ## Install what is missing, then fix a bundled example
+	@scripts/setup demo
+	@$(MAKE) --no-print-directory build
+	bin/hydra demo
+
+setup: ## Install and start everything that the tests need
+	@scripts/setup test
+
+test: setup ## Run the whole test suite
+	scripts/with-docker go test $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Run the linters for Go, shell, Python and JavaScript
+	@scripts/setup lint
+	scripts/lint
+
+clean: ## Remove the binary and the installed tools
+	rm -rf bin .tools

@@ -1,0 +1,58 @@
+package environment
+
+import (
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
+)
+
+type files = map[string]string
+
+func treeOf(tree files) fstest.MapFS {
+	fsys := fstest.MapFS{}
+	for name, text := range tree {
+		fsys[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return fsys
+}
+
+const unittestCase = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
+
+func TestDetectSuite(t *testing.T) {
+	for name, c := range map[string]struct {
+		tree files
+		want string
+	}{
+		"django itself, with its decoy": {files{
+			"setup.py": "", "django/__init__.py": "", "tests/runtests.py": "", "package.json": `{"scripts": {"test": "grunt"}}`, "Gruntfile.js": "",
+		}, "python3 tests/runtests.py"},
+		"a Django site":           {files{"manage.py": "", "app/tests.py": unittestCase}, "python3 manage.py test"},
+		"a site that uses pytest": {files{"manage.py": "", "requirements-dev.txt": "pytest-django==4\n"}, "python3 -m pytest"},
+		"pytest in setup.cfg":     {files{"setup.cfg": "[tool:pytest]\r\n"}, "python3 -m pytest"},
+		"plain test functions":    {files{"a/tests/test_a.py": "def test_a(): pass\n"}, "python3 -m pytest"},
+		"unittest in a package":   {files{"tests/__init__.py": "", "tests/test_a.py": unittestCase}, "python3 -m unittest discover"},
+		"unittest in a folder":    {files{"tests/test_a.py": unittestCase}, "python3 -m unittest discover -s tests"},
+		"unittest in two folders": {files{"a/test_a.py": unittestCase, "b/test_b.py": unittestCase}, "python3 -m pytest"},
+		"Python without tests":    {files{"a.py": ""}, ""},
+		"a test script, with BOM": {files{"package.json": "\uFEFF" + `{"scripts": {"test": "jest"}}`}, "npm test"},
+		"npm's placeholder": {files{
+			"package.json": `{"scripts": {"test": "echo no test specified"}, "devDependencies": {"jest": "29"}}`,
+		}, "npx jest"},
+		"Node with a helper script": {files{"package.json": `{"scripts": {"test": "x"}}`, "a.py": "", "b.py": ""}, "npm test"},
+		"a broken package.json":     {files{"package.json": "{"}, ""},
+		"a Go module":               {files{"go.mod": "module m\n"}, "go test ./..."},
+		"only a Makefile":           {files{"Makefile": "test: all\n\t./check\n"}, "make test"},
+		"nothing":                   {nil, ""},
+	} {
+		require.Equal(t, c.want, DetectSuite(treeOf(c.tree)), name)
+	}
+}
+
+func TestEveryPackageOfAMonorepoIsOnTheImportPath(t *testing.T) {
+	project := Detect(treeOf(files{
+		"libs/core/pyproject.toml": "", "libs/core/src/core/__init__.py": "", "libs/api/setup.py": "", "libs/api/api.py": "",
+		"examples/demo/setup.py": "", "tool/setup.py": "", "tool/__init__.py": "",
+	}))
+	require.Equal(t, []string{"libs/api", "libs/core/src", "libs/core", "."}, project.pythonRoots)
+}

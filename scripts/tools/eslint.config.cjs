@@ -1,0 +1,6 @@
+const { configs } = require("../../.tools/node/node_modules/@eslint/js");
+
+module.exports = [
+  configs.recommended,
+  { languageOptions: { sourceType: "commonjs", globals: { process: "readonly", __dirname: "readonly" } } },
+];
