@@ -1,0 +1,134 @@
+package retrieval
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxReport bounds each text of a query. The middle of a longer one is a log, and is dropped.
+const maxReport = 24 << 10
+
+// failureWeight discounts test output, most of which is the runner's own words.
+const failureWeight = 0.5
+
+// report is a query taken apart.
+type report struct {
+	title, text string
+	// terms are all that the report asks of the index, in order of first appearance.
+	terms  []reportTerm
+	byTerm map[term]int
+	// frames are in order from the outermost call to the innermost.
+	frames []frame
+}
+
+// reportTerm is a term with how much of it is in the title and in the whole report.
+type reportTerm struct {
+	term         term
+	field        field
+	word         string
+	title, whole float64
+}
+
+type frame struct {
+	path, function string
+	line           int
+}
+
+var (
+	htmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
+	link        = regexp.MustCompile(`https?://\S+`)
+	dottedWord  = regexp.MustCompile(`[A-Za-z_$][\w$]*(\.[A-Za-z_$][\w$]*)*`)
+	pathWord    = regexp.MustCompile(`[\w@./\\-]*\w\.[A-Za-z]\w*`)
+)
+
+func newReport(q Query) *report {
+	issue := htmlComment.ReplaceAllString(shorten(q.Issue), "") // the instructions of an issue template
+	failure := shorten(q.Failure)
+	r := &report{text: issue + "\n" + failure, byTerm: map[term]int{}}
+	r.title, _, _ = strings.Cut(strings.TrimSpace(issue), "\n")
+	r.read(r.title, 1, 0)
+	r.read(issue, 0, 1)
+	r.read(failure, 0, failureWeight)
+	r.frames = readFrames(r.text)
+	return r
+}
+
+func shorten(text string) string {
+	if len(text) > maxReport {
+		return text[:maxReport/2] + "\n" + text[len(text)-maxReport/2:]
+	}
+	return text
+}
+
+func (r *report) read(text string, title, whole float64) {
+	text = link.ReplaceAllString(text, " ") // only a path in a link is evidence, and scoreMentions reads that
+	add := func(t term, f field, word string, share float64) {
+		at, ok := r.byTerm[t]
+		if !ok {
+			at, r.byTerm[t] = len(r.terms), len(r.terms)
+			r.terms = append(r.terms, reportTerm{term: t, field: f, word: word})
+		}
+		r.terms[at].title += title * share
+		r.terms[at].whole += whole * share
+	}
+	eachIdentifier([]byte(text), func(name []byte) {
+		eachWord(name, func(word []byte) {
+			if !stopWords[string(word)] {
+				for _, f := range []field{inText, inName, inPath} {
+					add(hashTerm(f, word), f, string(name), 1)
+				}
+			}
+		})
+	})
+	for line := range bytes.Lines([]byte(text)) {
+		eachPhrase(line, func(t term) { add(t, asPhrase, "", 1) })
+	}
+	for _, span := range dottedWord.FindAllStringIndex(text, -1) {
+		parts := strings.Split(text[span[0]:span[1]], ".")
+		marked := len(parts) > 1 || span[1] < len(text) && strings.ContainsRune("(`", rune(text[span[1]]))
+		for i, part := range parts {
+			if marked || looksLikeCode(part) {
+				add(hashTerm(asSymbol, part), asSymbol, part, 1)
+			} else if len(part) > 2 && !stopWords[string(stem([]byte(strings.ToLower(part))))] {
+				add(hashTerm(asSymbol, part), asSymbol, part, 0.25) // it may be a plain word
+			}
+			if i > 0 {
+				add(hashTerm(asSymbol, parts[i-1]+"."+part), asSymbol, parts[i-1]+"."+part, 1)
+			}
+		}
+	}
+}
+
+func looksLikeCode(word string) bool {
+	return strings.Contains(word, "_") || strings.ToLower(word[1:]) != word[1:]
+}
+
+var (
+	pythonFrame = regexp.MustCompile(`File "([^"]+)", line (\d+)(?:, in (\S+))?`)
+	// This is how pytest and IPython write a frame.
+	shortFrame = regexp.MustCompile(`^(?:File )?(\S+\.py)(?::(\d+):?(?: in (\w+))?| in (\w+))`)
+	// JavaScript and Go list the innermost call first.
+	scriptFrame = regexp.MustCompile(`^\s+(?:at (?:.*\()?)?(?:file://)?([^\s()]+\.(?:[cm]?[jt]sx?|go)):(\d+)`)
+)
+
+func readFrames(text string) (frames []frame) {
+	var reversed []frame
+	for line := range strings.Lines(text) {
+		match, list := pythonFrame.FindStringSubmatch(line), &frames
+		if match == nil {
+			match = shortFrame.FindStringSubmatch(line)
+		}
+		if match == nil {
+			match, list = scriptFrame.FindStringSubmatch(line), &reversed
+		}
+		if match != nil {
+			number, _ := strconv.Atoi(match[2])
+			*list = append(*list, frame{path: match[1], line: number, function: strings.Join(match[3:], "")})
+		}
+	}
+	slices.Reverse(reversed)
+	return append(frames, reversed...)
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// The schema's version is in the file's name, so that two versions of hydra never share a file.
+const (
+	sqliteFile   = "index-v1.db"
+	sqliteSchema = `CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, data BLOB NOT NULL);`
+)
+
+type sqliteStore struct {
+	db   *sql.DB
+	path string
+}
+
+// OpenSQLite opens the embedded store in dir, and creates it if need be.
+func OpenSQLite(dir string) (Store, error) {
+	path, err := filepath.Abs(filepath.Join(dir, sqliteFile))
+	if err != nil {
+		return nil, err
+	}
+	s := &sqliteStore{path: path}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, s.explain(err)
+	}
+	// Switching a new file to WAL does not wait for other processes, so they take turns here.
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, s.explain(err)
+	}
+	defer lock.Close()
+	if err = s.connect(); damaged(err) {
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			_ = os.Remove(path + suffix) // what cannot be removed fails the next connect
+		}
+		err = s.connect()
+	}
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+func (s *sqliteStore) connect() (err error) {
+	address := url.URL{Scheme: "file", Path: s.path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=journal_mode(wal)&_pragma=synchronous(normal)"}
+	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+		return err
+	}
+	if _, err = s.db.Exec(sqliteSchema); err != nil {
+		s.db.Close()
+	}
+	return err
+}
+
+func damaged(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (e.Code()&0xff == sqlite3.SQLITE_CORRUPT || e.Code()&0xff == sqlite3.SQLITE_NOTADB)
+}
+
+func (s *sqliteStore) explain(err error) error {
+	switch {
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
+		return err
+	case damaged(err):
+		return fmt.Errorf("the index %s is damaged: %w\n  delete it; it will be built again", s.path, err)
+	}
+	return fmt.Errorf("cannot use the index %s: %w\n  check that its folder is writable and its disk has room", s.path, err)
+}
+
+// each runs a query and calls scan for every row.
+func (s *sqliteStore) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return s.explain(err)
+		}
+	}
+	return s.explain(rows.Err())
+}
+
+// insert runs a statement once for each row, in one transaction.
+func (s *sqliteStore) insert(ctx context.Context, statement string, rows [][]any) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	for _, row := range rows {
+		if _, err := tx.ExecContext(ctx, statement, row...); err != nil {
+			return s.explain(err)
+		}
+	}
+	return s.explain(tx.Commit())
+}
+
+// jsonList passes any number of keys as one parameter, for json_each.
+func jsonList(keys []string) string {
+	list, _ := json.Marshal(keys)
+	return string(list)
+}
+
+func (s *sqliteStore) Documents(ctx context.Context, keys []string) (map[string][]byte, error) {
+	found := map[string][]byte{}
+	return found, s.each(ctx, func(rows *sql.Rows) error {
+		var key string
+		var data []byte
+		err := rows.Scan(&key, &data)
+		found[key] = data
+		return err
+	}, `SELECT key, data FROM documents WHERE key IN (SELECT value FROM json_each(?))`, jsonList(keys))
+}
+
+func (s *sqliteStore) PutDocuments(ctx context.Context, documents map[string][]byte) error {
+	var rows [][]any
+	for key, data := range documents {
+		rows = append(rows, []any{key, data})
+	}
+	return s.insert(ctx, `INSERT OR REPLACE INTO documents VALUES (?, ?)`, rows)
+}
+
+func (s *sqliteStore) Close() error { return s.db.Close() }

@@ -1,0 +1,84 @@
+package retrieval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// seedFiles is how many of the best hits a walk starts from.
+const seedFiles = 5
+
+// seeds picks the most relevant code of some files, the first file counting most.
+func (s *search) seeds(files []int, chunksEach int) map[node]float64 {
+	seeds := map[node]float64{}
+	for place, file := range files {
+		rating := s.relevance(file)
+		for _, at := range order(rating)[:min(len(rating), chunksEach)] {
+			n := node{file, s.files[file].Chunks[at].Symbol}
+			seeds[n] = max(seeds[n], max(rating[at], 0.1)/float64(place+1))
+		}
+	}
+	return seeds
+}
+
+// scoreGraph walks from the best hits, and from the best matching tests, to the code that they use.
+func (s *search) scoreGraph(ranked []int) {
+	hops := cmp.Or(s.query.Hops, defaultHops)
+	s.scoreWalk(UsedByHits, s.graph.walk(s.seeds(s.best(ranked, roleSource, seedFiles), 3), hops))
+	s.scoreWalk(UsedByTests, s.graph.walk(s.seeds(s.best(ranked, roleTest, seedFiles), 3), min(hops, 1)))
+}
+
+func (s *search) scoreWalk(name Signal, reached map[node]arrival) {
+	values := s.signal(name)
+	for file, a := range byFile(reached) {
+		values[file] = a.strength
+		s.note(name, file, fmt.Sprintf("%s %s it", s.files[a.from].Path, a.kind))
+	}
+	s.scale(name, 0)
+	for n, a := range reached {
+		if n.symbol >= 0 {
+			s.point(n.file, s.files[n.file].Code.Symbols[n.symbol].NameLine, min(a.strength, 1))
+		}
+	}
+}
+
+// scoreUpstream walks from what dead attempts changed, or from the best hit if they changed no code.
+func (s *search) scoreUpstream(ranked []int) {
+	if s.query.Depth < 1 {
+		return
+	}
+	var tried []int
+	for _, name := range s.query.Tried {
+		if file, ok := s.byPath[strings.TrimPrefix(name, "/workspace/")]; ok && s.files[file].role != roleTest && !slices.Contains(tried, file) {
+			tried = append(tried, file)
+		}
+	}
+	starts := tried
+	if len(starts) == 0 {
+		starts = s.best(ranked, roleSource, 1)
+	}
+	seeds := map[node]float64{}
+	for _, file := range starts {
+		for n, strength := range s.seeds([]int{file}, 8) {
+			seeds[n] = strength
+		}
+	}
+	reached := s.graph.walk(seeds, s.query.Depth+1)
+	for n := range reached {
+		if slices.Contains(starts, n.file) {
+			delete(reached, n)
+		}
+	}
+	s.scoreWalk(Upstream, reached)
+	// Strength falls fast with distance, but the far code is the point of this walk. So only the order
+	// is kept, and it is the nearest files that must outrank those already tried.
+	values := s.signal(Upstream)
+	for place, file := range order(values) {
+		if values[file] > 0 {
+			values[file] = 1 / (1 + float64(place)/8)
+			s.note(Upstream, file, "upstream of what was tried: "+s.notes[Upstream][file])
+		}
+	}
+}
