@@ -1,0 +1,83 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"unicode/utf8"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+)
+
+// inlineLimit is the longest text that history holds itself.
+const inlineLimit = 512
+
+// Put stores bytes under their hash.
+func (r Run) Put(data []byte) (contract.Ref, error) {
+	ref := hash(data)
+	if _, err := os.Stat(r.blobPath(ref)); err == nil {
+		return ref, nil
+	}
+	return ref, disk.Write(r.blobPath(ref), data)
+}
+
+// Get returns a blob, checked against its hash.
+func (r Run) Get(ref contract.Ref) ([]byte, error) {
+	data, err := os.ReadFile(r.blobPath(ref))
+	if err == nil && hash(data) != ref {
+		return nil, fmt.Errorf("%s is damaged\n  restore it from a backup", r.blobPath(ref))
+	}
+	return data, err
+}
+
+// PutJSON stores a value.
+func (r Run) PutJSON(value any) (contract.Ref, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	return r.Put(data)
+}
+
+// GetJSON reads a stored value. An empty reference leaves it as it is.
+func (r Run) GetJSON(ref contract.Ref, into any) error {
+	if ref == "" {
+		return nil
+	}
+	data, err := r.Get(ref)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// Keep returns text in a form that is small enough for history.
+func (r Run) Keep(text string) (contract.Text, error) {
+	if len(text) <= inlineLimit && utf8.ValidString(text) {
+		return contract.Text{Inline: text}, nil
+	}
+	ref, err := r.Put([]byte(text))
+	return contract.Text{Ref: ref}, err
+}
+
+// Text returns what Keep was given.
+func (r Run) Text(text contract.Text) (string, error) {
+	if text.Ref == "" {
+		return text.Inline, nil
+	}
+	data, err := r.Get(text.Ref)
+	return string(data), err
+}
+
+func (r Run) blobPath(ref contract.Ref) string {
+	return filepath.Join(r.Dir, "blobs", filepath.Base(string(ref)))
+}
+
+func hash(data []byte) contract.Ref {
+	sum := sha256.Sum256(data)
+	return contract.Ref(hex.EncodeToString(sum[:]))
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/environment"
+	"hydranet/internal/workspace"
+)
+
+// Manifest is all that a run needs before its workflow starts. A run exists once this is written.
+type Manifest struct {
+	Version int               `json:"version"`
+	Created time.Time         `json:"created"`
+	Input   contract.FixInput `json:"input"`
+	Issue   string            `json:"issue"`
+	// Cluster is the Temporal address and namespace that hold the history; empty for the embedded engine.
+	Cluster     string                  `json:"cluster,omitempty"`
+	Origin      workspace.Origin        `json:"origin"`
+	Environment environment.Environment `json:"environment"`
+	Models      map[string]ModelFacts   `json:"models"`
+}
+
+// ModelFacts is what a model's server said of it when the run began.
+type ModelFacts struct {
+	Protocol  contract.Protocol `json:"protocol"`
+	Window    int               `json:"window"`
+	MaxOutput int               `json:"max_output"`
+}
+
+// Run is one run's folder. Runs share no file by reference, so removing one never harms another.
+type Run struct {
+	ID  string
+	Dir string
+}
+
+// Run returns the folder of the run with this exact id.
+func (h *Home) Run(id string) Run { return Run{ID: id, Dir: filepath.Join(h.Dir, "runs", id)} }
+
+// NewRun makes the folder of a new run.
+func (h *Home) NewRun() (Run, error) {
+	run := h.Run(hex.EncodeToString(random(5)))
+	return run, os.MkdirAll(run.Dir, 0o700)
+}
+
+// Runs lists the runs, oldest first, and apart from them the folders that have no manifest.
+func (h *Home) Runs() (runs, unfinished []Run, err error) {
+	entries, err := os.ReadDir(filepath.Join(h.Dir, "runs"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	created := map[string]time.Time{}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		run := h.Run(entry.Name())
+		var header struct{ Created time.Time }
+		if err := readVersioned(run.manifestPath(), &header); errors.Is(err, fs.ErrNotExist) {
+			unfinished = append(unfinished, run)
+			continue
+		}
+		runs, created[run.ID] = append(runs, run), header.Created
+	}
+	slices.SortStableFunc(runs, func(a, b Run) int { return created[a.ID].Compare(created[b.ID]) })
+	return runs, unfinished, nil
+}
+
+// Find returns the run that a unique prefix, or "last", names.
+func (h *Home) Find(name string) (Run, error) {
+	runs, _, err := h.Runs()
+	if err != nil {
+		return Run{}, err
+	}
+	if len(runs) == 0 {
+		return Run{}, fmt.Errorf("there is no run %q: %s holds none\n  start one with `hydra fix`, or set HYDRA_HOME to the folder that holds it", name, h.Dir)
+	}
+	if name == "last" {
+		return runs[len(runs)-1], nil
+	}
+	var ids []string
+	for _, run := range runs {
+		if name != "" && strings.HasPrefix(run.ID, name) {
+			ids = append(ids, run.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return Run{}, fmt.Errorf("there is no run %q in %s\n  `hydra runs` lists them", name, h.Dir)
+	case 1:
+		return h.Run(ids[0]), nil
+	default:
+		return Run{}, fmt.Errorf("%q fits several runs: %s\n  type more of the id", name, strings.Join(ids, ", "))
+	}
+}
+
+// RepoDir is the run's own bare repository.
+func (r Run) RepoDir() string { return filepath.Join(r.Dir, "repo.git") }
+
+// WorkDir holds the working folders, none of which outlives its worker.
+func (r Run) WorkDir() string { return filepath.Join(r.Dir, "work") }
+
+// HistoryDir holds the closed segments of the workflow's history.
+func (r Run) HistoryDir() string { return filepath.Join(r.Dir, "history") }
+
+// PatchPath is the fix, or the best partial patch.
+func (r Run) PatchPath() string { return filepath.Join(r.Dir, "fix.patch") }
+
+// LogPath receives the worker's diagnostics.
+func (r Run) LogPath() string { return filepath.Join(r.Dir, "worker.log") }
+
+func (r Run) manifestPath() string { return filepath.Join(r.Dir, "run.json") }
+
+// Manifest reads the run's manifest.
+func (r Run) Manifest() (Manifest, error) {
+	var m Manifest
+	err := readVersioned(r.manifestPath(), &m)
+	return m, err
+}
+
+// Publish writes the manifest.
+func (r Run) Publish(m Manifest) error {
+	m.Version = version
+	data, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := disk.Write(r.manifestPath(), data); err != nil {
+		return err
+	}
+	return disk.Sync(filepath.Dir(r.Dir))
+}
+
+// Remove deletes the run. The manifest goes first, so an interrupted removal leaves no half run.
+func (r Run) Remove() error {
+	if err := os.Remove(r.manifestPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return disk.RemoveAll(r.Dir)
+}
+
+// ErrBusy means that another process is the run's worker.
+var ErrBusy = errors.New("another process is working on this run")
+
+// Lock makes this process the run's only worker, until it unlocks or dies.
+func (r Run) Lock() (unlock func(), err error) {
+	// A short wait outlasts another command's look at the lock, and a killed worker's last moments.
+	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
+	defer cancel()
+	lock := flock.New(filepath.Join(r.Dir, "worker.lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, ErrBusy
+	} else if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// HasWorker reports whether some process holds the run's lock.
+func (r Run) HasWorker() bool {
+	lock := flock.New(filepath.Join(r.Dir, "worker.lock"))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}

@@ -1,0 +1,123 @@
+package workspace
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+)
+
+const (
+	baseRef = "refs/heads/base"
+	// prunedRefs keep the checkpoints of pruned branches, so that they can still be shown and forked.
+	prunedRefs = "refs/pruned/"
+	// metadataTrailer carries a checkpoint's metadata as JSON; the number is its format.
+	metadataTrailer = "Hydra-Checkpoint-1: "
+
+	authorName  = "HydraNet"
+	authorEmail = "hydra@localhost"
+)
+
+func signature(when time.Time) object.Signature {
+	return object.Signature{Name: authorName, Email: authorEmail, When: when.UTC()}
+}
+
+// Checkpoint commits a tree to an attempt's branch. The same input always gives the same commit,
+// and the branch moves last, so a crash leaves it at the old checkpoint or the new.
+func (r *Repository) Checkpoint(in contract.CheckpointInput) (string, error) {
+	metadata, err := json.Marshal(in.Saved)
+	if err != nil {
+		return "", err
+	}
+	subject := strings.Join(strings.Fields(strings.ReplaceAll(in.Saved.Action, "\x00", "")), " ")
+	commit, err := r.write(func(to sink) (plumbing.Hash, error) {
+		return putEncoded(to, &object.Commit{
+			Author: signature(in.Time), Committer: signature(in.Time),
+			Message:  fmt.Sprintf("%s\n\nHydra-Attempt: %d\n%s%s\n", subject, in.Attempt, metadataTrailer, metadata),
+			TreeHash: plumbing.NewHash(in.Tree), ParentHashes: []plumbing.Hash{plumbing.NewHash(in.Parent)},
+		})
+	})
+	if err != nil {
+		return "", err
+	}
+	return commit.String(), r.move("refs/heads/"+contract.AttemptBranch(in.Attempt), in.Parent, commit.String())
+}
+
+// ReadCheckpoint returns a commit's tree and the metadata in its message, of which the base has none.
+func (r *Repository) ReadCheckpoint(commit string) (contract.Position, contract.Saved, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	saved := contract.Saved{Commit: commit}
+	found, err := object.GetCommit(r.storage, plumbing.NewHash(commit))
+	if err != nil {
+		return contract.Position{}, saved, fmt.Errorf("commit %s: %w", commit, err)
+	}
+	if _, metadata, has := strings.Cut(found.Message, "\n"+metadataTrailer); has {
+		err = json.Unmarshal([]byte(metadata), &saved)
+	}
+	return contract.Position{Commit: commit, Tree: found.TreeHash.String()}, saved, err
+}
+
+// move is a compare-and-swap that may be repeated: it creates the ref, moves it from old, or finds it moved.
+func (r *Repository) move(ref, old, to string) error {
+	r.refs.Lock()
+	defer r.refs.Unlock()
+	path := filepath.Join(r.dir, ref)
+	current, err := os.ReadFile(path)
+	switch at := strings.TrimSpace(string(current)); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case at == to:
+		return nil
+	case at != "" && at != old:
+		return fmt.Errorf("%s is at %s, not at %s\n  something other than this run changed %s", ref, at, old, r.dir)
+	}
+	temp := filepath.Join(r.dir, "tmp", "ref")
+	if err := errors.Join(os.WriteFile(temp, []byte(to+"\n"), 0o600), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	if err := disk.Sync(temp); err != nil {
+		return err
+	}
+	if err := r.rename(temp, path); err != nil {
+		return err
+	}
+	return disk.Sync(filepath.Dir(path))
+}
+
+// Prune hides every attempt's branch but one.
+func (r *Repository) Prune(keep int) error {
+	r.refs.Lock()
+	defer r.refs.Unlock()
+	branches, err := filepath.Glob(filepath.Join(globEscape(r.dir), "refs/heads/hydra/attempt-*"))
+	if err != nil {
+		return err
+	}
+	hidden := filepath.Join(r.dir, prunedRefs)
+	if err := os.MkdirAll(hidden, 0o700); err != nil {
+		return err
+	}
+	for _, branch := range branches {
+		if strings.HasSuffix(branch, contract.AttemptBranch(keep)) {
+			continue
+		}
+		if err := r.rename(branch, filepath.Join(hidden, filepath.Base(branch))); err != nil {
+			return err
+		}
+	}
+	return disk.Sync(hidden)
+}
+
+func globEscape(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
+}

@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+)
+
+// Result is a fix on its way to the user's repository.
+type Result struct {
+	Branch  string
+	Tree    string
+	Message string
+	// Time dates the commits, so that a repeated delivery makes the same ones.
+	Time time.Time
+}
+
+const uncommittedMessage = `Uncommitted work from the checkout
+
+These changes were in the working tree when the run began, and the fix
+was tested on top of them. They are not part of the fix.
+`
+
+// Deliver adds one branch to the user's repository: the starting HEAD, any uncommitted work as a
+// labelled commit, then the fix. It uses an index of its own, and touches neither theirs nor their files.
+func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) error {
+	scratch, err := os.MkdirTemp(filepath.Join(r.dir, "tmp"), "deliver-*")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	g := git{dir: origin.Root, env: []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}}
+	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
+		g.env = append(g.env, role+"NAME="+authorName, role+"EMAIL="+authorEmail, fmt.Sprintf("%sDATE=@%d +0000", role, result.Time.Unix()))
+	}
+	if _, err := g.run(ctx, "read-tree", origin.Head); err != nil {
+		return err
+	}
+	var uncommitted []Change
+	for _, name := range origin.Uncommitted {
+		entry, err := r.Lookup(origin.Base.Tree, name)
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			entry = Entry{}
+		}
+		uncommitted = append(uncommitted, Change{Path: name, After: entry})
+	}
+	tip, err := r.commitChanges(ctx, g, origin.Head, uncommitted, uncommittedMessage)
+	if err != nil {
+		return err
+	}
+	fix, err := r.Changes(origin.Base.Tree, result.Tree)
+	if err != nil {
+		return err
+	}
+	if tip, err = r.commitChanges(ctx, g, tip, fix, result.Message); err != nil {
+		return err
+	}
+	ref := "refs/heads/" + result.Branch
+	if at, _ := g.line(ctx, "rev-parse", "--verify", "--quiet", ref); at == tip {
+		return nil
+	}
+	_, err = g.run(ctx, "update-ref", ref, tip, "")
+	return err
+}
+
+// commitChanges passes only the changed paths through the user's filters. With no net change it returns parent.
+func (r *Repository) commitChanges(ctx context.Context, g git, parent string, changes []Change, message string) (string, error) {
+	if len(changes) == 0 {
+		return parent, nil
+	}
+	modes, err := recordedModes(ctx, g)
+	if err != nil {
+		return "", err
+	}
+	// Where git does not trust the executable bit, neither is the copy's to be believed.
+	trusted, _ := g.line(ctx, "config", "--type=bool", "core.fileMode")
+	var removed, written strings.Builder
+	for _, change := range changes {
+		if !change.After.Exists() {
+			fmt.Fprintf(&removed, "0 %s\t%s\x00", strings.Repeat("0", len(parent)), change.Path)
+			continue
+		}
+		content, err := r.Content(change.After)
+		if err != nil {
+			return "", err
+		}
+		filters, mode := "--path="+change.Path, change.After.Mode
+		if recorded, has := modes[change.Path]; change.After.IsLink() {
+			filters = "--no-filters"
+		} else if has && (change.Before.Mode == mode || trusted == "false" && !change.Before.Exists()) {
+			mode = recorded
+		}
+		// git leaves CRLF alone in a file that was committed with it, which hash-object does not know.
+		hashArgs := []string{"hash-object", "-w", "--stdin", filters}
+		if endings, _ := g.line(ctx, "--literal-pathspecs", "ls-files", "--eol", "--", change.Path); keepsCRLF(endings) {
+			hashArgs[3] = "--no-filters"
+		}
+		blob, err := g.with(content).line(ctx, hashArgs...)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&written, "%o %s\t%s\x00", uint32(mode), blob, change.Path)
+	}
+	if _, err := g.with([]byte(removed.String()+written.String())).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	tree, err := g.line(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	if before, _ := g.line(ctx, "rev-parse", parent+"^{tree}"); before == tree {
+		return parent, nil
+	}
+	return g.with([]byte(message)).line(ctx, "commit-tree", "--no-gpg-sign", "-p", parent, tree)
+}
+
+// keepsCRLF reads a line of `git ls-files --eol`: only an explicit text attribute converts a committed CRLF.
+func keepsCRLF(endings string) bool {
+	info, _, _ := strings.Cut(endings, "\t")
+	committed := strings.HasPrefix(info, "i/crlf") || strings.HasPrefix(info, "i/mixed")
+	return committed && (!strings.Contains(info, "attr/text") || strings.Contains(info, "attr/text=auto"))
+}
+
+// recordedModes maps the regular files of the index to their modes.
+func recordedModes(ctx context.Context, g git) (map[string]filemode.FileMode, error) {
+	lines, err := g.list(ctx, "ls-files", "--stage", "-z")
+	modes := map[string]filemode.FileMode{}
+	for _, line := range lines {
+		_, name, _ := strings.Cut(line, "\t")
+		if mode, _ := filemode.New(line[:len("100644")]); mode == filemode.Regular || mode == filemode.Executable {
+			modes[name] = mode
+		}
+	}
+	return modes, err
+}

@@ -1,0 +1,203 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"hydranet/internal/disk"
+)
+
+// Owner is the host user that a sandbox runs as.
+type Owner struct{ UID, GID int }
+
+// Folder is a tree on disk, for one sandbox. It is disposable, so nothing in it is synced.
+// Whatever a command left there is hostile: it is opened only through os.Root.
+type Folder struct {
+	repo  *Repository
+	rules *Rules
+	owner Owner
+	home  string // holds the working folder and the clock file
+	root  *os.Root
+
+	tree string
+	top  *node
+	// clock is the file system's time just before the cache was last brought up to date.
+	clock int64
+}
+
+// Checkout writes a tree to a new folder below parent.
+func (r *Repository) Checkout(parent, tree string, rules *Rules, owner Owner) (*Folder, error) {
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return nil, err
+	}
+	home, err := os.MkdirTemp(parent, "")
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{repo: r, rules: rules, owner: owner, home: home, top: newFolderNode()}
+	if err := f.fill(tree); err != nil {
+		_ = f.Remove()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Folder) fill(tree string) (err error) {
+	if err := os.Mkdir(f.Dir(), 0o755); err != nil {
+		return err
+	}
+	if f.root, err = os.OpenRoot(f.Dir()); err != nil {
+		return err
+	}
+	if err := errors.Join(f.give(f.root, "."), f.Sync(tree)); err != nil {
+		return err
+	}
+	if err := f.writeGitDir(); err != nil {
+		return err
+	}
+	f.clock, err = f.now()
+	return err
+}
+
+// Dir is the folder's path.
+func (f *Folder) Dir() string { return filepath.Join(f.home, "files") }
+
+// ID tells this folder from every other.
+func (f *Folder) ID() string { return filepath.Base(f.home) }
+
+// Tree is what the folder held at the last Sync or Snapshot.
+func (f *Folder) Tree() string { return f.tree }
+
+// Remove deletes the folder.
+func (f *Folder) Remove() error {
+	if f.root != nil {
+		_ = f.root.Close()
+	}
+	return disk.RemoveAll(f.home)
+}
+
+// Sync brings the folder from its tree to another, and leaves scratch alone. After an error the folder is unusable.
+func (f *Folder) Sync(tree string) error {
+	changes, err := f.repo.Changes(f.tree, tree)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		if change.Before.Exists() && !change.After.Exists() {
+			f.removeFile(change.Path)
+		}
+	}
+	// Changes are sorted by path, so one open folder serves a run of files.
+	var dir *os.Root
+	var open string
+	defer func() {
+		if dir != nil {
+			_ = dir.Close()
+		}
+	}()
+	for _, change := range changes {
+		if !change.After.Exists() {
+			continue
+		}
+		if parent := path.Dir(change.Path); dir == nil || parent != open {
+			next, err := f.openFolder(parent)
+			if err != nil {
+				return err
+			}
+			if dir != nil {
+				_ = dir.Close()
+			}
+			dir, open = next, parent
+		}
+		if err := f.writeFile(dir, File{change.Path, change.After}); err != nil {
+			return err
+		}
+	}
+	f.tree = tree
+	return nil
+}
+
+func (f *Folder) removeFile(name string) {
+	_ = f.root.Remove(name)
+	delete(f.top.descend(path.Dir(name)).children, path.Base(name))
+	for dir := path.Dir(name); dir != "." && f.root.Remove(dir) == nil; dir = path.Dir(dir) {
+		delete(f.top.descend(path.Dir(dir)).children, path.Base(dir))
+	}
+}
+
+// openFolder creates what is missing of a path, in place of any scratch that is in the way.
+func (f *Folder) openFolder(name string) (*os.Root, error) {
+	dir, err := f.root.OpenRoot(".")
+	if name == "." || err != nil {
+		return dir, err
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		if info, missing := dir.Lstat(part); missing != nil || !info.IsDir() {
+			_ = dir.Remove(part)
+			if err = dir.Mkdir(part, 0o755); err == nil {
+				err = f.give(dir, part)
+			}
+		}
+		parent := dir
+		if err == nil {
+			dir, err = parent.OpenRoot(part)
+		}
+		_ = parent.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return dir, nil
+}
+
+func (f *Folder) writeFile(dir *os.Root, file File) error {
+	name := path.Base(file.Path)
+	err := f.create(dir, name, file.Entry)
+	if errors.Is(err, fs.ErrExist) {
+		if err = dir.RemoveAll(name); err == nil {
+			err = f.create(dir, name, file.Entry)
+		}
+	}
+	if err = errors.Join(err, f.give(dir, name)); err != nil {
+		return err
+	}
+	info, err := dir.Lstat(name)
+	if err != nil {
+		return err
+	}
+	f.top.descend(path.Dir(file.Path)).children[name] = &node{Entry: file.Entry, stamp: stampOf(info)}
+	return nil
+}
+
+func (f *Folder) create(dir *os.Root, name string, entry Entry) error {
+	if entry.IsLink() {
+		target, err := f.repo.Content(entry)
+		if err != nil {
+			return err
+		}
+		return dir.Symlink(string(target), name)
+	}
+	perm := fs.FileMode(0o644)
+	if entry.Mode == filemode.Executable {
+		perm = 0o755
+	}
+	out, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.repo.copyBlob(entry.Hash, out), out.Chmod(perm), out.Close())
+}
+
+// give hands a file to the sandbox's user, who is someone else only when hydra is root.
+func (f *Folder) give(dir *os.Root, name string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return dir.Lchown(name, f.owner.UID, f.owner.GID)
+}

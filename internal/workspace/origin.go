@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"hydranet/internal/contract"
+)
+
+// Origin is the user's repository as it was when a run began.
+type Origin struct {
+	Root string `json:"root"`
+	Head string `json:"head"`
+	// Tag is the nearest version tag, which builds ask git for.
+	Tag string `json:"tag,omitempty"`
+	// Uncommitted are the paths in which the checkout differed from Head, as the user's git judges it.
+	Uncommitted []string `json:"uncommitted,omitempty"`
+	// Submodules, and other repositories nested in this one, are copied but may not be changed.
+	Submodules []string `json:"submodules,omitempty"`
+	// Base is the copy, in the run's own repository.
+	Base contract.Position `json:"base"`
+}
+
+// Inspect finds the repository that holds dir. It writes nothing.
+func Inspect(ctx context.Context, dir string) (Origin, error) {
+	if _, err := exec.LookPath("git"); err != nil {
+		return Origin{}, errors.New("git is not on PATH\n  install it (apt install git)")
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return Origin{}, fmt.Errorf("%s is not a folder\n  give --repo the folder of a git repository", dir)
+	}
+	root, err := git{dir: dir}.line(ctx, "rev-parse", "--show-toplevel")
+	switch {
+	case err != nil && strings.Contains(err.Error(), "not a git repository"):
+		return Origin{}, fmt.Errorf("%s is not a git repository\n  give --repo the folder of one, or run `git init` there and commit the files", dir)
+	case err != nil:
+		return Origin{}, fmt.Errorf("%s is not a git checkout that can be read: %w\n  give --repo a checkout in which `git status` works", dir, err)
+	}
+	g, origin := git{dir: root}, Origin{Root: root}
+	if origin.Head, err = g.line(ctx, "rev-parse", "--verify", "HEAD^{commit}"); err != nil {
+		return origin, fmt.Errorf("%s has no commits yet, so a fix has nothing to branch from\n  commit the files first: git add -A && git commit", root)
+	}
+	if _, err := g.line(ctx, "show-ref", "--verify", "refs/heads/hydra"); err == nil {
+		return origin, fmt.Errorf("%s has a branch named hydra, so git cannot create hydra/fix-<run> beside it\n  rename it: git branch -m hydra NEW-NAME", root)
+	}
+	origin.Tag, _ = g.line(ctx, "describe", "--tags", "--abbrev=0")
+	status, err := g.list(ctx, "status", "--porcelain=v1", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+	for _, line := range status {
+		if !strings.HasSuffix(line, "/") {
+			origin.Uncommitted = append(origin.Uncommitted, line[len("XY "):])
+		}
+	}
+	slices.Sort(origin.Uncommitted)
+	origin.Uncommitted = slices.Compact(origin.Uncommitted)
+	return origin, err
+}
+
+// InSubmodule reports whether a path belongs to another repository.
+func (o Origin) InSubmodule(path string) bool { return Within(path, o.Submodules) }
+
+// Within reports whether path is one of the folders, or lies below one.
+func Within(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") })
+}
+
+// git runs the user's own git, which alone judges their filters, LFS and worktrees correctly.
+type git struct {
+	dir   string
+	env   []string
+	input []byte
+}
+
+func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
+	quiet := []string{"-C", g.dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}
+	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
+	// Inside a git hook these variables point at the hook's repository instead of g.dir.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}, name)
+	})
+	cmd.Env = append(append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"), g.env...)
+	// Out of the terminal's group, Ctrl-C cannot stop git while it holds a lock in the user's repository.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(g.input), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
+	}
+	return out, nil
+}
+
+func (g git) line(ctx context.Context, args ...string) (string, error) {
+	out, err := g.run(ctx, args...)
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+func (g git) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.run(ctx, args...)
+	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
+}
+
+func (g git) with(input []byte) git {
+	g.input = input
+	return g
+}

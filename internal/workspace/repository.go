@@ -1,0 +1,130 @@
+// Package workspace keeps a run's files: the private copy of the user's repository, its checkpoints,
+// the working folders that sandboxes see, and the branch that the user is handed at the end.
+package workspace
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+
+	"hydranet/internal/disk"
+)
+
+// Repository is a run's own bare repository. It is safe for concurrent use.
+// go-git encodes and reads its objects; the writing is done here, because go-git never syncs.
+type Repository struct {
+	dir string
+	// rename publishes each object and ref, so it is where a write can be cut short.
+	rename func(from, to string) error
+
+	mu      sync.Mutex // go-git's storage is not safe for concurrent use
+	storage *filesystem.Storage
+	trees   map[plumbing.Hash][]object.TreeEntry
+
+	refs sync.Mutex // with one worker per run, this makes a ref's compare-and-swap atomic
+}
+
+// Open opens the repository that Copy or Share made.
+func Open(dir string) (*Repository, error) {
+	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
+		return nil, fmt.Errorf("the run's repository is missing: %w\n  restore HYDRA_HOME from a backup, or start a new run", err)
+	}
+	storage := filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte),
+		filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: 4 << 20})
+	return &Repository{dir: dir, rename: os.Rename, storage: storage, trees: map[plumbing.Hash][]object.TreeEntry{}}, nil
+}
+
+// Close releases the open files.
+func (r *Repository) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.storage.Close()
+}
+
+func initialise(dir string) error {
+	for _, sub := range []string{"objects/pack", "refs/heads", "refs/tags", "tmp"} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		disk.Write(filepath.Join(dir, "config"), []byte("[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n")),
+		disk.Write(filepath.Join(dir, "HEAD"), []byte("ref: "+baseRef+"\n")))
+}
+
+// Share makes a repository at dir with the objects and the base of r, and none of its attempts.
+// Objects never change, so they are hard links.
+func (r *Repository) Share(dir string) error {
+	if err := initialise(dir); err != nil {
+		return err
+	}
+	for _, part := range []string{"objects", "info", "refs/tags", baseRef} {
+		err := filepath.WalkDir(filepath.Join(r.dir, part), func(from string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			to := filepath.Join(dir, strings.TrimPrefix(from, r.dir))
+			if entry.IsDir() {
+				return os.MkdirAll(to, 0o700)
+			}
+			return os.Link(from, to)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return disk.Sync(path)
+	})
+}
+
+// Blob returns a file's content.
+func (r *Repository) Blob(hash string) ([]byte, error) {
+	var content bytes.Buffer
+	err := r.copyBlob(plumbing.NewHash(hash), &content)
+	return content.Bytes(), err
+}
+
+// Size returns the length of a file's content without reading it.
+func (r *Repository) Size(hash string) (int64, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.storage.EncodedObjectSize(plumbing.NewHash(hash))
+}
+
+func (r *Repository) copyBlob(hash plumbing.Hash, to io.Writer) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	blob, err := r.storage.EncodedObject(plumbing.BlobObject, hash)
+	if err != nil {
+		return fmt.Errorf("blob %s: %w", hash, err)
+	}
+	reader, err := blob.Reader()
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	_, err = io.Copy(to, reader)
+	return err
+}
+
+func (r *Repository) has(hash plumbing.Hash) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.storage.HasEncodedObject(hash) == nil
+}
