@@ -100,7 +100,8 @@ func (r *reader) wrapsBlock(f fence) bool {
 		if searchMarker.MatchString(line) {
 			return true
 		}
-		if closing, ok := parseFence(line); !(blank(line) || pathLine(line) != "" || ok && closing.closes(f) && !f.isShell()) {
+		closing, ok := parseFence(line)
+		if closed := ok && closing.closes(f) && !f.isShell(); !closed && !blank(line) && pathLine(line) == "" {
 			break
 		}
 	}

@@ -72,10 +72,10 @@ func (e *Engine) Index(ctx context.Context, src Source, progress Progress) (*Sna
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.known)) {
-		switch f := s.known[name]; {
-		case f.Skip == "":
+		switch f := s.known[name]; f.Skip {
+		case "":
 			s.byPath[name], s.files = len(s.files), append(s.files, f)
-		case f.Skip == skipUnreadable:
+		case skipUnreadable:
 			delete(s.known, name) // it may be readable next time
 			fallthrough
 		default:
