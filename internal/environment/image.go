@@ -20,7 +20,7 @@ func (p preparation) image(ctx context.Context, docker *sandbox.Docker) (name, i
 		return p.Image, id, err
 	}
 	files := imageFiles("python")
-	name = "hydranet/python:" + digest(files)[:12]
+	name = "hydranet/python:" + digest(files, p.BaseImage)[:12]
 	if image, err := docker.Image(ctx, name); !errors.Is(err, sandbox.ErrNoImage) {
 		return name, image.ID, err
 	}

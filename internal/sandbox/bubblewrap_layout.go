@@ -113,6 +113,8 @@ func (b *Bubblewrap) arguments(spec Spec) []string {
 	l.add("--setenv", ownerVariable, spec.Owner.label(), "--setenv", "PATH", systemPath, "--info-fd", "3",
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
 		"--as-pid-1", "--die-with-parent")
+	// Otherwise a script's "kill 0" would reach bwrap itself, which shares its process group.
+	l.add("--new-session")
 	if !spec.Network {
 		l.add("--unshare-net")
 	}
