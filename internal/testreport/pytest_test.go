@@ -211,3 +211,13 @@ class Outer(unittest.TestCase):
 		p.expect(p.run(command), statuses{"test_outer.py::Outer::test": passed})
 	}
 }
+
+func TestAProcessThatATestStartsCachesOnlyTheWorkspaceElsewhere(t *testing.T) {
+	p := newProject(t, files{"own.py": "", "test_child.py": `import os, subprocess, sys
+def test(tmp_path):
+    (tmp_path / "other.py").touch()
+    subprocess.check_call([sys.executable, "-c", "import own, other"], cwd=tmp_path)
+    assert (tmp_path / "__pycache__").is_dir() and not os.path.exists("__pycache__")
+`})
+	p.expect(p.run("pytest"), statuses{"test_child.py::test": passed})
+}

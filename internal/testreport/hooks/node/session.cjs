@@ -4,7 +4,7 @@
 const fs = require("fs");
 const path = require("path");
 
-const WORKSPACE = process.env.HYDRA_WORKSPACE || "/workspace";
+const WORKSPACE = "/workspace";
 
 /** One run of a test runner, written as JSON lines while it happens, so that a crash loses nothing. */
 class Session {

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Iterator
 
-WORKSPACE = os.environ.get("HYDRA_WORKSPACE", "/workspace")
+WORKSPACE = "/workspace"
 PYTEST_HOOKS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "pytest")
 MAX_MESSAGE = 4000
 SEVERITY = ["passed", "skipped", "failed", "errored"]

@@ -12,29 +12,34 @@ if TYPE_CHECKING:
     from typing import Any, Sequence
 
 
-def _keep_library_bytecode() -> None:
+def _place_bytecode() -> None:
     """Confine the run's empty bytecode cache to the workspace's own code. Libraries cannot have changed."""
     machinery: Any = sys.modules["_frozen_importlib_external"]
-    fresh = machinery.cache_from_source
-    prefix = getattr(sys, "pycache_prefix", None)
-    if not prefix:
-        sys.dont_write_bytecode = True
+    usual = machinery.cache_from_source
+    fresh = getattr(sys, "pycache_prefix", None)
+    lasting = os.environ.get("HYDRA_LIBRARY_BYTECODE", "")
+    if not fresh:
+        sys.dont_write_bytecode |= sys.version_info < (3, 8)
         return
-    lasting = os.environ.get("HYDRA_LIBRARY_BYTECODE", prefix)
+    if not lasting or not fresh.startswith(os.path.dirname(lasting)):
+        return  # a test has chosen its own
+    if "HYDRA_REPORT" not in os.environ:
+        sys.pycache_prefix = None  # a test started this process, and may look for __pycache__ in a folder of its own
     library = os.path.dirname(os.__file__) + "/"
-    exists = os.access
+    allows, resolve = os.access, os.path.realpath
 
     def cache_from_source(path: Any, *args: Any, **kwargs: Any) -> str:
-        cached: str = fresh(path, *args, **kwargs)
-        source = str(path)
-        if not cached.startswith(prefix) or not (source.startswith(library) or "-packages/" in source):
+        cached: str = usual(path, *args, **kwargs)
+        folder, name = str(path).rpartition("/")[0], cached.rpartition("/")[2]
+        if sys.pycache_prefix not in (None, fresh):
             return cached
-        # A library that a test wrote can change, and its folder is writable.
-        folder = source.rpartition("/")[0]
-        if exists(folder, os.W_OK):
-            return cached
-        shipped = folder + "/__pycache__/" + cached.rpartition("/")[2]
-        return shipped if exists(shipped, os.R_OK) else lasting + cached[len(prefix) :]
+        if (folder + "/").startswith(library) or "-packages" in folder:
+            shipped = f"{folder}/__pycache__/{name}"
+            if not allows(folder, os.W_OK):
+                return shipped if allows(shipped, os.R_OK) else f"{lasting}{folder}/{name}"
+        if sys.pycache_prefix is None and (resolve(folder) + "/").startswith("/workspace/"):
+            return f"{fresh}{resolve(folder)}/{name}"
+        return cached
 
     machinery.cache_from_source = cache_from_source
 
@@ -74,7 +79,7 @@ def _load_shadowed_sitecustomize() -> None:
             return
 
 
-_keep_library_bytecode()
+_place_bytecode()
 sys.meta_path.insert(0, _UnittestWatcher())
 if os.environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and "HYDRA_REPORT" in os.environ:
     os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "hydra_pytest"]))
