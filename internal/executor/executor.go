@@ -1,0 +1,214 @@
+// Package executor turns a command into a function from one git tree to another.
+// It owns the working folders and their sandboxes: one pair per attempt, and a fresh pair for each proof.
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"hydranet/internal/environment"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/testreport"
+	"hydranet/internal/workspace"
+)
+
+// ErrSandbox marks a failure of the sandbox itself, such as a Docker engine that has stopped.
+var ErrSandbox = errors.New("the sandbox failed")
+
+// spare is the slot of the place that a rollback prepared for the next attempt.
+const spare = 0
+
+// Executor runs one run's commands. It is safe for concurrent use.
+type Executor struct {
+	Repo        *workspace.Repository
+	Rules       *workspace.Rules
+	Origin      workspace.Origin
+	Environment environment.Environment
+	Owner       sandbox.Owner
+	// Dir holds the working folders.
+	Dir string
+
+	mu sync.Mutex
+	// idle holds each attempt's place between steps. A step takes it out, so no two executions share one.
+	idle map[int]*place
+}
+
+// place is a working folder with its sandbox.
+type place struct {
+	folder *workspace.Folder
+	box    sandbox.Sandbox
+	// step is the key of the last step that ran here.
+	step string
+}
+
+func (p *place) discard() {
+	if p != nil {
+		_ = p.box.Close()
+		_ = p.folder.Remove()
+	}
+}
+
+// Step says where a command runs: for which attempt, under which key, and on which tree.
+type Step struct {
+	Attempt int
+	Key     string
+	Tree    string
+}
+
+// Effect is all that a command did.
+type Effect struct {
+	sandbox.Result
+	Tree string
+	// Folder names the working folder. When it differs from the last command's, scratch was lost.
+	Folder string
+	// TooLarge and InSubmodule are changes that were left out of Tree.
+	TooLarge, InSubmodule []string
+}
+
+// Exec runs a command on a tree, and stores the tree that it leaves.
+func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command) (Effect, error) {
+	var effect Effect
+	err := e.use(ctx, step, func(p *place) (keep bool, err error) {
+		if effect.Result, err = p.box.Exec(ctx, command); err != nil {
+			return false, sandboxError(ctx, err)
+		}
+		effect.Folder = p.folder.ID()
+		if effect.Tree, effect.TooLarge, err = p.folder.Snapshot(); err != nil {
+			return false, err
+		}
+		if len(e.Origin.Submodules) > 0 {
+			effect.Tree, effect.InSubmodule, err = e.restoreSubmodules(effect.Tree)
+		}
+		return !effect.Lost, err
+	})
+	return effect, err
+}
+
+func (e *Executor) restoreSubmodules(tree string) (string, []string, error) {
+	back, err := e.Repo.Changes(tree, e.Origin.Base.Tree)
+	if err != nil {
+		return "", nil, err
+	}
+	back = slices.DeleteFunc(back, func(c workspace.Change) bool { return !e.Origin.InSubmodule(c.Path) })
+	tree, err = e.Repo.With(tree, back)
+	return tree, workspace.Paths(back), err
+}
+
+// Test runs tests in the attempt's own sandbox. The next step's Sync undoes whatever they wrote.
+func (e *Executor) Test(ctx context.Context, step Step, options testreport.Options) (testreport.Report, error) {
+	var report testreport.Report
+	err := e.use(ctx, step, func(p *place) (keep bool, err error) {
+		if report, err = testreport.Run(ctx, p.box, options); err != nil {
+			return false, sandboxError(ctx, err)
+		}
+		_, _, err = p.folder.Snapshot()
+		return !report.Lost, err
+	})
+	return report, err
+}
+
+// TestFresh runs tests in a folder and a sandbox that nothing else has touched.
+func (e *Executor) TestFresh(ctx context.Context, tree string, options testreport.Options) (testreport.Report, error) {
+	p, err := e.open(ctx, tree)
+	if err != nil {
+		return testreport.Report{}, err
+	}
+	defer p.discard()
+	report, err := testreport.Run(ctx, p.box, options)
+	return report, sandboxError(ctx, err)
+}
+
+// Rollback throws an attempt's folder and sandbox away, with all their scratch, and prepares new
+// ones at tree. It returns the checksum of the new folder, read back from the disk.
+func (e *Executor) Rollback(ctx context.Context, attempt int, tree string) (string, error) {
+	e.swap(attempt, nil).discard()
+	p, err := e.open(ctx, tree)
+	if err != nil {
+		return "", err
+	}
+	checksum, err := p.folder.Checksum()
+	if err == nil && checksum != tree {
+		err = fmt.Errorf("the restored folder has the checksum %s instead of %s\n  put HYDRA_HOME on a file system that keeps case, modes and symbolic links", checksum, tree)
+	}
+	if err != nil {
+		p.discard()
+		return "", err
+	}
+	e.swap(spare, p).discard()
+	return checksum, nil
+}
+
+// Release ends every idle sandbox and removes its folder. The next step starts a new one.
+func (e *Executor) Release() {
+	e.mu.Lock()
+	idle := e.idle
+	e.idle = nil
+	e.mu.Unlock()
+	for _, p := range idle {
+		p.discard()
+	}
+}
+
+func (e *Executor) use(ctx context.Context, step Step, run func(*place) (keep bool, err error)) error {
+	p := e.swap(step.Attempt, nil)
+	if p == nil {
+		p = e.swap(spare, nil)
+	}
+	// An earlier execution of this very step may have left its traces in the scratch.
+	if p != nil && (p.step == step.Key || p.folder.Sync(step.Tree) != nil) {
+		p.discard()
+		p = nil
+	}
+	reused := p != nil
+	if !reused {
+		var err error
+		if p, err = e.open(ctx, step.Tree); err != nil {
+			return err
+		}
+	}
+	p.step = step.Key
+	keep, err := run(p)
+	if err == nil && keep {
+		p = e.swap(step.Attempt, p)
+	}
+	p.discard()
+	if reused && errors.Is(err, sandbox.ErrGone) {
+		return e.use(ctx, step, run)
+	}
+	return err
+}
+
+func (e *Executor) swap(attempt int, p *place) *place {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.idle == nil {
+		e.idle = map[int]*place{}
+	}
+	old := e.idle[attempt]
+	e.idle[attempt] = p
+	return old
+}
+
+func (e *Executor) open(ctx context.Context, tree string) (*place, error) {
+	uid, gid := e.Environment.User()
+	folder, err := e.Repo.Checkout(e.Dir, tree, e.Rules, workspace.Owner{UID: uid, GID: gid})
+	if err != nil {
+		return nil, err
+	}
+	box, err := e.Environment.Start(ctx, folder.Dir(), e.Owner)
+	if err != nil {
+		_ = folder.Remove()
+		return nil, sandboxError(ctx, err)
+	}
+	return &place{folder: folder, box: box}, nil
+}
+
+func sandboxError(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrSandbox, err)
+}

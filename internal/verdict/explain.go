@@ -1,0 +1,47 @@
+package verdict
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"hydranet/internal/sandbox"
+	"hydranet/internal/testreport"
+)
+
+// Explain writes failures for a model to read: the first few in full, and the others by name.
+func Explain(cases []testreport.Case, output string) string {
+	var text strings.Builder
+	for i, c := range cases {
+		if i == maxListed {
+			fmt.Fprintf(&text, "and %d more\n", len(cases)-i)
+			break
+		}
+		fmt.Fprintf(&text, "FAILED %s", c.ID)
+		if !c.Broken() {
+			fmt.Fprintf(&text, " (%s, which is no pass)", c.Status)
+		}
+		if text.WriteString("\n"); i < 3 && c.Message != "" {
+			text.WriteString(sandbox.Clip(strings.TrimRight(c.Message, "\n"), 4000) + "\n\n")
+		}
+	}
+	return strings.TrimSpace(text.String() + sandbox.Clip(output, 4000))
+}
+
+var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)
+
+// Headline is the one line of a failure that says most.
+func Headline(failure string) string {
+	if found := exception.FindAllStringSubmatch(failure, -1); found != nil {
+		return shorten(found[len(found)-1][1])
+	}
+	failure = strings.TrimSpace(failure)
+	return shorten(failure[strings.LastIndexByte(failure, '\n')+1:])
+}
+
+func shorten(text string) string {
+	if len(text) <= 300 {
+		return text
+	}
+	return strings.ToValidUTF8(text[:300], "") + "…"
+}
