@@ -3,6 +3,7 @@ package retrieval
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,6 +14,12 @@ import (
 // smallFile is the size in lines up to which a file is shown whole if there is room: a model
 // edits more surely what it sees without gaps.
 const smallFile = 150
+
+// Limits on the chunks that are shown of one file.
+const (
+	maxChunks = 40
+	minRating = 0.15
+)
 
 // excerpt is the part of one file that the context shows.
 type excerpt struct {
@@ -44,9 +51,12 @@ func (s *search) writeContext(files []int) (string, error) {
 		x := newExcerpt(s.files[file], content, s.relevance(file))
 		excerpts = append(excerpts, x)
 		for rank, at := range order(x.rating) {
-			if rank == 0 || rank < 12 && x.rating[at] >= 0.3 {
-				candidates = append(candidates, candidate{x, at, max(x.rating[at], 0.3) / (1 + float64(rank)/2) / (1 + float64(place)/2)})
+			if rank > 0 && (rank >= maxChunks || x.rating[at] < minRating) {
+				break
 			}
+			// Worth falls faster from file to file than within one, and a long chunk must earn its room.
+			value := max(x.rating[at], 2*minRating) / (1 + float64(rank)/5) / (1 + float64(place))
+			candidates = append(candidates, candidate{x, at, value / math.Cbrt(float64(x.Chunks[at].Words+50))})
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.value, a.value) })

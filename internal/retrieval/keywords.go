@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// BM25's usual constants.
+// BM25's k1 and b. Both are below the usual: one mention counts, and large files hold more bugs.
 const (
-	saturation = 1.2
-	lengthBias = 0.75
+	saturation = 0.9
+	lengthBias = 0.6
 )
 
 // match is a term of the report that a file has.
@@ -56,13 +56,15 @@ func (s *search) findMatches() {
 			}
 		}
 	}
-	s.rarity = make([]float64, len(holders))
-	for i, n := range holders {
-		n = max(n, 1)
-		if f := s.report.terms[i].field; f == asSymbol || f == asPhrase {
-			s.rarity[i] = 1 / n // a name or a message is evidence shared among the files that have it
-		} else {
-			s.rarity[i] = math.Log(1 + (total-n+0.5)/(n+0.5))
+	s.worth = make([][scopes]float64, len(holders))
+	for i, t := range s.report.terms {
+		n := max(holders[i], 1)
+		rarity := math.Log(1 + (total-n+0.5)/(n+0.5))
+		if t.field == asSymbol || t.field == asPhrase {
+			rarity = 1 / n // a name or a message is evidence shared among the files that have it
+		}
+		for in := range scopes {
+			s.worth[i][in] = rarity * t.weight[in]
 		}
 	}
 }
@@ -71,105 +73,122 @@ func bm25(count, length, average float64) float64 {
 	return count * (saturation + 1) / (count + saturation*(1-lengthBias+lengthBias*length/average))
 }
 
-// emphasis is how much a term's repetition in the report counts.
-func emphasis(count float64) float64 {
-	if count <= 1 {
-		return count
+// fieldSignals and chunkSignals name the signal for each scope of the report. The pairs that are
+// missing did not help to find bugs.
+var (
+	fieldSignals = [...][scopes]Signal{
+		inText:   {TitleInFile, ProseInFile, ReportInFile},
+		inName:   {inWhole: ReportInNames},
+		inPath:   {inTitle: TitleInPath, inWhole: ReportInPath},
+		asSymbol: {inWhole: NamedSymbol},
+		asPhrase: {inWhole: QuotedString},
 	}
-	return 1 + math.Log(count)
+	chunkSignals = [scopes]Signal{TitleInChunk, ProseInChunk, ReportInChunk}
+	// floors keep weak evidence weak even when there is no better.
+	floors = map[Signal]float64{NamedSymbol: 1, QuotedString: 4}
+)
+
+func (f *entry) length(of field) float64 {
+	return float64([...]int{inText: f.Words, inName: f.NameWords, inPath: len(f.pathTerms)}[of])
 }
 
 // scoreKeywords sets the signals that come from terms.
 func (s *search) scoreKeywords() {
-	var files, chunks, words, nameWords, pathWords float64
+	var files, chunks float64
+	var lengths [asSymbol]float64
 	for _, f := range s.files {
 		if s.counts(f) {
 			files, chunks = files+1, chunks+float64(len(f.Chunks))
-			words, nameWords, pathWords = words+float64(f.Words), nameWords+float64(f.NameWords), pathWords+float64(len(f.pathTerms))
-		}
-	}
-	s.chunkLength = (words + 1) / (chunks + 1)
-	s.inTitle, s.inWhole = make([]float64, len(s.rarity)), make([]float64, len(s.rarity))
-	for i, t := range s.report.terms {
-		s.inTitle[i], s.inWhole[i] = s.rarity[i]*min(t.title, 1), s.rarity[i]*emphasis(t.whole)
-	}
-	type pair struct{ title, whole []float64 }
-	text, names := pair{s.signal(TitleInFile), s.signal(ReportInFile)}, pair{s.signal(TitleInNames), s.signal(ReportInNames)}
-	paths, symbols := pair{s.signal(TitleInPath), s.signal(ReportInPath)}, pair{s.signal(TitleSymbol), s.signal(ReportSymbol)}
-	best, quoted := pair{s.signal(TitleInChunk), s.signal(ReportInChunk)}, s.signal(QuotedString)
-	var title, whole []float64
-	for i, f := range s.files {
-		add := func(to pair, m match, value float64) {
-			to.title[i] += s.inTitle[m.term] * value
-			to.whole[i] += s.inWhole[m.term] * value
-		}
-		for _, m := range s.matches[i] {
-			switch s.report.terms[m.term].field {
-			case inText:
-				add(text, m, bm25(m.count, float64(f.Words), (words+1)/files))
-			case inName:
-				add(names, m, bm25(m.count, float64(f.NameWords), (nameWords+1)/files))
-			case inPath:
-				add(paths, m, bm25(1, float64(len(f.pathTerms)), (pathWords+1)/files))
-			case asSymbol:
-				add(symbols, m, 1)
-			case asPhrase:
-				quoted[i] += s.rarity[m.term]
+			for of := range asSymbol {
+				lengths[of] += f.length(of)
 			}
 		}
-		if title, whole = s.scoreChunks(i, title, whole); len(title) > 0 {
-			best.title[i], best.whole[i] = slices.Max(title), slices.Max(whole)
+	}
+	s.chunkLength = (lengths[inText] + 1) / (chunks + 1)
+	var buffer [][scopes]float64
+	for i, f := range s.files {
+		var sums [len(fieldSignals)][scopes]float64
+		for _, m := range s.matches[i] {
+			of, value := s.report.terms[m.term].field, 1.0
+			if of < asSymbol {
+				value = bm25(m.count, f.length(of), (lengths[of]+1)/files)
+			}
+			for in := range scopes {
+				sums[of][in] += s.worth[m.term][in] * value
+			}
 		}
+		for of, names := range fieldSignals {
+			s.set(names, i, sums[of])
+		}
+		buffer = s.scoreChunks(i, buffer)
+		s.set(chunkSignals, i, highest(buffer))
 	}
-	for _, signal := range []Signal{TitleInFile, ReportInFile, TitleInChunk, ReportInChunk, TitleInNames, ReportInNames, TitleInPath, ReportInPath} {
-		s.scale(signal, 0)
+	for name := range s.signals {
+		s.scale(name, floors[name])
 	}
-	// The floors keep weak evidence weak even when there is no better.
-	s.scale(TitleSymbol, 1)
-	s.scale(ReportSymbol, 1)
-	s.scale(QuotedString, 4)
 }
 
-// scoreChunks returns BM25 for each chunk of a file, in the buffers it is given.
-func (s *search) scoreChunks(file int, title, whole []float64) (_, _ []float64) {
+func (s *search) set(names [scopes]Signal, file int, values [scopes]float64) {
+	for in, name := range names {
+		if name != "" && values[in] > 0 {
+			s.signal(name)[file] = values[in]
+		}
+	}
+}
+
+func highest(scores [][scopes]float64) (best [scopes]float64) {
+	for _, score := range scores {
+		for in := range scopes {
+			best[in] = max(best[in], score[in])
+		}
+	}
+	return best
+}
+
+// scoreChunks returns BM25 for each chunk of a file, reusing buffer.
+func (s *search) scoreChunks(file int, buffer [][scopes]float64) [][scopes]float64 {
 	chunks := s.files[file].Chunks
-	title, whole = append(title[:0], make([]float64, len(chunks))...), append(whole[:0], make([]float64, len(chunks))...)
+	scores := append(buffer[:0], make([][scopes]float64, len(chunks))...)
 	for _, m := range s.matches[file] {
 		if s.report.terms[m.term].field != inText {
 			continue
 		}
 		for _, p := range m.postings {
 			value := bm25(countOf(p), float64(chunks[chunkOf(p)].Words), s.chunkLength)
-			title[chunkOf(p)] += s.inTitle[m.term] * value
-			whole[chunkOf(p)] += s.inWhole[m.term] * value
+			for in := range scopes {
+				scores[chunkOf(p)][in] += s.worth[m.term][in] * value
+			}
 		}
 	}
-	return title, whole
+	return scores
 }
 
 // relevance rates the chunks of one file against each other, from 0 to 1.
 func (s *search) relevance(file int) []float64 {
-	title, rating := s.scoreChunks(file, nil, nil)
-	if len(rating) == 0 {
+	scores := s.scoreChunks(file, nil)
+	if len(scores) == 0 {
 		return nil
 	}
-	bestTitle, bestWhole := slices.Max(title)+1e-9, slices.Max(rating)+1e-9
-	for i := range rating {
-		rating[i] = (title[i]/bestTitle + rating[i]/bestWhole) / 2
+	const tiny = 1e-9
+	best, rating := highest(scores), make([]float64, len(scores))
+	for i, score := range scores {
+		for in := range scopes {
+			rating[i] += score[in] / (best[in] + tiny) / float64(scopes)
+		}
 	}
 	for _, m := range s.matches[file] {
-		if t := s.report.terms[m.term]; t.field == asSymbol || t.field == asPhrase {
+		if s.report.terms[m.term].field >= asSymbol {
 			for _, p := range m.postings {
-				rating[chunkOf(p)] += (s.inTitle[m.term] + min(s.inWhole[m.term], 1)) / float64(2*len(m.postings))
+				rating[chunkOf(p)] += (s.worth[m.term][inTitle] + s.worth[m.term][inWhole]) / float64(2*len(m.postings))
 			}
 		}
 	}
 	for at, weight := range s.pointedAt[file] {
 		rating[at] += weight
 	}
-	best := slices.Max(rating) + 1e-9
+	top := slices.Max(rating) + tiny
 	for i := range rating {
-		rating[i] /= best
+		rating[i] /= top
 	}
 	return rating
 }

@@ -16,7 +16,7 @@ const failureWeight = 0.5
 
 // report is a query taken apart.
 type report struct {
-	title, text string
+	text string
 	// terms are all that the report asks of the index, in order of first appearance.
 	terms  []reportTerm
 	byTerm map[term]int
@@ -24,12 +24,22 @@ type report struct {
 	frames []frame
 }
 
-// reportTerm is a term with how much of it is in the title and in the whole report.
+// scope is a part of a report. Each is matched apart, since the narrower ones are more to the point.
+type scope int
+
+const (
+	inTitle scope = iota
+	inProse       // the issue without its code and tracebacks
+	inWhole
+	scopes
+)
+
+// reportTerm is a term with its weight in each scope, from 0 to 1. Repeating it adds nothing.
 type reportTerm struct {
-	term         term
-	field        field
-	word         string
-	title, whole float64
+	term   term
+	field  field
+	word   string
+	weight [scopes]float64
 }
 
 type frame struct {
@@ -48,10 +58,12 @@ func newReport(q Query) *report {
 	issue := htmlComment.ReplaceAllString(shorten(q.Issue), "") // the instructions of an issue template
 	failure := shorten(q.Failure)
 	r := &report{text: issue + "\n" + failure, byTerm: map[term]int{}}
-	r.title, _, _ = strings.Cut(strings.TrimSpace(issue), "\n")
-	r.read(r.title, 1, 0)
-	r.read(issue, 0, 1)
-	r.read(failure, 0, failureWeight)
+	title, body, _ := strings.Cut(strings.TrimSpace(issue), "\n")
+	prose, code := splitProse(body)
+	r.read(title, inTitle, 1)
+	r.read(prose, inProse, 1)
+	r.read(code, inWhole, 1)
+	r.read(failure, inWhole, failureWeight)
 	r.frames = readFrames(r.text)
 	return r
 }
@@ -63,7 +75,30 @@ func shorten(text string) string {
 	return text
 }
 
-func (r *report) read(text string, title, whole float64) {
+// splitProse parts sentences from code, which is fenced, indented, prompted or has few words.
+func splitProse(text string) (_, _ string) {
+	var prose, code strings.Builder
+	fenced, afterFrame := false, false
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		if strings.HasPrefix(trimmed, "```") && strings.Count(trimmed, "```") == 1 {
+			fenced = !fenced
+			continue
+		}
+		isFrame := pythonFrame.MatchString(line)
+		indented := strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ") || strings.HasPrefix(trimmed, ">>>")
+		if fenced || isFrame || afterFrame || indented || len(strings.Fields(line)) < 5 && strings.ContainsAny(line, "=(:") {
+			code.WriteString(line)
+		} else {
+			prose.WriteString(line)
+		}
+		afterFrame = isFrame
+	}
+	return prose.String(), code.String()
+}
+
+// read adds the terms of text to a scope, and to the wider ones.
+func (r *report) read(text string, narrowest scope, weight float64) {
 	text = link.ReplaceAllString(text, " ") // only a path in a link is evidence, and scoreMentions reads that
 	add := func(t term, f field, word string, share float64) {
 		at, ok := r.byTerm[t]
@@ -71,8 +106,9 @@ func (r *report) read(text string, title, whole float64) {
 			at, r.byTerm[t] = len(r.terms), len(r.terms)
 			r.terms = append(r.terms, reportTerm{term: t, field: f, word: word})
 		}
-		r.terms[at].title += title * share
-		r.terms[at].whole += whole * share
+		for in := narrowest; in < scopes; in++ {
+			r.terms[at].weight[in] = max(r.terms[at].weight[in], weight*share)
+		}
 	}
 	eachIdentifier([]byte(text), func(name []byte) {
 		eachWord(name, func(word []byte) {

@@ -21,11 +21,11 @@ type search struct {
 	// hasSource is false for a tree of only tests or text, whose files then all count as source.
 	hasSource bool
 
-	matches                  [][]match
-	rarity, inTitle, inWhole []float64 // by term of the report
-	chunkLength              float64
-	signals                  map[Signal][]float64
-	notes                    map[Signal]map[int]string
+	matches     [][]match
+	worth       [][scopes]float64 // by term of the report: its rarity times its weight
+	chunkLength float64
+	signals     map[Signal][]float64
+	notes       map[Signal]map[int]string
 	// pointedAt weighs, by file and chunk, the places that a frame or a walk led to.
 	pointedAt map[int]map[int]float64
 	scores    []float64

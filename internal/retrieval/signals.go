@@ -5,19 +5,20 @@ type Signal string
 
 // The signals. Each is scaled to lie between 0 and 1.
 const (
-	// BM25 of the title, or of the whole report, against one field of a file.
+	// BM25 of the title, of its prose or of the whole report, against a file, its best chunk,
+	// the names that it defines or its path.
 	TitleInFile   Signal = "title_in_file"
+	ProseInFile   Signal = "prose_in_file"
 	ReportInFile  Signal = "report_in_file"
 	TitleInChunk  Signal = "title_in_chunk"
+	ProseInChunk  Signal = "prose_in_chunk"
 	ReportInChunk Signal = "report_in_chunk"
-	TitleInNames  Signal = "title_in_names"
 	ReportInNames Signal = "report_in_names"
 	TitleInPath   Signal = "title_in_path"
 	ReportInPath  Signal = "report_in_path"
 
 	// What a report gives away.
-	TitleSymbol  Signal = "title_symbol"
-	ReportSymbol Signal = "report_symbol"
+	NamedSymbol  Signal = "named_symbol"
 	NamedPath    Signal = "named_path"
 	Traceback    Signal = "traceback"
 	QuotedString Signal = "quoted_string"
@@ -39,13 +40,14 @@ type Weight struct {
 	Value  float64
 }
 
-// DefaultWeights lists every signal. docs/retrieval.md says how the values were fitted.
+// DefaultWeights lists every signal.
 func DefaultWeights() []Weight {
 	return []Weight{
-		{TitleInFile, 2}, {ReportInFile, 2}, {TitleInChunk, 1}, {ReportInChunk, 1},
-		{TitleInNames, 0.5}, {ReportInNames, 0.5}, {TitleInPath, 0.5}, {ReportInPath, 0.5},
-		{TitleSymbol, 1}, {ReportSymbol, 1}, {NamedPath, 1.5}, {Traceback, 1.5}, {QuotedString, 1},
-		{UsedByHits, 0.5}, {UsedByTests, 0.5}, {Importers, 0.5},
-		{SourceCode, 6}, {Upstream, 10},
+		{TitleInFile, 1.3}, {ProseInFile, 1.4}, {ReportInFile, 0.9},
+		{TitleInChunk, 0.8}, {ProseInChunk, 1.4}, {ReportInChunk, 1.2},
+		{ReportInNames, 0.7}, {TitleInPath, 0.5}, {ReportInPath, 1.1},
+		{NamedSymbol, 0.7}, {NamedPath, 1}, {Traceback, 1.3}, {QuotedString, 0.8},
+		{UsedByHits, 0.5}, {UsedByTests, 0.3}, {Importers, 1},
+		{SourceCode, 6}, {Upstream, 20},
 	}
 }

@@ -37,11 +37,11 @@ func round(value float64) float64 { return math.Round(value*1e4) / 1e4 }
 
 func (s *search) reason(name Signal, file int) string {
 	switch name {
-	case TitleInFile, ReportInFile, TitleInChunk, ReportInChunk, TitleInNames, ReportInNames:
+	case TitleInFile, ProseInFile, ReportInFile, TitleInChunk, ProseInChunk, ReportInChunk, ReportInNames:
 		return s.matchedWords("matches ", file, inText)
 	case TitleInPath, ReportInPath:
 		return s.matchedWords("its path matches ", file, inPath)
-	case TitleSymbol, ReportSymbol:
+	case NamedSymbol:
 		return s.matchedWords("defines ", file, asSymbol)
 	case NamedPath:
 		return "named in the report"
@@ -58,7 +58,9 @@ func (s *search) reason(name Signal, file int) string {
 // matchedWords lists the report's most telling words that a field of the file has.
 func (s *search) matchedWords(verb string, file int, f field) string {
 	matches := slices.DeleteFunc(slices.Clone(s.matches[file]), func(m match) bool { return s.report.terms[m.term].field != f })
-	weight := func(m match) float64 { return (s.inTitle[m.term] + s.inWhole[m.term]) * bm25(m.count, 1, 1) }
+	weight := func(m match) float64 {
+		return (s.worth[m.term][inTitle] + s.worth[m.term][inWhole]) * bm25(m.count, 1, 1)
+	}
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(weight(b), weight(a)) })
 	var words []string
 	for _, m := range matches {
