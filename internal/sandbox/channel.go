@@ -165,7 +165,7 @@ func (c *channel) exchange(ctx context.Context, prelude string, command Command)
 		_, _ = io.WriteString(c.stdin, request)
 		select {
 		case <-stop:
-			_, _ = io.WriteString(c.stdin, "\n")
+			c.interrupt(over)
 		case <-over:
 		}
 	}()
@@ -176,6 +176,18 @@ func (c *channel) exchange(ctx context.Context, prelude string, command Command)
 	}
 	<-sent
 	return c.conclude(seen), ctx.Err()
+}
+
+// interrupt asks for the command's end until it is over: the first request may arrive before the command has begun.
+func (c *channel) interrupt(over <-chan struct{}) {
+	for {
+		_, _ = io.WriteString(c.stdin, "\n")
+		select {
+		case <-over:
+			return
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
 }
 
 // await waits for both marks. It closes stop, once, when the command must die.

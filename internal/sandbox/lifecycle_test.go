@@ -171,3 +171,25 @@ func TestAMissingImageIsNamed(t *testing.T) {
 	_, err = docker.Start(t.Context(), sandbox.Spec{Dir: t.TempDir(), Image: "hydranet-test/absent"})
 	require.ErrorContains(t, err, "the image hydranet-test/absent is not on the Docker engine")
 }
+
+func TestATimeoutThatRacesTheCommandsEndNeverSpoilsTheNext(t *testing.T) {
+	onBothBackends(t, func(u *user) {
+		for i := range 150 {
+			raced := u.exec(sandbox.Command{Script: "sleep 0.002 & echo raced", Timeout: time.Duration(i+1) * 50 * time.Microsecond})
+			require.False(u, raced.Lost)
+			require.Contains(u, []int{0, sandbox.ExitTimedOut}, raced.ExitCode)
+			next := u.run(fmt.Sprint("echo ", i))
+			require.Equal(u, fmt.Sprintln(i), next.Stdout+next.Stderr)
+			require.Zero(u, next.ExitCode)
+		}
+	})
+}
+
+func TestATimeoutThatComesBeforeTheCommandStillStopsIt(t *testing.T) {
+	onBothBackends(t, func(u *user) {
+		for range 10 {
+			result := u.exec(sandbox.Command{Script: "sleep 999", Timeout: time.Nanosecond})
+			require.Equal(u, sandbox.Result{ExitCode: sandbox.ExitTimedOut, TimedOut: true}, result)
+		}
+	})
+}

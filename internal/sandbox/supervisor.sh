@@ -91,11 +91,10 @@ run() {
 	# While the command runs, a line from the host means "stop it", and end-of-file that the host is dead.
 	(
 		trap '' HUP TERM
-		if read -r _ <&9; then
-			trap '' USR1
+		while read -r _ <&9; do
+			trap 'exit 0' USR1
 			kill -9 -1
-			exit 0
-		fi
+		done
 		while :; do kill -9 -1; done
 	) &
 	watchdog=$!
