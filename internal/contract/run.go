@@ -94,3 +94,17 @@ type Delivery struct {
 	// Problem says what could not be handed over. The patch file is there regardless.
 	Problem string `json:"problem,omitempty"`
 }
+
+// Status is a run in brief: the answer to the status query, and the head of what `hydra show` prints.
+type Status struct {
+	Run      string  `json:"run"`
+	State    State   `json:"state"`
+	Verdict  Verdict `json:"verdict"`
+	Branch   string  `json:"branch"`
+	Attempts int     `json:"attempts"`
+	Firings  int     `json:"reaper_firings"`
+	Model    string  `json:"model"`
+	Spent    Spend   `json:"spent"`
+	// Awaiting is the commit that an approval must name.
+	Awaiting string `json:"awaiting,omitempty"`
+}

@@ -41,6 +41,7 @@ type BaselineResult struct {
 	// Unusable says why the tests cannot judge a patch; the run stops on it.
 	Unusable string `json:"unusable,omitempty"`
 	Summary  string `json:"summary"`
+	Suite    string `json:"suite,omitempty"`
 	// Failing counts the target tests that fail. With none, the model must add one.
 	Failing int  `json:"failing"`
 	Quick   bool `json:"quick"`
@@ -79,6 +80,7 @@ type DeadEnd struct {
 type Opening struct {
 	Context Text      `json:"context"`
 	Failure Text      `json:"failure,omitzero"`
+	Suite   string    `json:"suite,omitempty"`
 	Dead    []DeadEnd `json:"dead,omitempty"`
 	// Rivals are the hypotheses that other heads pursue.
 	Rivals []string `json:"rivals,omitempty"`
@@ -97,6 +99,9 @@ type CallModelInput struct {
 	Opening      *Opening `json:"opening,omitempty"`
 	Conversation Ref      `json:"conversation,omitempty"`
 	Notes        []Note   `json:"notes,omitempty"`
+	// Planning asks for the reply's hypotheses, weighed against those to Avoid.
+	Planning bool     `json:"planning,omitempty"`
+	Avoid    []string `json:"avoid,omitempty"`
 	// Instructions are all overrides so far; the conversation already holds the first Heard.
 	Instructions []string `json:"instructions,omitempty"`
 	Heard        int      `json:"heard,omitempty"`
@@ -115,6 +120,8 @@ type CallModelResult struct {
 	Actions    []Action     `json:"actions,omitempty"`
 	Notes      []Note       `json:"notes,omitempty"`
 	Hypotheses []Hypothesis `json:"hypotheses,omitempty"`
+	// Stale says that every hypothesis repeats a dead one, and that the notes ask for others.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // ActionKind is one of the things that a model can do.
@@ -141,6 +148,7 @@ type Action struct {
 type ActInput struct {
 	Attempt int    `json:"attempt"`
 	Tree    string `json:"tree"`
+	Model   string `json:"model"`
 	Action  Action `json:"action"`
 	// Folder is the working folder that the attempt's last command ran in.
 	Folder string `json:"folder,omitempty"`
@@ -153,6 +161,7 @@ type ActResult struct {
 	Output   Text   `json:"output"`
 	ExitCode int    `json:"exit_code"`
 	Refused  bool   `json:"refused,omitempty"`
+	Blocked  bool   `json:"blocked,omitempty"`
 	Folder   string `json:"folder,omitempty"`
 }
 

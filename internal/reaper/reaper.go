@@ -177,6 +177,17 @@ func (t *Tracker) Circled() []string {
 	return patches
 }
 
+// Files returns the files that the latest tries changed, or meant to.
+func (t *Tracker) Files() []string {
+	var files []string
+	for _, each := range t.Tries {
+		for _, r := range each.Regions {
+			files = append(files, r.File)
+		}
+	}
+	return files
+}
+
 func keepLast[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
 
 func round(x float64) float64 { return math.Round(x*1000) / 1000 }

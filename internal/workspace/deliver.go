@@ -34,10 +34,7 @@ func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) 
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	g := git{dir: origin.Root, env: []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}}
-	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
-		g.env = append(g.env, role+"NAME="+authorName, role+"EMAIL="+authorEmail, fmt.Sprintf("%sDATE=@%d +0000", role, result.Time.Unix()))
-	}
+	g := git{dir: origin.Root, env: append(identity(result.Time), "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))}
 	if _, err := g.run(ctx, "read-tree", origin.Head); err != nil {
 		return err
 	}

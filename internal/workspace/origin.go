@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"hydranet/internal/contract"
 )
@@ -111,4 +112,24 @@ func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 func (g git) with(input []byte) git {
 	g.input = input
 	return g
+}
+
+// Init makes a repository of the files in dir, with one commit.
+func Init(ctx context.Context, dir, message string) error {
+	g := git{dir: dir, env: identity(time.Now())}
+	for _, args := range [][]string{{"init", "--quiet", "--template="}, {"add", "--all", "--force"}, {"commit", "--quiet", "--no-gpg-sign", "--message", message}} {
+		if _, err := g.run(ctx, args...); err != nil {
+			return fmt.Errorf("%w\n  check that git is installed and works", err)
+		}
+	}
+	return nil
+}
+
+// identity spares the user's git from needing a name of its own.
+func identity(when time.Time) []string {
+	var env []string
+	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
+		env = append(env, role+"NAME="+authorName, role+"EMAIL="+authorEmail, fmt.Sprintf("%sDATE=@%d +0000", role, when.Unix()))
+	}
+	return env
 }

@@ -1,0 +1,56 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/testreport"
+)
+
+func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (contract.BaselineResult, error) {
+	b, err := s.prover.Baseline(ctx)
+	result := contract.BaselineResult{Unusable: s.redact(b.Unusable), Suite: b.Suite, Quick: b.Quick}
+	if err != nil || b.Unusable != "" {
+		return result, err
+	}
+	target := "no test shows the bug, so the model must add one"
+	if b.Target != nil {
+		var failure string
+		if result.Failing, failure = failures(b.Trial(*b.Target)); result.Failing == 0 {
+			target = "the test does not fail, or not every time, so the model must add one"
+		} else {
+			target = "target: " + tally(*b.Target)
+		}
+		if result.Failure, err = s.keep(failure); err != nil {
+			return result, err
+		}
+	}
+	switch {
+	case b.Whole != nil:
+		result.Summary = fmt.Sprintf("%s; suite `%s`: %s", target, b.Suite, tally(*b.Whole))
+	case b.Suite != "":
+		result.Summary = fmt.Sprintf("%s; suite `%s` is slow, and will narrow to the related tests", target, b.Suite)
+	default:
+		result.Summary = target + "; no regression suite was found (--suite names one)"
+	}
+	result.Reports, err = s.putRedacted(b)
+	return result, err
+}
+
+func tally(report testreport.Report) string {
+	var parts []string
+	for _, status := range []testreport.Status{testreport.Failed, testreport.Errored, testreport.Passed, testreport.Skipped} {
+		if n := report.Count(status); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	if len(parts) == 0 {
+		parts = append(parts, fmt.Sprintf("exit code %d", report.ExitCode))
+	}
+	if report.Problem != "" {
+		parts = append(parts, "incomplete: "+report.Problem)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,36 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/workspace"
+)
+
+// maxFiles bounds a list of paths in history. The commit itself always has them all.
+const maxFiles = 50
+
+func (s *Session) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (contract.CheckpointResult, error) {
+	var result contract.CheckpointResult
+	parent, _, err := s.repo.ReadCheckpoint(in.Parent)
+	if err != nil {
+		return result, err
+	}
+	changes, err := s.repo.Changes(parent.Tree, in.Tree)
+	if err != nil {
+		return result, err
+	}
+	in.Saved.Files = workspace.Paths(changes[:min(len(changes), maxFiles)])
+	if len(changes) > maxFiles {
+		in.Saved.Files = append(in.Saved.Files, fmt.Sprintf("(and %d more)", len(changes)-maxFiles))
+	}
+	result.Saved = in.Saved
+	if result.Saved.Commit, err = s.repo.Checkpoint(in); err != nil || len(changes) == 0 {
+		return result, err
+	}
+	patch, err := s.prover.Classify(ctx, in.Tree)
+	result.ChangesTests = len(patch.Altered)+len(patch.Hooks) > 0
+	result.OnlyNewTests = len(patch.NewTests) > 0 && len(patch.Source) == 0 && !result.ChangesTests
+	return result, err
+}

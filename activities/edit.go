@@ -1,0 +1,83 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/contract"
+	"hydranet/internal/edit"
+)
+
+// edit goes from tree to tree without a working folder, so its files change all together or not at all.
+func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (contract.ActResult, error) {
+	blocks, err := s.blocks(in.Action)
+	if err != nil {
+		return contract.ActResult{}, err
+	}
+	contents, err := edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
+	for name := range contents {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, isFile := contents[dir]; isFile {
+				err = &edit.Refusal{Reason: edit.BadPath, Path: dir, Message: dir + " cannot be both a file and a folder."}
+			}
+		}
+	}
+	if refusal := (*edit.Refusal)(nil); errors.As(err, &refusal) {
+		output, err := s.keep(refusal.Error())
+		return contract.ActResult{Tree: in.Tree, Summary: agent.OneLine(s.redact("refused: " + refusal.Error())), Output: output, ExitCode: 1, Refused: true}, err
+	} else if err != nil {
+		return contract.ActResult{}, err
+	}
+	tree, err := s.repo.WithContents(in.Tree, contents)
+	if err != nil {
+		return contract.ActResult{}, err
+	}
+	output, err := s.keep("Edited " + strings.Join(slices.Sorted(maps.Keys(contents)), ", ") + ".")
+	return contract.ActResult{Tree: tree, Summary: "applied", Output: output}, err
+}
+
+func (s *Session) blocks(action contract.Action) ([]edit.Block, error) {
+	var blocks []edit.Block
+	argument, err := s.run.Text(action.Argument)
+	if err == nil {
+		err = json.Unmarshal([]byte(argument), &blocks)
+	}
+	return blocks, err
+}
+
+// editable reads a file for an edit, and refuses the paths that a patch cannot hold.
+func (s *Session) editable(tree, name string) ([]byte, bool, error) {
+	refuse := func(format string, args ...any) ([]byte, bool, error) {
+		return nil, false, &edit.Refusal{Reason: edit.BadPath, Path: name, Message: fmt.Sprintf(format, args...)}
+	}
+	entry, err := s.repo.Lookup(tree, name)
+	switch {
+	case err != nil:
+		return nil, false, err
+	case s.manifest.Origin.InSubmodule(name):
+		return refuse("%s is in a submodule, which cannot be changed. Fix the bug in this repository's own code.", name)
+	case s.executor.Rules.InLayer(name):
+		return refuse("%s is an installed dependency, which cannot be changed. Fix the bug in this repository's own code.", name)
+	case entry.IsDir():
+		return refuse("%s is a folder. Name a file in it.", name)
+	case entry.IsLink():
+		target, _ := s.repo.Content(entry)
+		return refuse("%s is a symbolic link to %s. Edit that file instead.", name, target)
+	case slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > 255 }):
+		return refuse("That is too long for a file's name.")
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if above, _ := s.repo.Lookup(tree, dir); above.Exists() && !above.IsDir() {
+			return refuse("%s is a file or a link, not a folder. Use the file's real path.", dir)
+		}
+	}
+	content, err := s.repo.Content(entry)
+	return content, entry.Exists(), err
+}

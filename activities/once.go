@@ -1,0 +1,161 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/executor"
+	"hydranet/internal/model"
+	"hydranet/internal/store"
+)
+
+var errOutOfTime = errors.New("the run's time budget is used up")
+
+type handler[I, R any] func(ctx context.Context, key string, in I) (R, error)
+
+// once makes an activity of a handler. A step whose key has a stored result is not done again.
+func once[I, R any](s *Session, handle handler[I, R]) func(context.Context, contract.Step[I]) (contract.Done[R], error) {
+	return func(ctx context.Context, step contract.Step[I]) (contract.Done[R], error) {
+		defer heartbeat(ctx)()
+		ctx, land := s.flights.begin(ctx, activity.GetInfo(ctx).ActivityID, step.Key)
+		defer land()
+		done, err := store.Once(s.run, step.Key, func() (done contract.Done[R], err error) {
+			limited := ctx
+			if step.TimeLeft > 0 {
+				var cancel context.CancelFunc
+				limited, cancel = context.WithTimeoutCause(ctx, step.TimeLeft, errOutOfTime)
+				defer cancel()
+			}
+			started := time.Now()
+			if err = ctx.Err(); err == nil {
+				done.Result, err = handle(limited, step.Key, step.Input)
+			}
+			if done.Took = time.Since(started); err != nil && errors.Is(context.Cause(limited), errOutOfTime) {
+				return contract.Done[R]{Took: step.TimeLeft, OutOfTime: true}, nil
+			}
+			return done, err
+		})
+		return done, s.failure(ctx, err)
+	}
+}
+
+// work is once for a step that calls a model or uses a sandbox, which a worker on an errand must not.
+func work[I, R any](s *Session, handle handler[I, R]) func(context.Context, contract.Step[I]) (contract.Done[R], error) {
+	return once(s, func(ctx context.Context, key string, in I) (result R, err error) {
+		if s.held == nil {
+			return handle(ctx, key, in)
+		}
+		s.holdOnce.Do(func() { close(s.held) })
+		<-ctx.Done()
+		return result, ctx.Err()
+	})
+}
+
+// failure tells the workflow whether to issue the step again, to suspend, or to give up soon.
+func (s *Session) failure(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	message, kind := s.redact(err.Error()), "Error"
+	switch {
+	case ctx.Err() != nil:
+		message, kind = "the step was stopped", contract.FailureInterrupted
+	case disk.IsFull(err):
+		message, kind = "the disk is full: "+message+"\n  "+disk.Remedy, contract.FailureOutage
+	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox):
+		kind = contract.FailureOutage
+	case model.KindOf(err) != "":
+		kind = contract.FailureRejected
+	}
+	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind)
+}
+
+// heartbeat shows the server that the worker lives, and is how a cancellation arrives.
+func heartbeat(ctx context.Context) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(time.Second):
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	return func() { close(stopped) }
+}
+
+// flights are the steps that this process is doing.
+type flights struct {
+	mu  sync.Mutex
+	all map[*flight]bool
+}
+
+type flight struct {
+	activityID, key string
+	cancel          context.CancelFunc
+	landed          chan struct{}
+}
+
+type flightKey struct{}
+
+// begin waits for any earlier execution of the same key, which may be about to publish a paid-for result.
+func (f *flights) begin(ctx context.Context, activityID, key string) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	own := &flight{activityID, key, cancel, make(chan struct{})}
+	f.mu.Lock()
+	earlier := f.matching(func(other *flight) bool { return other.key == key })
+	if f.all == nil {
+		f.all = map[*flight]bool{}
+	}
+	f.all[own] = true
+	f.mu.Unlock()
+	for _, other := range earlier {
+		<-other.landed
+	}
+	return context.WithValue(ctx, flightKey{}, own), func() {
+		f.mu.Lock()
+		delete(f.all, own)
+		f.mu.Unlock()
+		cancel()
+		close(own.landed)
+	}
+}
+
+// stop cancels every step but the caller's own, and waits for them.
+func (f *flights) stop(ctx context.Context) {
+	own, _ := ctx.Value(flightKey{}).(*flight)
+	f.mu.Lock()
+	others := f.matching(func(other *flight) bool { return own == nil || other.key != own.key })
+	f.mu.Unlock()
+	for _, other := range others {
+		other.cancel()
+	}
+	for _, other := range others {
+		<-other.landed
+	}
+}
+
+func (f *flights) has(activityID string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.matching(func(other *flight) bool { return other.activityID == activityID })) > 0
+}
+
+func (f *flights) matching(keep func(*flight) bool) []*flight {
+	var found []*flight
+	for each := range f.all {
+		if keep(each) {
+			found = append(found, each)
+		}
+	}
+	return found
+}

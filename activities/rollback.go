@@ -1,0 +1,40 @@
+package activities
+
+import (
+	"context"
+	"slices"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/reaper"
+	"hydranet/internal/workspace"
+)
+
+// rollback leaves the dead attempt's branch as it is. What goes is its folder, its sandbox and its scratch.
+func (s *Session) rollback(ctx context.Context, _ string, in contract.RollbackInput) (contract.RollbackResult, error) {
+	var result contract.RollbackResult
+	var tracker reaper.Tracker
+	if err := s.run.GetJSON(in.Memory, &tracker); err != nil {
+		return result, err
+	}
+	kept, err := s.digest(in.To.Tree)
+	if err != nil {
+		return result, err
+	}
+	result.Digests = slices.DeleteFunc(tracker.Circled(), func(digest string) bool { return digest == kept })
+	changes, err := s.repo.Changes(in.To.Tree, in.From.Tree)
+	if err != nil {
+		return result, err
+	}
+	// An attempt may have ended by undoing its own work; the files that it circled in still count.
+	result.Files = slices.Compact(slices.Sorted(slices.Values(append(workspace.Paths(changes), tracker.Files()...))))
+	result.Files = result.Files[:min(len(result.Files), maxCompared)]
+	patch, err := s.repo.Diff(in.To.Tree, in.From.Tree)
+	if err != nil {
+		return result, err
+	}
+	if result.Patch, err = s.keep(patch); err != nil {
+		return result, err
+	}
+	result.Checksum, err = s.executor.Rollback(ctx, in.Attempt, in.To.Tree)
+	return result, err
+}

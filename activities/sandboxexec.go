@@ -1,0 +1,50 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/executor"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/workspace"
+)
+
+// maxOutput bounds each stream of a model's command. The model sees less still, by the size of its window.
+const maxOutput = 32 << 10
+
+func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActInput) (contract.ActResult, error) {
+	script, err := s.run.Text(in.Action.Argument)
+	if err != nil {
+		return contract.ActResult{}, err
+	}
+	effect, err := s.executor.Exec(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree},
+		sandbox.Command{Script: script, Timeout: s.settings.CommandTimeout, MaxOutput: maxOutput})
+	if err != nil {
+		return contract.ActResult{}, err
+	}
+	ending := fmt.Sprintf("exit code %d", effect.ExitCode)
+	if effect.TimedOut {
+		ending = "killed at the time limit of " + config.FormatDuration(s.settings.CommandTimeout)
+	} else if effect.OutOfMemory {
+		ending = "killed for using too much memory"
+	}
+	var told strings.Builder
+	say := func(when bool, format string, args ...any) {
+		if when {
+			fmt.Fprintf(&told, format+"\n", args...)
+		}
+	}
+	say(in.Folder != "" && in.Folder != effect.Folder,
+		"[The sandbox was replaced before this command. The repository's files are as you left them; /tmp, ignored files and background processes are gone.]")
+	say(true, "$ %s\n[%s]", agent.OneLine(script), ending)
+	say(effect.Stdout != "", "%s", strings.TrimRight(effect.Stdout, "\n"))
+	say(effect.Stderr != "", "[standard error]\n%s", strings.TrimRight(effect.Stderr, "\n"))
+	say(len(effect.TooLarge) > 0, "[Not saved, for being over %d MB: %s]", workspace.MaxFileSize>>20, agent.OneLine(strings.Join(effect.TooLarge, ", ")))
+	say(len(effect.InSubmodule) > 0, "[Undone, since a submodule cannot be changed: %s]", agent.OneLine(strings.Join(effect.InSubmodule, ", ")))
+	output, err := s.keep(told.String())
+	return contract.ActResult{Tree: effect.Tree, Summary: ending, Output: output, ExitCode: effect.ExitCode, Folder: effect.Folder}, err
+}

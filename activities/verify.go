@@ -1,0 +1,43 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/contract"
+	"hydranet/internal/proof"
+	"hydranet/internal/verdict"
+)
+
+func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput) (contract.VerifyResult, error) {
+	var b proof.Baseline
+	if err := s.run.GetJSON(in.Baseline, &b); err != nil {
+		return contract.VerifyResult{}, err
+	}
+	decision, err := s.prover.Verify(ctx, in.Tree, b, in.Approved)
+	if err != nil {
+		return contract.VerifyResult{}, err
+	}
+	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing)}
+	if len(decision.TestChanges) > 0 {
+		claim, err := s.run.Text(in.Claim)
+		if err != nil {
+			return result, err
+		}
+		decision.TestChangeReason = agent.Clip(strings.TrimSpace(claim), 400)
+	}
+	encoded, _ := json.Marshal(decision.Proof)
+	if err := json.Unmarshal([]byte(s.redact(string(encoded))), &result.Proof); err != nil {
+		return result, err
+	}
+	if decision.Verdict == contract.Verified {
+		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed), decision.StillPass)
+		return result, nil
+	}
+	result.Summary = agent.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, result.Proof.Reasons[0]))
+	result.Output, err = s.keep(agent.Rejected(decision.Reasons, verdict.Explain(decision.Failing, decision.Output), decision.Curable))
+	return result, err
+}

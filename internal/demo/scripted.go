@@ -1,0 +1,81 @@
+// Package demo sets up a bundled example, and has a scripted stand-in for users without a model.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hydranet/internal/model"
+)
+
+// Model names the scripted model. It exercises the machinery, and says nothing about solving bugs.
+const Model = "scripted/demo"
+
+// Scripted plays a model that falls for the symptom of the receipt example. It keeps patching the
+// receipt, and sees the real fault only when its prompt holds both the upstream code and the memory
+// of having failed. It keeps no state, so it survives a resume.
+type Scripted struct{}
+
+const (
+	faulty   = "    return int(float(major) * 100)"
+	repaired = "    return round(float(major) * 100)"
+	original = `    lines.append(f"Total: {total / 100:.2f}")`
+)
+
+var (
+	symptomPatches = []string{
+		`    lines.append(f"Total: {round(total / 100, 2):.2f}")`,
+		`    lines.append(f"Total: {total // 100}.{total % 100:02d}")`,
+		`    lines.append("Total: %.2f" % (total / 100 + 0.001))`,
+		`    lines.append(f"Total: {float(total) * 0.01:.2f}")`,
+	}
+	replacement = regexp.MustCompile(`=======\n(.*)\n>>>>>>> REPLACE`)
+)
+
+// Check implements model.Client.
+func (Scripted) Check(context.Context) (model.Info, error) {
+	return model.Info{Window: 32_768, MaxOutput: 2048}, nil
+}
+
+// Complete implements model.Client.
+func (Scripted) Complete(_ context.Context, req model.Request) (model.Reply, error) {
+	text := Reply(req.Messages)
+	return model.Reply{Content: text, Usage: model.Usage{Input: model.EstimateTokens(req), Output: model.EstimateText(text), Estimated: true}}, nil
+}
+
+// Reply is the script.
+func Reply(messages []model.Message) string {
+	var prompt strings.Builder
+	current, turns := original, 0
+	for _, m := range messages {
+		if m.Role != model.RoleAssistant {
+			prompt.WriteString(m.Content)
+		} else if turns++; replacement.MatchString(m.Content) {
+			current = replacement.FindStringSubmatch(m.Content)[1]
+		}
+	}
+	remembers := strings.Contains(prompt.String(), "What has already failed") && strings.Contains(prompt.String(), "+    lines.append(")
+	switch seesCause := remembers && strings.Contains(prompt.String(), faulty); {
+	case current == repaired:
+		return "Prices are now rounded to the nearest cent instead of cut off."
+	case seesCause && turns == 0:
+		return "Hypothesis (25%): the receipt formats the total with too little precision\n" +
+			"Hypothesis (60%): to_minor cuts off a float, so 19.99 becomes 1998 cents\n" +
+			"Hypothesis (15%): the basket adds its items up wrongly"
+	case seesCause:
+		return "19.99 * 100 is 1998.999..., and int() cuts that off.\n\n" + block("shop/units.py", faulty, repaired)
+	}
+	thought := "The formatting must still be off."
+	if turns == 0 {
+		thought = "Hypothesis: the receipt formats the total with too little precision"
+	}
+	next := symptomPatches[(slices.Index(symptomPatches, current)+1)%len(symptomPatches)]
+	return thought + "\n\n" + block("shop/receipt.py", current, next)
+}
+
+func block(path, search, replace string) string {
+	return fmt.Sprintf("%s\n<<<<<<< SEARCH\n%s\n=======\n%s\n>>>>>>> REPLACE\n", path, search, replace)
+}

@@ -1,0 +1,70 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"hydranet/internal/contract"
+)
+
+// ending is an error that ends a head in an orderly way.
+type ending struct {
+	kind   contract.Ending
+	reason string
+}
+
+func (e ending) Error() string { return e.reason }
+
+func outOfBudget(budget string) error {
+	flag := "--max-" + budget
+	if budget == "time" {
+		flag = "--timeout"
+	}
+	return ending{contract.EndedOutOfBudget, fmt.Sprintf("the budget of %s is used up\n  raise %s to go further", budget, flag)}
+}
+
+func unusable(reason string) error { return ending{contract.EndedUnusable, reason} }
+
+// halt records why a head cannot go on. What it has may still be proved, since that costs no tokens.
+func (r *run) halt(h *head, err error) phase {
+	end := ending{contract.EndedError, err.Error()}
+	errors.As(err, &end)
+	if r.Stopped == nil || end.kind != contract.EndedOutOfBudget || r.Stopped.Ending == contract.EndedOutOfBudget {
+		r.Stopped = &contract.Outcome{Ending: end.kind, Reason: end.reason}
+	}
+	if h == nil || h.Phase == phaseSalvage {
+		return phaseDone
+	}
+	return phaseSalvage
+}
+
+// spendStep counts a model call or one of its actions.
+func (r *run) spendStep() error {
+	if r.Spent.Steps >= r.in.Settings.Budget.Steps {
+		return outOfBudget("steps")
+	}
+	r.Spent.Steps++
+	return nil
+}
+
+// allowance is what one model call may spend.
+type allowance struct {
+	tokens int
+	cost   float64
+}
+
+// reserve gives a call its share of what is left, so that calls in parallel cannot overspend together.
+func (r *run) reserve() (share allowance, release func()) {
+	budget, others := r.in.Settings.Budget, -r.calling
+	for _, h := range r.Heads {
+		if h.alive() {
+			others++
+		}
+	}
+	share.tokens = (budget.Tokens - r.Spent.Tokens - r.reserved.tokens) / max(1, others)
+	share.cost = (budget.Cost - r.Spent.Cost - r.reserved.cost) / float64(max(1, others))
+	r.calling, r.reserved = r.calling+1, allowance{r.reserved.tokens + share.tokens, r.reserved.cost + share.cost}
+	return share, func() {
+		r.calling, r.reserved = r.calling-1, allowance{r.reserved.tokens - share.tokens, r.reserved.cost - share.cost}
+	}
+}

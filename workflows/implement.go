@@ -1,0 +1,134 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+)
+
+// maxFlaws is how many cut-off or empty replies in a row end a head.
+const maxFlaws = 4
+
+func (r *run) implement(ctx workflow.Context, h *head) (phase, error) {
+	switch reply, err := r.callModel(ctx, h, contract.CallModelInput{}); {
+	case err != nil || reply.Flaw != "":
+		return phaseImplement, err
+	case len(h.Actions) > 0:
+		return phaseAct, nil
+	default:
+		return phaseVerify, nil
+	}
+}
+
+// callModel gives the model its notes and any new instructions, and starts a turn with its reply.
+func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInput) (reply contract.CallModelResult, err error) {
+	// An override that arrives during a pause must be in this very prompt.
+	if err := workflow.Await(ctx, func() bool { return !r.held() }); err != nil {
+		return reply, err
+	}
+	if err := r.spendStep(); err != nil {
+		return reply, err
+	}
+	share, release := r.reserve()
+	defer release()
+	in.Model, in.Tree, in.Conversation, in.Notes = h.Model, h.Tree, h.Conversation, h.Notes
+	in.Instructions, in.Heard, in.TokensLeft = r.Instructions, h.Heard, share.tokens
+	if r.in.Settings.Budget.Cost > 0 {
+		in.CostLeft = &share.cost
+	}
+	reply, err = step[contract.CallModelResult](ctx, r, request{activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt)}, in)
+	if err != nil {
+		return reply, err
+	}
+	if reply.OverBudget != "" {
+		r.Spent.Steps--
+		return reply, outOfBudget(reply.OverBudget)
+	}
+	r.Spent.Tokens, r.Spent.Cost = r.Spent.Tokens+reply.Call.Tokens, r.Spent.Cost+reply.Call.Cost
+	r.Spent.Estimated = r.Spent.Estimated || reply.Call.Estimated
+	h.Conversation, h.Notes, h.Heard = reply.Call.Conversation, reply.Notes, len(in.Instructions)
+	h.TurnStart, h.Claim, h.Actions = h.Tree, reply.Thought, reply.Actions
+	r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: reply.Summary, Detail: reply.Thought, Call: &reply.Call})
+	if h.Flaws++; reply.Flaw == "" {
+		h.Flaws = 0
+	} else if h.Flaws == maxFlaws {
+		return reply, errors.New(reply.Flaw)
+	}
+	return reply, nil
+}
+
+// act does the next action of the turn.
+func (r *run) act(ctx workflow.Context, h *head) (phase, error) {
+	if _, err := r.save(ctx, h); err != nil {
+		return "", err
+	}
+	if err := r.spendStep(); err != nil {
+		return "", err
+	}
+	action := h.Actions[0]
+	activity := activityFor(action.Kind)
+	r.emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: activity, Summary: action.Summary, Detail: action.Argument})
+	result := contract.ActResult{Tree: h.Tree, Summary: "refused", Output: action.Argument, ExitCode: 1, Refused: true}
+	if action.Kind != contract.ActionInvalid {
+		var err error
+		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action, Folder: h.Folder}
+		if result, err = step[contract.ActResult](ctx, r, request{activity: activity, summary: action.Summary}, in); err != nil {
+			return "", err
+		}
+	}
+	event := contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: activity, Summary: result.Summary, Detail: result.Output}
+	if result.Blocked {
+		event.Type = contract.CommandBlocked
+	}
+	r.emit(ctx, event)
+	h.tell(result.Output, action.Calls...)
+	h.Seen = append(h.Seen, contract.Sighting{Action: &action, Before: h.Tree, After: result.Tree, Output: result.Output, Failed: result.ExitCode != 0, Refused: result.Refused})
+	if result.Folder != "" || result.Tree != h.Tree {
+		h.Unsaved = &contract.Saved{Action: action.Summary, ExitCode: result.ExitCode}
+	}
+	if h.Tree, h.Actions = result.Tree, h.Actions[1:]; result.Folder != "" {
+		h.Folder = result.Folder
+	}
+	if result.Refused && action.Kind == contract.ActionEdit {
+		for _, skipped := range h.Actions {
+			h.tell(contract.Text{Inline: "Not run, because the edit was refused: " + skipped.Summary}, skipped.Calls...)
+		}
+		h.Actions = nil
+	}
+	if len(h.Actions) > 0 {
+		return phaseAct, nil
+	}
+	return phaseTest, nil
+}
+
+func activityFor(kind contract.ActionKind) string {
+	switch kind {
+	case contract.ActionRun:
+		return contract.SandboxExec
+	case contract.ActionRead, contract.ActionSearch:
+		return contract.Look
+	default:
+		return contract.Edit
+	}
+}
+
+// save makes the checkpoint that the last command or edit is owed, if any.
+func (r *run) save(ctx workflow.Context, h *head) (contract.CheckpointResult, error) {
+	if h.Unsaved == nil {
+		return contract.CheckpointResult{}, nil
+	}
+	result, err := step[contract.CheckpointResult](ctx, r, request{activity: contract.Checkpoint, summary: contract.AttemptBranch(h.Attempt), chore: true},
+		contract.CheckpointInput{Attempt: h.Attempt, Parent: h.At.Commit, Tree: h.Tree, Time: workflow.Now(ctx).UTC(), Saved: *h.Unsaved})
+	if err != nil {
+		return result, err
+	}
+	h.At, h.Unsaved = contract.Position{Commit: result.Saved.Commit, Tree: h.Tree}, nil
+	if result.OnlyNewTests {
+		h.Keep.At = h.At // a test that reproduces the bug outlives the attempt that wrote it
+	}
+	r.emit(ctx, contract.Event{Type: contract.CheckpointCreated, Attempt: h.Attempt, Summary: result.Saved.Action, Checkpoint: &result.Saved})
+	return result, nil
+}
