@@ -19,7 +19,7 @@ type answer struct {
 }
 
 // approve waits, for days if need be and with no sandbox, until a person answers for exactly this commit.
-func (r *run) approve(ctx workflow.Context, h *head, commit, what string) (bool, error) {
+func (r *run) approve(ctx workflow.Context, h *head, commit, activity, what string) (bool, error) {
 	if err := workflow.Await(ctx, func() bool { return r.waiting == nil }); err != nil {
 		return false, err
 	}
@@ -37,7 +37,7 @@ func (r *run) approve(ctx workflow.Context, h *head, commit, what string) (bool,
 		return false, err
 	}
 	question.announced = true
-	r.emit(ctx, contract.Event{Type: contract.AwaitingApproval, Attempt: h.Attempt, Summary: what, Commit: commit})
+	r.emit(ctx, contract.Event{Type: contract.AwaitingApproval, Attempt: h.Attempt, Tool: activity, Summary: what, Commit: commit})
 	if err := workflow.Await(ctx, func() bool { return question.answer != nil }); err != nil {
 		return false, err
 	}

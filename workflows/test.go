@@ -32,7 +32,7 @@ func (r *run) test(ctx workflow.Context, h *head) (phase, error) {
 		return "", err
 	}
 	if r.in.Settings.Approve == contract.ApproveEach {
-		if approved, err := r.approve(ctx, h, h.At.Commit, "a change"); err != nil {
+		if approved, err := r.approve(ctx, h, h.At.Commit, contract.Checkpoint, "a change"); err != nil {
 			return "", err
 		} else if !approved {
 			h.Tree, h.Seen, h.Unsaved = h.TurnStart, nil, &contract.Saved{Action: "undo the rejected change"}

@@ -78,7 +78,7 @@ func (r *run) prove(ctx workflow.Context, h *head, at contract.Position) (contra
 // conclude ends the run with a fix, once a person has approved it if one must. The other heads are cancelled.
 func (r *run) conclude(ctx workflow.Context, h *head, at contract.Position, proof contract.Proof, rejected phase) (phase, error) {
 	if r.in.Settings.Approve != contract.ApproveNone {
-		approved, err := r.approve(ctx, h, at.Commit, "the "+string(proof.Verdict)+" fix")
+		approved, err := r.approve(ctx, h, at.Commit, contract.Verify, "the "+string(proof.Verdict)+" fix")
 		if err != nil || !approved {
 			r.Best, h.Seen = candidate{}, nil
 			return rejected, err

@@ -46,9 +46,14 @@ func clusterNamespace(getenv func(string) string) string {
 	return cmp.Or(getenv("HYDRA_TEMPORAL_NAMESPACE"), "default")
 }
 
+// ClusterCredentials are the certificate files that the environment names for that cluster.
+func ClusterCredentials(getenv func(string) string) Credentials {
+	return Credentials{getenv("HYDRA_TEMPORAL_TLS_CA"), getenv("HYDRA_TEMPORAL_TLS_CERT"), getenv("HYDRA_TEMPORAL_TLS_KEY")}
+}
+
 // Connect opens the cluster that the environment selects, or the embedded engine of a home.
 func Connect(ctx context.Context, home string, getenv func(string) string, logger *slog.Logger) (*Connection, error) {
-	options := client.Options{Logger: log.NewStructuredLogger(logger)}
+	options := client.Options{Logger: log.NewStructuredLogger(logger), Identity: fmt.Sprintf("hydra-%d", os.Getpid())}
 	if Cluster(getenv) != "" {
 		return connectCluster(ctx, options, getenv)
 	}
@@ -92,7 +97,7 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 
 func connectCluster(ctx context.Context, options client.Options, getenv func(string) string) (*Connection, error) {
 	options.HostPort, options.Namespace = getenv("HYDRA_TEMPORAL_ADDRESS"), clusterNamespace(getenv)
-	files := Credentials{getenv("HYDRA_TEMPORAL_TLS_CA"), getenv("HYDRA_TEMPORAL_TLS_CERT"), getenv("HYDRA_TEMPORAL_TLS_KEY")}
+	files := ClusterCredentials(getenv)
 	key, name := getenv("HYDRA_TEMPORAL_API_KEY"), getenv("HYDRA_TEMPORAL_TLS_SERVER_NAME")
 	if wanted, _ := strconv.ParseBool(getenv("HYDRA_TEMPORAL_TLS")); wanted || files != (Credentials{}) || key != "" || name != "" {
 		secure, err := tlsConfig(files, name)

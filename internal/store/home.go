@@ -110,3 +110,9 @@ func readVersioned(path string, into any) error {
 	}
 	return nil
 }
+
+// PublicKey checks what Key has signed.
+func (h *Home) PublicKey() []byte { return h.Key.Public().(ed25519.PublicKey) }
+
+// Demos holds the repositories that `hydra demo` makes.
+func (h *Home) Demos() string { return filepath.Join(h.Dir, "demos") }

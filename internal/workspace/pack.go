@@ -114,7 +114,7 @@ func (p *pack) finish(repoDir string) error {
 	if _, err := p.file.Write(checksum[:]); err != nil {
 		return err
 	}
-	if err := errors.Join(p.file.Sync(), p.index.OnHeader(uint32(len(p.seen))), p.index.OnFooter(checksum)); err != nil {
+	if err := errors.Join(p.file.Sync(), p.index.OnFooter(checksum)); err != nil {
 		return err
 	}
 	index, err := p.index.Index()

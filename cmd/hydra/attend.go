@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/runs"
+	"hydranet/internal/store"
+	"hydranet/internal/view"
+	"hydranet/workers"
+)
+
+// minFreeToGoOn is where a run stops by itself: on a full disk the engine could not even record that it is full.
+const minFreeToGoOn = 8 << 20
+
+type attendance struct {
+	detach bool
+	// resume sends the resume signal first. The events before it are history, and are not shown again.
+	resume bool
+}
+
+// attend is a run's worker and its live view, until the run ends or is suspended. It takes over the run's lock.
+func (a *app) attend(ctx context.Context, run store.Run, unlock func(), how attendance) error {
+	defer unlock()
+	service := a.opened
+	report, err := runs.NewReport(run)
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(run.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	a.diagnostics.file.Store(log)
+	if how.detach {
+		unlock()
+		return a.detach(ctx, run, report, log)
+	}
+	a.say("run: %s (Ctrl-C suspends it, `hydra resume %[1]s` goes on)", run.ID)
+	worker, err := workers.Start(ctx, service, run, workers.Full)
+	if err == nil {
+		err = a.watch(ctx, run, report, how.resume)
+		worker.Stop()
+	}
+	var full fullDisk
+	switch {
+	case report.State == contract.Complete:
+	case ctx.Err() != nil:
+		report.State, report.Reason = contract.Interrupted, "stopped by Ctrl-C; nothing is lost"
+	case errors.As(err, &full) || disk.IsFull(err):
+		report.State, report.Reason = contract.Suspended, err.Error()
+	case err != nil:
+		return fmt.Errorf("%w\n  the run is kept: `hydra resume %s` goes on", err, run.ID)
+	}
+	return a.conclude(run, report)
+}
+
+type fullDisk struct{ error }
+
+func (a *app) watch(ctx context.Context, run store.Run, report *runs.Report, resume bool) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		for ctx.Err() == nil {
+			if err := disk.Require(run.Dir, minFreeToGoOn); err != nil {
+				stop(fullDisk{err})
+			}
+			time.Sleep(500 * time.Millisecond)
+		}
+	}()
+	var mark contract.Signal
+	if resume {
+		var err error
+		if mark, err = a.opened.Signal(ctx, run, contract.SignalResume, mark); err != nil && !errors.Is(err, runs.ErrClosed) {
+			return err
+		}
+	}
+	live := view.NewLive(a.stderr, report)
+	defer live.Close()
+	var waiting contract.Event
+	err := a.opened.Events(ctx, run, true, func(e contract.Event) error {
+		report.Add(e)
+		if resume {
+			if e.Type == contract.AwaitingApproval {
+				waiting = e
+			}
+			if resume = e.Input == nil || e.Input.ID != mark.ID; !resume && e.State == contract.Awaiting {
+				live.Show(waiting)
+			}
+			return nil
+		}
+		if live.Show(e); e.State == contract.Suspended {
+			return runs.ErrStop
+		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// detach hands the run to a `hydra resume` in a session of its own, and waits until that has taken it.
+func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, log *os.File) error {
+	if err := a.opened.Start(ctx, run); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	child := exec.Command(self, "resume", run.ID)
+	child.Stdout, child.Stderr, child.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- child.Wait() }()
+	for len(exited) == 0 && !run.HasWorker() && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if a.json {
+		return a.emit(report)
+	}
+	a.say("the run goes on in the background: hydra log --follow %s", run.ID)
+	_, err = fmt.Fprintln(a.stdout, run.ID)
+	return err
+}
+
+// conclude prints how a run stands, and turns that into the exit code.
+func (a *app) conclude(run store.Run, report *runs.Report) error {
+	code := exitCode(report)
+	if code == exitUsage || a.json && report.Reason != "" {
+		a.say("hydra: %s", view.Safe(report.Reason))
+	}
+	switch {
+	case a.json:
+		if err := a.emit(report); err != nil {
+			return err
+		}
+	case code != exitUsage:
+		var diff runs.Diff
+		if report.Result != "" {
+			var err error
+			if diff, err = runs.DiffAt(run, report.Result); err != nil {
+				return err
+			}
+		}
+		view.Result(a.stdout, report, diff.Text)
+	}
+	if code == 0 {
+		return nil
+	}
+	return exit(code)
+}
+
+func exitCode(r *runs.Report) int {
+	switch {
+	case r.State == contract.Interrupted:
+		return exitInterrupted
+	case r.State != contract.Complete:
+		return exitSuspended
+	case r.Verdict == contract.Verified:
+		return 0
+	case r.Verdict == contract.Unverified:
+		return exitUnverified
+	case r.Ending == contract.EndedUnusable:
+		return exitUsage
+	default:
+		return exitFailed
+	}
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/cobra"
+
+	"hydranet/internal/config"
+	"hydranet/internal/disk"
+	"hydranet/internal/engine"
+	"hydranet/internal/environment"
+	"hydranet/internal/model"
+	"hydranet/internal/runs"
+	"hydranet/internal/view"
+	"hydranet/internal/workspace"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var repo string
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check git, the sandbox, the model and the disk, and name each remedy",
+		Long:    "Check what a run needs, without spending a token. It exits with 2 if something is missing.",
+		Example: "  hydra doctor --model ollama/qwen2.5-coder:7b", Args: arguments(0, 0),
+	}
+	cmd.Flags().StringVar(&repo, "repo", "", "also check the repository in this `DIR`, and its settings")
+	flags := config.Bind(cmd.Flags(), "model", "sandbox")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		checks := a.diagnose(cmd.Context(), repo, flags)
+		healthy := !slices.ContainsFunc(checks, func(f environment.Finding) bool { return !f.OK })
+		if a.json {
+			if err := a.emit(map[string]any{"ok": healthy, "checks": checks}); err != nil {
+				return err
+			}
+		} else {
+			for _, check := range checks {
+				text := fmt.Sprintf("%-4s %-11s %s\n%s", map[bool]string{true: "ok", false: "FAIL"}[check.OK], check.Name, check.Detail, check.Remedy)
+				fmt.Fprintln(a.stdout, strings.ReplaceAll(view.Safe(strings.TrimSpace(text)), "\n", "\n                 "))
+			}
+		}
+		if !healthy {
+			return exit(exitUsage)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []environment.Finding {
+	var checks []environment.Finding
+	check := func(name, detail string, err error) bool {
+		finding := environment.Finding{Name: name, OK: err == nil, Detail: detail}
+		if err != nil {
+			finding.Detail, finding.Remedy, _ = strings.Cut(strings.ReplaceAll(err.Error(), "\n  ", "\n"), "\n")
+		}
+		checks = append(checks, finding)
+		return finding.OK
+	}
+	version, err := exec.CommandContext(ctx, "git", "--version").Output()
+	if err != nil {
+		err = fmt.Errorf("git does not run: %w\n  install it (apt install git)", err)
+	}
+	check("git", strings.TrimSpace(string(version)), err)
+	var origin workspace.Origin
+	if repo != "" {
+		origin, err = workspace.Inspect(ctx, repo)
+		check("repository", origin.Root, err)
+	}
+	settings, err := a.settings(origin.Root, flags)
+	check("settings", "valid", err)
+	checks = append(checks, environment.Diagnose(ctx, settings.Sandbox)...)
+
+	service, err := a.service()
+	if err != nil {
+		check("disk", "", err)
+		return checks
+	}
+	var info model.Info
+	if settings.Model == "" {
+		settings.Model, err = model.Default(ctx, a.getenv)
+	}
+	if err == nil {
+		info, err = service.CheckModel(ctx, settings.Model)
+	}
+	check("model", fmt.Sprintf("%s answers, with a window of %d tokens", settings.Model, info.Window), err)
+	free, _ := disk.Free(service.Home.Dir)
+	check("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(service.Home.Dir, runs.MinFreeToStart))
+
+	if cluster := engine.Cluster(a.getenv); cluster != "" {
+		_, err := service.Engine(ctx)
+		check("engine", "Temporal answers at "+cluster, err)
+	} else if endpoint, running := engine.FilesIn(service.Home.Dir).Running(); running {
+		check("engine", fmt.Sprintf("embedded, process %d at %s; it exits soon after its last client", endpoint.PID, endpoint.Address), nil)
+	} else {
+		check("engine", "embedded and not running; a command that needs it starts it", nil)
+	}
+	return checks
+}

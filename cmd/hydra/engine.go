@@ -1,0 +1,23 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"hydranet/internal/engine/server"
+	"hydranet/internal/store"
+)
+
+// engineCommand is the child that other commands start.
+func (a *app) engineCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "engine", Short: "Run the embedded Temporal server until its last client has gone",
+		Example: "  hydra engine", Hidden: true, Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			home, err := store.Locate(a.getenv)
+			if err != nil {
+				return err
+			}
+			return server.Run(cmd.Context(), home)
+		},
+	}
+}

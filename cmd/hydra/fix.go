@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/runs"
+	"hydranet/internal/workspace"
+)
+
+func (a *app) fixCommand() *cobra.Command {
+	var repo, issue string
+	var detach bool
+	cmd := &cobra.Command{
+		Use:   "fix --repo DIR --issue TEXT|FILE|-",
+		Short: "Fix a bug, and hand back a branch and a patch",
+		Long: "Fix a bug on a private copy of a repository, and hand back a patch and the branch hydra/fix-<run>.\n" +
+			"Each setting is also a variable (--max-steps is HYDRA_MAX_STEPS) and a key in hydra.config.json (max_steps).\n\n" +
+			"Exit codes: 0 verified; 1 failed, out of budget or aborted; 2 wrong usage or something missing;\n" +
+			"3 a patch without proof; 75 suspended by an outage; 130 suspended by Ctrl-C.",
+		Example: "  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'\n" +
+			"  hydra fix --issue 'parse() drops the last line' --model ollama/qwen2.5-coder:7b --apply",
+		Args: arguments(0, 0),
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&repo, "repo", ".", "the git repository's `DIR`")
+	cmd.Flags().StringVar(&issue, "issue", "", "the bug report: its `TEXT`, a file that holds it, or - for standard input")
+	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
+	flags := config.Bind(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.Flags().Changed("issue") {
+			return usage(cmd, "--issue is missing: describe the bug, or name a file that does")
+		}
+		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
+		if err != nil {
+			return err
+		}
+		text, err := a.readIssue(issue)
+		if err != nil {
+			return err
+		}
+		return a.fix(cmd.Context(), runs.Request{Origin: origin, Issue: text, Settings: settings}, detach)
+	}
+	return cmd
+}
+
+// inspect finds the repository that holds dir, and its settings.
+func (a *app) inspect(ctx context.Context, dir string, flags *config.Flags) (workspace.Origin, contract.Settings, error) {
+	origin, err := workspace.Inspect(ctx, dir)
+	if err != nil {
+		return origin, contract.Settings{}, err
+	}
+	absolute, _ := filepath.Abs(dir)
+	if resolved, _ := filepath.EvalSymlinks(absolute); resolved != origin.Root {
+		a.progress("note: the repository's root is " + origin.Root + ", and every command runs there")
+	}
+	settings, err := a.settings(origin.Root, flags)
+	return origin, settings, err
+}
+
+func (a *app) fix(ctx context.Context, request runs.Request, detach bool) error {
+	service, err := a.service()
+	if err != nil {
+		return err
+	}
+	request.Progress = a.progress
+	run, unlock, err := service.Prepare(ctx, request)
+	if err != nil {
+		return err
+	}
+	if n := len(request.Origin.Uncommitted); n > 0 {
+		a.say("note: the copy includes uncommitted work (%d files); on the branch it is a separate commit below the fix", n)
+	}
+	return a.attend(ctx, run, unlock, attendance{detach: detach})
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"hydranet/internal/config"
+)
+
+const maxIssueSize = 4 << 20
+
+// fileName is a single word that is surely meant as a path. Taking it for the report would spend tokens on a typo.
+var fileName = regexp.MustCompile(`(?i)^(\S+\.(md|markdown|txt|rst|log|json)|[.~]{0,2}/\S*)$`)
+
+// readIssue reads a bug report from its text, a file or standard input.
+func (a *app) readIssue(source string) (string, error) {
+	var reader io.Reader = strings.NewReader(source)
+	switch info, err := os.Stat(source); {
+	case source == "-":
+		reader = a.stdin
+	case err == nil && info.IsDir():
+		return "", fmt.Errorf("--issue %s is a folder\n  name the file that holds the bug report, or give its text", source)
+	case err == nil:
+		f, err := os.Open(source)
+		if err != nil {
+			return "", fmt.Errorf("cannot read the issue: %w\n  make the file readable", err)
+		}
+		defer f.Close()
+		reader = f
+	case fileName.MatchString(source):
+		return "", fmt.Errorf("the issue file %s does not exist\n  check the path, which is relative to the current folder, or give the report's text", source)
+	}
+	raw, err := io.ReadAll(io.LimitReader(reader, maxIssueSize+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the issue: %w", err)
+	}
+	if len(raw) > maxIssueSize {
+		return "", fmt.Errorf("the issue is over %d MB\n  cut it down to the report and the relevant part of any log", maxIssueSize>>20)
+	}
+	text, err := config.DecodeText(raw)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the issue %s: %w", source, err)
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return "", errors.New("the issue is empty\n  describe the bug: what happens, and what should happen")
+	}
+	return text, nil
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hydra",
+		Short: "Fix a bug in a git repository, unattended, and prove the fix",
+		Long: "HydraNet fixes a bug in a git repository, unattended, and proves the fix with tests.\n" +
+			"It works on a private copy, runs every command in a sandbox, and survives any crash.\n\n" +
+			"A RUN is named by any unique prefix of its id, or by `last`.",
+		Example:       "  hydra demo\n  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usage(cmd, err.Error()) })
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Fix", a.fixCommand(), a.demoCommand(), a.resumeCommand(), a.forkCommand())
+	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
+	group("Steer", a.signalCommands()...)
+	group("Maintain", a.doctorCommand(), a.gcCommand(), a.clusterCommand())
+	root.AddCommand(a.engineCommand())
+	return root
+}
+
+func usage(cmd *cobra.Command, problem string) error {
+	return fmt.Errorf("%s\n  see `%s --help`", problem, cmd.CommandPath())
+}
+
+// arguments checks how many a command was given.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > most {
+			return usage(cmd, fmt.Sprintf("unexpected argument %q; put text with spaces in quotes", args[most]))
+		}
+		if len(args) < least {
+			return usage(cmd, "an argument is missing: "+cmd.UseLine())
+		}
+		return nil
+	}
+}

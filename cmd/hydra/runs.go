@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hydranet/internal/runs"
+	"hydranet/internal/view"
+)
+
+func (a *app) runsCommand() *cobra.Command {
+	var verdict, state string
+	cmd := &cobra.Command{
+		Use: "runs", Short: "List the runs, newest first", Example: "  hydra runs --verdict failed", Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !slices.Contains([]string{"", "verified", "unverified", "failed"}, verdict) {
+				return usage(cmd, fmt.Sprintf("there is no verdict %q: use verified, unverified or failed", verdict))
+			}
+			if !slices.Contains([]string{"", "running", "paused", "suspended", "awaiting_approval", "interrupted", "complete"}, state) {
+				return usage(cmd, fmt.Sprintf("there is no state %q", state))
+			}
+			service, err := a.service()
+			if err != nil {
+				return err
+			}
+			all, _, err := service.Home.Runs()
+			if err != nil {
+				return err
+			}
+			listed := []runs.Summary{}
+			for _, run := range slices.Backward(all) {
+				summary, err := service.Summary(cmd.Context(), run)
+				if err != nil {
+					a.progress(fmt.Sprintf("run %s is left out: %v", run.ID, err))
+				} else if (verdict == "" || verdict == string(summary.Verdict)) && (state == "" || state == string(summary.State)) {
+					listed = append(listed, summary)
+				}
+			}
+			return a.printRuns(listed)
+		},
+	}
+	cmd.Flags().StringVar(&verdict, "verdict", "", "only runs that ended verified, unverified or failed")
+	cmd.Flags().StringVar(&state, "state", "", "only runs that are running, paused, suspended, awaiting_approval, interrupted or complete")
+	return cmd
+}
+
+func (a *app) printRuns(listed []runs.Summary) error {
+	if a.json {
+		return a.emit(listed)
+	}
+	if len(listed) == 0 {
+		a.say("no runs; `hydra demo` or `hydra fix` starts one")
+		return nil
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "RUN\tSTARTED\tSTATE\tATTEMPTS\tFIRINGS\tTOKENS\tISSUE")
+	for _, s := range listed {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\n", s.Run, s.Created.Local().Format(time.DateTime), view.Standing(s.Status), s.Attempts, s.Firings, s.Spent.Tokens, s.Title)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,68 @@
+package runs
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	historypb "go.temporal.io/api/history/v1"
+	"google.golang.org/protobuf/proto"
+
+	"hydranet/internal/disk"
+	"hydranet/internal/store"
+)
+
+// segmentPath names a closed segment: Temporal's own History message, gzipped. v1 is that format.
+func segmentPath(run store.Run, segment int) string {
+	return filepath.Join(run.HistoryDir(), fmt.Sprintf("%06d.v1.pb.gz", segment))
+}
+
+// ReadSegment reads an archived segment of a history.
+func ReadSegment(path string) (*historypb.History, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	history := &historypb.History{}
+	unzipped, err := gzip.NewReader(f)
+	if err == nil {
+		var data []byte
+		if data, err = io.ReadAll(unzipped); err == nil {
+			err = proto.Unmarshal(data, history)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w\n  remove it, and it is archived again from the engine", path, err)
+	}
+	return history, nil
+}
+
+func writeSegment(path string, history *historypb.History) error {
+	data, err := proto.Marshal(history)
+	if err != nil {
+		return err
+	}
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	if _, err = w.Write(data); errors.Join(err, w.Close()) != nil {
+		return err
+	}
+	return disk.Write(path, zipped.Bytes())
+}
+
+// Closed reports whether the archive shows a run's end. It asks no engine, so it may miss an end that nobody has read yet.
+func (s *Service) Closed(run store.Run) bool {
+	last := 0
+	for ; ; last++ {
+		if _, err := os.Stat(segmentPath(run, last+1)); err != nil {
+			break
+		}
+	}
+	history, err := ReadSegment(segmentPath(run, last))
+	return err == nil && successor(history) == ""
+}

@@ -1,0 +1,48 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/secret"
+	"hydranet/internal/store"
+	"hydranet/internal/workspace"
+)
+
+// Fork records a new run that starts at a checkpoint of another, with the same issue, base and
+// sandbox, and a fresh budget. It holds its own links to the objects, so it outlives its parent.
+func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction string, flags *config.Flags, progress func(string)) (store.Run, func(), error) {
+	report, err := s.Report(ctx, parent)
+	if err != nil {
+		return store.Run{}, nil, err
+	}
+	commit, err := report.Resolve(at)
+	if err != nil {
+		return store.Run{}, nil, err
+	}
+	manifest, err := parent.Manifest()
+	if err != nil {
+		return store.Run{}, nil, err
+	}
+	if len(instruction) > contract.MaxSignalText {
+		return store.Run{}, nil, fmt.Errorf("the instruction has %d bytes\n  shorten it to %d", len(instruction), contract.MaxSignalText)
+	}
+	in := &manifest.Input
+	in.Task.ForkOf, in.Instruction, in.Settings.Apply = parent.ID+"@"+commit, secret.Redactor(s.Getenv)(instruction), false
+	if err := flags.Apply(&in.Settings); err != nil {
+		return store.Run{}, nil, err
+	}
+	return s.create(ctx, &manifest, progress, func(run store.Run) error {
+		repo, err := workspace.Open(parent.RepoDir())
+		if err != nil {
+			return err
+		}
+		defer repo.Close()
+		if in.Start, _, err = repo.ReadCheckpoint(commit); err != nil {
+			return err
+		}
+		return repo.Share(run.RepoDir())
+	})
+}

@@ -1,0 +1,157 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/engine"
+	"hydranet/internal/store"
+)
+
+// ErrStop may be returned by a visitor, to end Events without an error.
+var ErrStop = errors.New("stop")
+
+// Events gives visit each event of a run, once and in order. With follow it waits for new ones
+// until the run closes. Whoever reads a closed segment first archives it.
+func (s *Service) Events(ctx context.Context, run store.Run, follow bool, visit func(contract.Event) error) error {
+	r := &reader{Service: s, run: run, follow: follow, visit: visit, began: time.Now()}
+	for segment := 1; ; segment++ {
+		history, err := ReadSegment(segmentPath(run, segment))
+		if errors.Is(err, fs.ErrNotExist) {
+			history, err = r.fetch(ctx, segment)
+		} else if err == nil {
+			err = r.show(history.GetEvents()...)
+		}
+		if errors.Is(err, ErrStop) {
+			return nil
+		}
+		if r.execution = successor(history); err != nil || r.execution == "" {
+			return err
+		}
+	}
+}
+
+type reader struct {
+	*Service
+	run    store.Run
+	follow bool
+	visit  func(contract.Event) error
+	began  time.Time
+	// execution is Temporal's run id of the segment to read; empty for the first.
+	execution string
+	last      contract.Event
+}
+
+// fetch reads a segment from the engine, and returns it if it is closed.
+func (r *reader) fetch(ctx context.Context, segment int) (*historypb.History, error) {
+	conn, _, err := r.engineOf(ctx, r.run)
+	if err != nil {
+		return nil, err
+	}
+	for failures := 0; ; failures++ {
+		history, err := r.read(ctx, conn)
+		var broken transportError
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case isNotFound(err) && segment == 1:
+			return nil, nil // recorded, but killed before its workflow started
+		case isNotFound(err):
+			return nil, fmt.Errorf("part %d of the history of run %s has expired in Temporal, and was not archived\n  give the namespace a longer retention", segment, r.run.ID)
+		case errors.As(err, &broken) && (r.follow || failures < 3):
+			r.Logger.Warn("reading the history again", "error", err)
+			time.Sleep(200 * time.Millisecond)
+		case err != nil || history == nil:
+			return nil, err
+		default:
+			return history, writeSegment(segmentPath(r.run, segment), history)
+		}
+	}
+}
+
+type transportError struct{ error }
+
+func (e transportError) Unwrap() error { return e.error }
+
+func (r *reader) read(ctx context.Context, conn *engine.Connection) (*historypb.History, error) {
+	id := contract.WorkflowID(r.run.ID)
+	if r.execution == "" {
+		described, err := conn.DescribeWorkflowExecution(ctx, id, "")
+		if err != nil {
+			return nil, transportError{err}
+		}
+		r.execution = described.GetWorkflowExecutionInfo().GetFirstRunId()
+	}
+	history := &historypb.History{}
+	for events := conn.GetWorkflowHistory(ctx, id, r.execution, r.follow, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if err != nil {
+			return nil, transportError{err}
+		}
+		if failure := event.GetWorkflowTaskFailedEventAttributes().GetFailure(); r.follow && failure.GetStackTrace() != "" && event.GetEventTime().AsTime().After(r.began) {
+			return nil, fmt.Errorf("the workflow cannot go on: %s\n  nothing is lost; resume the run with the hydra that began it, and report this", failure.GetMessage())
+		}
+		history.Events = append(history.Events, event)
+		if err := r.show(event); err != nil {
+			return nil, err
+		}
+		if closes(event) {
+			return history, nil
+		}
+	}
+	return nil, nil
+}
+
+func (r *reader) show(events ...*historypb.HistoryEvent) error {
+	for _, raw := range events {
+		var event contract.Event
+		if data := raw.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads(); len(data) == 1 {
+			if err := json.Unmarshal(data[0].GetData(), &event); err != nil {
+				return fmt.Errorf("event %d of run %s cannot be read: %w\n  upgrade hydra", raw.GetEventId(), r.run.ID, err)
+			}
+		} else if closes(raw) && raw.GetWorkflowExecutionContinuedAsNewEventAttributes() == nil && r.last.Type != contract.RunComplete {
+			// A terminated workflow gets no last word of its own.
+			outcome := &contract.Outcome{Verdict: contract.Failed, Ending: contract.EndedAborted, Reason: "Temporal closed the workflow: " + raw.GetEventType().String()}
+			event = contract.Event{
+				Seq: r.last.Seq + 1, Time: raw.GetEventTime().AsTime(), Type: contract.RunComplete,
+				State: contract.Complete, Summary: string(contract.Failed), Spent: r.last.Spent, Outcome: outcome,
+			}
+		}
+		if event.Seq <= r.last.Seq {
+			continue
+		}
+		r.last = event
+		if err := r.visit(event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func closes(event *historypb.HistoryEvent) bool {
+	switch event.GetEventType() {
+	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
+		enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED,
+		enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW:
+		return true
+	default:
+		return false
+	}
+}
+
+// successor is the execution that a closed segment continued as, if any.
+func successor(history *historypb.History) string {
+	events := history.GetEvents()
+	if len(events) == 0 {
+		return ""
+	}
+	return events[len(events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
+}

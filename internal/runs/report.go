@@ -1,0 +1,199 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/store"
+)
+
+// Summary is a run's line in a list.
+type Summary struct {
+	contract.Status
+	contract.Task
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+}
+
+// Report is the post-mortem: a fold of the run's events and nothing else.
+type Report struct {
+	Summary
+	Ending contract.Ending `json:"ending,omitempty"`
+	// Reason says why the run failed, or why it is suspended.
+	Reason   string                `json:"reason,omitempty"`
+	Baseline string                `json:"baseline,omitempty"`
+	Budget   contract.Budget       `json:"budget"`
+	Reaper   contract.Reaper       `json:"reaper"`
+	Start    string                `json:"start"`
+	Result   string                `json:"result,omitempty"`
+	Proof    *contract.Proof       `json:"proof,omitempty"`
+	Patch    string                `json:"patch,omitempty"`
+	Applied  bool                  `json:"applied,omitempty"`
+	Problem  string                `json:"problem,omitempty"`
+	Tree     []*Attempt            `json:"attempt_tree"`
+	Inputs   []contract.InputEvent `json:"human_inputs,omitempty"`
+	// Final says that what is awaited is the result, not a change on the way to it.
+	Final bool `json:"-"`
+	// GitDir is the run's own repository, which holds every attempt's branch.
+	GitDir string `json:"git_dir"`
+}
+
+// Attempt is one node of the attempt tree.
+type Attempt struct {
+	Number int `json:"attempt"`
+	contract.Branch
+	// State is alive, reaped, stopped, or the verdict of the attempt that the run ended with.
+	State       string           `json:"state"`
+	Model       string           `json:"model"`
+	Checkpoints []contract.Saved `json:"checkpoints"`
+	Score       contract.Score   `json:"score"`
+	Tokens      int              `json:"tokens"`
+	Cost        float64          `json:"cost_usd"`
+}
+
+// The states of an attempt, beside the verdicts.
+const (
+	Alive   = "alive"
+	Reaped  = "reaped"
+	Stopped = "stopped"
+)
+
+// NewReport is the report of a run before its first event.
+func NewReport(run store.Run) (*Report, error) {
+	manifest, err := run.Manifest()
+	in := manifest.Input
+	return &Report{
+		Summary: Summary{contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, in.Task, manifest.Created, manifest.Created},
+		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
+	}, err
+}
+
+// Add folds one event in.
+func (r *Report) Add(e contract.Event) {
+	if e.State != contract.Suspended {
+		r.Reason = ""
+	} else if r.State != contract.Suspended {
+		r.Reason = e.Summary
+	}
+	if r.State, r.Spent, r.Updated = e.State, e.Spent, e.Time; e.State != contract.Awaiting && e.State != contract.Suspended {
+		r.Awaiting = ""
+	}
+	for len(r.Tree) < e.Attempt {
+		r.Tree = append(r.Tree, &Attempt{Number: len(r.Tree) + 1, State: Alive, Checkpoints: []contract.Saved{}})
+	}
+	a := &Attempt{}
+	if e.Attempt > 0 {
+		a = r.Tree[e.Attempt-1]
+	}
+	if e.Score != nil {
+		a.Score = *e.Score
+	}
+	switch {
+	case e.Type == contract.ToolResult && e.Tool == contract.Baseline && e.State != contract.Suspended:
+		r.Baseline = e.Summary
+	case e.Type == contract.ReaperFired:
+		a.State, r.Firings = Reaped, r.Firings+1
+	case e.Type == contract.AwaitingApproval:
+		r.Awaiting, r.Final = e.Commit, e.Tool == contract.Verify
+	case e.Call != nil:
+		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
+	case e.Branch != nil:
+		a.Branch, r.Attempts = *e.Branch, r.Attempts+1
+	case e.Checkpoint != nil:
+		a.Checkpoints = append(a.Checkpoints, *e.Checkpoint)
+	case e.Input != nil:
+		r.Inputs = append(r.Inputs, *e.Input)
+	case e.Outcome != nil:
+		r.end(*e.Outcome, a)
+	}
+}
+
+func (r *Report) end(o contract.Outcome, last *Attempt) {
+	r.Verdict, r.Ending, r.Reason, r.Result, r.Proof = o.Verdict, o.Ending, o.Reason, o.Result.Commit, o.Proof
+	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
+	// An attempt that never got as far as a hypothesis has no branch.
+	r.Tree = slices.DeleteFunc(r.Tree, func(a *Attempt) bool { return a.Name == "" })
+	for _, a := range r.Tree {
+		if a.State == Alive {
+			a.State = Stopped
+		}
+	}
+	if o.Verdict != contract.Failed {
+		last.State = string(o.Verdict)
+	}
+}
+
+// Resolve finds a checkpoint by a prefix of its commit, by an attempt's branch or number, or as "base".
+func (r *Report) Resolve(name string) (string, error) {
+	var found []string
+	if name == "base" || len(name) >= 4 && strings.HasPrefix(r.Start, name) {
+		return r.Start, nil
+	}
+	for _, a := range r.Tree {
+		if n := len(a.Checkpoints); n > 0 && (name == a.Name || "hydra/"+name == a.Name || name == fmt.Sprint(a.Number)) {
+			return a.Checkpoints[n-1].Commit, nil
+		}
+		for _, c := range a.Checkpoints {
+			if len(name) >= 4 && strings.HasPrefix(c.Commit, name) {
+				found = append(found, c.Commit)
+			}
+		}
+	}
+	if len(found) != 1 {
+		return "", fmt.Errorf("%q names %d checkpoints of run %s\n  `hydra show %s` lists them; give a commit, an attempt's number, or base", name, len(found), r.Run, r.Run)
+	}
+	return found[0], nil
+}
+
+// Latest is the checkpoint that stands for the run: its result, what it waits on, or its newest work.
+func (r *Report) Latest() string {
+	for _, commit := range []string{r.Result, r.Awaiting} {
+		if commit != "" {
+			return commit
+		}
+	}
+	for _, a := range slices.Backward(r.Tree) {
+		if n := len(a.Checkpoints); n > 0 {
+			return a.Checkpoints[n-1].Commit
+		}
+	}
+	return r.Start
+}
+
+// Report reads a run's history so far.
+func (s *Service) Report(ctx context.Context, run store.Run) (*Report, error) {
+	report, err := NewReport(run)
+	if err != nil {
+		return nil, err
+	}
+	err = s.Events(ctx, run, false, func(e contract.Event) error { report.Add(e); return nil })
+	if report.State == contract.Running && !run.HasWorker() {
+		report.State = contract.Interrupted
+	}
+	return report, err
+}
+
+// Summary is Report in brief. That of a closed run is cached, so that a list of many stays quick.
+func (s *Service) Summary(ctx context.Context, run store.Run) (Summary, error) {
+	var summary Summary
+	cache := filepath.Join(run.HistoryDir(), "summary.v1.json")
+	if data, err := os.ReadFile(cache); err == nil && json.Unmarshal(data, &summary) == nil {
+		return summary, nil
+	}
+	report, err := s.Report(ctx, run)
+	if err != nil {
+		return summary, err
+	}
+	if data, err := json.Marshal(report.Summary); err == nil && report.State == contract.Complete {
+		_ = disk.Write(cache, data)
+	}
+	return report.Summary, nil
+}

@@ -1,0 +1,115 @@
+// Package workers joins the workflow and the activities to a task queue. Each run has a queue of its
+// own and one worker, so an API key stays in the process that the user gave it to.
+package workers
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/activities"
+	"hydranet/internal/contract"
+	"hydranet/internal/runs"
+	"hydranet/internal/store"
+	"hydranet/workflows"
+)
+
+// Role says which steps a worker may do.
+type Role int
+
+const (
+	// Full does everything.
+	Full Role = iota
+	// Errands lets the workflow handle a signal, but calls no model and runs no command.
+	Errands
+)
+
+// Worker is the worker of one run.
+type Worker struct {
+	// Held closes when a worker on errands is asked for real work.
+	Held <-chan struct{}
+	stop func()
+}
+
+var nameBinary = sync.OnceFunc(func() {
+	// The SDK would otherwise hash the whole binary at every start.
+	worker.SetBinaryChecksum("hydra") //nolint:staticcheck // no other setting avoids the hash
+})
+
+// Start takes a run up where it stands, starting its workflow if need be. The caller holds the run's lock.
+func Start(ctx context.Context, service *runs.Service, run store.Run, role Role) (*Worker, error) {
+	nameBinary()
+	if err := service.Start(ctx, run); err != nil {
+		return nil, err
+	}
+	conn, err := service.Engine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session, err := activities.Open(service.Home, run, service.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	started := &Worker{}
+	if role == Errands {
+		started.Held = session.OnlyErrands()
+	}
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	queue := contract.WorkflowID(run.ID)
+	w := worker.New(conn.Client, queue, worker.Options{
+		BackgroundActivityContext: life,
+		Interceptors:              []interceptor.WorkerInterceptor{workflows.Interceptor()},
+		// A task that was meant for a worker that has died waits this long.
+		StickyScheduleToStartTimeout: 500 * time.Millisecond,
+		MaxHeartbeatThrottleInterval: time.Second,
+		// The default of a second takes a busy or sleeping machine for a deadlock.
+		DeadlockDetectionTimeout: time.Minute,
+	})
+	w.RegisterWorkflowWithOptions(workflows.Fix, workflow.RegisterOptions{Name: contract.FixWorkflow})
+	session.Register(w)
+
+	recoverTasks := func() {
+		if err := conn.Recover(life, queue, session.Running); err != nil {
+			service.Logger.Warn("lost tasks will come back after their timeouts", "error", err)
+		}
+	}
+	stale, _ := os.ReadDir(run.WorkDir())
+	recoverTasks()
+	if err := w.Start(); err != nil {
+		cancel()
+		return nil, errors.Join(err, session.Close())
+	}
+	var chores sync.WaitGroup
+	chores.Go(func() { _ = runs.RemoveFolders(run, stale) })
+	chores.Go(func() {
+		for {
+			select {
+			case <-conn.Restarts:
+				recoverTasks()
+			case <-life.Done():
+				return
+			}
+		}
+	})
+	started.stop = func() {
+		stopped := make(chan struct{})
+		go func() { w.Stop(); close(stopped) }()
+		select {
+		case <-stopped:
+		case <-time.After(time.Second): // an engine that does not answer must not hold up Ctrl-C
+		}
+		cancel()
+		chores.Wait()
+		_ = session.Close()
+	}
+	return started, nil
+}
+
+// Stop ends the steps in flight and their sandboxes. The run stays open, and another worker can take it up.
+func (w *Worker) Stop() { w.stop() }
