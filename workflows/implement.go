@@ -12,6 +12,9 @@ import (
 // maxFlaws is how many cut-off or empty replies in a row end a head.
 const maxFlaws = 4
 
+// scratchLost is a note of its own, so that a crash does not make a repeated command look new to the Reaper.
+const scratchLost = "The sandbox was replaced before your last command. The repository's files are as you left them; /tmp, ignored files and background processes are gone."
+
 func (r *run) implement(ctx workflow.Context, h *head) (phase, error) {
 	switch reply, err := r.callModel(ctx, h, contract.CallModelInput{}); {
 	case err != nil || reply.Flaw != "":
@@ -25,21 +28,21 @@ func (r *run) implement(ctx workflow.Context, h *head) (phase, error) {
 
 // callModel gives the model its notes and any new instructions, and starts a turn with its reply.
 func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInput) (reply contract.CallModelResult, err error) {
-	// An override that arrives during a pause must be in this very prompt.
-	if err := workflow.Await(ctx, func() bool { return !r.held() }); err != nil {
-		return reply, err
-	}
 	if err := r.spendStep(); err != nil {
 		return reply, err
 	}
 	share, release := r.reserve()
 	defer release()
 	in.Model, in.Tree, in.Conversation, in.Notes = h.Model, h.Tree, h.Conversation, h.Notes
-	in.Instructions, in.Heard, in.TokensLeft = r.Instructions, h.Heard, share.tokens
+	in.Heard, in.TokensLeft = h.Heard, share.tokens
 	if r.in.Settings.Budget.Cost > 0 {
 		in.CostLeft = &share.cost
 	}
-	reply, err = step[contract.CallModelResult](ctx, r, request{activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt)}, in)
+	reply, err = step[contract.CallModelResult](ctx, r, request{
+		activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt),
+		// An override that arrives during a pause or an outage must be in this very prompt.
+		refresh: func() { in.Instructions = r.Instructions },
+	}, &in)
 	if err != nil {
 		return reply, err
 	}
@@ -49,7 +52,7 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 	}
 	r.Spent.Tokens, r.Spent.Cost = r.Spent.Tokens+reply.Call.Tokens, r.Spent.Cost+reply.Call.Cost
 	r.Spent.Estimated = r.Spent.Estimated || reply.Call.Estimated
-	h.Conversation, h.Notes, h.Heard = reply.Call.Conversation, reply.Notes, len(in.Instructions)
+	h.Conversation, h.Notes, h.Heard = reply.Call.Conversation, reply.Notes, h.Heard+len(reply.Call.Instructions)
 	h.TurnStart, h.Claim, h.Actions = h.Tree, reply.Thought, reply.Actions
 	r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: reply.Summary, Detail: reply.Thought, Call: &reply.Call})
 	if h.Flaws++; reply.Flaw == "" {
@@ -74,7 +77,7 @@ func (r *run) act(ctx workflow.Context, h *head) (phase, error) {
 	result := contract.ActResult{Tree: h.Tree, Summary: "refused", Output: action.Argument, ExitCode: 1, Refused: true}
 	if action.Kind != contract.ActionInvalid {
 		var err error
-		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action, Folder: h.Folder}
+		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action}
 		if result, err = step[contract.ActResult](ctx, r, request{activity: activity, summary: action.Summary}, in); err != nil {
 			return "", err
 		}
@@ -84,6 +87,9 @@ func (r *run) act(ctx workflow.Context, h *head) (phase, error) {
 		event.Type = contract.CommandBlocked
 	}
 	r.emit(ctx, event)
+	if h.Folder != "" && result.Folder != "" && result.Folder != h.Folder {
+		h.tell(contract.Text{Inline: scratchLost})
+	}
 	h.tell(result.Output, action.Calls...)
 	h.Seen = append(h.Seen, contract.Sighting{Action: &action, Before: h.Tree, After: result.Tree, Output: result.Output, Failed: result.ExitCode != 0, Refused: result.Refused})
 	if result.Folder != "" || result.Tree != h.Tree {

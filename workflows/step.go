@@ -27,6 +27,8 @@ type request struct {
 	activity string
 	summary  string
 	chore    bool
+	// refresh may update the input before each execution. The key stays, so a stored result still wins.
+	refresh func()
 }
 
 // step does one activity, once in effect: every execution carries the same key.
@@ -51,6 +53,9 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 			if input.TimeLeft = r.in.Settings.Budget.Time - r.Spent.Time; input.TimeLeft <= 0 {
 				return done.Result, outOfBudget("time")
 			}
+		}
+		if req.refresh != nil {
+			req.refresh()
 		}
 		r.inFlight++
 		err := workflow.ExecuteActivity(options, req.activity, input).Get(ctx, &done)

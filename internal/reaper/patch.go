@@ -59,23 +59,26 @@ func patchLikeness(now, before []region) float64 {
 	return sum / total
 }
 
+// samePlace is the least likeness of two changes to one place.
+const samePlace = 0.8
+
 // likeness is high for rewriting one place in any words, and low for the same words in another place.
 func (a region) likeness(b region) float64 {
 	if a.File != b.File {
 		return 0
 	}
 	words := overlap(a.Words, b.Words)
-	var samePlace bool
+	var same bool
 	switch {
 	case a.Start == 0 || b.Start == 0:
-		samePlace = words > 0.5
+		same = words > 0.5
 	case a.Symbol != "" || b.Symbol != "":
-		samePlace = a.Symbol == b.Symbol
+		same = a.Symbol == b.Symbol
 	default:
-		samePlace = a.Start <= b.End && b.Start <= a.End
+		same = a.Start <= b.End && b.Start <= a.End
 	}
-	if samePlace {
-		return 0.8 + 0.2*words
+	if same {
+		return samePlace + (1-samePlace)*words
 	}
 	return 0.4 * words
 }

@@ -3,6 +3,7 @@
 package reaper
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -40,6 +41,9 @@ func (s Step) changedFiles() bool { return len(s.Hunks) > 0 && (s.Kind != Edit |
 
 // Tracker is the Reaper's memory of one attempt. It is stored between turns, as JSON.
 type Tracker struct {
+	// Limits replace the calibrated ones, for the benchmark that chooses them.
+	Limits Limits `json:"-"`
+
 	Tries  []try          `json:"tries,omitempty"`
 	Count  int            `json:"count"`
 	Open   try            `json:"open"`
@@ -78,7 +82,7 @@ func (t *Tracker) Observe(settings contract.Reaper, dead []string, steps ...Step
 	count, score := t.Count, t.Last
 	score.Stall, score.Why = 0, ""
 	for _, step := range steps {
-		if level, why := t.Stall.observe(step); level > score.Stall {
+		if level, why := t.Stall.observe(cmp.Or(t.Limits, Calibrated), step, tested); level > score.Stall {
 			score.Stall, score.Why = level, why
 		}
 		t.record(settings.Window, step, tested)

@@ -13,6 +13,7 @@ var (
 
 	// errorLine says what failed: a test's name, an exception, or the source of an assertion.
 	errorLine = regexp.MustCompile(`^(E +)?[\w.]*(Error|Exception)\b|^(FAILED|FAIL|ERROR|--- FAIL)\b|^> |^\s*self\.assert|^\s*assert\b|^panic:|\berror:|command not found|No such file`)
+	failure   = regexp.MustCompile(`(?m)^(Traceback \(most recent|(E +)?[\w.]*(Error|Exception)(:|$)|FAILED\b|ERROR\b|panic:)|command not found|No such file or directory`)
 	// observed is the value that an assertion met. Another wrong value is still the same failure.
 	observed = regexp.MustCompile(`(AssertionError).*|^(FAILED \S+) - .*`)
 
@@ -20,11 +21,28 @@ var (
 )
 
 func normalise(text string) string {
-	return strings.Join(strings.Fields(volatile.ReplaceAllString(text, "")), " ")
+	var words []string
+	for line := range strings.Lines(text + "\n") {
+		if holdsAny(line, "\x1b", "0x", "/tmp/", "Time:", "s)", "in 0", "s\n", "s =", "seconds") {
+			line = volatile.ReplaceAllString(line, "")
+		}
+		words = append(words, strings.Fields(line)...)
+	}
+	return strings.Join(words, " ")
+}
+
+// holdsAny spares most lines a regular expression, which is a hundred times slower.
+func holdsAny(line string, hints ...string) bool {
+	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(line, hint) })
 }
 
 // runsCode reports whether a command tries the code out, as opposed to reading or moving it.
 func runsCode(command string) bool { return runner.MatchString(command) }
+
+// ShowsError reports whether output holds a failure, for a command whose exit code is unknown.
+func ShowsError(output string) bool {
+	return holdsAny(output, "Traceback", "Error", "Exception", "FAILED", "ERROR", "panic:", "not found", "No such") && failure.MatchString(output)
+}
 
 // signature identifies how a step failed, and is 0 if it did not.
 func signature(step Step) uint32 {

@@ -1,0 +1,82 @@
+package config
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"hydranet/internal/contract"
+)
+
+func loadFrom(t *testing.T, user, repo string, env map[string]string, args ...string) (contract.Settings, []string, error) {
+	var warnings []string
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	from := Sources{Home: t.TempDir(), Repo: t.TempDir(), Flags: Bind(set), Getenv: func(name string) string { return env[name] }, Warn: func(w string) { warnings = append(warnings, w) }}
+	require.NoError(t, os.WriteFile(filepath.Join(from.Home, FileName), []byte(user), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(from.Repo, FileName), []byte(repo), 0o600))
+	require.NoError(t, set.Parse(args))
+	s, err := Load(from)
+	return s, warnings, err
+}
+
+func TestFlagsBeatTheEnvironmentTheRepositoryAndTheUser(t *testing.T) {
+	s, warnings, err := loadFrom(t,
+		`{"version": 1, "test": "user", "suite": "user", "image": "user", "model": "user", /* a comment */ "timeout": "3h",}`,
+		`{"test": "repo", "suite": "repo", "image": "repo", "reaper": {"threshold": 0.9}}`,
+		map[string]string{"HYDRA_TEST": "env", "HYDRA_SUITE": "env"}, "--test", "flag", "--reaper=false")
+	require.NoError(t, err)
+	require.Empty(t, warnings)
+	require.Equal(t, []any{"flag", "env", "repo", "user", 3 * time.Hour, 0.9, false}, []any{s.Test, s.Suite, s.Image, s.Model, s.Budget.Time, s.Reaper.Threshold, s.Reaper.Enabled})
+}
+
+func TestARepositoryMayLowerLimitsButNeverRaiseThemOrPickAModel(t *testing.T) {
+	s, warnings, err := loadFrom(t, "", `{"max_steps": 10, "max_tokens": 1e12, "memory": "64g", "model": "openai/costly", "apply": true, "allow_test_change": ["."]}`, nil)
+	require.NoError(t, err)
+	require.Len(t, warnings, 5)
+	want := Defaults()
+	want.Budget.Steps = 10
+	require.Equal(t, want, s)
+}
+
+func TestABadFileIsNamedWithItsRemedy(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"maxSteps": 5}`:               `did you mean "max_steps"`,
+		`{"max_steps": 0}`:              "1 or more",
+		`{"timeout": 30}`:               "with its unit",
+		`{"test": ["pytest"]}`:          "a string",
+		`{"reaper": {"threshold": 75}}`: "from 0 to 1",
+		`{"test": "a", "test": "b"}`:    "twice",
+		`{"version": 2}`:                "upgrade hydra",
+		`[]`:                            "a JSON object",
+		"{\n\n\"test\": 'a'}":           "line 3",
+	} {
+		_, _, err := loadFrom(t, "", content, nil)
+		require.ErrorContains(t, err, FileName)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestTextReadsTheSameHoweverWindowsSavedIt(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	encodings := []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := "The report says: " + rapid.StringOfN(rapid.SampledFrom([]rune("ab {}\"\né漢")), 0, 12, -1).Draw(t, "text")
+		saved, err := encodings[rapid.IntRange(0, len(encodings)-1).Draw(t, "encoding")].NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		require.NoError(t, err)
+		read, err := DecodeText([]byte(saved))
+		require.NoError(t, err)
+		require.Equal(t, text, read)
+	})
+}
