@@ -67,13 +67,7 @@ func Open(home *store.Home, run store.Run, getenv func(string) string) (*Session
 		},
 	}
 	s.prover = &proof.Prover{Executor: s.executor, Settings: s.settings, CacheDir: home.Cache("baselines")}
-	s.retriever = sync.OnceValues(func() (*retrieval.Engine, error) {
-		engine, err := retrieval.Open(home.Cache("index"))
-		if err == nil {
-			s.closers = append(s.closers, engine.Close)
-		}
-		return engine, err
-	})
+	s.retriever = s.openRetriever()
 	return s, nil
 }
 

@@ -2,6 +2,11 @@ package activities
 
 import (
 	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/retrieval"
@@ -27,27 +32,77 @@ func (s *Session) retrieve(ctx context.Context, _ string, in contract.RetrieveIn
 	return result, err
 }
 
+// openRetriever opens the index on first use. A failure is not remembered, since a database may come back.
+func (s *Session) openRetriever() func() (*retrieval.Engine, error) {
+	var mu sync.Mutex
+	var engine *retrieval.Engine
+	s.closers = append(s.closers, func() error {
+		mu.Lock()
+		defer mu.Unlock()
+		if engine == nil {
+			return nil
+		}
+		return engine.Close()
+	})
+	return func() (_ *retrieval.Engine, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if engine == nil {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+			defer cancel()
+			engine, err = retrieval.OpenEnv(ctx, s.home.Cache("index"), s.getenv)
+		}
+		return engine, err
+	}
+}
+
 func (s *Session) rank(ctx context.Context, tree string, query retrieval.Query) (retrieval.Result, error) {
 	engine, err := s.retriever()
 	if err != nil {
 		return retrieval.Result{}, err
 	}
-	files, err := s.repo.Files(tree)
+	source, err := s.source(tree)
 	if err != nil {
 		return retrieval.Result{}, err
 	}
+	query.Repository = s.manifest.Origin.Root
+	result, err := engine.Retrieve(ctx, source, query)
+	for _, note := range result.Notes {
+		activity.GetLogger(ctx).Warn(note)
+	}
+	return result, err
+}
+
+// learn lets a verified fix guide later searches of the repository. The fix stands even if that fails.
+func (s *Session) learn(ctx context.Context, tree string) {
+	engine, err := s.retriever()
+	base, baseErr := s.source(s.base())
+	fixed, fixedErr := s.source(tree)
+	if err = errors.Join(err, baseErr, fixedErr); err == nil {
+		err = engine.Learn(ctx, retrieval.Query{Issue: s.manifest.Issue, Repository: s.manifest.Origin.Root}, base, fixed)
+	}
+	if err != nil {
+		activity.GetLogger(ctx).Warn("the fix was not recorded for later searches", "error", err)
+	}
+}
+
+func (s *Session) source(tree string) (treeSource, error) {
 	source := treeSource{repo: s.repo}
+	files, err := s.repo.Files(tree)
+	if err != nil {
+		return source, err
+	}
 	for _, file := range files {
 		if file.IsLink() {
 			continue
 		}
 		size, err := s.repo.Size(file.Hash.String())
 		if err != nil {
-			return retrieval.Result{}, err
+			return source, err
 		}
 		source.files = append(source.files, retrieval.File{Path: file.Path, Hash: file.Hash.String(), Size: size})
 	}
-	return engine.Retrieve(ctx, source, query)
+	return source, nil
 }
 
 // treeSource lets retrieval read a tree straight from the run's repository.

@@ -106,7 +106,7 @@ func (file *File) addImports(lang *language, node *sitter.Node, src []byte, insi
 
 // define makes a symbol of a match, unless it is a local variable or the name of an import.
 func (file *File) define(f found, src []byte, parent int) (Symbol, bool) {
-	s := Symbol{Name: f.name.Content(src), Kind: f.capture, Parent: parent, NameLine: firstLine(f.name)}
+	s := Symbol{Name: unquote(f.name.Content(src)), Kind: f.capture, Parent: parent, NameLine: firstLine(f.name)}
 	inClass := parent >= 0 && file.Symbols[parent].Kind == Class
 	body := f.node
 	if file.Language == JavaScript || file.Language == TypeScript {

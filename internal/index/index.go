@@ -121,6 +121,8 @@ func parse(ctx context.Context, path string, content []byte, limit time.Duration
 	if err != nil {
 		return File{Language: lang.name, Unparsed: "too slow to parse"}, ctx.Err()
 	}
-	file.Errors = lang.errors(tree.RootNode(), content)
+	if lang.errors != nil {
+		file.Errors = lang.errors(tree.RootNode(), content)
+	}
 	return file, nil
 }

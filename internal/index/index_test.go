@@ -118,6 +118,19 @@ func (s *Set[T]) Add() {
 	require.Equal(t, []string{"variable limit 5-5", "type Set 7-7 db.Base", "method Set.Add 9-12 db.Row db.Put", "import example.com/m/db [] db"}, outline(file))
 }
 
+func TestSQLInSeveralDialects(t *testing.T) {
+	file := mustParse(t, "a.sql", `CREATE TABLE IF NOT EXISTS public.users (
+  id SERIAL PRIMARY KEY
+);
+create table "Orders" (id integer primary key autoincrement);
+CREATE TABLE `+"`items`"+` (id int unsigned NOT NULL AUTO_INCREMENT) ENGINE=InnoDB;
+ALTER TABLE users ADD COLUMN name text;
+CREATE VIEW active AS SELECT * FROM users;
+`)
+	require.Empty(t, file.Errors)
+	require.Equal(t, []string{"table users 1-3", "table Orders 4-4", "table items 5-5", "table users 6-6", "table active 7-7"}, outline(file))
+}
+
 func TestSyntaxErrorsAreFoundOnTheirLine(t *testing.T) {
 	for _, c := range []struct {
 		path, content string
@@ -163,7 +176,7 @@ func TestAnyTextGivesWellFormedSymbols(t *testing.T) {
 	pieces := strings.Split("def |class |function |func |import |from |export |const |require|type |f|(|)|{|}|:|=|=>|.|,|\n|    |'x'|\"|\\|@|\x00|\xff", "|")
 	rapid.Check(t, func(rt *rapid.T) {
 		content := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 60).Draw(rt, "pieces"), "")
-		for _, path := range []string{"a.py", "a.js", "a.ts", "a.go"} {
+		for _, path := range []string{"a.py", "a.js", "a.ts", "a.go", "a.sql"} {
 			for i, s := range mustParse(t, path, content).Symbols {
 				require.Less(rt, s.Parent, i)
 				require.True(rt, 1 <= s.StartLine && s.StartLine <= s.EndLine && s.EndLine <= strings.Count(content, "\n")+1, s)

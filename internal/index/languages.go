@@ -10,6 +10,7 @@ import (
 	"github.com/smacker/go-tree-sitter/golang"
 	"github.com/smacker/go-tree-sitter/javascript"
 	"github.com/smacker/go-tree-sitter/python"
+	"github.com/smacker/go-tree-sitter/sql"
 	"github.com/smacker/go-tree-sitter/typescript/tsx"
 	"github.com/smacker/go-tree-sitter/typescript/typescript"
 )
@@ -20,6 +21,7 @@ const (
 	JavaScript = "javascript"
 	TypeScript = "typescript"
 	Go         = "go"
+	SQL        = "sql"
 )
 
 //go:embed queries/*.scm
@@ -57,9 +59,11 @@ func script(name string, grammar *sitter.Language) *language {
 var (
 	pythonLanguage = language{name: Python, grammar: python.GetLanguage(), imports: pythonImports, errors: pythonErrors}.withQuery(Python)
 	goLanguage     = language{name: Go, grammar: golang.GetLanguage(), imports: goImports, errors: goErrors}.withQuery(Go)
-	jsLanguage     = script(JavaScript, javascript.GetLanguage())
-	tsLanguage     = script(TypeScript, typescript.GetLanguage())
-	tsxLanguage    = script(TypeScript, tsx.GetLanguage())
+	// SQL has too many dialects for the grammar to judge errors.
+	sqlLanguage = language{name: SQL, grammar: sql.GetLanguage()}.withQuery(SQL)
+	jsLanguage  = script(JavaScript, javascript.GetLanguage())
+	tsLanguage  = script(TypeScript, typescript.GetLanguage())
+	tsxLanguage = script(TypeScript, tsx.GetLanguage())
 )
 
 func languageOf(name string) *language {
@@ -74,6 +78,8 @@ func languageOf(name string) *language {
 		return tsxLanguage
 	case ".go":
 		return goLanguage
+	case ".sql":
+		return sqlLanguage
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ type chunk struct {
 	// Symbol is the function that the chunk is, or the class that it lies in, or -1.
 	Symbol int
 	Words  int
+	// Tables are the names that it may use as SQL tables.
+	Tables []term
 }
 
 func cutChunks(symbols []index.Symbol, lines [][]byte) []chunk {

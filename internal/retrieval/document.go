@@ -12,7 +12,7 @@ import (
 )
 
 // documentVersion is part of every key. Raise it when a change alters what newDocument makes of a file.
-const documentVersion = "1"
+const documentVersion = "2"
 
 // document is all that is known of one file's content, whatever its path. It never changes once made.
 type document struct {
@@ -78,6 +78,9 @@ func (d *document) collectTerms(lines [][]byte) {
 			c.Words++
 		})
 		d.Words += c.Words
+		if d.Code.Language != "" {
+			c.Tables = tablesNamed(lines[c.Start-1 : c.End])
+		}
 		for _, line := range lines[c.Start-1 : c.End] {
 			eachLiteral(line, func(literal []byte) { eachPhrase(literal, add) })
 		}

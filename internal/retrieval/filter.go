@@ -19,6 +19,8 @@ const (
 	skipData       = "data or translations"
 	skipSecret     = "may hold secrets"
 	skipLarge      = "too large"
+	skipUnreadable = "could not be read"
+	skipPending    = "not indexed yet"
 )
 
 // maxTextSize applies to files that are not source code, which at that size are data.

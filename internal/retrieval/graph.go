@@ -17,6 +17,7 @@ const (
 	edgeImport  = "imports"
 	edgeCall    = "calls"
 	edgeInherit = "inherits from"
+	edgeTable   = "queries"
 )
 
 type edge struct {
@@ -30,6 +31,7 @@ type graph struct {
 	// targets holds, for each import of each file, the files of its module.
 	targets   [][][]int
 	importers []int
+	tables    map[term][]node
 	// definers lists the source files' definitions by their unqualified names.
 	definers func() map[string][]node
 
@@ -45,7 +47,7 @@ type export struct {
 var nowhere = node{-1, -1}
 
 func newGraph(files []*entry, byPath map[string]int) *graph {
-	g := &graph{modules: newModules(files, byPath), targets: make([][][]int, len(files)), importers: make([]int, len(files)), exports: map[export]node{}}
+	g := &graph{modules: newModules(files, byPath), targets: make([][][]int, len(files)), importers: make([]int, len(files)), tables: definedTables(files), exports: map[export]node{}}
 	for i, f := range files {
 		g.targets[i] = make([][]int, len(f.Code.Imports))
 		for j, imp := range f.Code.Imports {
@@ -261,5 +263,5 @@ func (g *graph) references(from node) (edges []edge) {
 			edges = append(edges, edge{edgeCall, to})
 		}
 	}
-	return edges
+	return append(edges, g.queries(from.file, func(c chunk) bool { return c.Symbol == from.symbol })...)
 }

@@ -76,3 +76,36 @@ func TestCyclesEnd(t *testing.T) {
 	}
 	require.Equal(t, []string{"b.py"}, upstreamOf(t, files, "a.py"))
 }
+
+var login = tree{
+	"src/auth.ts":       "import { lookup } from './db';\n\nexport function login(name) {\n  if (!lookup(name)) throw new Error('sign-in was refused');\n}\n",
+	"src/db.ts":         "export function lookup(key) {\n  // never from orders\n  return run(`SELECT id\n    FROM \"public\".Users WHERE handle = $1`, key);\n}\n",
+	"schema/users.sql":  "CREATE TABLE users (\n  id serial,\n  handle varchar(8)\n);\n",
+	"schema/orders.sql": "CREATE TABLE orders (id serial);\n",
+}
+
+func TestTheSchemaIsTwoHopsFromTheError(t *testing.T) {
+	for hops, want := range map[int][]string{
+		retrieval.NoWalk: {"src/auth.ts"},
+		1:                {"src/auth.ts", "src/db.ts"},
+		2:                {"src/auth.ts", "src/db.ts", "schema/users.sql"},
+	} {
+		require.Equal(t, want, paths(retrieve(t, login, retrieval.Query{Issue: "Error: sign-in was refused", Hops: hops})))
+	}
+}
+
+func TestTheGraphRoundAFileIsDrawnInThreeForms(t *testing.T) {
+	snapshot, err := openIn(t, t.TempDir()).Index(t.Context(), login, nil)
+	require.NoError(t, err)
+	graph, err := snapshot.Around("src/auth.ts", 2)
+	require.NoError(t, err)
+	require.Equal(t, "src/auth.ts\n  function login, lines 3-5\n  calls src/db.ts: lookup\n  imports src/db.ts: lookup\n\nsrc/db.ts\n  queries schema/users.sql: users\n", graph.Text())
+	require.Contains(t, graph.DOT(), `"src/auth.ts" -> "src/db.ts" [label="calls, imports"];`)
+
+	graph, err = snapshot.Around("src/db.ts", 1)
+	require.NoError(t, err)
+	require.Equal(t, "flowchart LR\n  n1[\"src/db.ts\"]\n  n2[\"schema/users.sql\"]\n  n1 -->|queries| n2\n  n3[\"src/auth.ts\"]\n  n3 -->|imports| n1\n", graph.Mermaid())
+
+	_, err = snapshot.Around("src/nope.ts", 1)
+	require.ErrorContains(t, err, "no file or folder src/nope.ts")
+}

@@ -40,9 +40,10 @@ func (s *search) scoreMentions() {
 		for _, file := range files {
 			named[file] = max(named[file], 1/float64(len(files)))
 		}
-		if len(files) == 0 {
-			if file, ok := s.moduleNamed(word); ok {
-				named[file] = max(named[file], 0.5)
+		if file, ok := s.moduleNamed(word); ok && len(files) == 0 {
+			// A report's reproduction imports modules that are not at fault.
+			if named[file] = max(named[file], 0.5); s.report.isLookup() {
+				named[file] = 1
 			}
 		}
 	}

@@ -17,6 +17,8 @@ const failureWeight = 0.5
 // report is a query taken apart.
 type report struct {
 	text string
+	// gist is the report with its sentences first, for a model that reads only the start.
+	gist string
 	// terms are all that the report asks of the index, in order of first appearance.
 	terms  []reportTerm
 	byTerm map[term]int
@@ -60,12 +62,17 @@ func newReport(q Query) *report {
 	r := &report{text: issue + "\n" + failure, byTerm: map[term]int{}}
 	title, body, _ := strings.Cut(strings.TrimSpace(issue), "\n")
 	prose, code := splitProse(body)
+	r.gist = strings.Join([]string{title, prose, code, failure}, "\n")
 	r.read(title, inTitle, 1)
 	r.read(prose, inProse, 1)
 	r.read(code, inWhole, 1)
 	r.read(failure, inWhole, failureWeight)
 	r.frames = readFrames(r.text)
 	return r
+}
+
+func (r *report) isLookup() bool {
+	return len(strings.Fields(r.text)) <= lookupWords
 }
 
 func shorten(text string) string {

@@ -6,9 +6,13 @@ package retrieval
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"sync"
 
+	"hydranet/internal/model"
 	"hydranet/internal/retrieval/store"
+	"hydranet/internal/secret"
 )
 
 // File is one file of a Source. Path is relative, with forward slashes; Hash is its git blob id.
@@ -37,11 +41,16 @@ type Query struct {
 	Budget int `json:"budget,omitempty"`
 	// Limit is the most files to return; 0 means 10.
 	Limit int `json:"limit,omitempty"`
-	// Hops is how far the graph is walked from the best hits; 0 means 2.
+	// Hops is how far the graph is walked from the best hits; 0 means 2, and NoWalk not at all.
 	Hops int `json:"hops,omitempty"`
+	// Repository names the project whose past fixes count: its root folder. Without it, none do.
+	Repository string `json:"repository,omitempty"`
 	// Weights replaces the weights of the signals that it names. A weight of 0 turns one off.
 	Weights map[Signal]float64 `json:"weights,omitempty"`
 }
+
+// NoWalk is the Query.Hops that turns the walk off.
+const NoWalk = -1
 
 // Hit is a file that may hold the bug.
 type Hit struct {
@@ -63,6 +72,8 @@ type Result struct {
 // Engine indexes and searches trees. It is safe for concurrent use.
 type Engine struct {
 	store store.Store
+	// vectors is nil without an embedding model.
+	vectors *vectors
 
 	// mu lets one tree be indexed at a time, so that the next reuses its documents.
 	mu   sync.Mutex
@@ -76,6 +87,32 @@ func Open(cacheDir string) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{store: s}, nil
+}
+
+// OpenEnv is Open as the user's environment asks: HYDRA_DATABASE_URL moves the index to Postgres,
+// and HYDRA_EMBEDDING_MODEL adds vectors. ctx bounds only the opening.
+func OpenEnv(ctx context.Context, cacheDir string, getenv func(string) string) (*Engine, error) {
+	e := &Engine{}
+	if name := strings.TrimSpace(getenv("HYDRA_EMBEDDING_MODEL")); name != "" {
+		embedder, err := model.OpenEmbedder(name, getenv)
+		if err != nil {
+			return nil, fmt.Errorf("HYDRA_EMBEDDING_MODEL: %w", err)
+		}
+		e.vectors = &vectors{embedder: embedder, redact: secret.Redactor(getenv)}
+	}
+	var err error
+	if url := getenv("HYDRA_DATABASE_URL"); url != "" {
+		e.store, err = store.OpenPostgres(ctx, url)
+	} else {
+		e.store, err = store.OpenSQLite(cacheDir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if e.vectors != nil {
+		e.vectors.store = e.store
+	}
+	return e, nil
 }
 
 // Close releases the store.

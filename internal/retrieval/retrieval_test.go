@@ -120,6 +120,12 @@ func TestEachKindOfEvidenceFindsItsFile(t *testing.T) {
 	}
 }
 
+func TestAShortQueryFindsWhatItNamesBeforeWhatUsesIt(t *testing.T) {
+	for _, query := range []string{"shop/units.py", "to_minor", "shop.units"} {
+		require.Equal(t, "shop/units.py", retrieve(t, shop, retrieval.Query{Issue: query}).Files[0].Path, query)
+	}
+}
+
 func TestOfTwoEqualFilesTheMoreImportedRanksFirst(t *testing.T) {
 	files := tree{"a.py": "def frob(): pass\n", "b.py": "def frob(): pass\n", "c.py": "import b\n", "d.py": "import b\n"}
 	require.Equal(t, []string{"b.py", "a.py"}, paths(retrieve(t, files, retrieval.Query{Issue: "frob"})))
@@ -134,6 +140,7 @@ func TestOneBadFileDoesNotBlockTheRest(t *testing.T) {
 	files := tree{"a.ts": "export const needle = '\x00\xff';\n", "b.py": "unreadable", "c.py": "def (((needle\n"}
 	result := retrieve(t, files, retrieval.Query{Issue: "needle", Budget: 500})
 	require.ElementsMatch(t, []string{"a.ts", "c.py"}, paths(result))
+	require.Contains(t, result.Notes, "1 of the files could not be read, such as b.py")
 	require.Contains(t, result.Context, "needle = '\ufffd\ufffd'")
 }
 

@@ -3,6 +3,7 @@ package retrieval
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 )
@@ -10,6 +11,9 @@ import (
 const (
 	defaultLimit = 10
 	defaultHops  = 2
+	// A report names much in passing, but a query of a few words asks for the very thing that it names.
+	lookupWords = 5
+	lookupBoost = 8
 )
 
 // search is the state of one query on one snapshot. Slices indexed by file follow Snapshot.files.
@@ -38,12 +42,18 @@ func (e *Engine) Search(ctx context.Context, snapshot *Snapshot, q Query) (Resul
 	s.scoreKeywords()
 	s.scoreMentions()
 	s.scoreStanding()
+	if err := s.scorePastFixes(ctx, e); err != nil {
+		return Result{}, err
+	}
+	result := Result{Files: []Hit{}, Notes: s.scoreMeaning(ctx, e.vectors, s.rank())}
+	if unread := s.skipped[skipUnreadable]; len(unread) > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("%d of the files could not be read, such as %s", len(unread), unread[0]))
+	}
 	direct := s.rank()
 	s.scoreGraph(direct)
 	s.scoreUpstream(direct)
 	ranked := s.rank()
 
-	result := Result{Files: []Hit{}}
 	for _, file := range ranked[:min(len(ranked), cmp.Or(max(q.Limit, 0), defaultLimit))] {
 		result.Files = append(result.Files, s.hit(file))
 	}
@@ -66,8 +76,15 @@ func newSearch(snapshot *Snapshot, q Query) *search {
 		if value, ok := q.Weights[w.Signal]; ok {
 			s.weights[i].Value = value
 		}
+		if (w.Signal == NamedPath || w.Signal == NamedSymbol) && s.report.isLookup() {
+			s.weights[i].Value *= lookupBoost
+		}
 	}
 	return s
+}
+
+func (s *search) weight(name Signal) float64 {
+	return s.weights[slices.IndexFunc(s.weights, func(w Weight) bool { return w.Signal == name })].Value
 }
 
 // counts reports whether a file enters the statistics. Tests and docs repeat a report's words, and

@@ -25,7 +25,7 @@ func (s *search) filesToShow(ranked []int) []int {
 		return slices.ContainsFunc(signals, func(name Signal) bool { return s.signal(name)[file] >= least })
 	}
 	pointedAt := func(file int) bool {
-		return has(file, minEvidence, ReportInFile, TitleInFile, NamedPath) || has(file, 0.01, Traceback)
+		return has(file, minEvidence, ReportInFile, TitleInFile, NamedPath) || has(file, 0.01, Traceback, PastFix) || has(file, 0.8, Meaning)
 	}
 	isSource := func(file int) bool { return s.counts(s.files[file]) }
 

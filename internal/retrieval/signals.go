@@ -28,6 +28,11 @@ const (
 	UsedByTests Signal = "used_by_tests"
 	Importers   Signal = "importers"
 
+	// Meaning is the cosine similarity of the report to the file's nearest chunk.
+	Meaning Signal = "meaning"
+	// PastFix is how like the report is to one whose verified fix changed the file.
+	PastFix Signal = "past_fix"
+
 	// SourceCode is 1 for source code, and less for tests, examples and other text.
 	SourceCode Signal = "source_code"
 	// Upstream is what the files already tried depend on.
@@ -48,6 +53,6 @@ func DefaultWeights() []Weight {
 		{ReportInNames, 0.7}, {TitleInPath, 0.5}, {ReportInPath, 1.1},
 		{NamedSymbol, 0.7}, {NamedPath, 1}, {Traceback, 1.3}, {QuotedString, 0.8},
 		{UsedByHits, 0.5}, {UsedByTests, 0.3}, {Importers, 1},
-		{SourceCode, 6}, {Upstream, 20},
+		{Meaning, 1}, {PastFix, 4}, {SourceCode, 6}, {Upstream, 20},
 	}
 }

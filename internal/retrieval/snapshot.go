@@ -41,6 +41,9 @@ func newEntry(f File) *entry {
 	if skip := skipByPath(f); skip != "" {
 		return &entry{File: f, document: &document{Skip: skip}}
 	}
+	if f.Hash == "" {
+		return &entry{File: f, document: &document{Skip: skipUnreadable}}
+	}
 	e := &entry{File: f, key: documentKey(f), role: roleOf(f.Path)}
 	eachWord([]byte(strings.TrimSuffix(f.Path, path.Ext(f.Path))), func(word []byte) { e.pathTerms = append(e.pathTerms, hashTerm(inPath, word)) })
 	return e
@@ -53,6 +56,32 @@ type Progress func(done, total int)
 func (e *Engine) Index(ctx context.Context, src Source, progress Progress) (*Snapshot, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	s, err := e.assemble(ctx, src, parseMissing, progress)
+	if err != nil {
+		return nil, err
+	}
+	if e.last != nil && slices.Equal(e.last.files, s.files) {
+		s.graph = e.last.graph
+	} else {
+		s.graph = newGraph(s.files, s.byPath)
+	}
+	e.last = s
+	return s, nil
+}
+
+// Parsed counts the files that had to be read to make the snapshot.
+func (s *Snapshot) Parsed() int { return s.parsed }
+
+// effort is what to do about a file that the store does not have.
+type effort bool
+
+const (
+	parseMissing effort = true
+	onlyStored   effort = false
+)
+
+// assemble makes a snapshot without its graph. The caller holds e.mu.
+func (e *Engine) assemble(ctx context.Context, src Source, how effort, progress Progress) (*Snapshot, error) {
 	s := &Snapshot{source: src, byPath: map[string]int{}, skipped: map[string][]string{}, known: map[string]*entry{}}
 	missing := map[string][]*entry{}
 	for _, f := range src.Files() {
@@ -68,7 +97,7 @@ func (e *Engine) Index(ctx context.Context, src Source, progress Progress) (*Sna
 		}
 	}
 	var err error
-	if s.parsed, err = e.fill(ctx, src, missing, progress); err != nil {
+	if s.parsed, err = e.fill(ctx, src, how, missing, progress); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.known)) {
@@ -82,26 +111,18 @@ func (e *Engine) Index(ctx context.Context, src Source, progress Progress) (*Sna
 			s.skipped[f.Skip] = append(s.skipped[f.Skip], name)
 		}
 	}
-	if e.last != nil && slices.Equal(e.last.files, s.files) {
-		s.graph = e.last.graph
-	} else {
-		s.graph = newGraph(s.files, s.byPath)
-	}
-	e.last = s
 	return s, nil
 }
 
-const skipUnreadable = "could not be read"
-
 // fill gives each entry its document, from the store or else from the file. It counts the latter.
-func (e *Engine) fill(ctx context.Context, src Source, missing map[string][]*entry, progress Progress) (parsed int, err error) {
+func (e *Engine) fill(ctx context.Context, src Source, how effort, missing map[string][]*entry, progress Progress) (parsed int, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var mu sync.Mutex
 	done := 0
 	for keys := range slices.Chunk(slices.Sorted(maps.Keys(missing)), batchSize) {
 		group.Go(func() error {
-			count, err := e.fillBatch(ctx, src, keys, missing)
+			count, err := e.fillBatch(ctx, src, how, keys, missing)
 			mu.Lock()
 			defer mu.Unlock()
 			if parsed, done = parsed+count, done+len(keys); progress != nil && err == nil {
@@ -114,7 +135,7 @@ func (e *Engine) fill(ctx context.Context, src Source, missing map[string][]*ent
 	return parsed, err
 }
 
-func (e *Engine) fillBatch(ctx context.Context, src Source, keys []string, missing map[string][]*entry) (int, error) {
+func (e *Engine) fillBatch(ctx context.Context, src Source, how effort, keys []string, missing map[string][]*entry) (int, error) {
 	stored, err := e.store.Documents(ctx, keys)
 	if err != nil {
 		return 0, err
@@ -125,7 +146,9 @@ func (e *Engine) fillBatch(ctx context.Context, src Source, keys []string, missi
 		if data, ok := stored[key]; ok {
 			d = decodeDocument(data)
 		}
-		if f := missing[key][0].File; d == nil {
+		if f := missing[key][0].File; d == nil && how == onlyStored {
+			d = &document{Skip: skipPending}
+		} else if d == nil {
 			if content, err := src.Read(f); err != nil {
 				d = &document{Skip: skipUnreadable} // one file must not block the rest
 			} else if d, err = newDocument(ctx, f.Path, content); err != nil {

@@ -56,7 +56,7 @@ func (g *graph) walk(seeds map[node]float64, hops int) map[node]arrival {
 			}
 			if !imported[n.file] {
 				imported[n.file] = true
-				spread(n.file, g.imports(n.file), frontier[n]*importShare)
+				spread(n.file, append(g.imports(n.file), g.queries(n.file, func(chunk) bool { return true })...), frontier[n]*importShare)
 			}
 		}
 		frontier = next

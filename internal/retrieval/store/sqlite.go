@@ -18,12 +18,19 @@ import (
 // The schema's version is in the file's name, so that two versions of hydra never share a file.
 const (
 	sqliteFile   = "index-v1.db"
-	sqliteSchema = `CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, data BLOB NOT NULL);`
+	sqliteSchema = `
+		CREATE TABLE IF NOT EXISTS documents (key TEXT PRIMARY KEY, data BLOB NOT NULL);
+		CREATE TABLE IF NOT EXISTS spaces (id INTEGER PRIMARY KEY, model TEXT NOT NULL, probe BLOB NOT NULL);
+		CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, space INTEGER NOT NULL, document TEXT NOT NULL,
+			position INTEGER NOT NULL, text TEXT NOT NULL, data BLOB NOT NULL, UNIQUE (space, document, position));
+		CREATE INDEX IF NOT EXISTS vectors_by_text ON vectors (space, text);
+		CREATE TABLE IF NOT EXISTS lessons (repository TEXT, key TEXT, data BLOB NOT NULL, PRIMARY KEY (repository, key));`
 )
 
 type sqliteStore struct {
-	db   *sql.DB
-	path string
+	db    *sql.DB
+	path  string
+	cache vectorCache
 }
 
 // OpenSQLite opens the embedded store in dir, and creates it if need be.
@@ -134,5 +141,19 @@ func (s *sqliteStore) PutDocuments(ctx context.Context, documents map[string][]b
 	}
 	return s.insert(ctx, `INSERT OR REPLACE INTO documents VALUES (?, ?)`, rows)
 }
+
+func (s *sqliteStore) PutLesson(ctx context.Context, repository, key string, lesson []byte) error {
+	return s.insert(ctx, `INSERT OR REPLACE INTO lessons VALUES (?, ?, ?)`, [][]any{{repository, key, lesson}})
+}
+
+func (s *sqliteStore) Lessons(ctx context.Context, repository string) (lessons [][]byte, err error) {
+	err = s.each(ctx, func(rows *sql.Rows) error {
+		lessons = append(lessons, nil)
+		return rows.Scan(&lessons[len(lessons)-1])
+	}, `SELECT data FROM lessons WHERE repository = ? ORDER BY key`, repository)
+	return lessons, err
+}
+
+func (s *sqliteStore) String() string { return s.path }
 
 func (s *sqliteStore) Close() error { return s.db.Close() }
