@@ -65,7 +65,7 @@ func options(s *contract.Settings) []option {
 
 		{"test", anyone, text{&s.Test, "CMD"}, "the command that shows the bug: it fails now and must pass"},
 		{"suite", anyone, text{&s.Suite, "CMD"}, "the regression suite (default: detected)"},
-		{"allow_test_change", userOnly, paths{&s.AllowTestChange}, "an existing test file, folder or hook that the fix may change; repeatable"},
+		{"allow_test_change", userOnly, paths{&s.AllowTestChange, "PATH"}, "an existing test file, folder or hook that the fix may change; repeatable"},
 		{"trust_exit_code", anyone, toggle{&s.TrustExitCode}, "accept an exit code as proof from a runner that reports no tests"},
 		{"command_timeout", lowerOnly, duration{&s.CommandTimeout}, "time limit of one command"},
 		{"suite_timeout", lowerOnly, duration{&s.SuiteTimeout}, "time limit of one test run"},
@@ -74,6 +74,13 @@ func options(s *contract.Settings) []option {
 		{"sandbox", userOnly, choice{&s.Sandbox, []string{"docker", "bubblewrap"}}, "the back end (default: Docker if it answers)"},
 		{"image", anyone, text{&s.Image, "REF"}, "the Docker image to run in"},
 		{"memory", lowerOnly, size{&s.Memory}, "memory limit of a sandbox, such as 4g"},
+		{"setup", anyone, text{&s.Setup, "CMD"}, "the command that installs the project's dependencies (default: detected)"},
+		{"build", anyone, text{&s.Build, "CMD"}, "a command to run before each test run"},
+		{"env", anyone, variables{&s.Env}, "a plain variable for every command, stored with the run; repeatable"},
+		{"services", anyone, paths{&s.Services, "NAME"}, "postgres, redis or PORT:CMD, started afresh for each test run; repeatable"},
+		{"system_packages", anyone, paths{&s.SystemPackages, "NAME"}, "a Debian package that the project needs; repeatable"},
+		{"offline", userOnly, toggle{&s.Offline}, "install and build nothing that needs a network"},
+		{"registry_credentials", userOnly, toggle{&s.RegistryCredentials}, "let set-up, and so the project's install scripts, read your registry passwords"},
 
 		{"max_attempts", lowerOnly, count{&s.Budget.Attempts, 1, 999}, "budget of hypotheses"},
 		{"max_steps", lowerOnly, count{&s.Budget.Steps, 1, 1 << 30}, "budget of model calls and their actions"},

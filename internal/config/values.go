@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,11 +166,38 @@ func (v size) Set(s string) error {
 	return nil
 }
 
-type paths struct{ to *[]string }
+// paths is a list to which each use of its flag adds.
+type paths struct {
+	to   *[]string
+	name string
+}
 
 func (v paths) String() string     { return strings.Join(*v.to, ",") }
-func (v paths) Type() string       { return "PATH" }
+func (v paths) Type() string       { return v.name }
 func (v paths) Set(s string) error { *v.to = append(*v.to, s); return nil }
+
+// variables takes NAME=value from a flag, and an object from a file.
+type variables struct{ to *[]string }
+
+var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+
+func (v variables) String() string { return strings.Join(*v.to, " ") }
+func (v variables) Type() string   { return "NAME=VALUE" }
+func (v variables) Set(s string) error {
+	pairs := []string{s}
+	var table map[string]string
+	if json.Unmarshal([]byte(s), &table) == nil {
+		pairs = nil
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			pairs = append(pairs, name+"="+table[name])
+		}
+	}
+	if slices.ContainsFunc(pairs, func(pair string) bool { return !assignment.MatchString(pair) }) {
+		return errors.New(`use NAME=value, or in a file {"NAME": "value"}`)
+	}
+	*v.to = append(*v.to, pairs...)
+	return nil
+}
 
 type prices struct{ to *map[string]contract.Price }
 

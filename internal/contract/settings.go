@@ -22,6 +22,14 @@ type Settings struct {
 	Image   string `json:"image,omitempty"`
 	Memory  int64  `json:"memory,omitempty"`
 
+	Setup               string   `json:"setup,omitempty"`
+	Build               string   `json:"build,omitempty"`
+	Env                 []string `json:"env,omitempty"`
+	Services            []string `json:"services,omitempty"`
+	SystemPackages      []string `json:"system_packages,omitempty"`
+	Offline             bool     `json:"offline,omitempty"`
+	RegistryCredentials bool     `json:"registry_credentials,omitempty"`
+
 	Budget       Budget `json:"budget"`
 	Reaper       Reaper `json:"reaper"`
 	Heads        int    `json:"heads"`

@@ -1,8 +1,8 @@
 // Package environment decides what a project's sandboxes contain.
 //
-// It picks the back end, finds or builds the image, chooses which of the host's toolchains bubblewrap may see,
-// and detects the project's test command. The result is a plain value that is stored with a run, so that any
-// later process can start the same sandbox.
+// It detects the project and its test command, picks the back end, finds or builds the image, chooses which of
+// the host's toolchains bubblewrap may see, and installs the dependencies into a cached layer. The result is a
+// plain value that is stored with a run, so that any later process can start the same sandbox.
 package environment
 
 import (
@@ -34,6 +34,12 @@ type Environment struct {
 	Path    []string        `json:"path,omitempty"`
 	Env     []string        `json:"env,omitempty"`
 	Limits  sandbox.Limits  `json:"limits"`
+	// Generated are the paths that set-up added to the workspace. Start copies them from GeneratedDir.
+	Generated    []string `json:"generated,omitempty"`
+	GeneratedDir string   `json:"generated_dir,omitempty"`
+
+	// lacksPytest is known, and matters, only within Prepare.
+	lacksPytest bool
 }
 
 // Start starts a sandbox on the working folder dir, which must belong to User.
@@ -41,6 +47,9 @@ func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner)
 	if e.Version != version {
 		return nil, fmt.Errorf("this run's environment has format %d, and this hydra reads format %d\n"+
 			"  resume it with the hydra that started it, or start a new run", e.Version, version)
+	}
+	if err := e.restore(dir); err != nil {
+		return nil, err
 	}
 	return e.start(ctx, e.spec(dir, owner))
 }
@@ -72,10 +81,12 @@ func (e Environment) start(ctx context.Context, spec sandbox.Spec) (sandbox.Sand
 func (Environment) User() (uid, gid int) { return sandbox.HostUser() }
 
 // Layer returns the workspace-relative paths that Start provides. They belong in no snapshot and no patch.
-func (e Environment) Layer() []string {
+func (e Environment) Layer() []string { return append(e.mounted(), e.Generated...) }
+
+func (e Environment) mounted() []string {
 	var paths []string
 	for _, mount := range e.Mounts {
-		if name, ok := strings.CutPrefix(mount.Target, sandbox.Workspace+"/"); ok {
+		if name, ok := strings.CutPrefix(mount.Target, sandbox.Workspace+"/"); ok && mount.Source != "" {
 			paths = append(paths, name)
 		}
 	}
@@ -90,7 +101,7 @@ func (e Environment) Describe() string {
 		parts[0] = fmt.Sprintf("Docker image %s (%.12s)", e.ImageName, digest)
 	}
 	parts = append(parts, e.Tools...)
-	if layer := e.Layer(); len(layer) > 3 {
+	if layer := e.mounted(); len(layer) > 3 {
 		parts = append(parts, fmt.Sprintf("%s and %d more", strings.Join(layer[:2], ", "), len(layer)-2))
 	} else {
 		parts = append(parts, layer...)

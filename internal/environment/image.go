@@ -1,17 +1,82 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
+	"runtime/debug"
+	"strings"
 	"testing/fstest"
 
 	"hydranet/deploy"
 	"hydranet/internal/sandbox"
 )
+
+// Labels on hydra's own images.
+const (
+	labelVersion  = "org.opencontainers.image.version"
+	labelTools    = "dev.hydranet.tools"
+	labelChecksum = "dev.hydranet.sha256"
+)
+
+// Languages are those that hydra has an image for.
+var Languages = []Language{Python, Node, Go}
+
+// Image is one of hydra's own images, with the facts that its labels state.
+type Image struct {
+	Name     string `json:"name"`
+	ID       string `json:"id"`
+	Version  string `json:"version"`
+	Tools    string `json:"tools"`
+	Checksum string `json:"sha256"`
+}
+
+// recipe is one of hydra's images before it is built. Its name follows from its content.
+type recipe struct {
+	language Language
+	base     string
+	files    fstest.MapFS
+}
+
+func (o Options) recipe(project Project) recipe {
+	r := recipe{language: cmp.Or(project.Language, Python), base: o.BaseImage, files: fstest.MapFS{}}
+	// Go fetches the toolchain that a module asks for by itself.
+	switch parts := strings.Split(project.Runtime, "."); {
+	case r.base != "" || project.Runtime == "":
+	case r.language == Python:
+		r.base = "python:" + strings.Join(parts[:min(len(parts), 2)], ".") + "-slim"
+	case r.language == Node:
+		r.base = "node:" + parts[0] + "-slim"
+	}
+	dir := "images/" + r.kind()
+	entries, _ := fs.ReadDir(deploy.Images, dir)
+	for _, entry := range entries {
+		data, _ := fs.ReadFile(deploy.Images, dir+"/"+entry.Name()) // embedded, so it is there
+		r.files[entry.Name()] = &fstest.MapFile{Data: data, Mode: 0o644}
+	}
+	return r
+}
+
+func (r recipe) kind() string { return strings.ToLower(string(r.language)) }
+
+func (r recipe) name() string { return "hydranet/" + r.kind() + ":" + digest(r.files, r.base)[:12] }
+
+// BuildImage builds hydra's image for a language, whether or not the engine has it. Of the options it uses
+// BaseImage, Dir, Owner and Progress.
+func BuildImage(ctx context.Context, language Language, o Options) (Image, error) {
+	docker, err := sandbox.NewDocker(ctx)
+	if err != nil {
+		return Image{}, err
+	}
+	defer docker.Close()
+	if err := errors.Join(os.MkdirAll(o.Dir, 0o755), sandbox.Adopt(o.Dir)); err != nil {
+		return Image{}, err
+	}
+	return o.build(ctx, docker, o.recipe(Project{Language: language}))
+}
 
 // image returns the name and the id of the image to run, fetching or building it if the engine lacks it.
 func (p preparation) image(ctx context.Context, docker *sandbox.Docker) (name, id string, err error) {
@@ -19,27 +84,92 @@ func (p preparation) image(ctx context.Context, docker *sandbox.Docker) (name, i
 		id, err = p.usersImage(ctx, docker)
 		return p.Image, id, err
 	}
-	files := imageFiles("python")
-	name = "hydranet/python:" + digest(files, p.BaseImage)[:12]
-	if image, err := docker.Image(ctx, name); !errors.Is(err, sandbox.ErrNoImage) {
-		return name, image.ID, err
+	r := p.recipe(p.project)
+	held, err := docker.Image(ctx, r.name())
+	if errors.Is(err, sandbox.ErrNoImage) {
+		if p.Offline {
+			return "", "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", r.name())
+		}
+		built, err := p.build(ctx, docker, r)
+		return built.Name, built.ID, err
 	}
-	p.notify("building the image %s; this happens once, and takes a few minutes", name)
-	build := sandbox.Build{Context: files, Tag: name, Args: map[string]string{}}
-	if p.BaseImage != "" {
-		build.Args["BASE"] = p.BaseImage
+	if err != nil {
+		return "", "", err
 	}
-	if index, err := url.Parse(os.Getenv("PIP_INDEX_URL")); err == nil && index.Host != "" {
-		index.User = nil
-		build.Args["PIP_INDEX_URL"] = index.String()
+	return r.name(), held.ID, p.verify(ctx, docker, r, held)
+}
+
+func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (Image, error) {
+	name := r.name()
+	o.notify("building the image %s; this happens once, and takes a few minutes", name)
+	build := sandbox.Build{Context: r.files, Args: map[string]string{}}
+	if r.base != "" {
+		build.Args["BASE"] = r.base
+	}
+	if index := withoutCredentials(pipIndex()); index != "" && r.language == Python {
+		build.Args["PIP_INDEX_URL"] = index
 	}
 	if bundle, err := os.ReadFile(certificateBundle()); err == nil {
-		files["ca.pem"] = &fstest.MapFile{Data: bundle, Mode: 0o644}
+		r.files["ca.pem"] = &fstest.MapFile{Data: bundle, Mode: 0o644}
 	}
-	if id, err = docker.Build(ctx, build); err != nil {
-		return "", "", fmt.Errorf("the image %s could not be built: %w\n  check the network, or name an image with --image", name, err)
+	unlabelled, err := docker.Build(ctx, build)
+	if err != nil {
+		return Image{}, fmt.Errorf("the image %s could not be built: %w\n  check the network, or name an image with --image", name, err)
 	}
-	return name, id, nil
+	// The facts are known only now, so a second build adds them, and only that one gets the name.
+	image, err := o.measure(ctx, docker, r.language, unlabelled)
+	if err != nil {
+		return Image{}, err
+	}
+	image.Name, image.Version = name, "unknown"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		image.Version = cmp.Or(info.Main.Version, image.Version)
+	}
+	image.ID, err = docker.Build(ctx, sandbox.Build{
+		Context: dockerfile("FROM " + unlabelled), Tag: name,
+		Labels: map[string]string{labelVersion: image.Version, labelTools: image.Tools, labelChecksum: image.Checksum},
+	})
+	if err != nil {
+		return Image{}, fmt.Errorf("the image %s could not be labelled: %w\n  run `hydra sandbox build`", name, err)
+	}
+	return image, nil
+}
+
+func dockerfile(text string) fs.FS {
+	return fstest.MapFS{"Dockerfile": {Data: []byte(text + "\n"), Mode: 0o644}}
+}
+
+// measure finds the facts in the image's own files.
+func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language Language, id string) (Image, error) {
+	box, err := docker.Start(ctx, sandbox.Spec{Dir: o.Dir, Image: id, Owner: o.Owner})
+	if err != nil {
+		return Image{}, err
+	}
+	result, err := box.Exec(ctx, sandbox.Command{
+		Script: "find /opt/hydra -type f -exec sha256sum {} + | LC_ALL=C sort | sha256sum\n" + language.versionScript(),
+	})
+	if err = errors.Join(err, box.Close()); err != nil {
+		return Image{}, err
+	}
+	checksum, tools, _ := strings.Cut(strings.TrimSpace(result.Stdout), "  -\n")
+	if result.ExitCode != 0 || tools == "" {
+		return Image{}, fmt.Errorf("the image has no working %s: %s\n  unset HYDRA_BASE_IMAGE, and run `hydra sandbox build`",
+			language, strings.TrimSpace(result.Stderr))
+	}
+	return Image{Tools: tools, Checksum: checksum}, nil
+}
+
+// verify holds an image's labels against its files. Once is enough: a run is pinned to the digest, which covers both.
+func (o Options) verify(ctx context.Context, docker *sandbox.Docker, r recipe, held sandbox.Image) error {
+	remedy := "remove it with `docker rmi " + r.name() + "`, and hydra will build its own"
+	if held.Labels[labelChecksum] == "" {
+		return fmt.Errorf("the image %s was not built by HydraNet\n  %s", r.name(), remedy)
+	}
+	facts, err := o.measure(ctx, docker, r.language, held.ID)
+	if err == nil && (facts.Checksum != held.Labels[labelChecksum] || facts.Tools != held.Labels[labelTools]) {
+		return fmt.Errorf("the labels of the image %s do not match its files\n  %s", r.name(), remedy)
+	}
+	return err
 }
 
 func (p preparation) usersImage(ctx context.Context, docker *sandbox.Docker) (string, error) {
@@ -47,35 +177,35 @@ func (p preparation) usersImage(ctx context.Context, docker *sandbox.Docker) (st
 	if !errors.Is(err, sandbox.ErrNoImage) {
 		return image.ID, err
 	}
-	p.notify("pulling the image %s", p.Image)
-	if err := docker.Pull(ctx, p.Image); err != nil {
-		return "", fmt.Errorf("the image %s is not on the Docker engine at %s, and pulling it failed: %w\n"+
+	err = errors.New("--offline forbids that")
+	if !p.Offline {
+		p.notify("pulling the image %s", p.Image)
+		err = docker.Pull(ctx, p.Image)
+	}
+	if err != nil {
+		return "", fmt.Errorf("the image %s is not on the Docker engine at %s, and cannot be pulled: %w\n"+
 			"  check its name, or get it with `docker pull` or `docker build`", p.Image, docker.Host(), err)
 	}
 	image, err = docker.Image(ctx, p.Image)
 	return image.ID, err
 }
 
-// imageFiles returns an image's build context.
-func imageFiles(kind string) fstest.MapFS {
-	files := fstest.MapFS{}
-	entries, _ := fs.ReadDir(deploy.Images, "images/"+kind)
-	for _, entry := range entries {
-		data, _ := fs.ReadFile(deploy.Images, "images/"+kind+"/"+entry.Name()) // embedded, so it is there
-		files[entry.Name()] = &fstest.MapFile{Data: data, Mode: 0o644}
+// withPackages returns an image that is id with Debian packages added. They come from the image's own sources,
+// and nothing of the repository's takes part.
+func (p preparation) withPackages(ctx context.Context, docker *sandbox.Docker, id string, packages []string) (string, error) {
+	name, list := "hydranet/packages:"+digest(id, packages)[:12], strings.Join(packages, " ")
+	if held, err := docker.Image(ctx, name); !errors.Is(err, sandbox.ErrNoImage) {
+		return held.ID, err
 	}
-	return files
-}
-
-// certificateBundle returns the host's list of trusted authorities, which a company's proxy is part of, or "".
-func certificateBundle() string {
-	for _, file := range []string{
-		os.Getenv("SSL_CERT_FILE"), os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("PIP_CERT"),
-		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-	} {
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-			return file
-		}
+	if p.Offline {
+		return "", fmt.Errorf("installing %s needs a network\n  run once without --offline", list)
 	}
-	return ""
+	p.notify("adding %s to the image; this happens once", list)
+	id, err := docker.Build(ctx, sandbox.Build{Tag: name, Context: dockerfile("FROM " + id + "\nUSER 0\n" +
+		"RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends " + list +
+		" && rm -rf /var/lib/apt/lists/*\nUSER 65534:65534")})
+	if err != nil {
+		return "", fmt.Errorf("%s could not be installed: %w\n  check the names in system_packages; the image must have apt", list, err)
+	}
+	return id, nil
 }

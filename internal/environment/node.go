@@ -8,7 +8,6 @@ import (
 
 // packageJSON is the part of a package.json that detection reads.
 type packageJSON struct {
-	Name            string
 	Scripts         map[string]string
 	Dependencies    map[string]string
 	DevDependencies map[string]string
@@ -36,12 +35,14 @@ func (t tree) nodeSuite() string {
 	switch {
 	case root.hasTests():
 		return "npm test"
+	case t.has("pnpm-workspace.yaml"):
+		return "pnpm --recursive --no-bail run test"
+	case len(root.Workspaces) > 0:
+		return "npm test --workspaces --if-present"
 	case root.uses("vitest"):
 		return "npx vitest run"
 	case root.uses("jest"):
 		return "npx jest"
-	case len(root.Workspaces) > 0:
-		return "npm test --workspaces --if-present"
 	default:
 		return ""
 	}

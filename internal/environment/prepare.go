@@ -1,10 +1,12 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +29,21 @@ type Options struct {
 	CacheDir string
 	Limits   sandbox.Limits
 	Owner    sandbox.Owner
+
+	// Setup replaces the detected command that installs the dependencies.
+	Setup string
+	// Build runs before each test run, after Services have been started afresh.
+	Build    string
+	Services []string
+	// Env holds plain NAME=value pairs. They are stored with the run.
+	Env []string
+	// SystemPackages are Debian packages.
+	SystemPackages []string
+	// Offline forbids all use of the network. What was installed earlier is still used.
+	Offline bool
+	// RegistryCredentials lets set-up, and so the repository's install scripts, see the user's registry passwords.
+	RegistryCredentials bool
+
 	// Progress receives notices for the user, a line at a time. It may be nil.
 	Progress func(string)
 }
@@ -46,7 +63,17 @@ func (o Options) validate() error {
 	case o.Limits.Memory != 0 && o.Limits.Memory < 16<<20:
 		return fmt.Errorf("no sandbox can start in %d bytes of memory\n  give --memory at least 16m", o.Limits.Memory)
 	}
-	return nil
+	for _, name := range o.SystemPackages {
+		if !packageName.MatchString(name) {
+			return fmt.Errorf("%q is not the name of a Debian package\n  list one name per entry of system_packages, such as libpq-dev", name)
+		}
+	}
+	for _, text := range o.Services {
+		if _, err := parseService(text); err != nil {
+			return err
+		}
+	}
+	return sandbox.CheckEnv(o.Env)
 }
 
 // Prepare makes the project's environment and proves that a sandbox starts in it.
@@ -62,21 +89,60 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	if err := sandbox.Adopt(o.Dir); err != nil {
 		return Environment{}, err
 	}
-	p := preparation{Options: o, project: Detect(root.FS())}
+	files := scan(root.FS())
+	p := preparation{Options: o, project: files.project()}
+	if len(p.project.install) > 0 || o.Setup != "" {
+		p.project.lockDigest = files.lockDigest()
+	}
+	if p.project.Language != "" {
+		o.notify("detected %s", p.project.describe())
+	}
 	if o.Repo != "" {
 		if p.Repo, err = filepath.Abs(o.Repo); err != nil {
 			return Environment{}, err
 		}
+	}
+	if o.Repo != "" && o.Setup == "" {
 		p.installed = findInstalled(p.Repo, p.project)
 	}
+	var env Environment
 	switch {
 	case o.Backend == sandbox.BackendBubblewrap:
-		return p.onHost(ctx)
+		env, err = p.onHost(ctx)
 	case o.Backend == sandbox.BackendDocker || o.Image != "":
-		return p.inDocker(ctx)
+		env, err = p.inDocker(ctx)
 	default:
-		return p.choose(ctx)
+		env, err = p.choose(ctx)
 	}
+	if err != nil {
+		return Environment{}, err
+	}
+	return p.complete(ctx, env)
+}
+
+// complete installs what the project needs, and adds what only test runs need.
+func (p preparation) complete(ctx context.Context, env Environment) (Environment, error) {
+	if pinned := p.project.Runtime; pinned != "" && p.project.Language != Go && len(env.Tools) > 0 &&
+		!strings.HasPrefix(env.Tools[0]+".", fmt.Sprintf("%s %s.", p.project.Language, pinned)) {
+		p.notify("the project asks for %s %s, and the sandbox has %s", p.project.Language, pinned, env.Tools[0])
+	}
+	var before []string
+	if planned := p.plan(env); planned.script != "" {
+		installed, err := p.setUp(ctx, env, planned)
+		switch {
+		case err == nil:
+			env, before = installed, planned.before
+		case p.Setup != "" || ctx.Err() != nil:
+			return Environment{}, err
+		default:
+			// The command was only a guess, and the baseline will show whether the tests can do without it.
+			p.notify("going on without the project's dependencies, since %s", err)
+		}
+	}
+	// The user's variables come last, so that they can override a service's.
+	env.Env = slices.Concat(env.Env, p.testEnv(before), p.Env)
+	env.ID = digest(env, packageStamps(env))
+	return env, nil
 }
 
 // preparation is one call of Prepare.
@@ -116,16 +182,26 @@ func (p preparation) choose(ctx context.Context) (Environment, error) {
 	return env, nil
 }
 
-// needsHost says why hydra's image could not run the project's tests, or returns "".
+// needsHost says why the host would run the project's tests better than an image, or returns "".
 func (p preparation) needsHost() string {
 	switch {
-	case p.project.Language != Python && p.project.Language != "":
-		return "hydra's Docker image has no " + string(p.project.Language)
-	case p.installed.venv != "" || (p.project.Language == Python && os.Getenv("VIRTUAL_ENV") != ""):
+	case p.Setup != "":
+		return ""
+	case p.installed.venv != "" || p.usesHostVenv():
 		return "the project's virtual environment works only with this machine's Python"
+	case p.project.Language == Node && len(p.installed.nodeModules) > 0:
+		return "the project's node_modules were installed for this machine"
+	case p.project.Language == "" && p.project.Suite != "":
+		return "hydra has no image for this kind of project"
 	default:
 		return ""
 	}
+}
+
+// usesHostVenv reports whether a Python project's user has a virtual environment first on PATH.
+func (p preparation) usesHostVenv() bool {
+	python, err := exec.LookPath("python3")
+	return err == nil && p.project.Language == Python && exists(filepath.Join(filepath.Dir(python), "..", "pyvenv.cfg"))
 }
 
 // split takes an error apart into its cause and its remedy.
@@ -143,8 +219,8 @@ func neither(dockerErr, hostErr error) error {
 func (p preparation) base(backend string) Environment {
 	return Environment{
 		Version: version, Backend: backend, Limits: p.Limits,
-		Env:    slices.Concat(gitEnv, p.project.env()),
-		Mounts: p.installed.nodeMounts(p.Repo),
+		Env:    slices.Concat(gitEnv, p.project.env(), p.Env),
+		Mounts: packageMounts(p.Repo, p.installed.nodeModules),
 		Path:   p.project.path(),
 	}
 }
@@ -166,10 +242,21 @@ func (p preparation) inDocker(ctx context.Context) (Environment, error) {
 	if env.ImageName, env.Image, err = p.image(ctx, docker); err != nil {
 		return Environment{}, err
 	}
+	if packages := p.packages(); len(packages) > 0 {
+		if env.Image, err = p.withPackages(ctx, docker, env.Image, packages); err != nil {
+			return Environment{}, err
+		}
+	}
+	if p.Image == "" && !p.Offline {
+		env.Mounts = nil // the checkout's packages may hold code that was compiled for another system
+	}
 	return p.check(ctx, env)
 }
 
 func (p preparation) onHost(ctx context.Context) (Environment, error) {
+	if lacking := lackingOnHost(ctx, p.SystemPackages); len(lacking) > 0 {
+		return Environment{}, lacks(sandbox.BackendBubblewrap, lacking)
+	}
 	env := p.base(sandbox.BackendBubblewrap)
 	tools := findToolchains(p.Repo, p.installed.venv, p.project, []string{p.Repo, p.Dir, p.CacheDir})
 	env.Mounts = append(tools.mounts, env.Mounts...)
@@ -185,19 +272,41 @@ func (p preparation) onHost(ctx context.Context) (Environment, error) {
 	return p.check(ctx, env)
 }
 
-// check starts a sandbox, asks it for its runtime, and completes the environment.
-func (p preparation) check(ctx context.Context, env Environment) (Environment, error) {
+// check starts a sandbox and asks it what it has.
+func (p preparation) check(ctx context.Context, env Environment) (_ Environment, err error) {
 	box, err := env.Start(ctx, p.Dir, p.Owner)
 	if err != nil {
 		return Environment{}, err
 	}
-	result, err := box.Exec(ctx, sandbox.Command{Script: p.project.Language.versionScript(), MaxOutput: 1 << 10})
-	if err = errors.Join(err, box.Close()); err != nil {
-		return Environment{}, err
+	ask := func(script string) string {
+		result, failure := box.Exec(ctx, sandbox.Command{Script: script, MaxOutput: 1 << 10})
+		err = cmp.Or(err, failure)
+		return strings.TrimSpace(result.Stdout)
 	}
-	if line, _, _ := strings.Cut(strings.TrimSpace(result.Stdout), "\n"); result.ExitCode == 0 && line != "" {
-		env.Tools = []string{line}
+	if runtime, _, _ := strings.Cut(ask(p.project.Language.versionScript()), "\n"); runtime != "" {
+		env.Tools = []string{runtime}
 	}
-	env.ID = digest(env, packageStamps(env))
-	return env, nil
+	if strings.Contains(p.project.Suite, "pytest") {
+		env.lacksPytest = ask(`python3 -c 'import importlib.util as u; print(u.find_spec("pytest"))'`) == "None"
+	}
+	if lacking := strings.Fields(ask(p.lackScript())); len(lacking) > 0 {
+		err = cmp.Or(err, lacks(env.Backend, lacking))
+	}
+	return env, errors.Join(err, box.Close())
+}
+
+// lackingOnHost returns the packages that dpkg does not list as installed. Without dpkg nothing can be told.
+func lackingOnHost(ctx context.Context, packages []string) []string {
+	return slices.DeleteFunc(slices.Clone(packages), func(name string) bool {
+		status, err := exec.CommandContext(ctx, "dpkg-query", "--show", "--showformat=${db:Status-Status}", name).Output()
+		return errors.Is(err, exec.ErrNotFound) || strings.HasPrefix(string(status), "installed")
+	})
+}
+
+func lacks(backend string, packages []string) error {
+	list := strings.Join(packages, " ")
+	if backend == sandbox.BackendDocker {
+		return fmt.Errorf("the image lacks %s\n  add that to system_packages", list)
+	}
+	return fmt.Errorf("this machine lacks %s, which bubblewrap cannot add\n  install it (apt install %s)", list, list)
 }

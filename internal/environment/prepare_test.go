@@ -140,6 +140,10 @@ func TestBadOptionsAreRefusedWithARemedy(t *testing.T) {
 		`no sandbox called "podman"`:  {Backend: "podman"},
 		"cannot run the image x":      {Backend: sandbox.BackendBubblewrap, Image: "x"},
 		"in 512 bytes of memory":      {Limits: sandbox.Limits{Memory: 512}},
+		`no service called "mongo"`:   {Services: []string{"mongo"}},
+		"not the name of a Debian":    {SystemPackages: []string{"a; b"}},
+		"cannot set the variable":     {Env: []string{"NAME"}},
+		"lacks no-such-package":       {Backend: sandbox.BackendBubblewrap, SystemPackages: []string{"no-such-package"}, Dir: t.TempDir()},
 		"cannot open the copy of the": {Dir: filepath.Join(t.TempDir(), "absent")},
 	} {
 		_, err := Prepare(t.Context(), o)

@@ -47,22 +47,34 @@ type Project struct {
 
 	// pythonRoots are the folders that Python imports the project from, and nodePackages those with a package.json.
 	pythonRoots, nodePackages []string
+	// install holds the commands that install the dependencies, and lockDigest names their inputs.
+	install    []string
+	lockDigest string
 }
 
 // Detect reads a project's manifests. It runs nothing.
-func Detect(fsys fs.FS) Project {
-	t := scan(fsys)
+func Detect(fsys fs.FS) Project { return scan(fsys).project() }
+
+func (p Project) describe() string {
+	text := "a " + strings.TrimSpace(string(p.Language)+" "+p.Runtime) + " project"
+	if p.Suite != "" {
+		text += ", tested with `" + p.Suite + "`"
+	}
+	return text
+}
+
+func (t tree) project() Project {
 	p := Project{Language: t.language(), nodePackages: t.dirsWith("package.json")}
 	switch p.Language {
 	case Python:
 		p.Runtime = t.pinned("python", ".python-version")
-		p.Suite = t.pythonSuite()
+		p.Suite, p.install = t.pythonSuite(), t.pythonInstall()
 	case Node:
 		p.Runtime = t.pinned("nodejs", ".nvmrc", ".node-version")
-		p.Suite = t.nodeSuite()
+		p.Suite, p.install = t.nodeSuite(), t.nodeInstall()
 	case Go:
 		p.Runtime = submatch(`(?m)^go\s+(\d+\.\d+)`, t.read("go.mod")+t.read("go.work"))
-		p.Suite = "go test ./..."
+		p.Suite, p.install = "go test ./...", t.goInstall()
 	}
 	if p.Suite == "" && regexp.MustCompile(`(?m)^test\s*:([^=]|$)`).MatchString(t.read("Makefile")) {
 		p.Suite = "make test"
@@ -80,6 +92,9 @@ func DetectSuite(fsys fs.FS) string { return Detect(fsys).Suite }
 func (p Project) env() []string {
 	// Bytecode is matched to its source by the second, so a quick edit could run stale code.
 	env := []string{"PYTHONDONTWRITEBYTECODE=1", "PYTHONUNBUFFERED=1"}
+	if p.Language == Go {
+		env = append(env, "GOTOOLCHAIN=auto")
+	}
 	var roots []string
 	for _, root := range p.pythonRoots {
 		roots = append(roots, path.Join(sandbox.Workspace, root))

@@ -1,6 +1,7 @@
 package environment
 
 import (
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -55,4 +56,28 @@ func TestEveryPackageOfAMonorepoIsOnTheImportPath(t *testing.T) {
 		"examples/demo/setup.py": "", "tool/setup.py": "", "tool/__init__.py": "",
 	}))
 	require.Equal(t, []string{"libs/api", "libs/core/src", "libs/core", "."}, project.pythonRoots)
+}
+
+func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
+	const dependent = `{"dependencies": {"a": "1"}}`
+	for want, tree := range map[string]files{
+		"^pip install -r requirements.txt -r requirements-test.txt$": {
+			"requirements.txt": "", "requirements-test.txt": "", "requirements-dev.txt": "", "requirements-docs.txt": "",
+		},
+		`^pip install -e '.\[tests\]' -e ./libs/core 'mock>1'$`: {
+			"pyproject.toml":     "[project]\n[project.optional-dependencies]\ntests=[]\ndocs=[]\n[dependency-groups]\ndev=['mock>1']",
+			"libs/core/setup.py": "", "examples/setup.py": "",
+		},
+		`^pip install -e '.\[testing\]'$`: {"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting =\n  x"},
+		"uv sync --frozen":                {"pyproject.toml": "[project]", "uv.lock": ""},
+		"poetry install":                  {"pyproject.toml": "[tool.poetry]"},
+		"^npm ci$":                        {"package.json": dependent, "package-lock.json": ""},
+		"pnpm@8 && pnpm install":          {"package.json": dependent, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
+		"pnpm@10.2.0 && ":                 {"package.json": `{"packageManager": "pnpm@10.2.0+sha512.ab; x"}`},
+		"yarn@1 && yarn install":          {"package.json": dependent, "yarn.lock": ""},
+		"^go mod download$":               {"go.mod": "", "go.sum": ""},
+		"^$":                              {"pyproject.toml": "[tool.ruff]", "package.json": "{}", "a.py": ""},
+	} {
+		require.Regexp(t, want, strings.Join(Detect(treeOf(tree)).install, " && "))
+	}
 }

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"hydranet/internal/sandbox"
 )
 
 var pythonTestFile = regexp.MustCompile(`(^|/)(test[^/]*|[^/]*_test)\.py$`)
@@ -101,9 +99,7 @@ func (t tree) unittestSuite(tests []string) string {
 		return ""
 	case starts[0] == ".":
 		return "python3 -m unittest discover"
-	case regexp.MustCompile(`^[\w./-]+$`).MatchString(starts[0]):
-		return "python3 -m unittest discover -s " + starts[0]
 	default:
-		return "python3 -m unittest discover -s " + sandbox.Quote(starts[0])
+		return "python3 -m unittest discover -s " + word(starts[0])
 	}
 }

@@ -43,14 +43,6 @@ func isRealDir(repo, name string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (i installed) nodeMounts(repo string) []sandbox.Mount {
-	var mounts []sandbox.Mount
-	for _, name := range i.nodeModules {
-		mounts = append(mounts, sandbox.Mount{Source: filepath.Join(repo, name), Target: path.Join(sandbox.Workspace, name)})
-	}
-	return mounts
-}
-
 // toolchains is the part of the host that a bubblewrap sandbox sees besides the system.
 type toolchains struct {
 	mounts []sandbox.Mount
@@ -217,7 +209,9 @@ func linkChain(name string) []string {
 func packageStamps(env Environment) []string {
 	var roots []string
 	for _, mount := range env.Mounts {
-		roots = append(roots, mount.Source)
+		if mount.Source != "" {
+			roots = append(roots, mount.Source)
+		}
 	}
 	if env.Backend == sandbox.BackendBubblewrap {
 		roots = append(roots, "/usr", "/usr/local")

@@ -127,7 +127,7 @@ func cannotStart(flag, command string, report testreport.Report) string {
 		return ""
 	}
 	output := strings.ReplaceAll(sandbox.Clip(strings.TrimSpace(report.Output), 1200), "\n", "\n    ")
-	return fmt.Sprintf("the %s command cannot start: %s\n    %s\n  give --%s a command that works in the repository's root; the sandbox has no network, so its runner must be installed already",
+	return fmt.Sprintf("the %s command cannot start: %s\n    %s\n  give --%s a command that works in the repository's root; if its runner is missing, install it with --setup CMD",
 		flag, command, output, flag)
 }
 
@@ -139,7 +139,7 @@ func lacksDependencies(report testreport.Report) string {
 	if len(report.Missing) > 0 {
 		wanted = strings.Join(report.Missing[:min(len(report.Missing), 8)], ", ")
 	}
-	return fmt.Sprintf("%d of %d tests cannot run for want of %s\n  install the project's dependencies in its .venv or node_modules, or pass an --image that has them",
+	return fmt.Sprintf("%d of %d tests cannot run for want of %s\n  install them with --setup CMD, start what they need with --services, or pass an --image that has them",
 		report.MissingDependency, len(report.Cases), wanted)
 }
 

@@ -158,6 +158,8 @@ func (s *Service) Environment(ctx context.Context, run store.Run, origin workspa
 		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"),
 		Repo: origin.Root, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
 		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress,
+		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
+		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
 	})
 	return env, errors.Join(err, folder.Remove())
 }

@@ -48,6 +48,9 @@ func syntheticFiles(spec Spec) []syntheticFile {
 type layout struct {
 	args []string
 	made map[string]bool
+	// sized is whether bwrap can limit scratch space, and scratchSize the limit for a Mount.
+	sized       bool
+	scratchSize int64
 }
 
 func (l *layout) add(args ...string) { l.args = append(l.args, args...) }
@@ -65,9 +68,12 @@ func (l *layout) parents(target string) {
 
 func (l *layout) bind(mount Mount) {
 	l.parents(mount.Target)
-	if mount.Writable {
+	switch {
+	case mount.Source == "":
+		l.scratch(mount.Target, l.scratchSize)
+	case mount.Writable:
 		l.add("--bind", mount.Source, mount.Target)
-	} else {
+	default:
 		l.add("--ro-bind", mount.Source, mount.Target)
 	}
 }
@@ -75,7 +81,7 @@ func (l *layout) bind(mount Mount) {
 func (l *layout) scratch(target string, size int64) {
 	l.parents(target)
 	l.add("--perms", "1777")
-	if size > 0 {
+	if l.sized {
 		l.add("--size", strconv.FormatInt(size, 10))
 	}
 	l.add("--tmpfs", target)
@@ -109,7 +115,7 @@ func (l *layout) system(spec Spec) {
 }
 
 func (b *Bubblewrap) arguments(spec Spec) []string {
-	l := layout{made: map[string]bool{}}
+	l := layout{made: map[string]bool{}, sized: b.sizesScratch, scratchSize: spec.Limits.Scratch}
 	l.add("--setenv", ownerVariable, spec.Owner.label(), "--setenv", "PATH", systemPath, "--info-fd", "3",
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
 		"--as-pid-1", "--die-with-parent")
@@ -123,15 +129,9 @@ func (b *Bubblewrap) arguments(spec Spec) []string {
 	}
 	l.system(spec)
 	l.add("--proc", "/proc", "--dev", "/dev")
-	for _, area := range []struct {
-		target string
-		size   int64
-	}{{"/tmp", spec.Limits.Scratch}, {"/dev/shm", spec.Limits.Scratch}, {controlDir, controlSize}} {
-		if !b.sizesScratch {
-			area.size = 0
-		}
-		l.scratch(area.target, area.size)
-	}
+	l.scratch("/tmp", spec.Limits.Scratch)
+	l.scratch("/dev/shm", spec.Limits.Scratch)
+	l.scratch(controlDir, controlSize)
 	l.bind(Mount{Source: spec.Dir, Target: Workspace, Writable: true})
 	for _, mount := range spec.Mounts {
 		l.bind(mount)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -35,6 +36,9 @@ var baseEnv = []string{
 	"NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "PIP_NO_INPUT=1",
 	"DEBIAN_FRONTEND=noninteractive", "npm_config_yes=false", "npm_config_update_notifier=false",
 }
+
+// offlineEnv keeps package managers from retrying for minutes what cannot work.
+var offlineEnv = []string{"npm_config_fetch_retries=0", "PIP_RETRIES=0"}
 
 // channel is the Sandbox of both back ends: the host's side of supervisor.sh.
 type channel struct {
@@ -88,7 +92,11 @@ func (c *channel) startPump() {
 }
 
 func (c *channel) checkHealth(ctx context.Context, spec Spec) error {
-	exports, err := exportAll(append(baseEnv[:len(baseEnv):len(baseEnv)], spec.Env...))
+	env := slices.Concat(baseEnv, offlineEnv, spec.Env)
+	if spec.Network {
+		env = slices.Concat(baseEnv, spec.Env)
+	}
+	exports, err := exportAll(env)
 	if err != nil {
 		return err
 	}
@@ -272,6 +280,12 @@ func Quote(text string) string {
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// CheckEnv tells whether every entry is a NAME=value pair that a sandbox can set.
+func CheckEnv(env []string) error {
+	_, err := exportAll(env)
+	return err
+}
 
 func exportAll(env []string) (string, error) {
 	var script strings.Builder

@@ -166,6 +166,11 @@ func containerFor(spec Spec, engine Engine) (*container.Config, *container.HostC
 		config.Hostname = "localhost" // the one name that resolves without a network
 	}
 	for _, m := range spec.Mounts {
+		if m.Source == "" {
+			// The runtime copies the mode of the folder underneath, so only the owner can make this writable.
+			host.Tmpfs[m.Target] = host.Tmpfs["/tmp"] + ",uid=" + strings.Replace(user, ":", ",gid=", 1)
+			continue
+		}
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: !m.Writable})
 	}
 	if engine.info.MemoryLimit {

@@ -193,3 +193,18 @@ func TestATimeoutThatComesBeforeTheCommandStillStopsIt(t *testing.T) {
 		}
 	})
 }
+
+func TestAPausedSandboxGoesOnWhereItWas(t *testing.T) {
+	onBothBackends(t, func(u *user) {
+		u.run("echo kept >/tmp/note; sleep 999 &")
+		for _, paused := range []bool{true, true, false} {
+			require.NoError(u, u.sandboxes()[0].Pause(u.Context(), paused))
+			require.Eventually(u, func() bool { return (u.sandboxes()[0].State == sandbox.StatePaused) == paused }, time.Minute, 10*time.Millisecond)
+		}
+		require.Equal(u, sandbox.Result{Stdout: "kept\n", Background: true}, u.run("cat /tmp/note"))
+
+		require.NoError(u, u.sandboxes()[0].Pause(u.Context(), true))
+		require.NoError(u, u.sandboxes()[0].Remove(u.Context()))
+		require.Empty(u, u.sandboxes())
+	})
+}

@@ -33,8 +33,10 @@ func (s Spec) prepared() (Spec, error) {
 	}
 	var mounts []Mount
 	for _, mount := range s.Mounts {
-		if err := checkSource(mount.Source); err != nil {
-			return s, err
+		if mount.Source != "" {
+			if err := checkSource(mount.Source); err != nil {
+				return s, err
+			}
 		}
 		name, inside := strings.CutPrefix(mount.Target, Workspace+"/")
 		if !inside || makeMountPoint(root, name) {

@@ -95,7 +95,8 @@ type Spec struct {
 	Network bool
 }
 
-// Mount shows a host path inside the sandbox, read-only unless Writable.
+// Mount shows a host path inside the sandbox, read-only unless Writable. Without a Source it is empty
+// scratch space.
 type Mount struct {
 	Source   string `json:"source"`
 	Target   string `json:"target"`

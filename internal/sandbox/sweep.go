@@ -25,6 +25,9 @@ type Info struct {
 	first *os.Process
 }
 
+// StatePaused is the State of a sandbox that Pause has frozen.
+const StatePaused = "paused"
+
 // Removal is what happened to one sandbox.
 type Removal struct {
 	ID      string `json:"id"`
@@ -123,7 +126,7 @@ func listBubblewraps(home string) []Info {
 		if owner, ok := parseOwner(label); ok && owner.Home == home {
 			state := "running"
 			if stat, _ := readStat(dir); stat.state == "T" {
-				state = "paused"
+				state = StatePaused
 			}
 			found = append(found, Info{ID: "bwrap-" + strconv.Itoa(pid), Backend: BackendBubblewrap, State: state, Owner: owner, first: first})
 		}
@@ -136,4 +139,52 @@ func isFirstProcess(dir string) bool {
 	_, ids, _ := strings.Cut(string(status), "\nNSpid:")
 	ids, _, _ = strings.Cut(ids, "\n")
 	return strings.Count(ids, "\t") > 1 && strings.HasSuffix(ids, "\t1")
+}
+
+// Pause freezes every process of the sandbox, or thaws them. Its owner's timeouts keep running meanwhile.
+func (i Info) Pause(ctx context.Context, paused bool) error {
+	if paused == (i.State == StatePaused) {
+		return nil
+	}
+	if i.Backend == BackendBubblewrap {
+		return i.signalAll(paused)
+	}
+	docker, err := NewDocker(ctx)
+	if err != nil {
+		return err
+	}
+	defer docker.Close()
+	change := docker.api.ContainerUnpause
+	if paused {
+		change = docker.api.ContainerPause
+	}
+	if err := change(ctx, i.ID); err != nil {
+		return docker.failure("stop or start the sandbox "+i.ID, err)
+	}
+	return nil
+}
+
+// signalAll looks again until it finds no new process, since one may fork before it is stopped.
+func (i Info) signalAll(pause bool) error {
+	signal := syscall.SIGCONT
+	if pause {
+		signal = syscall.SIGSTOP
+	}
+	namespace, err := os.Readlink(procDir(i.first.Pid) + "/ns/pid")
+	if err != nil {
+		return fmt.Errorf("the sandbox %s has ended\n  list the others with `hydra sandbox ls`", i.ID)
+	}
+	signalled := map[int]bool{}
+	for known := -1; known != len(signalled); {
+		known = len(signalled)
+		dirs, _ := filepath.Glob("/proc/[1-9]*")
+		for _, dir := range dirs {
+			pid, _ := strconv.Atoi(filepath.Base(dir))
+			if its, _ := os.Readlink(dir + "/ns/pid"); its == namespace && !signalled[pid] {
+				signalled[pid] = true
+				_ = syscall.Kill(pid, signal) // it may have ended
+			}
+		}
+	}
+	return nil
 }

@@ -27,8 +27,9 @@ func plain(text string) string {
 }
 
 // assess turns all that a run left behind into a report, and fails closed where the parts disagree.
-func assess(command string, result sandbox.Result, events string) Report {
-	console := plain(result.Stdout)
+func assess(command string, result sandbox.Result, left leftovers) Report {
+	fromGo, printed := parseGoTest(left.goTest)
+	console := plain(printed + result.Stdout)
 	if console != "" && result.Stderr != "" && !strings.HasSuffix(console, "\n") {
 		console += "\n"
 	}
@@ -37,7 +38,14 @@ func assess(command string, result sandbox.Result, events string) Report {
 		Source: SourceStructured, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
 		Lost: result.Lost, Background: result.Background,
 	}
-	p, ok := parseEvents(events)
+	p, ok := parseEvents(left.events)
+	if left.goTest != "" {
+		p.runner, p.cases, ok = cmp.Or(p.runner, fromGo.runner), append(p.cases, fromGo.cases...), true
+		p.distrust(fromGo.problem)
+	}
+	if !ok {
+		p, ok = parseJUnit(left.junit)
+	}
 	if !ok {
 		report.Source = SourceConsole
 		if p, ok = parseConsole(console); !ok {
@@ -49,6 +57,17 @@ func assess(command string, result sandbox.Result, events string) Report {
 	report.Problem = cmp.Or(interruption(report, console), p.problem, disagreement(report))
 	countMissing(&report, console)
 	return report
+}
+
+// unprepared is the report of a run whose build or services failed. The failure is a case, for the model to read.
+func unprepared(result sandbox.Result) Report {
+	output := plain(result.Stdout + result.Stderr)
+	return Report{
+		Source: SourceConsole, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
+		Lost: result.Lost, Background: result.Background, Output: output,
+		Cases:   normalise([]Case{{ID: "before the tests", Status: Errored, Message: output}}),
+		Problem: "the build or a service failed, so no test ran",
+	}
 }
 
 // normalise bounds the messages, and numbers tests that share a name so that a pass cannot hide a failure.
@@ -93,7 +112,8 @@ var startFailure = regexp.MustCompile(`(?m)` + strings.Join([]string{
 	`^npm (error|ERR!) (Missing script|enoent|code ENO|code EAI|could not determine|npx canceled).*`,
 	`^ImportError: (Start directory is not importable|Couldn't import Django).*`,
 	`^.*(Unrecognized CLI Parameter|Could not find a config file).*`,
-	`^No tests found, exiting.*`,
+	`^No (tests|test files) found, exiting.*`,
+	`^(go: |flag provided but not defined).*`,
 }, "|"))
 
 func cannotStart(report Report, console string) bool {

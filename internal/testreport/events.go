@@ -16,6 +16,8 @@ type parsed struct {
 
 func (p *parsed) distrust(problem string) { p.problem = cmp.Or(p.problem, problem) }
 
+const unfinishedMessage = "the test run ended while this test was running"
+
 // event is one line from a reporter under hooks/. A session is "open", then "start" and "case" for each test,
 // then "close".
 type event struct {
@@ -36,7 +38,7 @@ func parseEvents(text string) (parsed, bool) {
 			p.distrust(p.runner + " ended before it had reported every test")
 		}
 		for _, c := range running {
-			c.Status, c.Message = Failed, "the test run ended while this test was running"
+			c.Status, c.Message = Failed, unfinishedMessage
 			p.cases = append(p.cases, c)
 		}
 		open, running = false, nil

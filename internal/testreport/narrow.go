@@ -33,6 +33,10 @@ func Narrow(command string, files []string) (string, bool) {
 			narrowed = djangoOptions.replaceTargets(append(head, "test"), rest[1:], modules(files, path.Dir(word)))
 		case name == "jest":
 			narrowed = jestOptions.replaceTargets(append(head, "--runTestsByPath"), rest, withSuffix(files, scriptSuffixes...))
+		case name == "vitest" && len(rest) > 0 && rest[0] == "run":
+			narrowed = jestOptions.replaceTargets(append(head, "run"), rest[1:], withSuffix(files, scriptSuffixes...))
+		case name == "go" && len(rest) > 0 && rest[0] == "test":
+			narrowed = goOptions.replaceTargets(append(head, "test"), rest[1:], goPackages(files))
 		case i == 0 && (slices.Equal(words, []string{"npm", "test"}) || slices.Equal(words, []string{"npm", "run", "test"})):
 			narrowed = options{}.replaceTargets(append(words, "--"), nil, withSuffix(files, scriptSuffixes...))
 		case i == 0 && name == "make":
@@ -123,6 +127,7 @@ var (
 		regexp.MustCompile(`^(-[br]|-v\d|--(noinput|no-input|keepdb|failfast|buffer|reverse))$`),
 	}
 	unittestOptions = options{regexp.MustCompile(`^-k$`), regexp.MustCompile(`^(-[vqfbc]+|--(verbose|quiet|failfast|buffer|locals))$`)}
+	goOptions       = options{regexp.MustCompile(`^-(run|skip|tags|timeout|count|p|parallel)$`), regexp.MustCompile(`^-(v|race|short|cover|failfast)$`)}
 	jestOptions     = options{
 		regexp.MustCompile(`^(-[ctw]|--(config|env|maxWorkers|testNamePattern|rootDir|testTimeout))$`),
 		regexp.MustCompile(`^(-i|--(ci|runInBand|verbose|silent|coverage|forceExit|no-cache))$`),
@@ -210,4 +215,13 @@ func modules(files []string, root string) []string {
 		}
 	}
 	return names
+}
+
+func goPackages(files []string) []string {
+	var packages []string
+	for _, file := range withSuffix(files, ".go") {
+		packages = append(packages, "./"+path.Dir(file))
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages)
 }

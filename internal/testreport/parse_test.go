@@ -35,7 +35,7 @@ func TestEveryCaseKeepsItsStatusUnderAnIDOfItsOwn(t *testing.T) {
 		events += `{"event":"close"}`
 		result := sandbox.Result{ExitCode: exitCodeFor(cases)}
 
-		report := assess("jest", result, events)
+		report := assess("jest", result, leftovers{events: events})
 		require.Empty(t, report.Problem)
 		ids := map[string]bool{}
 		for i, c := range report.Cases {
@@ -45,7 +45,7 @@ func TestEveryCaseKeepsItsStatusUnderAnIDOfItsOwn(t *testing.T) {
 		require.Len(t, ids, len(cases))
 
 		cut := rapid.IntRange(0, len(events)-1).Draw(t, "cut")
-		require.NotEmpty(t, assess("jest", result, events[:cut]).Problem, "a report that was cut short")
+		require.NotEmpty(t, assess("jest", result, leftovers{events: events[:cut]}).Problem, "a report that was cut short")
 	})
 }
 
@@ -65,7 +65,7 @@ func TestPytestsConsoleIsReadInAnyColourAndWordOrder(t *testing.T) {
 		}).Draw(t, "order")
 		read := func(lines []string) Report {
 			console := strings.Join(lines, "") + "=== " + strings.Join(totals, ", ") + " in 1.20s ===\n"
-			return assess("make test", sandbox.Result{Stdout: console, ExitCode: exitCodeFor(cases)}, "")
+			return assess("make test", sandbox.Result{Stdout: console, ExitCode: exitCodeFor(cases)}, leftovers{})
 		}
 
 		report := read(lines)
@@ -83,7 +83,7 @@ func TestNoConsoleOutputMakesAFailingCommandLookGreen(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		console := strings.Join(rapid.SliceOf(fragments).Draw(t, "lines"), "\n")
-		report := assess("pytest", sandbox.Result{Stdout: console, ExitCode: 1}, "")
+		report := assess("pytest", sandbox.Result{Stdout: console, ExitCode: 1}, leftovers{})
 		require.True(t, report.Problem != "" || report.Count(Failed)+report.Count(Errored) > 0)
 	})
 }

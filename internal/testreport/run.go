@@ -14,7 +14,7 @@ import (
 	"hydranet/internal/sandbox"
 )
 
-//go:embed hooks/python/*.py hooks/pytest/*.py hooks/pytest/*.dist-info hooks/node/*.cjs
+//go:embed hooks/python/*.py hooks/pytest/*.py hooks/pytest/*.dist-info hooks/node/*js
 var hooks embed.FS
 
 const (
@@ -31,6 +31,9 @@ const (
 	maxMessage = 4 << 10
 )
 
+// BeforeVariable names the variable of a sandbox that holds a script to run before each test run, such as a build.
+const BeforeVariable = "HYDRA_BEFORE_TESTS"
+
 // Run runs a test command. Whatever the command does is told in the Report; an error is the sandbox's own.
 func Run(ctx context.Context, box sandbox.Sandbox, o Options) (Report, error) {
 	installed, err := box.Exec(ctx, sandbox.Command{Script: installScript()})
@@ -38,27 +41,49 @@ func Run(ctx context.Context, box sandbox.Sandbox, o Options) (Report, error) {
 		return Report{}, err
 	}
 	if installed.Lost {
-		return assess(o.Command, installed, ""), nil
+		return assess(o.Command, installed, leftovers{}), nil
+	}
+	timeout := cmp.Or(o.Timeout, DefaultTimeout)
+	before, err := box.Exec(ctx, sandbox.Command{Script: `eval "${` + BeforeVariable + `:-}" 2>&1`, Timeout: timeout, MaxOutput: maxOutput})
+	if err != nil {
+		return Report{}, err
+	}
+	if before.ExitCode != 0 {
+		return unprepared(before), nil
 	}
 	// Where the hooks cannot be written, as in an image with nothing but a shell, the console must do.
 	script := o.Command
 	if installed.ExitCode == 0 {
 		script = hooked(o)
 	}
-	result, err := box.Exec(ctx, sandbox.Command{Script: script, Timeout: cmp.Or(o.Timeout, DefaultTimeout), MaxOutput: maxConsole})
+	result, err := box.Exec(ctx, sandbox.Command{Script: script, Timeout: timeout, MaxOutput: maxConsole})
 	if err != nil {
 		return Report{}, err
 	}
-	var results sandbox.Result
+	var left leftovers
 	if !result.Lost {
-		results, err = box.Exec(ctx, sandbox.Command{Script: "cat " + resultsDir + "/*.jsonl", MaxOutput: maxResults})
+		collected, err := box.Exec(ctx, sandbox.Command{Script: collectScript, MaxOutput: maxResults})
 		if err != nil {
 			return Report{}, err
 		}
-		result.Lost = results.Lost
+		result.Lost = collected.Lost
+		var rest string
+		left.events, rest, _ = strings.Cut(collected.Stdout, "\x00")
+		left.goTest, left.junit, _ = strings.Cut(rest, "\x00")
 	}
-	return assess(o.Command, result, results.Stdout), nil
+	return assess(o.Command, result, left), nil
 }
+
+// leftovers are the structured results that a run left behind.
+type leftovers struct{ events, goTest, junit string }
+
+// collectScript prints the three kinds of results, apart by NULs. JUnit XML counts only if this run wrote it,
+// and is looked for only when no reporter has spoken.
+const collectScript = `cd ` + resultsDir + ` || exit
+cat *.jsonl; reported=$?; printf '\0'
+cat *.go.json && reported=0; printf '\0'
+[ $reported = 0 ] || find . ` + sandbox.Workspace + ` \( -name .git -o -name node_modules \) -prune -o -type f -name '*.xml' \
+	-newer ../started -exec grep -q '<testsuite' {} \; -exec cat {} \; -exec printf '\0' \;`
 
 var setsPythonPath = regexp.MustCompile(`(^|[\s;&(])PYTHONPATH=`)
 
@@ -66,6 +91,7 @@ var setsPythonPath = regexp.MustCompile(`(^|[\s;&(])PYTHONPATH=`)
 func hooked(o Options) string {
 	exports := []string{
 		"HYDRA_REPORT=" + resultsDir,
+		"HYDRA_JUNIT=" + resultsDir + "/junit.xml",
 		fmt.Sprintf("HYDRA_TEST_TIMEOUT=%g", o.PerTest.Seconds()),
 		"HYDRA_LIBRARY_BYTECODE=/tmp/.hydra/bytecode",
 		"PYTHONPYCACHEPREFIX=" + runDir + "/bytecode",
@@ -85,6 +111,11 @@ const (
 	nodeLauncher   = `case $NODE_OPTIONS in *` + nodeOption + `*) ;; *) export NODE_OPTIONS="` + nodeOption + ` $NODE_OPTIONS" ;; esac`
 )
 
+// goLauncher turns "go test" into "go test -json", with its output in a file.
+const goLauncher = `if [ "$1" = test ] && [ -n "$HYDRA_REPORT" ]; then
+	exec >>"$HYDRA_REPORT/$$.go.json"; unset HYDRA_REPORT; shift; set -- test -json "$@"
+fi`
+
 var installScript = sync.OnceValue(func() string {
 	dirs := []string{resultsDir, runDir + "/hooks/bin"}
 	var files strings.Builder
@@ -100,6 +131,7 @@ var installScript = sync.OnceValue(func() string {
 	return fmt.Sprintf(`set -e
 rm -rf %[1]s
 mkdir -p %[2]s
+: >%[1]s/started
 %[3]s
 cd %[1]s/hooks/bin
 launcher() {
@@ -109,6 +141,7 @@ launcher() {
 }
 for name in python python3 pytest; do launcher $name %[4]s; done
 launcher node %[5]s
+launcher go %[6]s
 [ -z "$made" ] || chmod +x $made
-`, runDir, strings.Join(dirs, " "), files.String(), sandbox.Quote(pythonLauncher), sandbox.Quote(nodeLauncher))
+`, runDir, strings.Join(dirs, " "), files.String(), sandbox.Quote(pythonLauncher), sandbox.Quote(nodeLauncher), sandbox.Quote(goLauncher))
 })

@@ -2,5 +2,5 @@ const { configs } = require("../../.tools/node/node_modules/@eslint/js");
 
 module.exports = [
   configs.recommended,
-  { languageOptions: { sourceType: "commonjs", globals: { process: "readonly", __dirname: "readonly" } } },
+  { languageOptions: { globals: { process: "readonly", __dirname: "readonly" } } },
 ];

@@ -43,6 +43,9 @@ const isJest = /\/(jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test
 if (isJest) {
   attach("jest", ["--reporters=default", `--reporters=${path.join(__dirname, "jest-reporter.cjs")}`]);
 }
+if (/\/vitest\/vitest\.mjs$/.test(script)) {
+  attach("vitest", ["--reporter=default", `--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`]);
+}
 if (isJest || process.env.JEST_WORKER_ID) {
   require("./jest-limit.cjs").install(Number(process.env.HYDRA_TEST_TIMEOUT));
 }

@@ -1,0 +1,71 @@
+package testreport
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// goEvent is a line of `go test -json`.
+type goEvent struct {
+	Action, Package, Test, Output string
+	ImportPath, FailedBuild       string
+}
+
+var goStatus = map[string]Status{"pass": Passed, "fail": Failed, "skip": Skipped}
+
+// parseGoTest reads `go test -json`. It also returns what `go test` would have printed without that flag.
+func parseGoTest(text string) (p parsed, console string) {
+	p.runner = "go"
+	var shown strings.Builder
+	output := map[string][]string{}
+	var running []string
+	failedTests := map[string]bool{}
+	for line := range strings.Lines(text) {
+		var e goEvent
+		if json.Unmarshal([]byte(line), &e) != nil {
+			shown.WriteString(line)
+			continue
+		}
+		id := cmp.Or(e.ImportPath, e.Package)
+		if e.Test != "" {
+			id += "::" + e.Test
+		}
+		status, ended := goStatus[e.Action]
+		switch {
+		case e.Output != "" && !strings.HasPrefix(e.Output, "=== "):
+			output[id] = append(output[id], e.Output)
+			if strings.HasPrefix(e.Output, "panic: ") && e.Test != "" {
+				p.distrust("a panic in " + id + " ended its package's tests early")
+			}
+		case e.Action == "run":
+			running = append(running, id)
+		case ended:
+			message := strings.Join(slices.Concat(output[e.FailedBuild], output[id]), "")
+			// When a test binary exits with 0 part-way, go credits the package's pass to the running test.
+			if status == Passed && e.Test != "" && !strings.Contains(message, "--- PASS: ") {
+				continue
+			}
+			if status == Failed || e.Test == "" {
+				shown.WriteString(message)
+			}
+			if status == Passed {
+				message = ""
+			}
+			if e.Test != "" {
+				p.cases = append(p.cases, Case{ID: id, Status: status, Message: message})
+				failedTests[e.Package] = failedTests[e.Package] || status == Failed
+			} else if status == Failed && !failedTests[e.Package] {
+				p.cases = append(p.cases, Case{ID: id, Status: Errored, Message: message})
+			}
+			running = slices.DeleteFunc(running, func(other string) bool { return other == id })
+			delete(output, id)
+		}
+	}
+	for _, id := range running {
+		p.distrust("go test ended before it had reported every test")
+		p.cases = append(p.cases, Case{ID: id, Status: Failed, Message: unfinishedMessage + "\n" + strings.Join(output[id], "")})
+	}
+	return p, shown.String()
+}
