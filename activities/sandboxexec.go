@@ -9,6 +9,7 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/executor"
+	"hydranet/internal/guard"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/workspace"
 )
@@ -20,6 +21,12 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 	script, err := s.run.Text(in.Action.Argument)
 	if err != nil {
 		return contract.ActResult{}, err
+	}
+	if decision := guard.Check(script); !decision.Allowed {
+		output, err := s.keep(fmt.Sprintf("$ %s\n[blocked, so none of it ran: %s]\n", agent.OneLine(script), decision.Reason))
+		return contract.ActResult{
+			Tree: in.Tree, Folder: in.Folder, Blocked: true, ExitCode: 126, Summary: agent.OneLine(s.redact(decision.Reason)), Output: output,
+		}, err
 	}
 	effect, err := s.executor.Exec(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree},
 		sandbox.Command{Script: script, Timeout: s.settings.CommandTimeout, MaxOutput: maxOutput})

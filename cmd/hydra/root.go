@@ -31,7 +31,8 @@ func (a *app) root() *cobra.Command {
 	group("Fix", a.fixCommand(), a.demoCommand(), a.resumeCommand(), a.forkCommand())
 	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
 	group("Steer", a.signalCommands()...)
-	group("Maintain", a.doctorCommand(), a.gcCommand(), a.clusterCommand())
+	group("Explore", a.codeCommands()...)
+	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.clusterCommand())
 	root.AddCommand(a.engineCommand())
 	return root
 }
