@@ -38,10 +38,14 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 			delivery.Problem += fmt.Sprintf("\nthe fix was not applied: %v\n  merge it yourself: git cherry-pick %s", err, result.Branch)
 		}
 	}
+	if err := s.openPullRequest(ctx, outcome, &delivery); err != nil {
+		return delivery, err
+	}
 	delivery.Problem = strings.TrimSpace(delivery.Problem)
 	if outcome.Verdict != contract.Verified {
 		return delivery, nil
 	}
+	s.learn(ctx, outcome.Result.Tree)
 	return delivery, s.repo.Prune(outcome.Attempt)
 }
 

@@ -12,6 +12,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/executor"
+	"hydranet/internal/github"
 	"hydranet/internal/model"
 	"hydranet/internal/store"
 )
@@ -69,7 +70,7 @@ func (s *Session) failure(ctx context.Context, err error) error {
 		message, kind = "the step was stopped", contract.FailureInterrupted
 	case disk.IsFull(err):
 		message, kind = "the disk is full: "+message+"\n  "+disk.Remedy, contract.FailureOutage
-	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox):
+	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, github.ErrUnavailable):
 		kind = contract.FailureOutage
 	case model.KindOf(err) != "":
 		kind = contract.FailureRejected

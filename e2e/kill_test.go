@@ -41,6 +41,7 @@ func TestKilledRunsEndAsAnUndisturbedOne(t *testing.T) {
 	calm.Is(want, contract.Verified)
 	tree, events, calls := calm.Git("rev-parse", want.Branch+"^{tree}"), len(calm.Events()), len(calm.server.Requests())
 	require.Equal(t, "entry 0\nentry 1\nentry 2\nentry 3\nentry 4\nentry 5", calm.Git("show", want.Branch+":ledger.txt"))
+	calm.Record("continued")
 	steps := calm.FinishedSteps()
 
 	for seed := range *kills {
@@ -111,6 +112,7 @@ func TestACommandKilledHalfWayHasItsEffectOnceAndNoCallIsPaidTwice(t *testing.T)
 	require.Equal(t, "entry", u.Git("show", r.Branch+":ledger.txt"))
 	require.Len(t, u.server.Requests(), 4)
 	require.Contains(t, prompt(u.server.Requests()[2]), "The sandbox was replaced")
+	u.Record("killed")
 	u.LeftNothing()
 }
 
@@ -168,4 +170,5 @@ func TestAnOutageSuspendsARunAndCostsItNothing(t *testing.T) {
 	r := u.Resume()
 	u.Is(r, contract.Verified)
 	require.Equal(t, 3, r.Spent.Steps)
+	u.Record("outage")
 }

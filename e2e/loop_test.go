@@ -154,7 +154,8 @@ func TestLargeDataAndSecretsStayOutOfHistory(t *testing.T) {
 	require.Less(t, len(history.String()), 200_000)
 	require.NotContains(t, history.String(), modeltest.Key)
 	require.NoError(t, filepath.WalkDir(u.home, func(path string, entry fs.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); !strings.Contains(path, "/cache/index/") {
+		// The copy of the repository, and its index, hold whatever the repository does.
+		if content, _ := os.ReadFile(path); !strings.Contains(path, "/cache/index/") && !strings.Contains(path, "/repo.git/") {
 			require.False(t, strings.Contains(string(content), modeltest.Key), path)
 		}
 		return nil

@@ -37,6 +37,7 @@ func TestCanonicalReaperFindsTheBugTwoFilesUpstream(t *testing.T) {
 			require.Empty(t, u.Git("status", "--porcelain", "--ignored"))
 			require.Equal(t, "hydra/attempt-002", u.Git("--git-dir", r.GitDir, "branch", "--format=%(refname:short)", "--list", "hydra/*"))
 			require.Contains(t, u.OK("diff", "last", "--at", "1"), "shop/receipt.py", "a pruned attempt can still be shown")
+			u.Record("reaper")
 			u.LeftNothing()
 		})
 	}
@@ -183,5 +184,6 @@ func TestTheFirstVerifiedHeadWinsAndTheOthersAreCleanedUp(t *testing.T) {
 	require.Equal(t, []string{"stopped", "stopped", "verified"}, []string{r.Tree[0].State, r.Tree[1].State, r.Tree[2].State})
 	require.Greater(t, len(r.Tree[0].Checkpoints), 1, "the first head worked beside the others")
 	require.Equal(t, "ledger.txt\nstats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
+	u.Record("heads")
 	u.LeftNothing()
 }

@@ -57,6 +57,7 @@ func TestAPausedRunDoesNothingAndAnOverrideIsInItsVeryNextPrompt(t *testing.T) {
 	require.Contains(t, u.OK("log", "last"), "its prompt held the override: "+hint)
 	require.True(t, u.Events(contract.HumanInput)[0].Input.Authenticated)
 	require.Contains(t, u.Hydra("pause", "last").Stderr, "the run has ended")
+	u.Record("override")
 }
 
 func TestAnOverrideReachesEveryHeadAndLaterAttempts(t *testing.T) {
@@ -161,6 +162,7 @@ func TestAnApprovalIsBoundToItsCommitAndSurvivesAKill(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.Contains(t, u.Git("show", r.Branch+":stats.py"), "# order matters")
 	require.Len(t, u.server.Requests(), 4)
+	u.Record("approval")
 }
 
 func TestARejectedChangeIsUndone(t *testing.T) {

@@ -71,6 +71,7 @@ func TestCancellingInTemporalCleansUp(t *testing.T) {
 	r := fix.Wait()
 	u.Is(r, contract.Failed)
 	require.Equal(t, contract.EndedAborted, r.Ending)
+	u.Record("cancelled")
 	require.Equal(t, contract.RunComplete, slices.MaxFunc(u.Events(), func(a, b contract.Event) int { return a.Seq - b.Seq }).Type)
 	u.LeftNothing()
 }

@@ -83,6 +83,10 @@ func (r *run) apply(name string, signal contract.Signal) string {
 		r.Paused, r.suspended = false, ""
 		return ""
 	}
+	if name == contract.SignalAbort && r.Outcome != nil && r.suspended != "" {
+		r.suspended, r.givenUp = "", true // the result stands; only its delivery is given up
+		return ""
+	}
 	if r.Outcome != nil {
 		return "the run is ending"
 	}

@@ -48,6 +48,7 @@ type run struct {
 	reserved  allowance
 	calling   int
 	indexed   indexEntry
+	givenUp   bool
 	closing   bool
 }
 

@@ -45,9 +45,13 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 		Summary: req.summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: heartbeatTimeout,
 		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
+	var lastOutage string
 	for reissues, retries := 0, 0; ; {
 		if err := workflow.Await(ctx, func() bool { return r.suspended == "" && (req.chore || !r.held()) }); err != nil {
 			return done.Result, err
+		}
+		if r.givenUp && lastOutage != "" {
+			return done.Result, errors.New(lastOutage)
 		}
 		if !req.chore {
 			if input.TimeLeft = r.in.Settings.Budget.Time - r.Spent.Time; input.TimeLeft <= 0 {
@@ -79,7 +83,8 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 			return done.Result, unusable(failure.Message())
 		case kind == contract.FailureOutage || kind == contract.FailureRejected:
 			// Work has been paid for, so even a revoked key only suspends the run.
-			r.suspend(ctx, req.activity, failure.Message())
+			lastOutage = failure.Message()
+			r.suspend(ctx, req.activity, lastOutage)
 		case retries < maxRetries:
 			retries++
 			if err := workflow.Sleep(ctx, time.Duration(retries)*200*time.Millisecond); err != nil {

@@ -48,7 +48,7 @@ func (a *app) demoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		issue, err := a.readIssue(filepath.Join(dir, "ISSUE.md"))
+		issue, err := a.readIssue(ctx, filepath.Join(dir, "ISSUE.md"))
 		if err != nil {
 			return err
 		}

@@ -8,15 +8,16 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
+	"hydranet/internal/github"
 	"hydranet/internal/runs"
 	"hydranet/internal/workspace"
 )
 
 func (a *app) fixCommand() *cobra.Command {
 	var repo, issue string
-	var detach bool
+	var detach, pullRequest bool
 	cmd := &cobra.Command{
-		Use:   "fix --repo DIR --issue TEXT|FILE|-",
+		Use:   "fix --repo DIR --issue TEXT|FILE|URL|-",
 		Short: "Fix a bug, and hand back a branch and a patch",
 		Long: "Fix a bug on a private copy of a repository, and hand back a patch and the branch hydra/fix-<run>.\n" +
 			"Each setting is also a variable (--max-steps is HYDRA_MAX_STEPS) and a key in hydra.config.json (max_steps).\n\n" +
@@ -28,8 +29,9 @@ func (a *app) fixCommand() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&repo, "repo", ".", "the git repository's `DIR`")
-	cmd.Flags().StringVar(&issue, "issue", "", "the bug report: its `TEXT`, a file that holds it, or - for standard input")
+	cmd.Flags().StringVar(&issue, "issue", "", "the bug report: its `TEXT`, a file that holds it, the link to a GitHub issue, or - for standard input")
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
+	cmd.Flags().BoolVar(&pullRequest, "pr", false, "push the branch, and open a draft pull request with the proof; needs GITHUB_TOKEN")
 	flags := config.Bind(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !cmd.Flags().Changed("issue") {
@@ -39,7 +41,10 @@ func (a *app) fixCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		text, err := a.readIssue(issue)
+		text, err := a.readIssue(cmd.Context(), issue)
+		if err == nil && pullRequest {
+			origin.PullRequest, err = a.pullRequestTarget(cmd.Context(), origin, issue)
+		}
 		if err != nil {
 			return err
 		}
@@ -60,6 +65,18 @@ func (a *app) inspect(ctx context.Context, dir string, flags *config.Flags) (wor
 	}
 	settings, err := a.settings(origin.Root, flags)
 	return origin, settings, err
+}
+
+func (a *app) pullRequestTarget(ctx context.Context, origin workspace.Origin, issue string) (*github.Target, error) {
+	upstream, err := origin.Upstream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	target, err := github.NewTarget(ctx, upstream.Remote, upstream.URL, upstream.Branch, a.getenv)
+	if linked, notLink := github.ParseIssue(issue); err == nil && notLink == nil {
+		target.Closes = linked.String()
+	}
+	return target, err
 }
 
 func (a *app) fix(ctx context.Context, request runs.Request, detach bool) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"hydranet/internal/config"
+	"hydranet/internal/github"
 )
 
 const maxIssueSize = 4 << 20
@@ -16,12 +18,24 @@ const maxIssueSize = 4 << 20
 // fileName is a single word that is surely meant as a path. Taking it for the report would spend tokens on a typo.
 var fileName = regexp.MustCompile(`(?i)^(\S+\.(md|markdown|txt|rst|log|json)|[.~]{0,2}/\S*)$`)
 
-// readIssue reads a bug report from its text, a file or standard input.
-func (a *app) readIssue(source string) (string, error) {
+var link = regexp.MustCompile(`^https?://\S+$`)
+
+// readIssue reads a bug report from its text, a file, GitHub or standard input.
+func (a *app) readIssue(ctx context.Context, source string) (string, error) {
 	var reader io.Reader = strings.NewReader(source)
 	switch info, err := os.Stat(source); {
 	case source == "-":
 		reader = a.stdin
+	case link.MatchString(source):
+		issue, err := github.ParseIssue(source)
+		if err != nil {
+			return "", err
+		}
+		text, err := issue.Read(ctx, a.getenv)
+		if err != nil {
+			return "", err
+		}
+		reader = strings.NewReader(text)
 	case err == nil && info.IsDir():
 		return "", fmt.Errorf("--issue %s is a folder\n  name the file that holds the bug report, or give its text", source)
 	case err == nil:

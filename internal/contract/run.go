@@ -88,9 +88,10 @@ const (
 
 // Delivery is what the user was handed.
 type Delivery struct {
-	Branch  string `json:"branch,omitempty"`
-	Patch   string `json:"patch,omitempty"`
-	Applied bool   `json:"applied,omitempty"`
+	Branch      string `json:"branch,omitempty"`
+	Patch       string `json:"patch,omitempty"`
+	Applied     bool   `json:"applied,omitempty"`
+	PullRequest string `json:"pull_request,omitempty"`
 	// Problem says what could not be handed over. The patch file is there regardless.
 	Problem string `json:"problem,omitempty"`
 }

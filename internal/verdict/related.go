@@ -51,6 +51,7 @@ func relatedness(file, test string, content []byte) int {
 		{path.Dir(test) == path.Dir(file) || path.Dir(path.Dir(test)) == path.Dir(file) && parent != ".", 3},
 		{strings.Contains(parent, "/") && slices.Contains(words, path.Base(parent)), 2},
 		{parent != "." && bytes.Contains(content, dotted(parent)) && bytes.Contains(content, []byte(stem)), 1},
+		{slices.ContainsFunc(strings.Split(parent, "/")[1:], func(dir string) bool { return slices.Contains(words, dir) }), 1},
 		{parent == "." && bytes.Contains(content, []byte(stem)), 1},
 	} {
 		if clue.holds {

@@ -43,33 +43,8 @@ func PostMortem(out io.Writer, r *runs.Report) {
 	Result(out, r, "")
 }
 
-// Markdown is the post-mortem for a ticket or a pull request.
-func Markdown(out io.Writer, r *runs.Report) {
-	escape := strings.NewReplacer(`\`, `\\`, "|", `\|`, "<", "&lt;", "[", `\[`, "*", `\*`, "_", `\_`, "`", "\\`", "@", "@\u200b", "\n", " ")
-	text := func(s string) string { return escape.Replace(Safe(s)) }
-	list := func(facts [][2]string) {
-		for _, fact := range facts {
-			fmt.Fprintf(out, "- **%s:** %s\n", fact[0], text(fact[1]))
-		}
-	}
-	fmt.Fprintf(out, "# %s\n\n**%s**, %s\n\n", text(r.Title), Standing(r.Status), headline(r))
-	list(append(facts(r), setting(r)...))
-	for _, a := range r.Tree {
-		fmt.Fprintf(out, "\n## Attempt %d: %s\n\n", a.Number, a.State)
-		list(append([][2]string{{"from", parent(r, a)}}, attemptFacts(a)...))
-		fmt.Fprint(out, "\n| Checkpoint | Action | Files changed | Tests run | Exit code |\n|---|---|---|---|---|\n")
-		shown, hidden := listed(a)
-		if hidden > 0 {
-			fmt.Fprintf(out, "| | %s | | | |\n", count(hidden, "earlier checkpoint"))
-		}
-		for _, c := range shown {
-			fmt.Fprintf(out, "| `%s` | %s | %s | %s | %d |\n", short(c.Commit), text(c.Action), text(strings.Join(c.Files, ", ")), text(c.Tests), c.ExitCode)
-		}
-	}
-}
-
-func setting(r *runs.Report) [][2]string {
-	all := [][2]string{{"repo", r.Repo}, {"model", r.Model}, {"sandbox", r.Sandbox}, {"fork of", r.ForkOf}, {"baseline", r.Baseline}}
+func setting(r *runs.Report) sheet {
+	all := sheet{{"repo", r.Repo}, {"model", r.Model}, {"sandbox", r.Sandbox}, {"fork of", r.ForkOf}, {"baseline", r.Baseline}}
 	for _, input := range r.Inputs {
 		if sender := "claimed"; input.Applied {
 			if input.Authenticated {
@@ -81,8 +56,8 @@ func setting(r *runs.Report) [][2]string {
 	return slices.DeleteFunc(all, func(fact [2]string) bool { return fact[1] == "" })
 }
 
-func attemptFacts(a *runs.Attempt) [][2]string {
-	all := [][2]string{{"hypothesis", a.Hypothesis}}
+func attemptFacts(a *runs.Attempt) sheet {
+	all := sheet{{"hypothesis", a.Hypothesis}}
 	for _, other := range a.Weighed[min(1, len(a.Weighed)):] {
 		all = append(all, [2]string{"set aside", fmt.Sprintf("%s (weight %.2f against %.2f)", other.Text, other.Weight, a.Weighed[0].Weight)})
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/demo"
 	"hydranet/internal/runs"
 	"hydranet/internal/sandbox"
 )
@@ -85,46 +84,6 @@ func headline(r *runs.Report) string {
 	return fmt.Sprintf("run %s: %s, %s", r.Run, count(r.Attempts, "attempt"), count(r.Firings, "Reaper firing"))
 }
 
-// facts are label and text, in the order that a reader needs them.
-func facts(r *runs.Report) [][2]string {
-	var all [][2]string
-	add := func(label, text string) {
-		if text != "" {
-			all = append(all, [2]string{label, text})
-		}
-	}
-	add("why", r.Reason)
-	if p := r.Proof; p != nil {
-		for _, reason := range p.Reasons {
-			add("unproved", reason)
-		}
-		add("its case", p.TestChangeReason)
-		add("proof", map[string]string{
-			contract.ProofTarget:    "the target test failed on the base, and passes in a fresh sandbox: ",
-			contract.ProofAddedTest: "a test that the fix adds fails on the base, and passes in a fresh sandbox: ",
-			contract.ProofExitCode:  "the test command failed on the base, and exits with 0 in a fresh sandbox",
-		}[p.Kind]+strings.Join(p.Fixed, ", "))
-		add("on base", p.BaseFailure)
-		if p.Suite != "" {
-			add("suite", fmt.Sprintf("`%s`: %d still pass, %d could not run", p.Suite, p.StillPass, p.CouldNotRun))
-		} else if p.Verdict == contract.Verified {
-			add("suite", "none was found, so nothing else was checked; --suite names one")
-		}
-		add("narrowed", strings.Join(p.NarrowedTo, ", "))
-		add("flaky", strings.Join(p.Flaky, ", "))
-	}
-	add("branch", r.Branch)
-	add("patch", r.Patch)
-	if r.Applied {
-		add("applied", "to the working tree")
-	}
-	add("problem", r.Problem)
-	if add("spent", spend(r.Spent, r.Budget)); r.Model == demo.Model {
-		add("model", "scripted: this shows the machinery, not what a real model can solve")
-	}
-	return all
-}
-
 func next(r *runs.Report) []string {
 	git := "git -C " + word(r.Repo)
 	switch {
@@ -134,6 +93,8 @@ func next(r *runs.Report) []string {
 		return []string{"hydra log --follow " + r.Run}
 	case r.State != contract.Complete:
 		return []string{"hydra resume " + r.Run}
+	case r.PullRequest != "":
+		return []string{"gh pr view --web " + word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
 	case r.Branch != "" && r.Verdict == contract.Verified:

@@ -28,7 +28,10 @@ type Folder struct {
 	tree string
 	top  *node
 	// clock is the file system's time just before the cache was last brought up to date.
-	clock int64
+	clock   int64
+	watcher watcher
+	// linked is set once a file has had a second name. From then on no folder is skipped.
+	linked bool
 }
 
 // Checkout writes a tree to a new folder below parent.
@@ -76,6 +79,7 @@ func (f *Folder) Tree() string { return f.tree }
 
 // Remove deletes the folder.
 func (f *Folder) Remove() error {
+	f.watcher.close()
 	if f.root != nil {
 		_ = f.root.Close()
 	}

@@ -29,7 +29,12 @@ func mutate(t *rapid.T, dir string) {
 		}
 		info, _ := os.Lstat(path)
 		regular := info != nil && info.Mode().IsRegular()
-		switch kind := rapid.SampledFrom([]string{"write", "write", "remove", "link", "chmod"}).Draw(t, "kind"); {
+		switch kind := rapid.SampledFrom([]string{"write", "write", "remove", "link", "chmod", "move"}).Draw(t, "kind"); {
+		case kind == "move":
+			to := filepath.Join(dir, names.Draw(t, "to"))
+			if os.Rename(path, filepath.Join(dir, "..", "moving")) == nil {
+				require.NoError(t, errors.Join(os.RemoveAll(to), os.Rename(filepath.Join(dir, "..", "moving"), to)))
+			}
 		case kind == "remove":
 			require.NoError(t, os.RemoveAll(path))
 		case kind == "link":
@@ -50,6 +55,7 @@ func TestAnySnapshotCanBeRestoredDiffedAndSyncedTo(t *testing.T) {
 	c := copyOf(t, checkout(t, "echo one > a; mkdir b; echo two > b/a"))
 	rapid.Check(t, func(t *rapid.T) {
 		live := c.folder(t, c.origin.Base.Tree)
+		defer live.Remove() //nolint:errcheck // the test's folder goes anyway
 		trees, pictures := []string{live.Tree()}, []map[string]string{picture(t, live.Dir())}
 		for range 4 {
 			mutate(t, live.Dir())
@@ -57,7 +63,10 @@ func TestAnySnapshotCanBeRestoredDiffedAndSyncedTo(t *testing.T) {
 			require.NoError(t, err)
 			trees, pictures = append(trees, tree), append(pictures, picture(t, live.Dir()))
 
-			back := rapid.IntRange(0, len(trees)-1).Draw(t, "back")
+			checksum := c.folder(t, tree)
+			require.Equal(t, picture(t, live.Dir()), picture(t, checksum.Dir()))
+
+			back := len(trees) - 1 - rapid.IntRange(0, len(trees)-1).Draw(t, "back")
 			require.NoError(t, live.Sync(trees[back]))
 			require.Equal(t, pictures[back], picture(t, live.Dir()))
 		}
@@ -93,6 +102,22 @@ func TestAnEditThatKeepsSizeAndTimeIsStillSeen(t *testing.T) {
 		tree, _, err := f.Snapshot()
 		require.NoError(t, err)
 		require.NotEqual(t, before, tree)
+	}
+}
+
+func TestChangesThatAFolderHearsNothingOfAreStillSeen(t *testing.T) {
+	c := copyOf(t, checkout(t, "mkdir -p a/b busy; echo 1 > a/b/file; echo 1 > a/b/other; touch busy/x busy/y"))
+	for _, script := range []string{
+		"for i in $(seq 10000); do echo > busy/x; echo > busy/y; done; echo 2 > a/b/file", // overflows the queue of events
+		"ln a/b/file busy/z; echo 2 > busy/z",
+	} {
+		f := c.folder(t, c.origin.Base.Tree)
+		_, _, err := f.Snapshot()
+		require.NoError(t, err)
+		sh(t, f.Dir(), script)
+		tree, _, err := f.Snapshot()
+		require.NoError(t, err)
+		require.Contains(t, c.changed(t, tree), "a/b/file")
 	}
 }
 

@@ -46,7 +46,7 @@ type copied struct {
 	work   string
 }
 
-func copyOf(t *testing.T, dir string) copied {
+func copyOf(t testing.TB, dir string) copied {
 	origin, err := Inspect(t.Context(), dir)
 	require.NoError(t, err)
 	home := t.TempDir()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/github"
 )
 
 // Origin is the user's repository as it was when a run began.
@@ -25,6 +26,8 @@ type Origin struct {
 	Uncommitted []string `json:"uncommitted,omitempty"`
 	// Submodules, and other repositories nested in this one, are copied but may not be changed.
 	Submodules []string `json:"submodules,omitempty"`
+	// PullRequest is where the fix is to be pushed, if anywhere.
+	PullRequest *github.Target `json:"pull_request,omitempty"`
 	// Base is the copy, in the run's own repository.
 	Base contract.Position `json:"base"`
 }

@@ -26,6 +26,15 @@ type node struct {
 	children map[string]*node
 	// names is a folder's listing at the time of its stamp, without the scratch.
 	names []string
+	// quiet means that the folder and all below it are watched, and have had no event since they were read.
+	quiet  bool
+	parent *node
+}
+
+func (n *node) disturb() {
+	for ; n != nil; n = n.parent {
+		n.quiet = false
+	}
 }
 
 // stamp changes whenever a file does. No command can set a change time.
@@ -79,11 +88,17 @@ func (f *Folder) Snapshot() (tree string, tooLarge []string, err error) {
 	if err != nil {
 		return "", nil, err
 	}
+	f.watcher.drain()
 	s := &scan{Folder: f}
 	hash, err := f.repo.write(func(to sink) (plumbing.Hash, error) {
 		s.to = to
 		_ = os.Chmod(f.Dir(), 0o755)
+		linked := f.linked
 		err := s.folder(f.root, "", f.top, stamp{changed: started})
+		if err == nil && f.linked != linked {
+			s.tooLarge = nil
+			err = s.folder(f.root, "", f.top, stamp{changed: started})
+		}
 		return f.top.Hash, err
 	})
 	if err != nil {
@@ -100,6 +115,9 @@ type scan struct {
 }
 
 func (s *scan) folder(dir *os.Root, prefix string, n *node, now stamp) error {
+	if n.quiet = true; !s.watcher.watch(dir, n) {
+		n.disturb()
+	}
 	if !s.unchanged(n, now) {
 		if err := s.list(dir, prefix, n); err != nil {
 			return err
@@ -109,7 +127,7 @@ func (s *scan) folder(dir *os.Root, prefix string, n *node, now stamp) error {
 	for _, name := range n.names {
 		before := n.children[name]
 		was := before.entry()
-		after, err := s.child(dir, prefix, name, before)
+		after, err := s.child(dir, prefix, name, n)
 		// A background process may remove a file between the listing and the read.
 		if errors.Is(err, fs.ErrNotExist) {
 			after, err = nil, nil
@@ -180,15 +198,22 @@ func isGitDir(name string) bool {
 	return strings.EqualFold(strings.TrimRight(name, ". "), ".git") || strings.EqualFold(name, "git~1")
 }
 
-func (s *scan) child(dir *os.Root, prefix, name string, known *node) (*node, error) {
+func (s *scan) child(dir *os.Root, prefix, name string, parent *node) (*node, error) {
 	info, err := dir.Lstat(name)
 	if err != nil {
 		return nil, err
+	}
+	known := parent.children[name]
+	// A write through another hard link is announced in that link's folder, not in this one.
+	if !info.IsDir() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		s.linked = true
 	}
 	mode, now := modeOf(info), stampOf(info)
 	switch {
 	case mode == filemode.Empty:
 		return nil, nil
+	case mode == filemode.Dir && known != nil && known.quiet && known.stamp == now && !s.linked:
+		return known, nil
 	case mode == filemode.Dir:
 		if info.Mode().Perm()&0o700 != 0o700 {
 			_ = dir.Chmod(name, info.Mode().Perm()|0o700)
@@ -201,6 +226,7 @@ func (s *scan) child(dir *os.Root, prefix, name string, known *node) (*node, err
 		if known == nil || !known.IsDir() {
 			known = newFolderNode()
 		}
+		known.parent = parent
 		return known, s.folder(sub, prefix+name+"/", known, now)
 	case known != nil && known.Mode == mode && s.unchanged(known, now):
 		return known, nil
@@ -257,6 +283,7 @@ func openReadable(dir *os.Root, name string, info fs.FileInfo) (*os.File, error)
 // Checksum reads every file again, trusting no stamp, and returns the tree that the folder holds.
 func (f *Folder) Checksum() (string, error) {
 	f.clock = 0
+	f.watcher.close()
 	tree, _, err := f.Snapshot()
 	return tree, err
 }

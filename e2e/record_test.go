@@ -1,0 +1,27 @@
+package e2e
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+)
+
+var record = flag.String("record", "", "copy the histories of some tests to this folder, as fixtures for the replay test")
+
+// Record saves the last run's history, if the test run was asked to.
+func (u *user) Record(name string) {
+	if *record == "" {
+		return
+	}
+	run := u.Hydra("show", "last", "--json").Run
+	segments, _ := filepath.Glob(filepath.Join(u.home, "runs", run, "history", "*.pb.gz"))
+	require.NoError(u, os.MkdirAll(*record, 0o755))
+	for _, segment := range segments {
+		content, err := os.ReadFile(segment)
+		require.NoError(u, err)
+		require.NoError(u, os.WriteFile(filepath.Join(*record, name+"-"+strings.TrimLeft(filepath.Base(segment), "0")), content, 0o644))
+	}
+}

@@ -1,0 +1,59 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/demo"
+	"hydranet/internal/runs"
+)
+
+// sheet is labels with their texts, in the order that a reader needs them.
+type sheet [][2]string
+
+func (s *sheet) add(label, text string) {
+	if text != "" {
+		*s = append(*s, [2]string{label, text})
+	}
+}
+
+func facts(r *runs.Report) sheet {
+	var s sheet
+	if s.add("why", r.Reason); r.Proof != nil {
+		s = append(s, proofFacts(*r.Proof)...)
+	}
+	s.add("branch", r.Branch)
+	s.add("draft PR", r.PullRequest)
+	s.add("patch", r.Patch)
+	if r.Applied {
+		s.add("applied", "to the working tree")
+	}
+	s.add("problem", r.Problem)
+	if s.add("spent", spend(r.Spent, r.Budget)); r.Model == demo.Model {
+		s.add("model", "scripted: this shows the machinery, not what a real model can solve")
+	}
+	return s
+}
+
+func proofFacts(p contract.Proof) sheet {
+	var s sheet
+	for _, reason := range p.Reasons {
+		s.add("unproved", reason)
+	}
+	s.add("its case", p.TestChangeReason)
+	s.add("proof", map[string]string{
+		contract.ProofTarget:    "the target test failed on the base, and passes in a fresh sandbox: ",
+		contract.ProofAddedTest: "a test that the fix adds fails on the base, and passes in a fresh sandbox: ",
+		contract.ProofExitCode:  "the test command failed on the base, and exits with 0 in a fresh sandbox",
+	}[p.Kind]+strings.Join(p.Fixed, ", "))
+	s.add("on base", p.BaseFailure)
+	if p.Suite != "" {
+		s.add("suite", fmt.Sprintf("`%s`: %d still pass, %d could not run", p.Suite, p.StillPass, p.CouldNotRun))
+	} else if p.Verdict == contract.Verified {
+		s.add("suite", "none was found, so nothing else was checked; --suite names one")
+	}
+	s.add("narrowed", strings.Join(p.NarrowedTo, ", "))
+	s.add("flaky", strings.Join(p.Flaky, ", "))
+	return s
+}

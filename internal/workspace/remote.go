@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+)
+
+// Upstream is where the checkout's HEAD has been pushed.
+type Upstream struct {
+	Remote, URL string
+	// Branch is empty when HEAD follows no branch of the remote.
+	Branch string
+}
+
+// Upstream finds the remote for a pull request. It refuses a checkout that holds anything which
+// is not there already, since pushing the fix would publish that too.
+func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
+	if n := len(o.Uncommitted); n > 0 {
+		return Upstream{}, fmt.Errorf("--pr would push your uncommitted work: %s\n  commit and push it, stash it, or leave out --pr", strings.Join(o.Uncommitted[:min(n, 5)], ", "))
+	}
+	g := git{dir: o.Root}
+	branch, _ := g.line(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
+	remote, _ := g.line(ctx, "config", "branch."+branch+".remote")
+	merge, _ := g.line(ctx, "config", "branch."+branch+".merge")
+	u := Upstream{Remote: cmp.Or(remote, "origin"), Branch: strings.TrimPrefix(merge, "refs/heads/")}
+	if _, err := g.line(ctx, "show-ref", "--verify", "refs/remotes/"+u.Remote+"/"+branch); err == nil {
+		u.Branch = branch
+	}
+	var err error
+	if u.URL, err = g.line(ctx, "config", "remote."+u.Remote+".url"); err != nil {
+		return u, fmt.Errorf("--pr has nowhere to push: there is no remote %q\n  add one with `git remote add`, or leave out --pr", u.Remote)
+	}
+	known, _ := g.line(ctx, "for-each-ref", "--count=1", "refs/remotes/"+u.Remote)
+	if holding, _ := g.line(ctx, "for-each-ref", "--count=1", "--contains", o.Head, "refs/remotes/"+u.Remote); known != "" && holding == "" {
+		return u, fmt.Errorf("--pr would push commits of yours that %s does not have\n  push them first, or leave out --pr", u.Remote)
+	}
+	return u, nil
+}
+
+// Push sends one branch with the user's own git and credentials. It may be repeated.
+func (o Origin) Push(ctx context.Context, remote, branch string) error {
+	_, err := git{dir: o.Root}.run(ctx, "push", "--quiet", "--no-follow-tags", "--", remote, "refs/heads/"+branch)
+	return err
+}
