@@ -26,7 +26,7 @@ func (a *app) searchCommand() *cobra.Command {
 				return usage(cmd, "--limit must be at least 1, and --depth and --context at least 0")
 			}
 			if q.Issue = args[0]; q.Issue == "-" {
-				q.Issue, err = a.readIssue("-")
+				q.Issue, err = a.readIssue(cmd.Context(), "-")
 			} else if strings.TrimSpace(q.Issue) == "" {
 				err = errors.New("the query is empty\n  give a few words, or - to read a bug report from standard input")
 			}
