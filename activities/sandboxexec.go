@@ -25,7 +25,7 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 	if decision := guard.Check(script); !decision.Allowed {
 		output, err := s.keep(fmt.Sprintf("$ %s\n[blocked, so none of it ran: %s]\n", agent.OneLine(script), decision.Reason))
 		return contract.ActResult{
-			Tree: in.Tree, Folder: in.Folder, Blocked: true, ExitCode: 126, Summary: agent.OneLine(s.redact(decision.Reason)), Output: output,
+			Tree: in.Tree, Blocked: true, ExitCode: 126, Summary: agent.OneLine(s.redact(decision.Reason)), Output: output,
 		}, err
 	}
 	effect, err := s.executor.Exec(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree},
@@ -45,13 +45,12 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 			fmt.Fprintf(&told, format+"\n", args...)
 		}
 	}
-	say(in.Folder != "" && in.Folder != effect.Folder,
-		"[The sandbox was replaced before this command. The repository's files are as you left them; /tmp, ignored files and background processes are gone.]")
 	say(true, "$ %s\n[%s]", agent.OneLine(script), ending)
 	say(effect.Stdout != "", "%s", strings.TrimRight(effect.Stdout, "\n"))
 	say(effect.Stderr != "", "[standard error]\n%s", strings.TrimRight(effect.Stderr, "\n"))
 	say(len(effect.TooLarge) > 0, "[Not saved, for being over %d MB: %s]", workspace.MaxFileSize>>20, agent.OneLine(strings.Join(effect.TooLarge, ", ")))
 	say(len(effect.InSubmodule) > 0, "[Undone, since a submodule cannot be changed: %s]", agent.OneLine(strings.Join(effect.InSubmodule, ", ")))
+	say(len(effect.WithSecret) > 0, "[Undone, since a file may not hold a secret's value; read its variable instead: %s]", agent.OneLine(strings.Join(effect.WithSecret, ", ")))
 	output, err := s.keep(told.String())
 	return contract.ActResult{Tree: effect.Tree, Summary: ending, Output: output, ExitCode: effect.ExitCode, Folder: effect.Folder}, err
 }

@@ -78,3 +78,69 @@ func TestABlockedCommandIsLoggedAndExplainedToTheModel(t *testing.T) {
 	require.Len(t, u.Events(contract.CommandBlocked), 1)
 	require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
 }
+
+func TestASecretReachesCommandsButNoOutputAndNoPatch(t *testing.T) {
+	const value = `s3cr3t-"<value>`
+	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+		switch last := lastMessage(req); {
+		case strings.Contains(last, "Edited stats.py"):
+			return say("Done.")
+		case strings.Contains(last, "15 [redacted TOKEN]") && strings.Contains(last, "may not hold a secret"):
+			return say(fixMedian)
+		default:
+			return say(bash(`echo "${#TOKEN} $TOKEN" | tee leaked.txt`))
+		}
+	})
+	require.Contains(t, u.Fix("--secret", "TOKEN").Stderr, "the secret TOKEN is not set")
+	require.NotContains(t, u.Fix("--secret", "TOKEN="+value).Stderr, "s3cr3t")
+
+	u.env = append(u.env, "TOKEN="+value)
+	r := u.Fix("--secret", "TOKEN", "--build", `echo "$TOKEN"`)
+	u.Is(r, contract.Verified)
+	require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
+	require.NotContains(t, r.Stdout+r.Stderr+u.OK("log", "last", "--json"), "s3cr3t")
+	found, _ := exec.Command("grep", "-rl", "s3cr3t", u.home).Output()
+	require.Empty(t, string(found))
+}
+
+// fixesWith is a model that makes one set of edits and says that it is done.
+func fixesWith(edits string) func(model.Request) modeltest.Response {
+	return func(req model.Request) modeltest.Response {
+		if strings.Contains(lastMessage(req), "Edited ") {
+			return say("Done.")
+		}
+		return say(edits)
+	}
+}
+
+func TestAFixAcrossTwoWorkspacePackagesIsVerified(t *testing.T) {
+	u := newUser(t, "median", fixesWith(edit("packages/tax/index.js", "exports.rate = 1;\n", "exports.rate = 2;\n")+
+		edit("packages/cart/index.js", `exports.total = 5 + require("@shop/tax").rate;`+"\n", `exports.total = 5 * require("@shop/tax").rate;`+"\n")))
+	u.Git("rm", "-rq", "*.py", "hydra.config.json")
+	u.Commit(map[string]string{
+		"package.json":               `{"workspaces": ["packages/*"], "scripts": {"test": "jest"}}`,
+		"packages/tax/package.json":  `{"name": "@shop/tax", "version": "1.0.0"}`,
+		"packages/tax/index.js":      "exports.rate = 1;\n",
+		"packages/cart/package.json": `{"name": "@shop/cart", "version": "1.0.0", "dependencies": {"@shop/tax": "1.0.0"}}`,
+		"packages/cart/index.js":     `exports.total = 5 + require("@shop/tax").rate;` + "\n",
+		"cart.test.js":               `test("total", () => expect(require("@shop/cart").total).toBe(10));`,
+	})
+	r := u.Fix("--test", "npm test")
+	u.Is(r, contract.Verified)
+	require.Contains(t, r.Stderr, "installing dependencies")
+	require.Equal(t, "packages/cart/index.js\npackages/tax/index.js", u.Git("diff", "--name-only", "HEAD", r.Branch))
+}
+
+func TestAFixWhoseTestsNeedPostgresIsVerified(t *testing.T) {
+	u := newUser(t, "median", fixesWith(edit("query.py", `SQL = "select 7 / 2"`+"\n", `SQL = "select 7 / 2.0"`+"\n")))
+	u.Commit(map[string]string{
+		"hydra.config.json": `{"services": ["postgres"], "test": "pytest tests/test_query.py"}`,
+		"query.py":          `SQL = "select 7 / 2"` + "\n",
+		"tests/test_query.py": `import subprocess, query
+def test_half():
+    assert float(subprocess.check_output(["psql", "-qAt", "-c", "create table once ()", "-c", query.SQL])) == 3.5
+`,
+	})
+	u.Is(u.Fix(), contract.Verified)
+	u.LeftNothing()
+}

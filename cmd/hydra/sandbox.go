@@ -54,7 +54,7 @@ func (a *app) sandboxRunCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
 	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "command_timeout",
-		"setup", "build", "env", "services", "system_packages", "offline", "registry_credentials")
+		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		origin, err := workspace.Inspect(cmd.Context(), repo)
 		if err != nil {

@@ -49,6 +49,7 @@ func Defaults() contract.Settings {
 		Memory:         2 << 30,
 		Budget:         contract.Budget{Attempts: 4, Steps: 200, Tokens: 2_000_000, Time: 2 * time.Hour},
 		Reaper:         contract.Reaper{Enabled: true, Alpha: 0.45, Beta: 0.15, Gamma: 0.40, Threshold: 0.75, Window: 3},
+		Warm:           1,
 		Heads:          1,
 		Approve:        contract.ApproveNone,
 		HistoryLimit:   2000,
@@ -79,6 +80,8 @@ func options(s *contract.Settings) []option {
 		{"env", anyone, variables{&s.Env}, "a plain variable for every command, stored with the run; repeatable"},
 		{"services", anyone, paths{&s.Services, "NAME"}, "postgres, redis or PORT:CMD, started afresh for each test run; repeatable"},
 		{"system_packages", anyone, paths{&s.SystemPackages, "NAME"}, "a Debian package that the project needs; repeatable"},
+		{"secret", userOnly, paths{&s.Secrets, "NAME"}, "a variable of yours that commands may use, and that is never stored or shown; repeatable"},
+		{"warm", lowerOnly, count{&s.Warm, 0, 16}, "sandboxes to keep started ahead of need"},
 		{"offline", userOnly, toggle{&s.Offline}, "install and build nothing that needs a network"},
 		{"registry_credentials", userOnly, toggle{&s.RegistryCredentials}, "let set-up, and so the project's install scripts, read your registry passwords"},
 

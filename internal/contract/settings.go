@@ -29,6 +29,9 @@ type Settings struct {
 	SystemPackages      []string `json:"system_packages,omitempty"`
 	Offline             bool     `json:"offline,omitempty"`
 	RegistryCredentials bool     `json:"registry_credentials,omitempty"`
+	// Secrets are the names of variables, never their values.
+	Secrets []string `json:"secrets,omitempty"`
+	Warm    int      `json:"warm,omitempty"`
 
 	Budget       Budget `json:"budget"`
 	Reaper       Reaper `json:"reaper"`

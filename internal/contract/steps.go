@@ -150,8 +150,6 @@ type ActInput struct {
 	Tree    string `json:"tree"`
 	Model   string `json:"model"`
 	Action  Action `json:"action"`
-	// Folder is the working folder that the attempt's last command ran in.
-	Folder string `json:"folder,omitempty"`
 }
 
 // ActResult is the tree after an action, and what the model is told.

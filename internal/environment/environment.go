@@ -10,9 +10,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"hydranet/internal/sandbox"
+	"hydranet/internal/secret"
 )
 
 // version is raised when a stored Environment would mean something else to this code.
@@ -37,6 +40,10 @@ type Environment struct {
 	// Generated are the paths that set-up added to the workspace. Start copies them from GeneratedDir.
 	Generated    []string `json:"generated,omitempty"`
 	GeneratedDir string   `json:"generated_dir,omitempty"`
+	// Secrets name the variables that Start takes from its own process.
+	Secrets []string `json:"secrets,omitempty"`
+	// Warm is how many sandboxes a run keeps started ahead of need.
+	Warm int `json:"warm,omitempty"`
 
 	// lacksPytest is known, and matters, only within Prepare.
 	lacksPytest bool
@@ -51,7 +58,17 @@ func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner)
 	if err := e.restore(dir); err != nil {
 		return nil, err
 	}
-	return e.start(ctx, e.spec(dir, owner))
+	secrets, err := secretEnv(e.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	spec := e.spec(dir, owner)
+	spec.Env = slices.Concat(spec.Env, secrets)
+	box, err := e.start(ctx, spec)
+	if err != nil || len(secrets) == 0 {
+		return box, err
+	}
+	return discreet{box, secret.Redactor(os.Getenv, e.Secrets...)}, nil
 }
 
 func (e Environment) spec(dir string, owner sandbox.Owner) sandbox.Spec {

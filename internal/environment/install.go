@@ -76,16 +76,37 @@ func (t tree) pythonInstall() []string {
 	}
 	groups := t.pyproject(".").Groups
 	for _, group := range forTests(keys(groups)) {
-		for _, requirement := range groups[group] {
-			if text, ok := requirement.(string); ok {
+		for _, entry := range groups[group] {
+			if text, ok := entry.(string); ok {
 				args = append(args, word(text))
 			}
 		}
 	}
-	if len(args) == 0 {
+	if len(args) == 0 || !t.needsInstalling() {
 		return nil
 	}
 	return []string{"pip install " + strings.Join(args, " ")}
+}
+
+var (
+	declaresNeeds = regexp.MustCompile(`(?m)^\s*dependencies\s*=\s*\[\s*[^\]\s]|^\s*dynamic\s*=|optional-dependencies|dependency-groups|` +
+		`(install|extras|tests|setup)_require|entry.points|\[project\.scripts|ext.modules|Extension|_scm|maturin|meson|scikit.build|pbr`)
+	readsMetadata = regexp.MustCompile(`importlib[._]metadata|importlib import metadata|pkg_resources`)
+	requirement   = regexp.MustCompile(`(?m)^\s*[^#\s]`)
+)
+
+// needsInstalling is false for pure Python without dependencies, for which PYTHONPATH does as well, offline.
+func (t tree) needsInstalling() bool {
+	return slices.ContainsFunc(t.files, func(name string) bool {
+		switch path.Base(name) {
+		case "pyproject.toml", "setup.py", "setup.cfg":
+			return declaresNeeds.MatchString(t.read(name))
+		case "__init__.py":
+			return readsMetadata.MatchString(t.read(name))
+		default:
+			return requirementsFile.MatchString(name) && requirement.MatchString(t.read(name))
+		}
+	})
 }
 
 type pyproject struct {
@@ -144,7 +165,7 @@ func (t tree) nodeInstall() []string {
 			"pnpm install --store-dir " + downloadsDir + "/pnpm --package-import-method copy",
 		}
 	case t.has(".yarnrc.yml") || (manager == "yarn" && !strings.HasPrefix(pinned, "1.")):
-		return []string{"npm install --global @yarnpkg/cli-dist@" + cmp.Or(pinned, "4"), "YARN_ENABLE_GLOBAL_CACHE=false yarn install"}
+		return []string{"npm install --global @yarnpkg/cli-dist@^" + cmp.Or(pinned, "4"), "YARN_ENABLE_GLOBAL_CACHE=false yarn install"}
 	case manager == "yarn" || t.has("yarn.lock"):
 		return []string{"npm install --global yarn@" + cmp.Or(pinned, "1"), "yarn install --frozen-lockfile"}
 	case len(root.Dependencies)+len(root.DevDependencies)+len(root.Workspaces) == 0:

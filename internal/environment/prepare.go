@@ -37,6 +37,10 @@ type Options struct {
 	Services []string
 	// Env holds plain NAME=value pairs. They are stored with the run.
 	Env []string
+	// Secrets name variables of this process that commands get, though not set-up. Only the names are stored.
+	Secrets []string
+	// Warm is how many sandboxes a run keeps started ahead of need.
+	Warm int
 	// SystemPackages are Debian packages.
 	SystemPackages []string
 	// Offline forbids all use of the network. What was installed earlier is still used.
@@ -73,7 +77,8 @@ func (o Options) validate() error {
 			return err
 		}
 	}
-	return sandbox.CheckEnv(o.Env)
+	_, err := secretEnv(o.Secrets)
+	return cmp.Or(err, sandbox.CheckEnv(o.Env))
 }
 
 // Prepare makes the project's environment and proves that a sandbox starts in it.
@@ -141,7 +146,9 @@ func (p preparation) complete(ctx context.Context, env Environment) (Environment
 	}
 	// The user's variables come last, so that they can override a service's.
 	env.Env = slices.Concat(env.Env, p.testEnv(before), p.Env)
+	env.Secrets = p.Secrets
 	env.ID = digest(env, packageStamps(env))
+	env.Warm = p.Warm
 	return env, nil
 }
 

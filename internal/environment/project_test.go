@@ -62,7 +62,7 @@ func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
 	const dependent = `{"dependencies": {"a": "1"}}`
 	for want, tree := range map[string]files{
 		"^pip install -r requirements.txt -r requirements-test.txt$": {
-			"requirements.txt": "", "requirements-test.txt": "", "requirements-dev.txt": "", "requirements-docs.txt": "",
+			"requirements.txt": "", "requirements-test.txt": "mock", "requirements-dev.txt": "", "requirements-docs.txt": "",
 		},
 		`^pip install -e '.\[tests\]' -e ./libs/core 'mock>1'$`: {
 			"pyproject.toml":     "[project]\n[project.optional-dependencies]\ntests=[]\ndocs=[]\n[dependency-groups]\ndev=['mock>1']",
@@ -76,7 +76,7 @@ func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
 		"pnpm@10.2.0 && ":                 {"package.json": `{"packageManager": "pnpm@10.2.0+sha512.ab; x"}`},
 		"yarn@1 && yarn install":          {"package.json": dependent, "yarn.lock": ""},
 		"^go mod download$":               {"go.mod": "", "go.sum": ""},
-		"^$":                              {"pyproject.toml": "[tool.ruff]", "package.json": "{}", "a.py": ""},
+		"^$":                              {"pyproject.toml": "[project]\ndependencies = [ ]", "requirements.txt": "# none\n"},
 	} {
 		require.Regexp(t, want, strings.Join(Detect(treeOf(tree)).install, " && "))
 	}

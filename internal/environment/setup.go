@@ -58,7 +58,10 @@ func (p preparation) plan(env Environment) plan {
 		steps = append(slices.Clone(steps), "GOCACHE="+depsDir+"/compiled go test -count=1 -exec true ./... >/dev/null || true")
 		planned.before = []string{"mkdir -p ~/.cache; [ -d ~/.cache/go-build ] || cp -Rs " + depsDir + "/compiled ~/.cache/go-build || true"}
 	case Node:
-		planned.env = []string{"npm_config_manage_package_manager_versions=false"}
+		// pnpm would otherwise fetch the pinned version of itself, where there is no network.
+		if strings.Contains(planned.summary, "pnpm") {
+			planned.env = []string{"npm_config_manage_package_manager_versions=false"}
+		}
 	}
 	planned.script = "set -e\nunset PYTHONPATH\n" + strings.Join(steps, "\n")
 	return planned

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"hydranet/internal/environment"
 	"hydranet/internal/sandbox"
@@ -34,6 +35,7 @@ type Executor struct {
 	mu sync.Mutex
 	// idle holds each attempt's place between steps. A step takes it out, so no two executions share one.
 	idle map[int]*place
+	pool pool
 }
 
 // place is a working folder with its sandbox.
@@ -64,8 +66,8 @@ type Effect struct {
 	Tree string
 	// Folder names the working folder. When it differs from the last command's, scratch was lost.
 	Folder string
-	// TooLarge and InSubmodule are changes that were left out of Tree.
-	TooLarge, InSubmodule []string
+	// TooLarge, InSubmodule and WithSecret are changes that were left out of Tree.
+	TooLarge, InSubmodule, WithSecret []string
 }
 
 // Exec runs a command on a tree, and stores the tree that it leaves.
@@ -82,6 +84,9 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 		if len(e.Origin.Submodules) > 0 {
 			effect.Tree, effect.InSubmodule, err = e.restoreSubmodules(effect.Tree)
 		}
+		if err == nil && len(e.Environment.Secrets) > 0 {
+			effect.Tree, effect.WithSecret, err = e.undoSecrets(effect.Tree, step.Tree)
+		}
 		return !effect.Lost, err
 	})
 	return effect, err
@@ -95,6 +100,26 @@ func (e *Executor) restoreSubmodules(tree string) (string, []string, error) {
 	back = slices.DeleteFunc(back, func(c workspace.Change) bool { return !e.Origin.InSubmodule(c.Path) })
 	tree, err = e.Repo.With(tree, back)
 	return tree, workspace.Paths(back), err
+}
+
+// undoSecrets takes back a command's changes to the files that now hold a secret, so that no patch can.
+func (e *Executor) undoSecrets(tree, earlier string) (string, []string, error) {
+	back, err := e.Repo.Changes(tree, earlier)
+	if err != nil {
+		return "", nil, err
+	}
+	var undone []workspace.Change
+	for _, change := range back {
+		content, err := e.Repo.Content(change.Before)
+		if err != nil {
+			return "", nil, err
+		}
+		if e.Environment.HoldsSecret(append([]byte(change.Path+"\n"), content...)) {
+			undone = append(undone, change)
+		}
+	}
+	tree, err = e.Repo.With(tree, undone)
+	return tree, workspace.Paths(undone), err
 }
 
 // Test runs tests in the attempt's own sandbox. The next step's Sync undoes whatever they wrote.
@@ -143,6 +168,7 @@ func (e *Executor) Rollback(ctx context.Context, attempt int, tree string) (stri
 
 // Release ends every idle sandbox and removes its folder. The next step starts a new one.
 func (e *Executor) Release() {
+	e.pool.drain()
 	e.mu.Lock()
 	idle := e.idle
 	e.idle = nil
@@ -192,7 +218,24 @@ func (e *Executor) swap(attempt int, p *place) *place {
 	return old
 }
 
+// open returns a place at tree in which nothing has run, from the pool if one is ready or on its way.
 func (e *Executor) open(ctx context.Context, tree string) (*place, error) {
+	defer e.pool.fill(e.Environment.Warm, func(ctx context.Context) (*place, error) { return e.start(ctx, tree) })
+	p := e.pool.take(ctx)
+	if p != nil && p.folder.Sync(tree) == nil && p.answers(ctx) {
+		return p, nil
+	}
+	p.discard()
+	return e.start(ctx, tree)
+}
+
+// answers is false for a sandbox that was removed, or whose lifetime ran out, while it waited.
+func (p *place) answers(ctx context.Context) bool {
+	result, err := p.box.Exec(ctx, sandbox.Command{Timeout: 10 * time.Second})
+	return err == nil && result.ExitCode == 0
+}
+
+func (e *Executor) start(ctx context.Context, tree string) (*place, error) {
 	uid, gid := e.Environment.User()
 	folder, err := e.Repo.Checkout(e.Dir, tree, e.Rules, workspace.Owner{UID: uid, GID: gid})
 	if err != nil {

@@ -38,7 +38,7 @@ type Request struct {
 // Prepare checks all that can be checked for free, copies the repository and records a new run.
 // It returns holding the run's lock. After an error there is no run.
 func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), error) {
-	manifest := store.Manifest{Issue: secret.Redactor(s.Getenv)(req.Issue), Origin: req.Origin, Input: contract.FixInput{Settings: req.Settings}}
+	manifest := store.Manifest{Issue: secret.Redactor(s.Getenv, req.Settings.Secrets...)(req.Issue), Origin: req.Origin, Input: contract.FixInput{Settings: req.Settings}}
 	for i, allowed := range req.Settings.AllowTestChange {
 		if inside, err := filepath.Rel(req.Origin.Root, allowed); err == nil {
 			allowed = inside
@@ -160,6 +160,7 @@ func (s *Service) Environment(ctx context.Context, run store.Run, origin workspa
 		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress,
 		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
 		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
+		Secrets: settings.Secrets, Warm: settings.Warm,
 	})
 	return env, errors.Join(err, folder.Remove())
 }

@@ -1,0 +1,54 @@
+package environment
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"hydranet/internal/sandbox"
+	"hydranet/internal/secret"
+)
+
+// secretEnv looks the named variables up, as NAME=value pairs.
+func secretEnv(names []string) ([]string, error) {
+	var env []string
+	for _, name := range names {
+		// Whatever follows an "=" is the secret itself, and must not be repeated in the error.
+		name, _, given := strings.Cut(name, "=")
+		switch value := os.Getenv(name); {
+		case given:
+			return nil, fmt.Errorf("--secret takes a name, not a value\n  export %[1]s, and pass --secret %[1]s", name)
+		case value == "":
+			return nil, fmt.Errorf("the secret %s is not set\n  export it, then try again", name)
+		case len(strings.TrimSpace(value)) < secret.MinNamedLength:
+			return nil, fmt.Errorf("the secret %s is too short to be told from ordinary text\n  use at least %d characters, or pass it with --env",
+				name, secret.MinNamedLength)
+		default:
+			env = append(env, name+"="+value)
+		}
+	}
+	return env, sandbox.CheckEnv(env)
+}
+
+// discreet is a sandbox whose output is redacted at its source, so that no store or cache can come to hold a secret.
+type discreet struct {
+	sandbox.Sandbox
+	redact func(string) string
+}
+
+func (d discreet) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	result, err := d.Sandbox.Exec(ctx, command)
+	result.Stdout, result.Stderr = d.redact(result.Stdout), d.redact(result.Stderr)
+	return result, err
+}
+
+// HoldsSecret reports whether content holds the value of one of the secrets.
+func (e Environment) HoldsSecret(content []byte) bool {
+	for _, name := range e.Secrets {
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" && strings.Contains(string(content), value) {
+			return true
+		}
+	}
+	return false
+}
