@@ -38,6 +38,7 @@ type Session struct {
 	retriever   func() (*retrieval.Engine, error)
 	closers     []func() error
 
+	doubted sync.Map
 	flights flights
 	// held is closed when a worker that only runs errands is asked for real work. It is nil in any other.
 	held     chan struct{}

@@ -28,7 +28,7 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 	case err != nil:
 		delivery.Problem = fmt.Sprintf("the branch could not be created: %v\n  apply the patch instead: git apply %s", err, delivery.Patch)
 	default:
-		delivery.Branch = result.Branch
+		delivery.Branch, delivery.OnUncommitted = result.Branch, len(s.manifest.Origin.Uncommitted) > 0
 	}
 	if s.settings.Apply && outcome.Verdict != contract.Verified {
 		delivery.Problem += "\n--apply writes only a verified fix\n  read this one first, then: git apply " + delivery.Patch

@@ -17,7 +17,15 @@ func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput)
 	if err := s.run.GetJSON(in.Baseline, &b); err != nil {
 		return contract.VerifyResult{}, err
 	}
-	decision, err := s.prover.Verify(ctx, in.Tree, b, in.Approved)
+	// A model that stands by an unverified patch has it judged again, and the tests would only say the same.
+	question := fmt.Sprint(in.Tree, in.Approved)
+	var decision verdict.Decision
+	var err error
+	if known, asked := s.doubted.Load(question); asked {
+		decision = known.(verdict.Decision)
+	} else if decision, err = s.prover.Verify(ctx, in.Tree, b, in.Approved); decision.Verdict == contract.Unverified {
+		s.doubted.Store(question, decision)
+	}
 	if err != nil {
 		return contract.VerifyResult{}, err
 	}

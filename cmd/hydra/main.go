@@ -31,7 +31,11 @@ func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	stoppers := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup, a run outlives its terminal
+		stoppers = append(stoppers, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stoppers...)
 	defer stop()
 	// A second Ctrl-C kills the process, which a run survives too.
 	context.AfterFunc(ctx, stop)

@@ -92,6 +92,8 @@ type Delivery struct {
 	Patch       string `json:"patch,omitempty"`
 	Applied     bool   `json:"applied,omitempty"`
 	PullRequest string `json:"pull_request,omitempty"`
+	// OnUncommitted says that the branch has the user's uncommitted work below the fix.
+	OnUncommitted bool `json:"on_uncommitted_work,omitempty"`
 	// Problem says what could not be handed over. The patch file is there regardless.
 	Problem string `json:"problem,omitempty"`
 }

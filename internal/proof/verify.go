@@ -106,6 +106,10 @@ func (v *verification) regressions(ctx context.Context) (err error) {
 		return err
 	}
 	v.facts.Suite = &trial
+	// A test that the patch openly changes is expected to break in its old form.
+	if !slices.ContainsFunc(trial.Broken(), func(c testreport.Case) bool { return !slices.Contains(v.patch.Altered, c.File) }) {
+		return nil
+	}
 	return v.excuseFlaky(ctx, &trial, v.suite)
 }
 

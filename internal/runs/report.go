@@ -28,19 +28,20 @@ type Report struct {
 	Summary
 	Ending contract.Ending `json:"ending,omitempty"`
 	// Reason says why the run failed, or why it is suspended.
-	Reason      string                `json:"reason,omitempty"`
-	Baseline    string                `json:"baseline,omitempty"`
-	Budget      contract.Budget       `json:"budget"`
-	Reaper      contract.Reaper       `json:"reaper"`
-	Start       string                `json:"start"`
-	Result      string                `json:"result,omitempty"`
-	Proof       *contract.Proof       `json:"proof,omitempty"`
-	Patch       string                `json:"patch,omitempty"`
-	Applied     bool                  `json:"applied,omitempty"`
-	PullRequest string                `json:"pull_request,omitempty"`
-	Problem     string                `json:"problem,omitempty"`
-	Tree        []*Attempt            `json:"attempt_tree"`
-	Inputs      []contract.InputEvent `json:"human_inputs,omitempty"`
+	Reason        string                `json:"reason,omitempty"`
+	Baseline      string                `json:"baseline,omitempty"`
+	Budget        contract.Budget       `json:"budget"`
+	Reaper        contract.Reaper       `json:"reaper"`
+	Start         string                `json:"start"`
+	Result        string                `json:"result,omitempty"`
+	Proof         *contract.Proof       `json:"proof,omitempty"`
+	Patch         string                `json:"patch,omitempty"`
+	Applied       bool                  `json:"applied,omitempty"`
+	PullRequest   string                `json:"pull_request,omitempty"`
+	OnUncommitted bool                  `json:"on_uncommitted_work,omitempty"`
+	Problem       string                `json:"problem,omitempty"`
+	Tree          []*Attempt            `json:"attempt_tree"`
+	Inputs        []contract.InputEvent `json:"human_inputs,omitempty"`
 	// Final says that what is awaited is the result, not a change on the way to it.
 	Final bool `json:"-"`
 	// GitDir is the run's own repository, which holds every attempt's branch.
@@ -120,7 +121,7 @@ func (r *Report) Add(e contract.Event) {
 func (r *Report) end(o contract.Outcome, last *Attempt) {
 	r.Verdict, r.Ending, r.Reason, r.Result, r.Proof = o.Verdict, o.Ending, o.Reason, o.Result.Commit, o.Proof
 	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
-	r.PullRequest = o.Delivery.PullRequest
+	r.PullRequest, r.OnUncommitted = o.Delivery.PullRequest, o.Delivery.OnUncommitted
 	// An attempt that never got as far as a hypothesis has no branch.
 	r.Tree = slices.DeleteFunc(r.Tree, func(a *Attempt) bool { return a.Name == "" })
 	for _, a := range r.Tree {

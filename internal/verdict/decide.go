@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -156,14 +157,18 @@ func (d *Decision) judgeAdded(f Facts) {
 		return
 	}
 	known := map[string]testreport.Case{}
-	if f.Suite != nil {
-		known = byID(f.Suite.Before)
+	var flaky []string
+	for _, original := range []*Trial{f.Suite, f.Target} {
+		if original != nil {
+			maps.Copy(known, byID(original.After))
+			flaky = append(flaky, original.Flaky...)
+		}
 	}
 	// An old test must fare in the new file as it did in the old one, and a new test must not fail.
 	failing := slices.DeleteFunc(slices.Clone(t.After.Cases), func(c testreport.Case) bool {
 		was, old := known[c.ID]
 		if old {
-			return c.Status == testreport.Passed || was.Status != testreport.Passed || slices.Contains(f.Suite.Flaky, c.ID)
+			return c.Status == testreport.Passed || was.Status != testreport.Passed || slices.Contains(flaky, c.ID)
 		}
 		return !c.Broken()
 	})

@@ -97,7 +97,9 @@ func next(r *runs.Report) []string {
 		return []string{"gh pr view --web " + word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
-	case r.Branch != "" && r.Verdict == contract.Verified:
+	case r.Verdict == contract.Verified && (r.OnUncommitted || r.Branch == ""):
+		return []string{git + " apply " + word(r.Patch)}
+	case r.Verdict == contract.Verified:
 		return []string{git + " cherry-pick " + r.Branch}
 	case r.Branch != "":
 		return []string{git + " show " + r.Branch}
