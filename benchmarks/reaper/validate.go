@@ -56,15 +56,16 @@ func crossValidate(all []run, settings contract.Reaper) {
 	}
 }
 
-// choose improves one limit at a time. Below the lowest candidates, a model would be stopped without room to heed its warning.
+// choose improves one limit at a time. Below the lowest candidates, a model would be stopped without room to
+// heed its warning, or in the middle of a fix of five edits.
 func choose(merit func(reaper.Limits) float64) reaper.Limits {
-	best := reaper.Limits{Repeats: 5, Errors: 6, Refusals: 6, Rewrites: 8, Returns: 3, Idle: 60}
+	best := reaper.Limits{Repeats: 4, Retraced: 6, Errors: 6, Refusals: 6, Rewrites: 6, Returns: 3, Idle: 45}
 	for _, axis := range []struct {
 		limit      *int
 		candidates []int
 	}{
-		{&best.Repeats, []int{3, 4}}, {&best.Errors, []int{4, 5, 8}}, {&best.Refusals, []int{4, 5, 8}},
-		{&best.Rewrites, []int{5, 6, 10}}, {&best.Idle, []int{25, 30, 40}},
+		{&best.Idle, []int{35, 60}}, {&best.Refusals, []int{4, 5, 8}}, {&best.Retraced, []int{4, 5}},
+		{&best.Errors, []int{8}}, {&best.Rewrites, []int{4, 5}}, {&best.Repeats, []int{5}},
 	} {
 		for _, candidate := range axis.candidates {
 			was, before := *axis.limit, merit(best)

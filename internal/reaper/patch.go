@@ -100,9 +100,9 @@ func overlap(a, b []uint32) float64 {
 	return float64(shared) / float64(max(1, len(sides)))
 }
 
-// fingerprint is never 0 or 1, which stand for no error and a refused edit.
+// fingerprint is never 0, which stands for no error.
 func fingerprint(text string) uint32 {
 	h := fnv.New32a()
 	_, _ = h.Write([]byte(text))
-	return max(h.Sum32(), 2)
+	return max(h.Sum32(), 1)
 }

@@ -33,7 +33,7 @@ type Step struct {
 	Hunks []Hunk
 	// Patch identifies everything that the attempt has changed so far. It is empty if unknown.
 	Patch string
-	// Failing counts the failing tests, where that is known.
+	// Failing counts the failing tests of a Test. For a Command it is read from the output.
 	Failing int
 }
 
@@ -82,6 +82,9 @@ func (t *Tracker) Observe(settings contract.Reaper, dead []string, steps ...Step
 	count, score := t.Count, t.Last
 	score.Stall, score.Why = 0, ""
 	for _, step := range steps {
+		if step.Kind == Command && step.Failed {
+			step.Failing = failingIn(step.Output)
+		}
 		if level, why := t.Stall.observe(cmp.Or(t.Limits, Calibrated), step, tested); level > score.Stall {
 			score.Stall, score.Why = level, why
 		}
@@ -115,16 +118,13 @@ func (t *Tracker) Observe(settings contract.Reaper, dead []string, steps ...Step
 
 // record adds a step to the open try, and closes the try when the step shows how the change did.
 func (t *Tracker) record(window int, step Step, tested bool) {
-	t.Open.Regions = keepLast(append(t.Open.Regions, regionsOf(step.Hunks)...), 64)
+	if step.changedFiles() {
+		t.Open.Regions = keepLast(append(t.Open.Regions, regionsOf(step.Hunks)...), 64)
+	}
 	if step.Kind == Command {
 		t.Open.Commands = keepLast(append(t.Open.Commands, fingerprint(normalise(step.Action))), 64)
 	}
-	switch {
-	case step.Kind == Edit && step.Failed:
-		// Nothing changed, so whatever failed before still does.
-		previous := t.latest()
-		t.close(window, max(previous.Error, 1), previous.Failing, "")
-	case step.Kind == Test, !tested && step.Kind == Command && len(t.Open.Regions) > 0 && runsCode(step.Action):
+	if step.Kind == Test || !tested && step.Kind == Command && len(t.Open.Regions) > 0 && runsCode(step.Action) {
 		t.close(window, signature(step), step.Failing, step.Patch)
 	}
 }
@@ -181,12 +181,17 @@ func (t *Tracker) Circled() []string {
 	return patches
 }
 
-// Files returns the files that the latest tries changed, or meant to.
+// Files returns the files that the latest tries changed, and those that recent refused edits meant to.
 func (t *Tracker) Files() []string {
 	var files []string
 	for _, each := range t.Tries {
 		for _, r := range each.Regions {
 			files = append(files, r.File)
+		}
+	}
+	for _, each := range t.Stall.Recent {
+		if each.Meant != "" {
+			files = append(files, each.Meant)
 		}
 	}
 	return files

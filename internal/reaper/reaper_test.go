@@ -71,6 +71,12 @@ func TestLoopsAreWarnedOnceAndThenEnded(t *testing.T) {
 		"edits that never apply": {repeat(20, func(i int) turn {
 			return turn{{Kind: Edit, Failed: true, Action: fmt.Sprint(i), Hunks: []Hunk{{File: fmt.Sprint(i)}}}}
 		}), Calibrated.Refusals},
+		"a cycle of eight steps that holds an edit": {repeat(40, func(i int) turn {
+			if i%8 == 0 {
+				return turn{{Kind: Edit, Action: "edit", Hunks: []Hunk{{File: "a.py", Start: 1, End: 9}}}}
+			}
+			return turn{runs(fmt.Sprint("cat ", i%8), "same")}
+		}), 16},
 		"empty patches":       {repeat(9, func(int) turn { return turn{fails(1, "the patch is empty")} }), 4},
 		"reading without end": {repeat(200, func(i int) turn { return turn{{Kind: Look, Action: fmt.Sprint("read ", i), Output: fmt.Sprint(i)}} }), Calibrated.Idle},
 		"one error, whichever function is edited": {repeat(20, func(i int) turn {
@@ -105,6 +111,12 @@ func TestProgressIsNeverReaped(t *testing.T) {
 		}),
 		"a new error each time": repeat(20, func(i int) turn {
 			return turn{change("a.py", "f", fmt.Sprint("case", i)), fails(1, fmt.Sprintf("KeyError: '%c'", 'a'+i))}
+		}),
+		"fewer failing tests in the model's own runs": repeat(20, func(i int) turn {
+			return turn{change("a.py", "f", fmt.Sprint("case", i)), {Kind: Command, Action: "pytest", Failed: true, Output: fmt.Sprintf("ValueError: bad\n%d failed", 30-i)}}
+		}),
+		"a new error in the model's own runs": repeat(20, func(i int) turn {
+			return turn{change("a.py", "f", fmt.Sprint("case", i)), {Kind: Command, Action: "python repro.py", Failed: true, Output: fmt.Sprintf("KeyError: '%c'", 'a'+i)}}
 		}),
 		"polling that shows new output": repeat(200, func(i int) turn { return turn{runs("tail job.log", fmt.Sprint("line ", i))} }),
 		"the same steps on other files": repeat(90, func(i int) turn {

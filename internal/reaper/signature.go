@@ -3,6 +3,7 @@ package reaper
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -16,6 +17,8 @@ var (
 	failure   = regexp.MustCompile(`(?m)^(Traceback \(most recent|(E +)?[\w.]*(Error|Exception)(:|$)|FAILED\b|ERROR\b|panic:)|command not found|No such file or directory`)
 	// observed is the value that an assertion met. Another wrong value is still the same failure.
 	observed = regexp.MustCompile(`(AssertionError).*|^(FAILED \S+) - .*`)
+	// failingCount is how pytest, jest and unittest sum a run up.
+	failingCount = regexp.MustCompile(`\b(\d+) failed\b|\(failures=(\d+)`)
 
 	runner = regexp.MustCompile(`(^|[;&|(]\s*)(\w+=\S* +)*(timeout \S+ +)?(\S*/)?(python[\d.]*|pytest|py\.test|tox|node|npm|npx|pnpm|yarn|jest|vitest|go|cargo|make|bash|sh|\S+\.(sh|py))(\s|$)`)
 )
@@ -60,4 +63,14 @@ func signature(step Step) uint32 {
 	}
 	slices.Sort(lines)
 	return fingerprint(strings.Join(slices.Compact(lines), "\n"))
+}
+
+// failingIn is the last count of failing tests in a command's output, or 0.
+func failingIn(output string) int {
+	found := failingCount.FindAllStringSubmatch(output[max(0, len(output)-1000):], -1)
+	if found == nil {
+		return 0
+	}
+	n, _ := strconv.Atoi(strings.Join(found[len(found)-1][1:], ""))
+	return n
 }

@@ -7,8 +7,10 @@ import (
 
 // Limits are the counts at which each kind of stall reaches the default threshold.
 type Limits struct {
-	// Repeats is one step with one result, the files unchanged in between. It covers cycles of any length.
+	// Repeats is one step with one result, with no new change to the files in between.
 	Repeats int
+	// Retraced is all such repeats together, which finds a long cycle in its second round.
+	Retraced int
 	// Errors is one error, whatever was tried in between, unless that reached a new file or fixed a test.
 	Errors int
 	// Refusals are edits that did not apply, and Rewrites are edits of one place, among the recent steps.
@@ -20,7 +22,7 @@ type Limits struct {
 }
 
 // Calibrated holds the limits that benchmarks/reaper chooses on recorded runs.
-var Calibrated = Limits{Repeats: 4, Errors: 6, Refusals: 6, Rewrites: 8, Returns: 3, Idle: 60}
+var Calibrated = Limits{Repeats: 4, Retraced: 5, Errors: 6, Refusals: 6, Rewrites: 5, Returns: 3, Idle: 35}
 
 const recentSteps = 24
 
@@ -41,9 +43,18 @@ type seen struct {
 	Error   uint32  `json:"error,omitempty"`
 	Failing int     `json:"failing,omitempty"`
 	Refused bool    `json:"refused,omitempty"`
+	Meant   string  `json:"meant,omitempty"`
 	Changed *region `json:"changed,omitempty"`
 	NewFile bool    `json:"new_file,omitempty"`
+	Moved   bool    `json:"moved,omitempty"`
+	// Again means that the step was done before, with this result and no news since.
+	Again bool `json:"again,omitempty"`
 }
+
+func (s seen) same(other seen) bool { return s.Action == other.Action && s.Result == other.Result }
+
+// isNews reports whether the step changed the files in a way that no recent step had.
+func (s seen) isNews() bool { return s.Changed != nil && !s.Again }
 
 // observe returns the worst stall that this step adds to. tested says that the turn has a Test,
 // whose error then stands for the turn.
@@ -64,6 +75,9 @@ func (s *stall) observe(limits Limits, step Step, tested bool) (level float64, w
 	}
 	if step.Kind == Test {
 		return level, why
+	}
+	if now.Again {
+		worst(s.count(func(each seen) bool { return each.Again }, seen.isNews), limits.Retraced, "%d recent steps only repeated earlier ones")
 	}
 	if now.Changed != nil {
 		s.Idle = 0
@@ -91,11 +105,15 @@ func (s *stall) observe(limits Limits, step Step, tested bool) (level float64, w
 
 func (s *stall) note(step Step, tested bool) seen {
 	now := seen{Failing: step.Failing, Refused: step.Kind == Edit && step.Failed}
+	if now.Refused && len(step.Hunks) > 0 {
+		now.Meant = step.Hunks[0].File
+	}
 	if step.Kind != Test {
 		now.Action, now.Result = fingerprint(normalise(step.Action)), fingerprint(normalise(step.Output))
 	}
 	if step.Kind == Test || step.Kind == Command && !tested && (runsCode(step.Action) || ShowsError(step.Output)) {
 		now.Error = signature(step)
+		now.Moved = s.moved(now)
 	}
 	if step.changedFiles() {
 		largest := slices.MaxFunc(regionsOf(step.Hunks), func(a, b region) int { return len(a.Words) - len(b.Words) })
@@ -106,6 +124,15 @@ func (s *stall) note(step Step, tested bool) seen {
 				now.NewFile, s.Files = true, keepLast(append(s.Files, h.File), 128)
 			}
 		}
+	}
+	// A command may write something new each time, so only an edit can be a change that was made before.
+	switch {
+	case step.Kind == Edit && now.Changed != nil:
+		now.Again = slices.ContainsFunc(s.Recent, func(each seen) bool {
+			return now.same(each) && each.Changed != nil && each.Changed.likeness(*now.Changed) >= samePlace
+		})
+	case step.Kind != Test && now.Changed == nil:
+		now.Again = s.count(now.same, seen.isNews) > 0
 	}
 	s.Recent = keepLast(append(s.Recent, now), recentSteps)
 	return now
@@ -132,23 +159,20 @@ func (s *stall) errors(now seen) int {
 	return s.count(same, func(each seen) bool { return each.NewFile || each.Failing > now.Failing })
 }
 
-// rewrites starts again at a result that differs from the one before it: a new error or fewer failures.
+// rewrites starts again at a result that was progress: a new error or fewer failures.
 func (s *stall) rewrites(now seen) int {
-	var later seen
-	return s.count(func(each seen) bool { return each.Changed != nil && each.Changed.likeness(*now.Changed) >= samePlace }, func(each seen) bool {
-		if each.Failing == 0 {
-			return false
-		}
-		moved := later.Failing > 0 && (each.Failing > later.Failing || each.Error != later.Error)
-		later = each
-		return moved
-	})
+	return s.count(func(each seen) bool { return each.Changed != nil && each.Changed.likeness(*now.Changed) >= samePlace }, func(each seen) bool { return each.Moved })
+}
+
+// moved reports whether a failure is unlike, or smaller than, every recent one.
+func (s *stall) moved(now seen) bool {
+	return now.Error != 0 && !slices.ContainsFunc(s.Recent, func(each seen) bool { return each.Error == now.Error && each.Failing <= now.Failing })
 }
 
 func (s *stall) repeats(now seen) (repeats int, polling bool) {
-	repeats = s.count(func(each seen) bool { return each.Action == now.Action && each.Result == now.Result }, func(each seen) bool {
+	repeats = s.count(now.same, func(each seen) bool {
 		polling = each.Action == now.Action && each.Result != now.Result
-		return polling || each.Changed != nil
+		return polling || each.isNews()
 	})
 	return repeats, polling && repeats == 1
 }
