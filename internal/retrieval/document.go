@@ -28,7 +28,9 @@ type document struct {
 	// Words and NameWords are the lengths of the fields inText and inName.
 	Words, NameWords int
 
+	// These follow from Code, and are not stored.
 	byName map[string]int
+	calls  int
 }
 
 // posting is a chunk's position in its high 24 bits, and a count in the low 8.
@@ -63,7 +65,7 @@ func newDocument(ctx context.Context, name string, content []byte) (*document, e
 	lines := slices.Collect(bytes.Lines(content))
 	d.Chunks = cutChunks(d.Code.Symbols, lines)
 	d.collectTerms(lines)
-	d.nameSymbols()
+	d.derive()
 	return d, nil
 }
 
@@ -112,10 +114,11 @@ func (d *document) collectTerms(lines [][]byte) {
 	d.Starts = append(d.Starts, uint32(len(d.Postings)))
 }
 
-func (d *document) nameSymbols() {
+func (d *document) derive() {
 	d.byName = make(map[string]int, len(d.Code.Symbols))
 	for i, s := range d.Code.Symbols {
 		d.byName[s.Name] = i // the last one wins, as it does when the file runs
+		d.calls += len(s.Calls)
 	}
 }
 
@@ -137,6 +140,6 @@ func decodeDocument(data []byte) *document {
 	if gob.NewDecoder(bytes.NewReader(data)).Decode(d) != nil {
 		return nil
 	}
-	d.nameSymbols()
+	d.derive()
 	return d
 }

@@ -232,8 +232,12 @@ func (g *graph) callees(from node, call string) []node {
 	if !dotted || len(candidates) > 2 || slices.ContainsFunc(g.files[from.file].Code.Imports, isImport) {
 		return nil
 	}
+	if own := slices.IndexFunc(candidates, func(n node) bool { return n.file == from.file }); own >= 0 {
+		return candidates[own : own+1]
+	}
 	return slices.DeleteFunc(slices.Clone(candidates), func(n node) bool {
-		return g.files[n.file].Code.Language != g.files[from.file].Code.Language
+		code := g.files[n.file].Code
+		return code.Language != g.files[from.file].Code.Language || code.Symbols[n.symbol].Kind != index.Method
 	})
 }
 

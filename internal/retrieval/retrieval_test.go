@@ -106,13 +106,13 @@ func TestEachKindOfEvidenceFindsItsFile(t *testing.T) {
 		"web/e.ts":     "export function three() {}\n",
 	}
 	for issue, want := range map[string][2]string{
-		"parsing http headers fails":                             {"app/a.py", "matches"},
-		"ValueError: the widget has no more sprockets":           {"app/b.py", "quotes"},
-		"`Ledger.settle` hangs":                                  {"app/c.py", "defines"},
-		"see https://example.com/o/r/blob/main/app/d.py#L1":      {"app/d.py", "named"},
-		`File "C:\env\site-packages\app\d.py", line 2, in one`:   {"app/d.py", "traceback at line 2"},
-		"Oops\n    at three (/workspace/web/e.ts:1:3)":           {"web/e.ts", "traceback"},
-		"app/d.py:2: in one\n/env/other/utils.py:1: in anything": {"app/d.py", "traceback"},
+		"parsing http headers fails":                              {"app/a.py", "matches"},
+		"ValueError: the widget has no more sprockets":            {"app/b.py", "quotes"},
+		"`Ledger.settle` hangs":                                   {"app/c.py", "defines"},
+		"see https://example.com/o/r/blob/main/app/d.py#L1":       {"app/d.py", "named"},
+		`File "C:\env\site-packages\app\d.py", line 2, in one`:    {"app/d.py", "traceback at line 2"},
+		"It fails like this:\n    at x (/workspace/web/e.ts:1:3)": {"web/e.ts", "traceback"},
+		"app/d.py:2: in one\n/env/other/utils.py:1: in anything":  {"app/d.py", "traceback"},
 	} {
 		best := retrieve(t, files, retrieval.Query{Issue: issue}).Files[0]
 		require.Equal(t, want[0], best.Path, issue)

@@ -126,12 +126,20 @@ func (s *search) scale(name Signal, floor float64) {
 	}
 }
 
-// scoreStanding sets the signals that do not depend on the query.
 func (s *search) scoreStanding() {
-	source, importers := s.signal(SourceCode), s.signal(Importers)
+	source, importers, size := s.signal(SourceCode), s.signal(Importers), s.signal(Size)
+	logic, familiar := s.signal(Logic), s.signal(FamiliarFolder)
 	for i, f := range s.files {
 		source[i] = [...]float64{roleSource: 1, roleTest: 0, roleExample: 0.1, roleText: 0.1}[f.role]
 		importers[i] = math.Log1p(float64(s.graph.importers[i]))
+		size[i] = min(math.Log1p(float64(f.Words)/100)/5, 1)
+		logic[i] = min(12*float64(f.calls)/float64(f.Words+50), 1)
+		familiar[i] = 1
+		for _, t := range f.pathTerms[:f.folderTerms] {
+			if _, ok := s.report.byTerm[t]; !ok {
+				familiar[i] = max(familiar[i]-0.25, 0)
+			}
+		}
 	}
 	s.scale(Importers, math.Log1p(20))
 }
@@ -141,10 +149,10 @@ func (s *search) rank() []int {
 	s.scores = make([]float64, len(s.files))
 	evident := make([]bool, len(s.files))
 	for _, w := range s.weights {
-		standing := w.Signal == SourceCode || w.Signal == Importers
+		counts := !standing[w.Signal]
 		for i, value := range s.signals[w.Signal] {
 			s.scores[i] += w.Value * value
-			evident[i] = evident[i] || !standing && w.Value*value > 0
+			evident[i] = evident[i] || counts && w.Value*value > 0
 		}
 	}
 	var ranked []int

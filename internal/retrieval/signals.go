@@ -33,11 +33,20 @@ const (
 	// PastFix is how like the report is to one whose verified fix changed the file.
 	PastFix Signal = "past_fix"
 
+	// Size grows with the logarithm of a file's length: more code holds more bugs.
+	Size Signal = "size"
+	// Logic is how much of a file is calls, and not documentation or declarations.
+	Logic Signal = "logic"
+	// FamiliarFolder falls with each word of the file's folders that the report never uses.
+	FamiliarFolder Signal = "familiar_folder"
 	// SourceCode is 1 for source code, and less for tests, examples and other text.
 	SourceCode Signal = "source_code"
 	// Upstream is what the files already tried depend on.
 	Upstream Signal = "upstream"
 )
+
+// standing holds the signals that order files but are no reason to list one.
+var standing = map[Signal]bool{SourceCode: true, Importers: true, Size: true, Logic: true, FamiliarFolder: true}
 
 // Weight is a signal's share in a file's score.
 type Weight struct {
@@ -45,14 +54,16 @@ type Weight struct {
 	Value  float64
 }
 
-// DefaultWeights lists every signal.
+// DefaultWeights lists every signal. The values are those of `go run ./benchmarks/retrieval fit`,
+// except for the last three, which its tasks cannot show.
 func DefaultWeights() []Weight {
 	return []Weight{
-		{TitleInFile, 1.3}, {ProseInFile, 1.4}, {ReportInFile, 0.9},
-		{TitleInChunk, 0.8}, {ProseInChunk, 1.4}, {ReportInChunk, 1.2},
-		{ReportInNames, 0.7}, {TitleInPath, 0.5}, {ReportInPath, 1.1},
-		{NamedSymbol, 0.7}, {NamedPath, 1}, {Traceback, 1.3}, {QuotedString, 0.8},
-		{UsedByHits, 0.5}, {UsedByTests, 0.3}, {Importers, 1},
-		{Meaning, 1}, {PastFix, 4}, {SourceCode, 6}, {Upstream, 20},
+		{TitleInFile, 1.6}, {ProseInFile, 1.1}, {ReportInFile, 0.5},
+		{TitleInChunk, 1.4}, {ProseInChunk, 1.3}, {ReportInChunk, 1.4},
+		{ReportInNames, 0.8}, {TitleInPath, 0.6}, {ReportInPath, 1.2},
+		{NamedSymbol, 0.7}, {NamedPath, 0.9}, {Traceback, 1.1}, {QuotedString, 0.7},
+		{UsedByHits, 0.9}, {UsedByTests, 0.2}, {Importers, 0.9},
+		{Meaning, 1.3}, {Size, 0.7}, {Logic, 0.8}, {FamiliarFolder, 1.2},
+		{SourceCode, 6}, {PastFix, 4}, {Upstream, 20},
 	}
 }

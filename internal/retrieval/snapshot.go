@@ -32,9 +32,11 @@ type Snapshot struct {
 type entry struct {
 	File
 	*document
-	key       string
-	role      role
-	pathTerms []term
+	key  string
+	role role
+	// pathTerms are the words of the path; the first folderTerms of them come from its folders.
+	pathTerms   []term
+	folderTerms int
 }
 
 func newEntry(f File) *entry {
@@ -45,7 +47,11 @@ func newEntry(f File) *entry {
 		return &entry{File: f, document: &document{Skip: skipUnreadable}}
 	}
 	e := &entry{File: f, key: documentKey(f), role: roleOf(f.Path)}
-	eachWord([]byte(strings.TrimSuffix(f.Path, path.Ext(f.Path))), func(word []byte) { e.pathTerms = append(e.pathTerms, hashTerm(inPath, word)) })
+	add := func(word []byte) { e.pathTerms = append(e.pathTerms, hashTerm(inPath, word)) }
+	folder, name := path.Split(f.Path)
+	eachWord([]byte(folder), add)
+	e.folderTerms = len(e.pathTerms)
+	eachWord([]byte(strings.TrimSuffix(name, path.Ext(name))), add)
 	return e
 }
 

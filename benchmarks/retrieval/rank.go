@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"hydranet/internal/retrieval"
+)
+
+// depth is how far down the right file is looked for.
+const depth = 100
+
+// outcome is one line of results. A rank of 0 means that the file was not among the first depth.
+type outcome struct {
+	ID    string         `json:"id"`
+	Split string         `json:"split"`
+	Ranks map[string]int `json:"ranks"`
+}
+
+var groups = map[string][]retrieval.Signal{
+	"keywords": {
+		retrieval.TitleInFile, retrieval.ProseInFile, retrieval.ReportInFile, retrieval.TitleInChunk, retrieval.ProseInChunk,
+		retrieval.ReportInChunk, retrieval.ReportInNames, retrieval.TitleInPath, retrieval.ReportInPath,
+	},
+	"clues":   {retrieval.NamedSymbol, retrieval.NamedPath, retrieval.Traceback, retrieval.QuotedString},
+	"graph":   {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers},
+	"vectors": {retrieval.Meaning},
+}
+
+// variants lists the groups of signals that each way of searching turns off.
+func variants(o options) map[string][]string {
+	all := map[string][]string{"all": nil, "no_keywords": {"keywords"}, "no_clues": {"clues"}, "no_graph": {"graph"}}
+	if os.Getenv("HYDRA_EMBEDDING_MODEL") != "" {
+		all["no_vectors"] = []string{"vectors"}
+	}
+	if o.embedAll {
+		all["vectors_only"] = []string{"keywords", "clues", "graph"}
+		all["vectors_and_graph"] = []string{"keywords", "clues"}
+	}
+	return all
+}
+
+func rank(ctx context.Context, o options) error {
+	tasks, err := readTasks(o)
+	if err != nil {
+		return err
+	}
+	engine, err := retrieval.OpenEnv(ctx, o.cache, os.Getenv)
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	if o.smallest > 0 {
+		if tasks, err = smallest(ctx, o, engine, tasks); err != nil {
+			return err
+		}
+	}
+	done, err := readLines[outcome](o.out)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	out, err := os.OpenFile(o.out, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return fmt.Errorf("%w\n  name the file of results with -out", err)
+	}
+	defer out.Close()
+	for _, t := range tasks {
+		if slices.ContainsFunc(done, func(d outcome) bool { return d.ID == t.ID }) {
+			continue
+		}
+		result := outcome{ID: t.ID, Split: t.Split}
+		if err := withCommit(ctx, o.repos, t, func(c *commit) (err error) {
+			result.Ranks, err = rankTask(ctx, o, engine, c, t)
+			return err
+		}); err != nil {
+			return fmt.Errorf("%s: %w", t.ID, err)
+		}
+		if err := json.NewEncoder(out).Encode(result); err != nil {
+			return err
+		}
+	}
+	return summary(ctx, o)
+}
+
+func rankTask(ctx context.Context, o options, engine *retrieval.Engine, c *commit, t task) (map[string]int, error) {
+	snapshot, err := engine.Index(ctx, c, nil)
+	if err == nil && o.embedAll {
+		_, err = engine.Embed(ctx, snapshot, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ranks, all := map[string]int{}, variants(o)
+	// "all" sorts first, so it sees only the vectors that hydra search would have made.
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		weights := map[retrieval.Signal]float64{}
+		for _, group := range all[name] {
+			for _, signal := range groups[group] {
+				weights[signal] = 0
+			}
+		}
+		result, err := search(ctx, engine, snapshot, retrieval.Query{Issue: t.Issue, Limit: depth, Weights: weights})
+		if err != nil {
+			return nil, err
+		}
+		ranks[name] = t.position(result.Files)
+	}
+	return ranks, nil
+}
+
+// search fails where hydra would go on without vectors, since that would pass for a result.
+func search(ctx context.Context, engine *retrieval.Engine, snapshot *retrieval.Snapshot, q retrieval.Query) (retrieval.Result, error) {
+	result, err := engine.Search(ctx, snapshot, q)
+	if err == nil && len(result.Notes) > 0 && os.Getenv("HYDRA_EMBEDDING_MODEL") != "" {
+		return result, errors.New(result.Notes[0])
+	}
+	return result, err
+}
+
+func smallest(ctx context.Context, o options, engine *retrieval.Engine, tasks []task) ([]task, error) {
+	size := map[string]int{}
+	for _, t := range tasks {
+		if err := withCommit(ctx, o.repos, t, func(c *commit) error {
+			if _, err := engine.Index(ctx, c, nil); err != nil {
+				return err
+			}
+			status, err := engine.Status(ctx, c)
+			size[t.ID] = status.Embeddable
+			return err
+		}); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(tasks, func(a, b task) int { return size[a.ID] - size[b.ID] })
+	return tasks[:min(len(tasks), o.smallest)], nil
+}
+
+func summary(_ context.Context, o options) error {
+	outcomes, err := readLines[outcome](o.out)
+	if err != nil || len(outcomes) == 0 {
+		return fmt.Errorf("no results in %q\n  run rank with that -out first", o.out)
+	}
+	fmt.Println("| Split | Signals | Tasks | First | In 3 | In 5 | In 10 |\n|---|---|---|---|---|---|---|")
+	for _, split := range []string{"report", "tune", "both"} {
+		for _, variant := range slices.Sorted(maps.Keys(outcomes[0].Ranks)) {
+			var ranks []int
+			for _, result := range outcomes {
+				if result.Split == split || split == "both" {
+					ranks = append(ranks, result.Ranks[variant])
+				}
+			}
+			if len(ranks) > 0 {
+				fmt.Printf("| %s | %s | %d | %s\n", split, variant, len(ranks), rates(ranks))
+			}
+		}
+	}
+	return nil
+}
+
+func rates(ranks []int) (row string) {
+	for _, k := range []int{1, 3, 5, 10} {
+		within := 0
+		for _, r := range ranks {
+			if r > 0 && r <= k {
+				within++
+			}
+		}
+		row += fmt.Sprintf("%.1f%% | ", 100*float64(within)/float64(len(ranks)))
+	}
+	return row[:len(row)-1]
+}
