@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 TESTFLAGS ?= -timeout 25m -p 1
 PACKAGES ?= ./...
 
-.PHONY: help build demo setup test lint clean
+.PHONY: help build demo setup test bench lint clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,6 +23,9 @@ setup: ## Install and start everything that the tests need
 
 test: setup ## Run the whole test suite
 	scripts/with-docker go test $(TESTFLAGS) $(PACKAGES)
+
+bench: setup ## Measure a step, a checkpoint, a diff and a sandbox's start against Docker and git
+	scripts/with-docker go test -timeout 30m -run '^$$' -bench '^BenchmarkSandbox$$' -benchtime 1x ./e2e
 
 lint: ## Run the linters for Go, shell, Python and JavaScript
 	@scripts/setup lint

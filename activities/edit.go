@@ -63,6 +63,8 @@ func (s *Session) editable(tree, name string) ([]byte, bool, error) {
 		return nil, false, err
 	case s.manifest.Origin.InSubmodule(name):
 		return refuse("%s is in a submodule, which cannot be changed. Fix the bug in this repository's own code.", name)
+	case s.manifest.Origin.OutsideSlice(name):
+		return refuse("%s is outside %s, which this run is limited to. Put your change there.", name, strings.Join(s.settings.Paths, ", "))
 	case s.executor.Rules.InLayer(name):
 		return refuse("%s is an installed dependency, which cannot be changed. Fix the bug in this repository's own code.", name)
 	case entry.IsDir():

@@ -50,6 +50,8 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 	say(effect.Stderr != "", "[standard error]\n%s", strings.TrimRight(effect.Stderr, "\n"))
 	say(len(effect.TooLarge) > 0, "[Not saved, for being over %d MB: %s]", workspace.MaxFileSize>>20, agent.OneLine(strings.Join(effect.TooLarge, ", ")))
 	say(len(effect.InSubmodule) > 0, "[Undone, since a submodule cannot be changed: %s]", agent.OneLine(strings.Join(effect.InSubmodule, ", ")))
+	say(len(effect.OutsideSlice) > 0, "[Undone, since this run is limited to %s; scratch files belong in /tmp: %s]",
+		strings.Join(s.settings.Paths, ", "), agent.OneLine(strings.Join(effect.OutsideSlice, ", ")))
 	say(len(effect.WithSecret) > 0, "[Undone, since a file may not hold a secret's value; read its variable instead: %s]", agent.OneLine(strings.Join(effect.WithSecret, ", ")))
 	output, err := s.keep(told.String())
 	return contract.ActResult{Tree: effect.Tree, Summary: ending, Output: output, ExitCode: effect.ExitCode, Folder: effect.Folder}, err

@@ -99,6 +99,7 @@ func TestASecretReachesCommandsButNoOutputAndNoPatch(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
 	require.NotContains(t, r.Stdout+r.Stderr+u.OK("log", "last", "--json"), "s3cr3t")
+	require.NotContains(t, u.Git("--git-dir", r.GitDir, "cat-file", "--batch-all-objects", "--batch"), "s3cr3t")
 	found, _ := exec.Command("grep", "-rl", "s3cr3t", u.home).Output()
 	require.Empty(t, string(found))
 }
@@ -129,6 +130,15 @@ func TestAFixAcrossTwoWorkspacePackagesIsVerified(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.Contains(t, r.Stderr, "installing dependencies")
 	require.Equal(t, "packages/cart/index.js\npackages/tax/index.js", u.Git("diff", "--name-only", "HEAD", r.Branch))
+}
+
+func TestAFixThatNeedsANewDependencyEndsAndSaysSo(t *testing.T) {
+	u := newUser(t, "median", replies(edit("stats.py", middle, "    import orderly\n"+middle), "Done.", edit("requirements.txt", "", "orderly")))
+	r := u.Fix()
+	u.Is(r, contract.Unverified)
+	require.Contains(t, lastMessage(u.server.Requests()[2]), "imports orderly, which is not installed")
+	require.Regexp(t, `needs a new dependency \(orderly\).* requirements.txt yourself`, r.Proof.Reasons[0])
+	require.Equal(t, 1, r.Attempts)
 }
 
 func TestAFixWhoseTestsNeedPostgresIsVerified(t *testing.T) {

@@ -53,7 +53,7 @@ func (a *app) sandboxRunCommand() *cobra.Command {
 		Example: "  hydra sandbox run -- pytest -q\n  hydra sandbox run --json -- 'npm test | tail'", Args: arguments(1, 1<<20),
 	}
 	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
-	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "command_timeout",
+	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "path", "command_timeout",
 		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		origin, err := workspace.Inspect(cmd.Context(), repo)

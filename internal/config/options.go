@@ -75,6 +75,7 @@ func options(s *contract.Settings) []option {
 		{"sandbox", userOnly, choice{&s.Sandbox, []string{"docker", "bubblewrap"}}, "the back end (default: Docker if it answers)"},
 		{"image", anyone, text{&s.Image, "REF"}, "the Docker image to run in"},
 		{"memory", lowerOnly, size{&s.Memory}, "memory limit of a sandbox, such as 4g"},
+		{"path", userOnly, paths{&s.Paths, "SUBDIR"}, "limit the run to this folder, with the manifests and packages that it needs; repeatable"},
 		{"setup", anyone, text{&s.Setup, "CMD"}, "the command that installs the project's dependencies (default: detected)"},
 		{"build", anyone, text{&s.Build, "CMD"}, "a command to run before each test run"},
 		{"env", anyone, variables{&s.Env}, "a plain variable for every command, stored with the run; repeatable"},

@@ -21,6 +21,8 @@ type Settings struct {
 	Sandbox string `json:"sandbox,omitempty"`
 	Image   string `json:"image,omitempty"`
 	Memory  int64  `json:"memory,omitempty"`
+	// Paths are the folders that the run is limited to.
+	Paths []string `json:"paths,omitempty"`
 
 	Setup               string   `json:"setup,omitempty"`
 	Build               string   `json:"build,omitempty"`

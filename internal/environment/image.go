@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"runtime/debug"
 	"strings"
 	"testing/fstest"
@@ -90,13 +91,37 @@ func (p preparation) image(ctx context.Context, docker *sandbox.Docker) (name, i
 		if p.Offline {
 			return "", "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", r.name())
 		}
+		if pulled, err := p.pull(ctx, docker, r); pulled.ID != "" || err != nil {
+			return r.name(), pulled.ID, err
+		}
 		built, err := p.build(ctx, docker, r)
 		return built.Name, built.ID, err
 	}
 	if err != nil {
 		return "", "", err
 	}
-	return r.name(), held.ID, p.verify(ctx, docker, r, held)
+	return r.name(), held.ID, p.verify(ctx, docker, r.language, r.name(), held)
+}
+
+// pull fetches an image from the image repository. It returns no image, and no error, if one must be built instead.
+func (o Options) pull(ctx context.Context, docker *sandbox.Docker, r recipe) (sandbox.Image, error) {
+	if o.ImageRepository == "" {
+		return sandbox.Image{}, nil
+	}
+	name := strings.TrimSuffix(o.ImageRepository, "/") + "/" + path.Base(r.name())
+	o.notify("pulling the image %s", name)
+	if err := docker.Pull(ctx, name); err != nil {
+		o.notify("it cannot be pulled: %s", err)
+		return sandbox.Image{}, ctx.Err()
+	}
+	pulled, err := docker.Image(ctx, name)
+	if err == nil {
+		err = o.verify(ctx, docker, r.language, name, pulled)
+	}
+	if err != nil {
+		return sandbox.Image{}, err
+	}
+	return pulled, docker.Tag(ctx, pulled.ID, r.name())
 }
 
 func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (Image, error) {
@@ -160,14 +185,14 @@ func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language L
 }
 
 // verify holds an image's labels against its files. Once is enough: a run is pinned to the digest, which covers both.
-func (o Options) verify(ctx context.Context, docker *sandbox.Docker, r recipe, held sandbox.Image) error {
-	remedy := "remove it with `docker rmi " + r.name() + "`, and hydra will build its own"
+func (o Options) verify(ctx context.Context, docker *sandbox.Docker, language Language, name string, held sandbox.Image) error {
+	remedy := "remove it with `docker rmi " + name + "`, and hydra will build its own"
 	if held.Labels[labelChecksum] == "" {
-		return fmt.Errorf("the image %s was not built by HydraNet\n  %s", r.name(), remedy)
+		return fmt.Errorf("the image %s was not built by HydraNet\n  %s", name, remedy)
 	}
-	facts, err := o.measure(ctx, docker, r.language, held.ID)
+	facts, err := o.measure(ctx, docker, language, held.ID)
 	if err == nil && (facts.Checksum != held.Labels[labelChecksum] || facts.Tools != held.Labels[labelTools]) {
-		return fmt.Errorf("the labels of the image %s do not match its files\n  %s", r.name(), remedy)
+		return fmt.Errorf("the labels of the image %s do not match its files\n  %s", name, remedy)
 	}
 	return err
 }

@@ -2,9 +2,14 @@ package environment
 
 import (
 	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
 	"os/exec"
+	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -59,6 +64,68 @@ func TestAnImageUnderHydrasNameMustMatchItsLabels(t *testing.T) {
 		require.NoError(t, exec.Command("docker", "rmi", name).Run())
 		require.ErrorContains(t, err, want)
 	}
+}
+
+// serveRegistry starts an image registry on loopback, and returns its address.
+func serveRegistry(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	address, dir := listener.Addr().String(), t.TempDir()
+	require.NoError(t, listener.Close())
+	config := fmt.Sprintf("{version: 0.1, http: {addr: %q}, storage: {filesystem: {rootdirectory: %q}}}", address, dir)
+	require.NoError(t, os.WriteFile(dir+"/config.yml", []byte(config), 0o600))
+	registry := exec.CommandContext(t.Context(), "docker-registry", "serve", dir+"/config.yml")
+	require.NoError(t, registry.Start(), "run `make setup` first")
+	t.Cleanup(func() { _ = registry.Wait() })
+	require.Eventually(t, func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	}, time.Minute, 10*time.Millisecond)
+	return address
+}
+
+func TestTheImageIsPulledFromARepositoryThatHasItAndBuiltOtherwise(t *testing.T) {
+	// The smallest image that can be measured, so that pushing it takes no time.
+	docker, err := sandbox.NewDocker(t.Context())
+	require.NoError(t, err)
+	small, err := docker.Build(t.Context(), sandbox.Build{Context: dockerfile(`FROM ` + sandboxtest.BaseImage("python") + ` AS full
+RUN mkdir -p /bare/opt/hydra && for tool in /bin/sh /usr/bin/find /usr/bin/sort /usr/bin/sha256sum; do \
+	cp -L --parents $tool $(ldd $tool | grep -o '/[^ ]*') /bare; done && \
+	printf '#!/bin/sh\necho go1.26\n' >/bare/bin/go && chmod +x /bare/bin/go
+FROM scratch
+COPY --from=full /bare /`)})
+	require.NoError(t, err)
+	var notices []string
+	o := Options{
+		Backend: sandbox.BackendDocker, BaseImage: small, ImageRepository: serveRegistry(t) + "/team", Dir: sandboxtest.Folder(t, nil),
+		Progress: func(line string) { notices = append(notices, line) },
+	}
+	obtain := func() (string, error) {
+		notices = nil
+		_, id, err := preparation{Options: o, project: Project{Language: Go}}.image(t.Context(), docker)
+		return id, err
+	}
+	name := o.recipe(Project{Language: Go}).name()
+	remote := o.ImageRepository + "/" + path.Base(name)
+	publish := func(id string) {
+		require.NoError(t, docker.Tag(t.Context(), id, remote))
+		onHost(t, "docker", "push", remote)
+		onHost(t, "docker", "rmi", "--no-prune", remote, name)
+	}
+
+	built, err := obtain()
+	require.NoError(t, err)
+	require.Regexp(t, "^pulling .*it cannot be pulled.*building", strings.Join(notices, " "))
+	publish(built)
+	pulled, err := obtain()
+	require.NoError(t, err)
+	require.Equal(t, built, pulled)
+	require.Equal(t, []string{"pulling the image " + remote}, notices)
+
+	publish(small)
+	_, err = obtain()
+	onHost(t, "docker", "rmi", remote)
+	require.ErrorContains(t, err, remote+" was not built by HydraNet")
 }
 
 func TestTheImageFollowsTheVersionThatTheProjectPins(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -148,8 +149,16 @@ func (t tree) uvSelection() (options string) {
 	for _, group := range forTests(keys(manifest.Groups)) {
 		options += " --group " + word(group)
 	}
+	// A slice of a workspace lacks some of the members that the lock file lists.
+	for _, member := range uvMember.FindAllStringSubmatch(t.read("uv.lock"), -1) {
+		if _, err := fs.Stat(t.fsys, path.Join(member[2], "pyproject.toml")); err != nil {
+			options += " --no-install-package " + word(member[1])
+		}
+	}
 	return options
 }
+
+var uvMember = regexp.MustCompile(`(?m)^name = "(.*)"\n(?:version = .*\n)?source = { editable = "(.*)" }`)
 
 // nodeInstall returns the commands that install a Node project with its own package manager.
 func (t tree) nodeInstall() []string {
@@ -165,7 +174,7 @@ func (t tree) nodeInstall() []string {
 			"pnpm install --store-dir " + downloadsDir + "/pnpm --package-import-method copy",
 		}
 	case t.has(".yarnrc.yml") || (manager == "yarn" && !strings.HasPrefix(pinned, "1.")):
-		return []string{"npm install --global @yarnpkg/cli-dist@^" + cmp.Or(pinned, "4"), "YARN_ENABLE_GLOBAL_CACHE=false yarn install"}
+		return []string{"npm install --global @yarnpkg/cli-dist@~" + cmp.Or(pinned, "4"), "YARN_ENABLE_GLOBAL_CACHE=false YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"}
 	case manager == "yarn" || t.has("yarn.lock"):
 		return []string{"npm install --global yarn@" + cmp.Or(pinned, "1"), "yarn install --frozen-lockfile"}
 	case len(root.Dependencies)+len(root.DevDependencies)+len(root.Workspaces) == 0:
@@ -190,6 +199,9 @@ var (
 	// Installing compiles these, so a change to one makes the result stale.
 	nativeSource = regexp.MustCompile(`\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90)$`)
 )
+
+// DeclaresDependencies reports whether a file has a say in what set-up installs.
+func DeclaresDependencies(name string) bool { return lockFile.MatchString(name) }
 
 // lockDigest changes when a set-up would install something else.
 func (t tree) lockDigest() string {

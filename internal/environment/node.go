@@ -8,11 +8,11 @@ import (
 
 // packageJSON is the part of a package.json that detection reads.
 type packageJSON struct {
-	Scripts         map[string]string
-	Dependencies    map[string]string
-	DevDependencies map[string]string
-	PackageManager  string
-	Workspaces      json.RawMessage
+	Name, PackageManager                   string
+	Scripts                                map[string]string
+	Dependencies, DevDependencies          map[string]string
+	PeerDependencies, OptionalDependencies map[string]string
+	Workspaces                             json.RawMessage
 }
 
 func (t tree) packageJSON(dir string) packageJSON {

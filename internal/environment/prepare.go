@@ -22,6 +22,8 @@ type Options struct {
 	Image string
 	// BaseImage replaces the FROM of hydra's own images, for hosts that cannot reach the public one.
 	BaseImage string
+	// ImageRepository is where hydra's own images are pulled from. Without one they are built.
+	ImageRepository string
 	// Repo is the user's checkout. It is only read, for its .venv and node_modules.
 	Repo string
 	// Dir is a disposable folder that holds the base tree. Prepare may change its owner and its content.

@@ -1,6 +1,7 @@
 package environment
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"path"
@@ -71,10 +72,10 @@ func (t tree) project() Project {
 		p.Suite, p.install = t.pythonSuite(), t.pythonInstall()
 	case Node:
 		p.Runtime = t.pinned("nodejs", ".nvmrc", ".node-version")
-		p.Suite, p.install = t.nodeSuite(), t.nodeInstall()
+		p.Suite, p.install = t.inPackages(tree.nodeSuite, tree.nodeInstall, "package.json")
 	case Go:
 		p.Runtime = submatch(`(?m)^go\s+(\d+\.\d+)`, t.read("go.mod")+t.read("go.work"))
-		p.Suite, p.install = "go test ./...", t.goInstall()
+		p.Suite, p.install = t.inPackages(tree.goSuite, tree.goInstall, "go.mod", "go.work")
 	}
 	if p.Suite == "" && regexp.MustCompile(`(?m)^test\s*:([^=]|$)`).MatchString(t.read("Makefile")) {
 		p.Suite = "make test"
@@ -83,6 +84,41 @@ func (t tree) project() Project {
 		p.pythonRoots = t.pythonRoots()
 	}
 	return p
+}
+
+// inPackages returns the root's commands or, if the root has no manifest, those of the topmost folders that do.
+func (t tree) inPackages(suiteOf func(tree) string, installOf func(tree) []string, manifests ...string) (suite string, install []string) {
+	dirs := t.dirsWith(manifests...)
+	if len(dirs) == 0 || t.has(manifests...) {
+		return suiteOf(t), installOf(t)
+	}
+	var suites []string
+	for _, dir := range dirs {
+		if slices.ContainsFunc(dirs, func(above string) bool { return strings.HasPrefix(dir, above+"/") }) {
+			continue
+		}
+		fsys, _ := fs.Sub(t.fsys, dir) // the name came from the tree
+		part, cd := scan(fsys), "cd "+word(dir)+" && "
+		if steps := installOf(part); len(steps) > 0 {
+			install = append(install, "("+cd+strings.Join(steps, " && ")+")")
+		}
+		if command := suiteOf(part); command != "" {
+			suites = append(suites, cd+command)
+		}
+	}
+	if len(suites) <= 1 {
+		return strings.Join(suites, ""), install
+	}
+	return "failed=0; (" + strings.Join(suites, ") || failed=1; (") + ") || failed=1; exit $failed", install
+}
+
+// goSuite names each module of a Go workspace, since ./... stops at a module's edge.
+func (t tree) goSuite() string {
+	var patterns []string
+	for _, match := range localModule.FindAllStringSubmatch(t.read("go.work"), -1) {
+		patterns = append(patterns, word(strings.TrimSuffix(match[1], "/")+"/..."))
+	}
+	return "go test " + cmp.Or(strings.Join(patterns, " "), "./...")
 }
 
 // DetectSuite returns the command that runs the project's whole test suite, or "".
@@ -130,14 +166,18 @@ func scan(fsys fs.FS) tree {
 		case err != nil || name == ".":
 		case !entry.IsDir():
 			t.files = append(t.files, name)
-		case entry.Name()[0] == '.' || entry.Name() == "node_modules" || entry.Name() == "site-packages" ||
-			strings.Count(name, "/") >= scanDepth-1:
+		case isThirdParty(entry.Name()) || strings.Count(name, "/") >= scanDepth-1:
 			return fs.SkipDir
 		}
 		return nil
 	})
 	slices.Sort(t.files)
 	return t
+}
+
+// isThirdParty is true for the folders of tools and of installed packages.
+func isThirdParty(dir string) bool {
+	return dir[0] == '.' || dir == "node_modules" || dir == "site-packages"
 }
 
 func (t tree) has(names ...string) bool {

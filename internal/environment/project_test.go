@@ -43,8 +43,13 @@ func TestDetectSuite(t *testing.T) {
 		"Node with a helper script": {files{"package.json": `{"scripts": {"test": "x"}}`, "a.py": "", "b.py": ""}, "npm test"},
 		"a broken package.json":     {files{"package.json": "{"}, ""},
 		"a Go module":               {files{"go.mod": "module m\n"}, "go test ./..."},
-		"only a Makefile":           {files{"Makefile": "test: all\n\t./check\n"}, "make test"},
-		"nothing":                   {nil, ""},
+		"a Go workspace":            {files{"go.work": "use ./a\nuse ./b\n", "a/go.mod": ""}, "go test ./a/... ./b/..."},
+		"a module below the root":   {files{"api/go.mod": "", "api/a.go": ""}, "cd api && go test ./..."},
+		"two packages below the root": {files{
+			"a/package.json": `{"scripts": {"test": "x"}}`, "b/package.json": `{"scripts": {"test": "x"}}`, "b/b.js": "",
+		}, "failed=0; (cd a && npm test) || failed=1; (cd b && npm test) || failed=1; exit $failed"},
+		"only a Makefile": {files{"Makefile": "test: all\n\t./check\n"}, "make test"},
+		"nothing":         {nil, ""},
 	} {
 		require.Equal(t, c.want, DetectSuite(treeOf(c.tree)), name)
 	}
@@ -70,13 +75,17 @@ func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
 		},
 		`^pip install -e '.\[testing\]'$`: {"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting =\n  x"},
 		"uv sync --frozen":                {"pyproject.toml": "[project]", "uv.lock": ""},
-		"poetry install":                  {"pyproject.toml": "[tool.poetry]"},
-		"^npm ci$":                        {"package.json": dependent, "package-lock.json": ""},
-		"pnpm@8 && pnpm install":          {"package.json": dependent, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
-		"pnpm@10.2.0 && ":                 {"package.json": `{"packageManager": "pnpm@10.2.0+sha512.ab; x"}`},
-		"yarn@1 && yarn install":          {"package.json": dependent, "yarn.lock": ""},
-		"^go mod download$":               {"go.mod": "", "go.sum": ""},
-		"^$":                              {"pyproject.toml": "[project]\ndependencies = [ ]", "requirements.txt": "# none\n"},
+		"--no-install-package gone$": {
+			"pyproject.toml": "[project]", "uv.lock": "name = \"gone\"\nversion = \"1\"\nsource = { editable = \"libs/gone\" }\n",
+		},
+		`^\(cd web && npm ci\)$`: {"web/package.json": dependent, "web/package-lock.json": "", "web/a.js": ""},
+		"poetry install":         {"pyproject.toml": "[tool.poetry]"},
+		"^npm ci$":               {"package.json": dependent, "package-lock.json": ""},
+		"pnpm@8 && pnpm install": {"package.json": dependent, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
+		"pnpm@10.2.0 && ":        {"package.json": `{"packageManager": "pnpm@10.2.0+sha512.ab; x"}`},
+		"yarn@1 && yarn install": {"package.json": dependent, "yarn.lock": ""},
+		"^go mod download$":      {"go.mod": "", "go.sum": ""},
+		"^$":                     {"pyproject.toml": "[project]\ndependencies = [ ]", "requirements.txt": "# none\n"},
 	} {
 		require.Regexp(t, want, strings.Join(Detect(treeOf(tree)).install, " && "))
 	}

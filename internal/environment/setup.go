@@ -29,6 +29,8 @@ type plan struct {
 	// summary is the script as the user is told of it.
 	summary, script string
 	path, env       []string
+	// network is false for a set-up that only warms a cache.
+	network bool
 	// before runs ahead of each test run.
 	before []string
 }
@@ -43,10 +45,10 @@ func (p preparation) plan(env Environment) plan {
 		return plan{}
 	case len(steps) == 0 && env.lacksPytest:
 		steps = []string{"pip install pytest"}
-	case len(steps) == 0:
+	case len(steps) == 0 && p.project.Language != Go:
 		return plan{}
 	}
-	planned := plan{summary: strings.Join(steps, " && "), path: []string{depsDir + "/bin"}}
+	planned := plan{summary: strings.Join(steps, " && "), path: []string{depsDir + "/bin"}, network: len(steps) > 0}
 	switch p.project.Language {
 	case Python:
 		steps = slices.Concat([]string{makeVenv}, steps, []string{ensurePytest})
@@ -55,7 +57,7 @@ func (p preparation) plan(env Environment) plan {
 		planned.env = []string{"GOMODCACHE=" + depsDir + "/modules"}
 		// A fresh sandbox would compile the standard library and every dependency again. Go's cache goes by
 		// content, so one from the base tree is right for any patch.
-		steps = append(slices.Clone(steps), "GOCACHE="+depsDir+"/compiled go test -count=1 -exec true ./... >/dev/null || true")
+		steps = append(slices.Clone(steps), "(export GOCACHE="+depsDir+`/compiled GOFLAGS="$GOFLAGS -count=1 -exec=true"; `+p.project.Suite+") >/dev/null || true")
 		planned.before = []string{"mkdir -p ~/.cache; [ -d ~/.cache/go-build ] || cp -Rs " + depsDir + "/compiled ~/.cache/go-build || true"}
 	case Node:
 		// pnpm would otherwise fetch the pinned version of itself, where there is no network.
@@ -93,10 +95,14 @@ func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (
 		return env, err
 	}
 	if !exists(string(cached)) {
-		if p.Offline {
+		switch {
+		case !planned.network:
+			p.notify("warming the build cache; this happens once")
+		case p.Offline:
 			return env, errors.New("the project's dependencies are not installed yet, which needs a network\n  run once without --offline")
+		default:
+			p.notify("installing dependencies, once for these lock files: %s", planned.summary)
 		}
-		p.notify("installing dependencies, once for these lock files: %s", planned.summary)
 		if err := p.install(ctx, env, planned, cached); err != nil {
 			return env, err
 		}
@@ -122,7 +128,7 @@ func (p preparation) install(ctx context.Context, env Environment, planned plan,
 	}
 	reach := findNetwork(p.RegistryCredentials)
 	spec := env.spec(p.Dir, p.Owner)
-	spec.Network = true
+	spec.Network = planned.network
 	spec.Mounts = slices.Concat(spec.Mounts, reach.mounts, []sandbox.Mount{
 		{Source: draft.deps(), Target: depsDir, Writable: true}, {Source: downloads, Target: downloadsDir, Writable: true},
 	})

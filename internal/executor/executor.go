@@ -66,8 +66,8 @@ type Effect struct {
 	Tree string
 	// Folder names the working folder. When it differs from the last command's, scratch was lost.
 	Folder string
-	// TooLarge, InSubmodule and WithSecret are changes that were left out of Tree.
-	TooLarge, InSubmodule, WithSecret []string
+	// These changes were left out of Tree.
+	TooLarge, InSubmodule, OutsideSlice, WithSecret []string
 }
 
 // Exec runs a command on a tree, and stores the tree that it leaves.
@@ -82,7 +82,10 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 			return false, err
 		}
 		if len(e.Origin.Submodules) > 0 {
-			effect.Tree, effect.InSubmodule, err = e.restoreSubmodules(effect.Tree)
+			effect.Tree, effect.InSubmodule, err = e.restore(effect.Tree, e.Origin.InSubmodule)
+		}
+		if err == nil && e.Origin.Slice != nil {
+			effect.Tree, effect.OutsideSlice, err = e.restore(effect.Tree, e.Origin.OutsideSlice)
 		}
 		if err == nil && len(e.Environment.Secrets) > 0 {
 			effect.Tree, effect.WithSecret, err = e.undoSecrets(effect.Tree, step.Tree)
@@ -92,12 +95,13 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 	return effect, err
 }
 
-func (e *Executor) restoreSubmodules(tree string) (string, []string, error) {
+// restore puts the paths that a run may not change back as the base has them.
+func (e *Executor) restore(tree string, barred func(path string) bool) (string, []string, error) {
 	back, err := e.Repo.Changes(tree, e.Origin.Base.Tree)
 	if err != nil {
 		return "", nil, err
 	}
-	back = slices.DeleteFunc(back, func(c workspace.Change) bool { return !e.Origin.InSubmodule(c.Path) })
+	back = slices.DeleteFunc(back, func(c workspace.Change) bool { return !barred(c.Path) })
 	tree, err = e.Repo.With(tree, back)
 	return tree, workspace.Paths(back), err
 }
@@ -114,7 +118,7 @@ func (e *Executor) undoSecrets(tree, earlier string) (string, []string, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		if e.Environment.HoldsSecret(append([]byte(change.Path+"\n"), content...)) {
+		if string(content) == workspace.Withheld || e.Environment.HoldsSecret(append([]byte(change.Path+"\n"), content...)) {
 			undone = append(undone, change)
 		}
 	}
@@ -220,7 +224,7 @@ func (e *Executor) swap(attempt int, p *place) *place {
 
 // open returns a place at tree in which nothing has run, from the pool if one is ready or on its way.
 func (e *Executor) open(ctx context.Context, tree string) (*place, error) {
-	defer e.pool.fill(e.Environment.Warm, func(ctx context.Context) (*place, error) { return e.start(ctx, tree) })
+	defer e.pool.fill(e.Environment.Warm, func(ctx context.Context) (*place, error) { return e.warm(ctx, tree) })
 	p := e.pool.take(ctx)
 	if p != nil && p.folder.Sync(tree) == nil && p.answers(ctx) {
 		return p, nil
@@ -235,12 +239,26 @@ func (p *place) answers(ctx context.Context) bool {
 	return err == nil && result.ExitCode == 0
 }
 
+// warm starts a place and takes its first snapshot, which is the only one that must look at every file.
+func (e *Executor) warm(ctx context.Context, tree string) (*place, error) {
+	p, err := e.start(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := p.folder.Snapshot(); err != nil {
+		p.discard()
+		return nil, err
+	}
+	return p, nil
+}
+
 func (e *Executor) start(ctx context.Context, tree string) (*place, error) {
 	uid, gid := e.Environment.User()
 	folder, err := e.Repo.Checkout(e.Dir, tree, e.Rules, workspace.Owner{UID: uid, GID: gid})
 	if err != nil {
 		return nil, err
 	}
+	folder.Withhold = e.Environment.HoldsSecret
 	box, err := e.Environment.Start(ctx, folder.Dir(), e.Owner)
 	if err != nil {
 		_ = folder.Remove()

@@ -62,29 +62,3 @@ func TestAWarmSandboxServesOneAttemptAtThatAttemptsTree(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, left)
 }
-
-// BenchmarkFirstCommand compares an attempt's first command in a warm sandbox and in a cold one.
-func BenchmarkFirstCommand(b *testing.B) {
-	for _, options := range []environment.Options{{Backend: sandbox.BackendBubblewrap}, {Image: sandboxtest.Image}} {
-		for warm, name := range []string{"cold", "warm"} {
-			options.Warm = warm
-			e := newExecutor(b, options)
-			b.Run(e.Environment.Backend+"/"+name, func(b *testing.B) {
-				for i := -1; i < b.N; i++ {
-					b.StopTimer()
-					e.swap(1, nil).discard()
-					for warm > 0 && i >= 0 && len(e.pool.waiting[0].ready) == 0 {
-						time.Sleep(time.Millisecond)
-					}
-					if i == 0 {
-						b.ResetTimer()
-					}
-					b.StartTimer()
-					_, err := e.Exec(b.Context(), Step{Attempt: 1, Key: "step", Tree: e.Origin.Base.Tree}, sandbox.Command{Script: "true"})
-					require.NoError(b, err)
-				}
-			})
-			e.Release()
-		}
-	}
-}

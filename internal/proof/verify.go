@@ -56,7 +56,8 @@ func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved [
 	if v.facts.Suite != nil {
 		decision.Suite, decision.NarrowedTo = b.Suite, v.narrowedTo
 	}
-	return decision, nil
+	err = v.explainDependencies(&decision)
+	return decision, err
 }
 
 func (v *verification) target(ctx context.Context) error {

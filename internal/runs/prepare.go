@@ -46,7 +46,7 @@ func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), 
 		manifest.Input.Settings.AllowTestChange[i] = path.Clean(allowed)
 	}
 	return s.create(ctx, &manifest, req.Progress, func(run store.Run) (err error) {
-		if err := workspace.Copy(ctx, &manifest.Origin, run.RepoDir()); err != nil {
+		if err := copyRepository(ctx, &manifest.Origin, run, req.Settings.Paths, req.Progress); err != nil {
 			return err
 		}
 		manifest.Input.Start = manifest.Origin.Base
@@ -155,7 +155,7 @@ func (s *Service) Environment(ctx context.Context, run store.Run, origin workspa
 		return env, err
 	}
 	env, err = environment.Prepare(ctx, environment.Options{
-		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"),
+		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
 		Repo: origin.Root, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
 		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress,
 		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,

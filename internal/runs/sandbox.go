@@ -3,6 +3,9 @@ package runs
 import (
 	"context"
 	"errors"
+	"os"
+	"slices"
+	"strings"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/environment"
@@ -26,10 +29,32 @@ func (s *Service) scratch(ctx context.Context, use func(store.Run) error) error 
 	return errors.Join(use(run), run.Remove())
 }
 
+// copyRepository gives a run its private copy: of the whole repository, or of the slice that some folders need.
+func copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run, paths []string, progress func(string)) error {
+	var folders []string
+	for _, name := range paths {
+		folder, err := origin.Folder(name)
+		if err != nil {
+			return err
+		}
+		folders = append(folders, folder)
+	}
+	if len(folders) > 0 && !slices.Contains(folders, ".") {
+		root, err := os.OpenRoot(origin.Root)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
+		origin.Slice = environment.Slice(root.FS(), folders)
+		progress("limited to " + sandbox.Clip(strings.Join(origin.Slice, ", "), 600) + "; no test outside that is run")
+	}
+	return workspace.Copy(ctx, origin, run.RepoDir())
+}
+
 // InSandbox runs one command in the sandbox that a run would get, on a private copy that is then thrown away.
 func (s *Service) InSandbox(ctx context.Context, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
 	err = s.scratch(ctx, func(run store.Run) error {
-		if err := workspace.Copy(ctx, &origin, run.RepoDir()); err != nil {
+		if err := copyRepository(ctx, &origin, run, settings.Paths, progress); err != nil {
 			return err
 		}
 		env, err := s.Environment(ctx, run, origin, settings, progress)

@@ -53,6 +53,14 @@ func (d *Docker) Pull(ctx context.Context, ref string) error {
 	return err
 }
 
+// Tag gives an image a further name.
+func (d *Docker) Tag(ctx context.Context, id, name string) error {
+	if err := d.api.ImageTag(ctx, id, name); err != nil {
+		return d.failure("name the image "+name, err)
+	}
+	return nil
+}
+
 // Build describes an image to build.
 type Build struct {
 	// Context holds the Dockerfile and the files that it copies.

@@ -4,13 +4,14 @@ package secret
 
 import (
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 )
 
 var variables = []string{
 	"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY",
-	"HYDRA_TEMPORAL_API_KEY", "GITHUB_TOKEN", "GH_TOKEN",
+	"HYDRA_TEMPORAL_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "HYDRA_DATABASE_URL",
 }
 
 // minLength spares placeholders such as "none" or "ollama", which are ordinary words in code too.
@@ -28,10 +29,7 @@ func Redactor(getenv func(string) string, named ...string) func(string) string {
 		if len(value) < MinNamedLength || (len(value) < minLength && !slices.Contains(named, name)) {
 			continue
 		}
-		// Reports and stored results are JSON, in which a value may be escaped, with or without HTML's characters.
-		encoded, _ := json.Marshal(value)
-		escaped := string(encoded[1 : len(encoded)-1])
-		for _, form := range []string{value, escaped, html.Replace(escaped)} {
+		for _, form := range slices.Concat(spellings(value), spellings(password(value))) {
 			all = append(all, replacement{form, "[redacted " + name + "]"})
 		}
 	}
@@ -43,6 +41,26 @@ func Redactor(getenv func(string) string, named ...string) func(string) string {
 		}
 		return text
 	}
+}
+
+// spellings allows for reports and stored results, which are JSON, with or without HTML's characters escaped.
+func spellings(value string) []string {
+	if value == "" {
+		return nil
+	}
+	encoded, _ := json.Marshal(value)
+	escaped := string(encoded[1 : len(encoded)-1])
+	return []string{value, escaped, html.Replace(escaped)}
+}
+
+// password returns the password in a URL, which may turn up by itself, or "".
+func password(value string) string {
+	if address, err := url.Parse(value); err == nil {
+		if found, _ := address.User.Password(); len(found) >= minLength {
+			return found
+		}
+	}
+	return ""
 }
 
 var html = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")

@@ -173,12 +173,20 @@ func countMissing(report *Report, console string) {
 		messages = []string{console}
 	}
 	for _, message := range messages {
-		match := missingModule.FindStringSubmatch(message)
-		if match != nil || missingService.MatchString(message) {
+		module := MissingModule(message)
+		if module != "" || missingService.MatchString(message) {
 			report.MissingDependency++
 		}
-		if match != nil && !slices.Contains(report.Missing, cmp.Or(match[1:]...)) {
-			report.Missing = append(report.Missing, cmp.Or(match[1:]...))
+		if module != "" && !slices.Contains(report.Missing, module) {
+			report.Missing = append(report.Missing, module)
 		}
 	}
+}
+
+// MissingModule returns the module that a failure's message says is not installed, or "".
+func MissingModule(message string) string {
+	if match := missingModule.FindStringSubmatch(message); match != nil {
+		return cmp.Or(match[1:]...)
+	}
+	return ""
 }

@@ -3,6 +3,8 @@ package testreport
 import (
 	"cmp"
 	"encoding/json"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,14 +17,34 @@ type goEvent struct {
 
 var goStatus = map[string]Status{"pass": Passed, "fail": Failed, "skip": Skipped}
 
+// goDeclaration is a line of collectScript's that tells which file declares a test, since go itself does not.
+var goDeclaration = regexp.MustCompile(`^\./(.*_test\.go):func (\S+)`)
+
+// goFile picks, among the files that declare a test of some name, the one whose folder best fits the package.
+func goFile(id string, declared map[string][]string) (best string) {
+	pkg, test, _ := strings.Cut(id, "::")
+	test, _, _ = strings.Cut(test, "/")
+	for _, file := range declared[test] {
+		dir := path.Dir(file)
+		if (dir == "." && best == "") || (strings.HasSuffix(pkg, "/"+dir) && len(dir) >= len(path.Dir(best))) {
+			best = file
+		}
+	}
+	return best
+}
+
 // parseGoTest reads `go test -json`. It also returns what `go test` would have printed without that flag.
 func parseGoTest(text string) (p parsed, console string) {
 	p.runner = "go"
 	var shown strings.Builder
-	output := map[string][]string{}
+	output, declared := map[string][]string{}, map[string][]string{}
 	var running []string
 	failedTests := map[string]bool{}
 	for line := range strings.Lines(text) {
+		if match := goDeclaration.FindStringSubmatch(line); match != nil {
+			declared[match[2]] = append(declared[match[2]], match[1])
+			continue
+		}
 		var e goEvent
 		if json.Unmarshal([]byte(line), &e) != nil {
 			shown.WriteString(line)
@@ -66,6 +88,9 @@ func parseGoTest(text string) (p parsed, console string) {
 	for _, id := range running {
 		p.distrust("go test ended before it had reported every test")
 		p.cases = append(p.cases, Case{ID: id, Status: Failed, Message: unfinishedMessage + "\n" + strings.Join(output[id], "")})
+	}
+	for i, c := range p.cases {
+		p.cases[i].File = goFile(c.ID, declared)
 	}
 	return p, shown.String()
 }

@@ -81,7 +81,11 @@ type leftovers struct{ events, goTest, junit string }
 // and is looked for only when no reporter has spoken.
 const collectScript = `cd ` + resultsDir + ` || exit
 cat *.jsonl; reported=$?; printf '\0'
-cat *.go.json && reported=0; printf '\0'
+if cat *.go.json; then
+	reported=0
+	(cd ` + sandbox.Workspace + ` && find . -name '*_test.go' -exec grep -HoE '^func (Test|Example|Fuzz)[^(]*' {} +)
+fi
+printf '\0'
 [ $reported = 0 ] || find . ` + sandbox.Workspace + ` \( -name .git -o -name node_modules \) -prune -o -type f -name '*.xml' \
 	-newer ../started -exec grep -q '<testsuite' {} \; -exec cat {} \; -exec printf '\0' \;`
 

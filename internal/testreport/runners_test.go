@@ -34,7 +34,7 @@ func TestVitestIsReported(t *testing.T) {
 }
 
 func TestGoTestIsReported(t *testing.T) {
-	p := newProject(t, files{
+	p := newProjectIn(t, environment.Options{Backend: sandbox.BackendBubblewrap, CacheDir: t.TempDir(), Offline: true}, files{
 		"go.mod":                "module shop\ngo 1.21\n",
 		"Makefile":              "test:\n\tgo test -vet=off ./cart ./broken\n",
 		"broken/broken_test.go": "package broken\nvar x int = \"\"\n",
@@ -55,6 +55,7 @@ func TestTable(t *testing.T) {
 		"shop/cart::TestTable": failed, "shop/cart::TestTable/one": passed, "shop/cart::TestTable/two": failed,
 	})
 	require.Contains(t, caseOf(report, "shop/cart::TestTable/two").Message, "cart_test.go:7: got 3")
+	require.Equal(t, "cart/cart_test.go", caseOf(report, "shop/cart::TestTable/two").File)
 	require.Contains(t, caseOf(report, "shop/broken").Message, "cannot use")
 	require.Contains(t, report.Output, "got 3")
 	require.NotContains(t, report.Output, `"Action"`)

@@ -66,6 +66,8 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 			return err
 		}
 	}
+	// What the copy lacks would otherwise be delivered as the user's own deletions.
+	origin.Uncommitted = slices.DeleteFunc(slices.Clone(origin.Uncommitted), origin.OutsideSlice)
 	origin.Base = contract.Position{Commit: commit.String(), Tree: tree.String()}
 	return disk.Write(filepath.Join(dir, excludeFile), privateExcludes(ctx, origin.Root))
 }
@@ -88,7 +90,9 @@ func (c *copier) repository(ctx context.Context, prefix string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		name = path.Join(prefix, name)
+		if name = path.Join(prefix, name); c.origin.OutsideSlice(name) && !c.origin.leadsToSlice(name) {
+			continue
+		}
 		if err := c.path(ctx, name); disk.IsFull(err) {
 			return err
 		} else if err != nil {

@@ -19,6 +19,9 @@ type Owner struct{ UID, GID int }
 // Folder is a tree on disk, for one sandbox. It is disposable, so nothing in it is synced.
 // Whatever a command left there is hostile: it is opened only through os.Root.
 type Folder struct {
+	// Withhold, if set, picks out new content that must not reach the repository. A snapshot stores Withheld instead.
+	Withhold func(content []byte) bool
+
 	repo  *Repository
 	rules *Rules
 	owner Owner

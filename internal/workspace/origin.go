@@ -26,6 +26,8 @@ type Origin struct {
 	Uncommitted []string `json:"uncommitted,omitempty"`
 	// Submodules, and other repositories nested in this one, are copied but may not be changed.
 	Submodules []string `json:"submodules,omitempty"`
+	// Slice lists the files and folders that the run is limited to. It is nil for the whole repository.
+	Slice []string `json:"slice,omitempty"`
 	// PullRequest is where the fix is to be pushed, if anywhere.
 	PullRequest *github.Target `json:"pull_request,omitempty"`
 	// Base is the copy, in the run's own repository.

@@ -19,6 +19,9 @@ import (
 // MaxFileSize is the largest file that a command can add to a tree, or change in it.
 const MaxFileSize = 32 << 20
 
+// Withheld stands in a snapshot for content that Folder.Withhold has picked out.
+const Withheld = "[hydra withheld this file's content]\n"
+
 // node caches what is known of one path. A folder with a zero hash must have its tree written again.
 type node struct {
 	Entry
@@ -236,6 +239,9 @@ func (s *scan) child(dir *os.Root, prefix, name string, parent *node) (*node, er
 	content, err := readEntry(dir, name, info)
 	if err != nil {
 		return nil, err
+	}
+	if s.Withhold != nil && s.Withhold(content) && !s.repo.has(plumbing.ComputeHash(plumbing.BlobObject, content)) {
+		content = []byte(Withheld)
 	}
 	hash, err := s.to.put(plumbing.BlobObject, content)
 	return &node{Entry: Entry{mode, hash}, stamp: now}, err
