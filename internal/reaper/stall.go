@@ -22,7 +22,7 @@ type Limits struct {
 }
 
 // Calibrated holds the limits that benchmarks/reaper chooses on recorded runs.
-var Calibrated = Limits{Repeats: 4, Retraced: 5, Errors: 6, Refusals: 6, Rewrites: 5, Returns: 3, Idle: 35}
+var Calibrated = Limits{Repeats: 4, Retraced: 4, Errors: 6, Refusals: 5, Rewrites: 4, Returns: 3, Idle: 35}
 
 const recentSteps = 24
 
