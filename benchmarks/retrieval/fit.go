@@ -10,10 +10,10 @@ import (
 	"hydranet/internal/retrieval"
 )
 
-// A hundred tasks cannot settle twenty weights, so each is pulled towards one common value.
+// A hundred tasks cannot settle thirty weights, so each is pulled towards one common value.
 const (
-	commonWeight = 0.8
-	pull         = 2.0
+	commonWeight = 0.7
+	pull         = 5.0
 	folds        = 6
 )
 

@@ -27,9 +27,13 @@ var groups = map[string][]retrieval.Signal{
 	"keywords": {
 		retrieval.TitleInFile, retrieval.ProseInFile, retrieval.ReportInFile, retrieval.TitleInChunk, retrieval.ProseInChunk,
 		retrieval.ReportInChunk, retrieval.ReportInNames, retrieval.TitleInPath, retrieval.ReportInPath,
+		retrieval.TitlePair, retrieval.TitleInCode, retrieval.ReportInCode, retrieval.NamedLikeTests,
 	},
-	"clues":   {retrieval.NamedSymbol, retrieval.NamedPath, retrieval.Traceback, retrieval.QuotedString},
-	"graph":   {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers},
+	"clues": {
+		retrieval.NamedSymbol, retrieval.NamedPath, retrieval.Traceback, retrieval.QuotedString,
+		retrieval.UsedName, retrieval.QuotedName, retrieval.CopiedLine,
+	},
+	"graph":   {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers, retrieval.ImportedByHits},
 	"vectors": {retrieval.Meaning},
 }
 

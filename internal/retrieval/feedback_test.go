@@ -25,7 +25,7 @@ func TestAVerifiedFixLiftsItsCodeForSimilarBugsOnly(t *testing.T) {
 		require.NoError(t, engine.Learn(t.Context(), retrieval.Query{Issue: "The invoice total is one cent short", Repository: "/shop"}, shop, fixed))
 	}
 	after := search("/shop", similar)
-	require.Equal(t, "shop/units.py", paths(similarBefore)[3])
+	require.Equal(t, "shop/units.py", paths(similarBefore)[2])
 	require.Equal(t, "shop/units.py", paths(after)[1])
 	require.Contains(t, after.Files[1].Why, "the fix of a similar bug changed to_minor")
 	require.NotContains(t, similarBefore.Context, "def to_minor")

@@ -42,7 +42,7 @@ func (s *search) scoreMentions() {
 		}
 		if file, ok := s.moduleNamed(word); ok && len(files) == 0 {
 			// A report's reproduction imports modules that are not at fault.
-			if named[file] = max(named[file], 0.5); s.report.isLookup() {
+			if named[file] = max(named[file], 0.2); s.report.isLookup() {
 				named[file] = 1
 			}
 		}

@@ -16,7 +16,9 @@ const failureWeight = 0.5
 
 // report is a query taken apart.
 type report struct {
-	text string
+	text, title string
+	// unframed is the issue without its tracebacks, whose lines name code that only passed the error on.
+	unframed string
 	// gist is the report with its sentences first, for a model that reads only the start.
 	gist string
 	// terms are all that the report asks of the index, in order of first appearance.
@@ -63,6 +65,7 @@ func newReport(q Query) *report {
 	title, body, _ := strings.Cut(strings.TrimSpace(issue), "\n")
 	prose, code := splitProse(body)
 	r.gist = strings.Join([]string{title, prose, code, failure}, "\n")
+	r.title, r.unframed = title, withoutFrames(issue)
 	r.read(title, inTitle, 1)
 	r.read(prose, inProse, 1)
 	r.read(code, inWhole, 1)
@@ -102,6 +105,22 @@ func splitProse(text string) (_, _ string) {
 		afterFrame = isFrame
 	}
 	return prose.String(), code.String()
+}
+
+// numberedLine is how IPython lists the code round a frame.
+var numberedLine = regexp.MustCompile(`^\s*-*>?\s*\d+ `)
+
+func withoutFrames(text string) string {
+	var kept strings.Builder
+	afterFrame := false
+	for line := range strings.Lines(text) {
+		isFrame := pythonFrame.MatchString(line)
+		if !isFrame && !afterFrame && !numberedLine.MatchString(line) {
+			kept.WriteString(line)
+		}
+		afterFrame = isFrame
+	}
+	return kept.String()
 }
 
 // read adds the terms of text to a scope, and to the wider ones.

@@ -120,6 +120,28 @@ func TestEachKindOfEvidenceFindsItsFile(t *testing.T) {
 	}
 }
 
+func TestReadingCloselyTellsApartFilesWithTheSameWords(t *testing.T) {
+	for _, c := range []struct {
+		signal             retrieval.Signal
+		issue, decoy, real string
+	}{
+		{retrieval.UsedName, "it goes wrong when max_retries is large", "x = maxRetries", "x = max_retries"},
+		{retrieval.QuotedName, "it goes wrong when `backoff` is large", "x = 1 # backoff", "x = backoff"},
+		{retrieval.TitlePair, "the cache size is never read", "x = size + cache", "x = cache + size"},
+		{retrieval.TitleInCode, "the cache is never read at all", `x = """cache"""`, "x = cache"},
+		{retrieval.CopiedLine, "it should be changed as follows\n-  total = price * count - rebate", "total = price - count * rebate", "total=price*count-rebate"},
+	} {
+		hits := retrieve(t, tree{"a.py": c.decoy + "\n", "b.py": c.real + "\n"}, retrieval.Query{Issue: c.issue}).Files
+		require.Equal(t, "b.py", hits[0].Path, c.signal)
+		require.Greater(t, hits[0].Signals[c.signal], hits[1].Signals[c.signal], c.signal)
+	}
+}
+
+func TestAFileNamedLikeTheBestTestRanksHigher(t *testing.T) {
+	files := tree{"app/alpha.py": "def frob(): pass\n", "app/omega.py": "def frob(): pass\n", "tests/test_omega.py": "# frob\n"}
+	require.Equal(t, "app/omega.py", retrieve(t, files, retrieval.Query{Issue: "frob"}).Files[0].Path)
+}
+
 func TestAShortQueryFindsWhatItNamesBeforeWhatUsesIt(t *testing.T) {
 	for _, query := range []string{"shop/units.py", "to_minor", "shop.units"} {
 		require.Equal(t, "shop/units.py", retrieve(t, shop, retrieval.Query{Issue: query}).Files[0].Path, query)
@@ -160,10 +182,13 @@ func TestOnlyNewContentIsRead(t *testing.T) {
 	clone := &counted{tree: maps.Clone(shop)}
 	clone.tree["shop/mail.py"] = "def post(): pass\n"
 	clone.tree["moved.py"] = shop["shop/units.py"]
-	result, err := openIn(t, dir).Retrieve(t.Context(), clone, retrieval.Query{Issue: "post"})
+	engine := openIn(t, dir)
+	snapshot, err := engine.Index(t.Context(), clone, nil)
+	require.NoError(t, err)
+	require.EqualValues(t, 1, clone.reads.Load())
+	result, err := engine.Search(t.Context(), snapshot, retrieval.Query{Issue: "post"})
 	require.NoError(t, err)
 	require.Equal(t, []string{"shop/mail.py"}, paths(result))
-	require.EqualValues(t, 1, clone.reads.Load())
 }
 
 func TestAnInterruptedIndexResumes(t *testing.T) {

@@ -51,6 +51,8 @@ func (e *Engine) Search(ctx context.Context, snapshot *Snapshot, q Query) (Resul
 	}
 	direct := s.rank()
 	s.scoreGraph(direct)
+	s.scoreClosely(s.rank())
+	s.scoreNeighbours(s.rank())
 	s.scoreUpstream(direct)
 	ranked := s.rank()
 

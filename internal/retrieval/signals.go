@@ -17,16 +17,30 @@ const (
 	TitleInPath   Signal = "title_in_path"
 	ReportInPath  Signal = "report_in_path"
 
+	// The best files are read again: for two words of the title in a row, and for the best chunk without its comments.
+	TitlePair    Signal = "title_pair"
+	TitleInCode  Signal = "title_in_code"
+	ReportInCode Signal = "report_in_code"
+
 	// What a report gives away.
 	NamedSymbol  Signal = "named_symbol"
 	NamedPath    Signal = "named_path"
 	Traceback    Signal = "traceback"
 	QuotedString Signal = "quoted_string"
+	// The file's code has the report's names as they are spelt, those in backticks, or whole lines of it.
+	UsedName   Signal = "used_name"
+	QuotedName Signal = "quoted_name"
+	CopiedLine Signal = "copied_line"
 
 	// The graph: what the best hits use, what the best matching tests use, and how many files import this one.
 	UsedByHits  Signal = "used_by_hits"
 	UsedByTests Signal = "used_by_tests"
 	Importers   Signal = "importers"
+
+	// ImportedByHits is high for what the best hits import and few others do.
+	ImportedByHits Signal = "imported_by_hits"
+	// NamedLikeTests is how much a file's path shares with those of the best matching tests.
+	NamedLikeTests Signal = "named_like_tests"
 
 	// Meaning is the cosine similarity of the report to the file's nearest chunk.
 	Meaning Signal = "meaning"
@@ -58,12 +72,14 @@ type Weight struct {
 // except for the last three, which its tasks cannot show.
 func DefaultWeights() []Weight {
 	return []Weight{
-		{TitleInFile, 1.6}, {ProseInFile, 1.1}, {ReportInFile, 0.5},
-		{TitleInChunk, 1.4}, {ProseInChunk, 1.3}, {ReportInChunk, 1.4},
-		{ReportInNames, 0.8}, {TitleInPath, 0.6}, {ReportInPath, 1.2},
-		{NamedSymbol, 0.7}, {NamedPath, 0.9}, {Traceback, 1.1}, {QuotedString, 0.7},
-		{UsedByHits, 0.9}, {UsedByTests, 0.2}, {Importers, 0.9},
-		{Meaning, 1.3}, {Size, 0.7}, {Logic, 0.8}, {FamiliarFolder, 1.2},
-		{SourceCode, 6}, {PastFix, 4}, {Upstream, 20},
+		{TitleInFile, 0.9}, {ProseInFile, 0.7}, {ReportInFile, 0.3},
+		{TitleInChunk, 0.8}, {ProseInChunk, 0.9}, {ReportInChunk, 0.8},
+		{ReportInNames, 0.5}, {TitleInPath, 0.5}, {ReportInPath, 0.8},
+		{NamedSymbol, 0.6}, {NamedPath, 0.8}, {Traceback, 0.9}, {QuotedString, 0.6},
+		{TitlePair, 0.6}, {TitleInCode, 1}, {ReportInCode, 0.7},
+		{UsedName, 1}, {QuotedName, 0.9}, {CopiedLine, 0.9},
+		{UsedByHits, 0.6}, {UsedByTests, 0.2}, {Importers, 0.5}, {ImportedByHits, 1}, {NamedLikeTests, 0.8},
+		{Meaning, 1.3}, {Size, 0.5}, {Logic, 1}, {FamiliarFolder, 0.9},
+		{SourceCode, 8}, {PastFix, 4}, {Upstream, 20},
 	}
 }

@@ -50,32 +50,40 @@ func eachIdentifier(text []byte, yield func([]byte)) {
 // eachWord yields the stemmed, lower-case words of text. An identifier of several words also yields
 // them joined, so that parseURL, parse_url and "parse the URL" all meet. The slice is reused.
 func eachWord(text []byte, yield func([]byte)) {
-	var word, joined []byte
+	var buffer, joined []byte
 	eachIdentifier(text, func(name []byte) {
-		if len(name) > 64 {
-			return
-		}
 		parts := 0
 		joined = joined[:0]
-		for i, c := range name {
-			if isUpper(c) {
-				word = append(word, c|0x20)
-			} else if c != '_' {
-				word = append(word, c)
-			}
-			if len(word) == 0 || i+1 < len(name) && !startsWord(name, i+1) {
-				continue
-			}
+		eachPart(&buffer, name, func(word []byte) {
 			joined, parts = append(joined, word...), parts+1
 			if len(word) > 1 && (!isDigit(word[0]) || len(word) > 2) {
 				yield(stem(word))
 			}
-			word = word[:0]
-		}
+		})
 		if parts > 1 {
 			yield(stem(joined))
 		}
 	})
+}
+
+// eachPart yields the words of one identifier in lower case, each in the caller's buffer.
+func eachPart(buffer *[]byte, name []byte, yield func([]byte)) {
+	if len(name) > 64 {
+		return
+	}
+	word := (*buffer)[:0]
+	for i, c := range name {
+		if isUpper(c) {
+			word = append(word, c|0x20)
+		} else if c != '_' {
+			word = append(word, c)
+		}
+		if len(word) > 0 && (i+1 == len(name) || startsWord(name, i+1)) {
+			yield(word)
+			word = word[:0]
+		}
+	}
+	*buffer = word
 }
 
 func startsWord(name []byte, i int) bool {

@@ -26,14 +26,18 @@ func (s *search) seeds(files []int, chunksEach int) map[node]float64 {
 // scoreGraph walks from the best hits, and from the best matching tests, to the code that they use.
 func (s *search) scoreGraph(ranked []int) {
 	hops := cmp.Or(s.query.Hops, defaultHops)
+	s.scoreWalk(UsedByHits, s.graph.walk(s.seeds(s.bestHits(ranked), 3), hops))
+	s.scoreWalk(UsedByTests, s.graph.walk(s.seeds(s.best(ranked, roleTest, seedFiles), 3), min(hops, 1)))
+}
+
+func (s *search) bestHits(ranked []int) []int {
 	hits := s.best(ranked, roleSource, seedFiles)
 	// In a small repository the fifth best hit may be no hit at all.
 	evidence := func(file int) float64 { return s.scores[file] - s.weight(SourceCode) }
 	for len(hits) > 1 && evidence(hits[len(hits)-1]) < evidence(hits[0])/2 {
 		hits = hits[:len(hits)-1]
 	}
-	s.scoreWalk(UsedByHits, s.graph.walk(s.seeds(hits, 3), hops))
-	s.scoreWalk(UsedByTests, s.graph.walk(s.seeds(s.best(ranked, roleTest, seedFiles), 3), min(hops, 1)))
+	return hits
 }
 
 func (s *search) scoreWalk(name Signal, reached map[node]arrival) {

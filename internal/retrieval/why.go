@@ -37,12 +37,15 @@ func round(value float64) float64 { return math.Round(value*1e4) / 1e4 }
 
 func (s *search) reason(name Signal, file int) string {
 	switch name {
-	case TitleInFile, ProseInFile, ReportInFile, TitleInChunk, ProseInChunk, ReportInChunk, ReportInNames:
+	case TitleInFile, ProseInFile, ReportInFile, TitleInChunk, ProseInChunk, ReportInChunk, ReportInNames,
+		TitlePair, TitleInCode, ReportInCode, UsedName, QuotedName:
 		return s.matchedWords("matches ", file, inText)
 	case TitleInPath, ReportInPath:
 		return s.matchedWords("its path matches ", file, inPath)
 	case NamedSymbol:
 		return s.matchedWords("defines ", file, asSymbol)
+	case CopiedLine:
+		return "holds a line that the report shows"
 	case NamedPath:
 		return "named in the report"
 	case QuotedString:
