@@ -27,8 +27,9 @@ func bookkeeper(req model.Request) modeltest.Response {
 		return say(map[bool]string{true: bash("echo dead >> ledger.txt"), false: bash("cat ledger.txt")}[turn(req) == 0])
 	}
 	var steps []string
-	for i := range 6 {
-		steps = append(steps, bash(fmt.Sprintf("echo entry %d >> ledger.txt; sleep 0.05", i)))
+	entry := func(i int) string { return bash(fmt.Sprintf("echo entry %d >> ledger.txt; sleep 0.05", i)) }
+	for i := range 3 {
+		steps = append(steps, entry(2*i)+entry(2*i+1))
 	}
 	return replies(append(steps, edit("shop/units.py", "    return int(float(major) * 100)", "    return round(float(major) * 100)"))...)(req)
 }

@@ -20,8 +20,11 @@ import (
 
 func docker(t testing.TB, args ...string) string {
 	t.Helper()
-	out, err := exec.Command("docker", args...).CombinedOutput()
-	require.NoError(t, err, "docker %v: %s", args, out)
+	var complaint strings.Builder
+	cmd := exec.Command("docker", args...)
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	require.NoError(t, err, "docker %v: %s", args, &complaint)
 	return strings.TrimSpace(string(out))
 }
 
