@@ -79,7 +79,7 @@ func DefaultWeights() []Weight {
 		{TitlePair, 0.6}, {TitleInCode, 1}, {ReportInCode, 0.7},
 		{UsedName, 1}, {QuotedName, 0.9}, {CopiedLine, 0.9},
 		{UsedByHits, 0.6}, {UsedByTests, 0.2}, {Importers, 0.5}, {ImportedByHits, 1}, {NamedLikeTests, 0.8},
-		{Meaning, 1.3}, {Size, 0.5}, {Logic, 1}, {FamiliarFolder, 0.9},
+		{Meaning, 0.9}, {Size, 0.5}, {Logic, 1}, {FamiliarFolder, 0.9},
 		{SourceCode, 8}, {PastFix, 4}, {Upstream, 20},
 	}
 }
