@@ -1,7 +1,8 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 # Packages run one at a time: the end-to-end tests and the sandboxes' own would starve each other on two cores.
-TESTFLAGS ?= -timeout 25m -p 1
+# Vetting is left to `make lint`.
+TESTFLAGS ?= -timeout 25m -p 1 -vet=off
 PACKAGES ?= ./...
 
 .PHONY: help build demo setup test bench lint clean

@@ -196,7 +196,7 @@ func benchmarkAgainstGit(b *testing.B) {
 	u, e := grownCopy(b)
 	folder, err := e.Repo.Checkout(e.Dir, e.Origin.Base.Tree, e.Rules, workspace.Owner{})
 	require.NoError(b, err)
-	defer folder.Remove()
+	defer func() { require.NoError(b, folder.Remove()) }()
 	time.Sleep(time.Second) // neither trusts a stamp that is this new
 	took, at := timings{}, e.Origin.Base
 	for i := range 40 {

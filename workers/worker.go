@@ -38,8 +38,8 @@ type Worker struct {
 }
 
 var nameBinary = sync.OnceFunc(func() {
-	// The SDK would otherwise hash the whole binary at every start.
-	worker.SetBinaryChecksum("hydra") //nolint:staticcheck // no other setting avoids the hash
+	// The SDK would otherwise hash the whole binary at every start, and no other setting avoids that.
+	worker.SetBinaryChecksum("hydra")
 })
 
 // Start takes a run up where it stands, starting its workflow if need be. The caller holds the run's lock.

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/engine/server"
 	"hydranet/internal/store"
 )
 
@@ -17,7 +16,7 @@ func (a *app) engineCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return server.Run(cmd.Context(), home)
+			return runEngine(cmd.Context(), home)
 		},
 	}
 }

@@ -43,7 +43,7 @@ func (w *watcher) drain() {
 	// A background process may never stop writing; the queue holds less than this.
 	for reads := 0; len(w.folders) > 0; reads++ {
 		size, err := unix.Read(w.fd, buffer)
-		if err == unix.EAGAIN { //nolint:errorlint // a bare errno
+		if err == unix.EAGAIN {
 			return
 		}
 		lost := err != nil || reads == 1000

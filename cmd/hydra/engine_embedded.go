@@ -1,0 +1,7 @@
+//go:build !noengine
+
+package main
+
+import "hydranet/internal/engine/server"
+
+var runEngine = server.Run
