@@ -40,6 +40,8 @@ func BenchmarkProjects(b *testing.B) {
 				results := u.Events(contract.ToolResult)
 				require.NotEmpty(b, results, fix.stderr.String())
 				require.Equal(b, contract.Baseline, results[0].Tool)
+				require.Regexp(b, `\d passed`, results[0].Summary)
+				require.NotContains(b, results[0].Summary, "incomplete")
 				b.Log(results[0].Summary)
 			})
 		}

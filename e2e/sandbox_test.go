@@ -120,7 +120,7 @@ func TestAFixAcrossTwoWorkspacePackagesIsVerified(t *testing.T) {
 	u.Git("rm", "-rq", "*.py", "hydra.config.json")
 	u.Commit(map[string]string{
 		"package.json":               `{"workspaces": ["packages/*"], "scripts": {"test": "jest"}}`,
-		"packages/tax/package.json":  `{"name": "@shop/tax", "version": "1.0.0"}`,
+		"packages/tax/package.json":  `{"name": "@shop/tax", "version": "1.0.0", "main": "dist/index.js", "scripts": {"build": "mkdir dist && cp index.js dist"}}`,
 		"packages/tax/index.js":      "exports.rate = 1;\n",
 		"packages/cart/package.json": `{"name": "@shop/cart", "version": "1.0.0", "dependencies": {"@shop/tax": "1.0.0"}}`,
 		"packages/cart/index.js":     `exports.total = 5 + require("@shop/tax").rate;` + "\n",

@@ -2,17 +2,22 @@ package environment
 
 import (
 	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 )
 
 // packageJSON is the part of a package.json that detection reads.
 type packageJSON struct {
-	Name, PackageManager                   string
+	Name, PackageManager, Main             string
 	Scripts                                map[string]string
 	Dependencies, DevDependencies          map[string]string
 	PeerDependencies, OptionalDependencies map[string]string
-	Workspaces                             json.RawMessage
+	Workspaces, Exports                    json.RawMessage
 }
 
 func (t tree) packageJSON(dir string) packageJSON {
@@ -46,4 +51,52 @@ func (t tree) nodeSuite() string {
 	default:
 		return ""
 	}
+}
+
+// needs lists the names of all the packages that this one depends on.
+func (m packageJSON) needs() (names []string) {
+	for _, group := range []map[string]string{m.Dependencies, m.DevDependencies, m.PeerDependencies, m.OptionalDependencies} {
+		names = append(names, slices.Sorted(maps.Keys(group))...)
+	}
+	return names
+}
+
+var entryFolder = regexp.MustCompile(`"(?:\./)?(\w[\w-]*)/[^"]*\.[cm]?js"`)
+
+// nodeBuild builds those packages of a workspace that others import and whose entry points are not committed,
+// each after what it needs. It is a guess, so a failure does not stop the tests; it leaves them no stale output.
+func (t tree) nodeBuild() string {
+	root := t.packageJSON(".")
+	if len(root.Workspaces) == 0 && !t.has("pnpm-workspace.yaml") || strings.Contains(root.Scripts["pretest"]+root.Scripts["test"], "build") {
+		return ""
+	}
+	needed, unseen := root.needs(), map[string]string{}
+	for _, dir := range t.dirsWith("package.json") {
+		if manifest := t.packageJSON(dir); dir != "." && !notPackages.MatchString(dir) {
+			needed, unseen[manifest.Name] = append(needed, manifest.needs()...), dir
+		}
+	}
+	var steps []string
+	var visit func(names []string)
+	visit = func(names []string) {
+		for _, name := range names {
+			dir, found := unseen[name]
+			if !found {
+				continue
+			}
+			delete(unseen, name)
+			manifest := t.packageJSON(dir)
+			visit(manifest.needs())
+			for _, entry := range entryFolder.FindAllStringSubmatch(fmt.Sprintf("%q %s", manifest.Main, manifest.Exports), -1) {
+				if _, err := fs.Stat(t.fsys, path.Join(dir, entry[1])); err != nil && manifest.Scripts["build"] != "" {
+					steps = append(steps, fmt.Sprintf("(cd %s && rm -rf %s && npm run build)", word(dir), entry[1]))
+					break
+				}
+			}
+		}
+	}
+	if visit(needed); len(steps) == 0 {
+		return ""
+	}
+	return strings.Join(steps, "; ") + " || true"
 }

@@ -104,6 +104,10 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	if p.project.Language != "" {
 		o.notify("detected %s", p.project.describe())
 	}
+	if p.Build == "" && p.project.build != "" {
+		p.Build = p.project.build
+		o.notify("before each test run, unless you pass another --build: %s", p.Build)
+	}
 	if o.Repo != "" {
 		if p.Repo, err = filepath.Abs(o.Repo); err != nil {
 			return Environment{}, err

@@ -51,6 +51,8 @@ type Project struct {
 	// install holds the commands that install the dependencies, and lockDigest names their inputs.
 	install    []string
 	lockDigest string
+	// build makes what the tests import, where the manifests show that they need it.
+	build string
 }
 
 // Detect reads a project's manifests. It runs nothing.
@@ -73,6 +75,7 @@ func (t tree) project() Project {
 	case Node:
 		p.Runtime = t.pinned("nodejs", ".nvmrc", ".node-version")
 		p.Suite, p.install = t.inPackages(tree.nodeSuite, tree.nodeInstall, "package.json")
+		p.build = t.nodeBuild()
 	case Go:
 		p.Runtime = submatch(`(?m)^go\s+(\d+\.\d+)`, t.read("go.mod")+t.read("go.work"))
 		p.Suite, p.install = t.inPackages(tree.goSuite, tree.goInstall, "go.mod", "go.work")

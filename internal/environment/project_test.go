@@ -90,3 +90,20 @@ func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
 		require.Regexp(t, want, strings.Join(Detect(treeOf(tree)).install, " && "))
 	}
 }
+
+func TestWorkspacePackagesThatOthersImportAreBuiltInOrder(t *testing.T) {
+	const built = `"scripts": {"build": "tsc"}`
+	tree := files{
+		"package.json":        `{"workspaces": ["*"], "scripts": {"test": "jest"}}`,
+		"app/package.json":    `{"name": "app", "main": "dist/a.js", "dependencies": {"cart": "1", "source": "1", "kept": "1"}, ` + built + `}`,
+		"cart/package.json":   `{"name": "cart", "main": "./lib/a.js", "dependencies": {"tax": "1"}, ` + built + `}`,
+		"tax/package.json":    `{"name": "tax", "exports": {".": {"import": "./dist/a.mjs"}}, "devDependencies": {"cart": "1"}, ` + built + `}`,
+		"source/package.json": `{"name": "source", "main": "src/a.ts", ` + built + `}`,
+		"kept/package.json":   `{"name": "kept", "main": "dist/a.js", ` + built + `}`,
+		"kept/dist/a.js":      "",
+	}
+	require.Equal(t, "(cd tax && rm -rf dist && npm run build); (cd cart && rm -rf lib && npm run build) || true", Detect(treeOf(tree)).build)
+
+	tree["package.json"] = `{"workspaces": ["*"], "scripts": {"test": "npm run build && jest"}}`
+	require.Empty(t, Detect(treeOf(tree)).build)
+}

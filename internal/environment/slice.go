@@ -109,11 +109,8 @@ func (s slicer) follow(file string) {
 	case language == Go:
 		s.followGo(file)
 	case base == "package.json":
-		manifest := s.packageJSON(path.Dir(file))
-		for _, needs := range []map[string]string{manifest.Dependencies, manifest.DevDependencies, manifest.PeerDependencies, manifest.OptionalDependencies} {
-			for name := range needs {
-				s.keep(s.nodePackages[name])
-			}
+		for _, name := range s.packageJSON(path.Dir(file)).needs() {
+			s.keep(s.nodePackages[name])
 		}
 	case base == "pyproject.toml":
 		s.followRequirements(file)
