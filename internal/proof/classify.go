@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"context"
 	"path"
 	"slices"
@@ -36,6 +37,16 @@ func (p *Prover) classify(ctx context.Context, tree string, b Baseline, approved
 			folder, _ := repo.Lookup(p.base(), path.Join(path.Dir(name), "__init__.py"))
 			return folder.Exists()
 		},
+	}
+	protection.InTests = func(text string) bool {
+		return slices.ContainsFunc(protection.Known, func(name string) bool {
+			entry, _ := repo.Lookup(p.base(), name)
+			if !verdict.IsRunnable(name) || !entry.Exists() {
+				return false
+			}
+			test, _ := repo.Content(entry)
+			return bytes.Contains(test, []byte(text))
+		})
 	}
 	var described []verdict.Change
 	for _, change := range changes {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/environment"
 	"hydranet/internal/testreport"
 	"hydranet/internal/verdict"
@@ -16,8 +17,8 @@ type verification struct {
 	*Prover
 	baseline Baseline
 	patch    patch
-	// fix is the base with the patch's source changes only: the tests and hooks in it are the original ones.
-	fix string
+	// exact is the tree to judge. fix is the base with its source changes only, and so with the original tests and hooks.
+	exact, fix string
 	// suite is the command that ran, narrowed to the files in narrowedTo if there are any.
 	suite      string
 	narrowedTo []string
@@ -30,7 +31,7 @@ func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved [
 	if err != nil {
 		return verdict.Decision{}, err
 	}
-	v := &verification{Prover: p, baseline: b, patch: sorted, facts: verdict.Facts{Patch: sorted.Patch, TrustExitCode: p.Settings.TrustExitCode}}
+	v := &verification{Prover: p, baseline: b, patch: sorted, exact: tree, facts: verdict.Facts{Patch: sorted.Patch, TrustExitCode: p.Settings.TrustExitCode}}
 	if v.fix, err = p.tree(sorted, sorted.Source); err != nil {
 		return verdict.Decision{}, err
 	}
@@ -46,7 +47,7 @@ func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved [
 	}
 	// While the target fails, the suite could only cost time.
 	if t := v.facts.Target; t == nil || len(sorted.Altered) > 0 || len(t.Unfixed()) == 0 && !t.ExitFails() {
-		for _, gather := range []func(context.Context) error{v.regressions, v.proposed, func(ctx context.Context) error { return v.added(ctx, tree) }} {
+		for _, gather := range []func(context.Context) error{v.regressions, v.proposed, v.added, v.together} {
 			if err := gather(ctx); err != nil {
 				return verdict.Decision{}, err
 			}
@@ -71,7 +72,7 @@ func (v *verification) target(ctx context.Context) error {
 		return err
 	}
 	if len(trial.Broken()) > 0 {
-		return v.excuseFlaky(ctx, &trial, v.Settings.Test)
+		return v.excuseFlaky(ctx, &trial, v.Settings.Test, v.base(), v.fix)
 	}
 	if !v.baseline.Quick {
 		return nil
@@ -111,7 +112,7 @@ func (v *verification) regressions(ctx context.Context) (err error) {
 	if !slices.ContainsFunc(trial.Broken(), func(c testreport.Case) bool { return !slices.Contains(v.patch.Altered, c.File) }) {
 		return nil
 	}
-	return v.excuseFlaky(ctx, &trial, v.suite)
+	return v.excuseFlaky(ctx, &trial, v.suite, v.base(), v.fix)
 }
 
 func (v *verification) narrow() error {
@@ -136,11 +137,11 @@ func (v *verification) narrow() error {
 }
 
 // excuseFlaky reruns before it blames: a test is flaky if it now passes with the patch, or fails without it.
-func (v *verification) excuseFlaky(ctx context.Context, trial *verdict.Trial, command string) error {
+func (v *verification) excuseFlaky(ctx context.Context, trial *verdict.Trial, command, before, after string) error {
 	for _, rerun := range []struct {
 		tree  string
 		first testreport.Report
-	}{{v.fix, trial.After}, {v.base(), trial.Before}} {
+	}{{after, trial.After}, {before, trial.Before}} {
 		broken := trial.Broken()
 		if len(broken) == 0 {
 			return nil
@@ -186,17 +187,13 @@ func (v *verification) proposed(ctx context.Context) error {
 }
 
 // added runs the patch's own tests apart from the original ones: on the exact tree, and without the fix.
-func (v *verification) added(ctx context.Context, tree string) error {
-	tests := slices.Concat(v.patch.NewTests, v.patch.Altered, v.patch.Allowed)
-	runnable := slices.DeleteFunc(slices.Clone(tests), func(name string) bool {
-		entry, _ := v.Executor.Repo.Lookup(tree, name)
-		return !verdict.IsRunnable(name) || !entry.Exists()
-	})
+func (v *verification) added(ctx context.Context) error {
+	tree, tests := v.exact, slices.Concat(v.patch.NewTests, v.patch.Altered, v.patch.Allowed)
 	command := cmp.Or(v.baseline.Suite, environment.DetectSuite(v.Executor.Repo.FS(tree)), v.Settings.Test)
 	if len(tests) == 0 || command == "" {
 		return nil
 	}
-	if narrowed, possible := testreport.Narrow(command, runnable); possible {
+	if narrowed, possible := testreport.Narrow(command, v.runnable(tests)); possible {
 		command = narrowed
 	} else if len(v.narrowedTo) > 0 {
 		command = v.suite
@@ -225,4 +222,30 @@ func (v *verification) added(ctx context.Context, tree string) error {
 		trial.Flaky = append(trial.Flaky, verdict.Unstable(first, again)...)
 	}
 	return nil
+}
+
+// runnable keeps the files that a runner would collect from the exact tree.
+func (v *verification) runnable(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		entry, _ := v.Executor.Repo.Lookup(v.exact, name)
+		return !verdict.IsRunnable(name) || !entry.Exists()
+	})
+}
+
+// together runs the suite on the exact tree, as the user will. It costs a whole run, so it comes last.
+func (v *verification) together(ctx context.Context) (err error) {
+	if v.facts.Suite == nil || len(v.patch.NewTests) == 0 || verdict.Decide(v.facts).Verdict != contract.Verified {
+		return nil
+	}
+	command := v.suite
+	if len(v.narrowedTo) > 0 {
+		files := slices.Sorted(slices.Values(v.runnable(slices.Concat(v.narrowedTo, v.patch.NewTests))))
+		command, _ = testreport.Narrow(v.baseline.Suite, slices.Compact(files))
+	}
+	trial := verdict.Trial{Before: v.facts.Suite.After, Flaky: v.facts.Suite.Flaky}
+	if trial.After, err = v.run(ctx, v.exact, command); err != nil {
+		return err
+	}
+	v.facts.Together = &trial
+	return v.excuseFlaky(ctx, &trial, command, v.fix, v.exact)
 }

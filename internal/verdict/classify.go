@@ -17,6 +17,9 @@ var (
 		`(jest|vitest|vite|babel)[.-](config|setup|workspace|preset)\..*|setupTests\..*)$`)
 	// shadow would be imported in place of the runner.
 	shadow = regexp.MustCompile(`^((src|lib)/)?(_?pytest|pluggy|unittest)(\.py$|/)|\.(dist|egg)-info/|(^|/)node_modules/`)
+	// Tests keep their expectations in such folders and files, but so may a product its data.
+	dataFolder = regexp.MustCompile(`(^|/)(fixtures?|goldens?|snapshots|expected|baselines?|cassettes)/`)
+	dataFile   = regexp.MustCompile(`(\.(txt|jsonl?|[ct]sv|ya?ml|xml|golden|expected|out|snap|dat)|(^|/)[^./]+)$`)
 )
 
 // IsRunnable reports whether a runner would collect tests from this file.
@@ -35,7 +38,7 @@ func IsTest(name string) bool {
 	}
 	for depth, dir := range strings.Split(path.Dir(name), "/") {
 		switch dir {
-		case "tests", "__tests__", "__mocks__", "__snapshots__", "testdata":
+		case "tests", "__tests__", "__mocks__", "__snapshots__", "__fixtures__", "testdata", "test_data", "test-data":
 			return true
 		case "test", "testing", "spec":
 			// Deeper down, a Python package of this name is a product: django/test, sympy/testing.
@@ -63,6 +66,8 @@ type Patch struct {
 	NewTests []string
 	// Altered are existing tests that now say something else, and Hooks change how tests run.
 	Altered, Hooks []string
+	// MaybeData repeats those of Source that may be what a test expects, and not what it tests.
+	MaybeData []string
 }
 
 // Protection says which files are tests beyond what their names show, and which of them may change.
@@ -73,6 +78,8 @@ type Protection struct {
 	Allowed []string
 	// OwnRunner is true of a path whose top folder the base already has: the runner is the product there.
 	OwnRunner func(name string) bool
+	// InTests is true of a text that one of the base's tests holds.
+	InTests func(text string) bool
 }
 
 // Classify sorts the changes.
@@ -84,7 +91,9 @@ func Classify(changes []Change, protection Protection) Patch {
 		isTest := IsTest(c.Path) || slices.Contains(protection.Known, c.Path)
 		switch {
 		case !isHook && !isTest:
-			p.Source = append(p.Source, c.Path)
+			if p.Source = append(p.Source, c.Path); protection.maybeData(c) {
+				p.MaybeData = append(p.MaybeData, c.Path)
+			}
 		case !isHook && (c.Before == nil || c.Extends):
 			p.NewTests = append(p.NewTests, c.Path)
 		case protection.allows(c.Path):
@@ -103,4 +112,9 @@ func (p Protection) allows(name string) bool {
 		matched, _ := path.Match(allowed, name)
 		return matched || allowed == "." || name == allowed || strings.HasPrefix(name, allowed+"/")
 	})
+}
+
+func (p Protection) maybeData(c Change) bool {
+	return !p.allows(c.Path) && (c.Before != nil && dataFolder.MatchString(c.Path) ||
+		dataFile.MatchString(c.Path) && p.InTests != nil && p.InTests(path.Base(c.Path)))
 }

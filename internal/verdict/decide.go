@@ -17,6 +17,8 @@ type Facts struct {
 	Target, Suite *Trial
 	// Added ran the patch's own tests, without and with the fix.
 	Added *Trial
+	// Together ran the suite without and with the patch's own tests, both times with the fix.
+	Together *Trial
 	// Proposed holds the results with the altered tests in their new form.
 	Proposed *testreport.Report
 	// Unchecked says why a suite that exists could not be run.
@@ -51,13 +53,18 @@ func Decide(f Facts) Decision {
 	d.judgeTarget(f)
 	d.judgeSuite(f)
 	d.judgeAdded(f)
+	d.judgeTogether(f.Together)
 	if d.TestChanges = slices.Concat(f.Patch.Altered, f.Patch.Hooks); len(d.TestChanges) > 0 {
 		d.doubt(true, "it changes existing tests or their set-up (%s); --allow-test-change PATH accepts that", list(d.TestChanges))
+	}
+	if data := f.Patch.MaybeData; len(data) > 0 {
+		d.TestChanges = append(d.TestChanges, data...)
+		d.doubt(true, "it changes data that may be what the tests expect (%s); --allow-test-change PATH accepts that", list(data))
 	}
 	if d.Kind == "" && !d.failed && !d.beyondModel {
 		d.doubt(true, "no test fails without the fix and passes with it")
 	}
-	for _, trial := range []*Trial{f.Target, f.Suite, f.Added} {
+	for _, trial := range []*Trial{f.Target, f.Suite, f.Added, f.Together} {
 		if trial != nil {
 			d.Flaky = append(d.Flaky, trial.Flaky...)
 		}
@@ -181,11 +188,33 @@ func (d *Decision) judgeAdded(f Facts) {
 		}
 	}
 	switch fixed := t.Fixed(); {
-	case len(failing) > 0 || d.Kind != "" || t.After.Problem != "":
+	case len(failing) > 0:
+	case t.After.Problem != "":
+		d.doubt(true, "the results of the tests that the patch adds are incomplete: %s", t.After.Problem)
+	case d.Kind != "":
 	case len(fixed) > 0:
 		d.credit(contract.ProofAddedTest, *t, fixed)
 	case f.TrustExitCode && t.Before.ExitCode != 0 && t.After.ExitCode == 0:
 		d.credit(contract.ProofExitCode, *t, nil)
+	}
+}
+
+// judgeTogether catches added tests that disturb the others, as by leaking state or ending the runner.
+func (d *Decision) judgeTogether(t *Trial) {
+	if t == nil {
+		return
+	}
+	broken := t.Broken()
+	d.Broken = append(d.Broken, ids(broken)...)
+	d.blame(broken, "tests pass without those that the patch adds, but not beside them: %s")
+	switch {
+	case len(broken) > 0:
+		d.Output += outputIfMissing(t.After, broken)
+	case t.Before.ExitCode == 0 && t.ExitFails():
+		d.fail("with the tests that the patch adds, the suite exits with %d", t.After.ExitCode)
+		d.Output += t.After.Output
+	case t.After.Problem != "":
+		d.doubt(true, "with the tests that the patch adds, the suite's results are incomplete: %s", t.After.Problem)
 	}
 }
 

@@ -69,6 +69,10 @@ func TestDecide(t *testing.T) {
 		"an added test that skips an old":     {Facts{Patch: source, Target: fixed, Suite: trial("b+", "b+"), Added: trial("b~", "b~")}, contract.Failed},
 		"an added line that skips the target": {Facts{Patch: source, Target: fixed, Added: trial("a~", "a~")}, contract.Failed},
 		"an added test that hides an old":     {Facts{Patch: Patch{Source: source.Source, NewTests: []string{"f"}}, Target: fixed, Suite: trial("f::b+", "f::b+"), Added: trial("f::n+", "f::n+")}, contract.Failed},
+		"an added test that ends the runner":  {Facts{Patch: source, Target: fixed, Added: with(trial("", ""), func(t *Trial) { t.After.Problem = "ended early" })}, contract.Unverified},
+		"an added test that disturbs an old":  {Facts{Patch: source, Target: fixed, Together: trial("b+", "n+ b-")}, contract.Failed},
+		"one that leaves the old in peace":    {Facts{Patch: source, Target: fixed, Together: trial("b+ c-", "n+ b+ c-")}, contract.Verified},
+		"data that a test may expect":         {Facts{Patch: Patch{Source: []string{"a.txt"}, MaybeData: []string{"a.txt"}}, Target: fixed}, contract.Unverified},
 		"a replaced test":                     {Facts{Patch: altered, Target: fixed, Suite: trial("f::old+", "f::old-"), Proposed: &proposed}, contract.Unverified},
 		"a replaced test and a regression":    {Facts{Patch: altered, Target: fixed, Suite: trial("f::old+ g::b+", "f::old- g::b-"), Proposed: &proposed}, contract.Failed},
 		"a removed target, though allowed":    {Facts{Patch: Patch{Source: []string{"f"}, Allowed: []string{"f"}}, Target: trial("f::a- f::b+", "f::b+")}, contract.Failed},
@@ -101,6 +105,16 @@ func TestClassify(t *testing.T) {
 		Altered:  []string{"tests/data/expected.json", "check.sh", "pkg/a_test.go"},
 		Hooks:    []string{"tests/conftest.py", "sitecustomize.py", "unittest/__init__.py", "x.dist-info/entry_points.txt", "jest.config.js", "setup.cfg", "web/package.json"},
 	}, got)
+}
+
+func TestDataThatTestsMayExpectIsToldFromTheProductsOwn(t *testing.T) {
+	var changes []Change
+	for _, name := range []string{"fixtures/a.html", "sum.txt", "allowed/sum.txt", "rates.json", "sum.py"} {
+		changes = append(changes, Change{Path: name, Before: []byte("1"), After: []byte("2")})
+	}
+	changes = append(changes, Change{Path: "fixtures/new.txt", After: []byte("2")})
+	got := Classify(changes, Protection{Allowed: []string{"allowed"}, InTests: func(text string) bool { return strings.HasPrefix(text, "sum") }})
+	require.Equal(t, []string{"fixtures/a.html", "sum.txt"}, got.MaybeData)
 }
 
 func TestExtends(t *testing.T) {
