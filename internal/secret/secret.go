@@ -5,6 +5,7 @@ package secret
 import (
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -37,10 +38,32 @@ func Redactor(getenv func(string) string, named ...string) func(string) string {
 	slices.SortStableFunc(all, func(a, b replacement) int { return len(b.value) - len(a.value) })
 	return func(text string) string {
 		for _, r := range all {
-			text = strings.ReplaceAll(text, r.value, r.name)
+			text = trimAtCuts(strings.ReplaceAll(text, r.value, r.name), r.value)
 		}
 		return text
 	}
+}
+
+// cut is what stands for the middle of a long output.
+var cut = regexp.MustCompile(`\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n`)
+
+// trimAtCuts drops the piece of a value that a cut has left on either side.
+func trimAtCuts(text, value string) string {
+	for _, at := range slices.Backward(cut.FindAllStringIndex(text, -1)) {
+		if at[1] > len(text) {
+			continue
+		}
+		head, tail := text[:at[0]], text[at[1]:]
+		start, end := len(value), 0
+		for !strings.HasSuffix(head, value[:start]) {
+			start--
+		}
+		for !strings.HasPrefix(tail, value[end:]) {
+			end++
+		}
+		text = head[:len(head)-start] + text[at[0]:at[1]] + tail[len(value)-end:]
+	}
+	return text
 }
 
 // spellings allows for reports and stored results, which are JSON, with or without HTML's characters escaped.
