@@ -35,8 +35,9 @@ func word(text string) string {
 }
 
 // pythonTool installs a package manager apart from the project, whose versions it must not disturb.
+// It stays, for test commands such as `uv run pytest`.
 func pythonTool(name string) string {
-	return fmt.Sprintf("python3 -m venv %[1]s/tool; %[1]s/tool/bin/pip install -q %[2]s; %[1]s/tool/bin/%[2]s", downloadsDir, name)
+	return fmt.Sprintf("python3 -m venv %[1]s/tool; %[1]s/tool/bin/pip install -q %[2]s; mkdir -p %[1]s/bin; ln -s ../tool/bin/%[2]s %[1]s/bin; %[2]s", depsDir, name)
 }
 
 // forTests picks the names that are meant for testing, or failing that for development.

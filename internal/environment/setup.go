@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -52,7 +53,7 @@ func (p preparation) plan(env Environment) plan {
 	switch p.project.Language {
 	case Python:
 		steps = slices.Concat([]string{makeVenv}, steps, []string{ensurePytest})
-		planned.path, planned.env = append(planned.path, venvDir+"/bin"), []string{"VIRTUAL_ENV=" + venvDir}
+		planned.path, planned.env = append(planned.path, venvDir+"/bin"), []string{"VIRTUAL_ENV=" + venvDir, "UV_PROJECT_ENVIRONMENT=" + venvDir, "UV_NO_SYNC=1"}
 	case Go:
 		planned.env = []string{"GOMODCACHE=" + depsDir + "/modules"}
 		// A fresh sandbox would compile the standard library and every dependency again. Go's cache goes by
@@ -77,13 +78,20 @@ func (p preparation) alreadyInstalled(env Environment) bool {
 	return p.project.Language == Python && env.Backend == sandbox.BackendBubblewrap && (p.installed.venv != "" || p.usesHostVenv())
 }
 
+// steersInstallers matches those of the user's variables that make a cached set-up stale.
+var steersInstallers = regexp.MustCompile(`(?i)^(PIP|UV|POETRY|SETUPTOOLS|NPM|PNPM|YARN|NODE|CGO|CMAKE)_|^(GO[A-Z]+|CC|CXX|\w*FLAGS)$`)
+
 // setUp adds the project's dependencies to env, from the cache or by installing them.
 func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (Environment, error) {
 	if p.CacheDir == "" {
 		return env, errors.New("there is no folder to keep dependencies in\n  set HYDRA_HOME")
 	}
 	env.Path, env.Env = slices.Concat(planned.path, env.Path), slices.Concat(env.Env, planned.env)
-	key := digest(p.Repo, env.Backend, env.Image, env.Env, env.Path, packageStamps(env), planned.script, p.project.lockDigest)
+	steering := slices.DeleteFunc(slices.Clone(env.Env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(p.Env, pair) && !steersInstallers.MatchString(name) && !strings.Contains(planned.script, name)
+	})
+	key := digest(p.Repo, env.Backend, env.Image, steering, env.Path, packageStamps(env), planned.script, p.project.lockDigest)
 	cached := layer(filepath.Join(p.CacheDir, key))
 	if err := os.MkdirAll(p.CacheDir, 0o700); err != nil {
 		return env, err

@@ -75,6 +75,8 @@ python3 -c 'import urllib.request as r; r.urlopen("%s/tiny/")' || echo no networ
 
 		tree["app.py"], o.Offline = "changed = True", true
 		require.Equal(t, env.ID, prepare(t, o, tree).ID)
+		o.Env = []string{"DEBUG=1"}
+		require.Equal(t, env.Mounts, prepare(t, o, tree).Mounts, "a plain variable keeps the cache")
 		tree["requirements.txt"] = "tiny==2\n"
 		var notices string
 		o.Progress = func(line string) { notices += line + "\n" }
