@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"hydranet/internal/agent"
 	"hydranet/internal/contract"
 	"hydranet/internal/edit"
+	"hydranet/internal/index"
 )
 
 // edit goes from tree to tree without a working folder, so its files change all together or not at all.
@@ -21,7 +23,10 @@ func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (con
 	if err != nil {
 		return contract.ActResult{}, err
 	}
-	contents, err := edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
+	var contents map[string][]byte
+	if err = edit.Place(blocks, s.sourceFiles(in.Tree)); err == nil {
+		contents, err = edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
+	}
 	for name := range contents {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 			if _, isFile := contents[dir]; isFile {
@@ -50,6 +55,21 @@ func (s *Session) blocks(action contract.Action) ([]edit.Block, error) {
 		err = json.Unmarshal([]byte(argument), &blocks)
 	}
 	return blocks, err
+}
+
+// sourceFiles yields the code of a tree. A file that cannot be read defines nothing.
+func (s *Session) sourceFiles(tree string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		files, _ := s.repo.Files(tree)
+		for _, file := range files {
+			if index.LanguageOf(file.Path) == "" {
+				continue
+			}
+			if content, _ := s.repo.Content(file.Entry); !yield(file.Path, content) {
+				return
+			}
+		}
+	}
 }
 
 // editable reads a file for an edit, and refuses the paths that a patch cannot hold.

@@ -126,8 +126,8 @@ func (a arguments) action(tool string) Action {
 func editAction(blocks []edit.Block) Action {
 	var paths []string
 	for _, block := range blocks {
-		if !slices.Contains(paths, block.Path) {
-			paths = append(paths, block.Path)
+		if name := cmp.Or(block.Path, "a definition"); !slices.Contains(paths, name) {
+			paths = append(paths, name)
 		}
 	}
 	return Action{Kind: contract.ActionEdit, Summary: OneLine("edit " + strings.Join(paths, ", ")), Argument: encode(blocks)}

@@ -6,7 +6,7 @@ package edit
 
 import "fmt"
 
-// Block is one change to one file. An empty Search creates the file.
+// Block is one change to one file. An empty Search creates the file. Place finds a missing Path.
 type Block struct {
 	Path    string `json:"path"`
 	Search  string `json:"search"`

@@ -116,7 +116,9 @@ func (r *reader) readFenced(f fence) *Refusal {
 		if i := slices.IndexFunc(body, brokenMarker.MatchString); i >= 0 {
 			return malformed("", "The line "+quote(body[i])+" belongs to no complete edit.")
 		}
-		r.strayDefinition = r.strayDefinition || defines
+		if defines {
+			r.unplaced = append(r.unplaced, Block{Replace: joinLines(body), Rewrite: true})
+		}
 		r.strayCode = r.strayCode || f.info != "" && !f.isOutput()
 		r.prose = append(r.prose, whole...)
 		return nil

@@ -30,8 +30,9 @@ type reader struct {
 	fresh int
 	// wrapper is the open fence round SEARCH/REPLACE blocks, if any.
 	wrapper *fence
-	// strayCode is set by fenced code that names no file, strayDefinition if it defines something.
-	strayCode, strayDefinition bool
+	// strayCode is set by fenced code that names no file, and unplaced holds it if it defines something.
+	strayCode bool
+	unplaced  []Block
 }
 
 // ParseReply takes a reply in the text protocol apart. Anything that looks like an edit but cannot
@@ -43,8 +44,10 @@ func ParseReply(text string) (Parsed, error) {
 			return Parsed{}, refusal
 		}
 	}
-	if len(r.out.Blocks) == 0 && (r.strayDefinition || r.strayCode && len(r.out.Commands) == 0) {
-		return Parsed{}, malformed("", "Your reply shows code but does not say where it goes. If you are done, say so without any code.")
+	if len(r.out.Blocks) == 0 {
+		if r.out.Blocks = r.unplaced; r.unplaced == nil && r.strayCode && len(r.out.Commands) == 0 {
+			return Parsed{}, nowhere()
+		}
 	}
 	// Beside exact edits of a file, plain code from that file is only quoted.
 	exact := map[string]bool{}

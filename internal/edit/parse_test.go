@@ -1,6 +1,7 @@
 package edit_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -90,13 +91,13 @@ func TestAnUnreadableEditIsNeverTakenForDone(t *testing.T) {
 		"a.py\n´´´\nold\n=======\nnew\n>>>>>>> REPLACE\n´´´":         "no complete edit",
 		"a.py\nSEARCH:\nold\nREPLACE:\nnew":                          "no complete edit",
 		"a.rst\n<<<<<<< SEARCH\nT\n=======\n=======\nU\n>>>>>>> END": "12 signs",
-		"´´´python\ndef f():\n    pass\n´´´\n´´´bash\npytest\n´´´":   "where it goes",
-		"´´´bash\nrm a":                              "never closed",
-		"a.py\n´´´python\n´´´":                       "is empty",
-		"´´´diff\n-old\n+new\n´´´":                   "does not name",
-		"--- a/a.py\n+++ b/a.py\n@@ -3,0 +4 @@\n+x":  "no unchanged line",
-		"--- a/a.py\n+++ /dev/null\n@@\n-x":          "Run rm",
-		`{"name": "edit", "arguments": {"path": 1}}`: "Tool calls",
+		"´´´python\nx = 1\n´´´":                                      "where it goes",
+		"´´´bash\nrm a":                                              "never closed",
+		"a.py\n´´´python\n´´´":                                       "is empty",
+		"´´´diff\n-old\n+new\n´´´":                                   "does not name",
+		"--- a/a.py\n+++ b/a.py\n@@ -3,0 +4 @@\n+x":                  "no unchanged line",
+		"--- a/a.py\n+++ /dev/null\n@@\n-x":                          "Run rm",
+		`{"name": "edit", "arguments": {"path": 1}}`:                 "Tool calls",
 	} {
 		parsed, err := edit.ParseReply(ticks(reply))
 		var refusal *edit.Refusal
@@ -150,4 +151,23 @@ func TestNoReplyPanicsOrHidesAMarker(t *testing.T) {
 			require.IsType(rt, &edit.Refusal{}, err)
 		}
 	})
+}
+
+func TestADefinitionWithoutAPathGoesToTheOneFileThatHasIt(t *testing.T) {
+	tree := maps.All(map[string][]byte{
+		"a.py": []byte("def mean(v): pass\ndef twice(): pass\n"), "b.py": []byte("mean(1)\ndef meaning(): pass\ndef twice(): pass\n"),
+	})
+	place := func(name string) (string, error) {
+		parsed, err := edit.ParseReply(ticks("Here it is:\n´´´python\ndef " + name + "():\n    return 1\n´´´"))
+		require.NoError(t, err)
+		err = edit.Place(parsed.Blocks, tree)
+		return parsed.Blocks[0].Path, err
+	}
+	path, err := place("mean")
+	require.NoError(t, err)
+	require.Equal(t, "a.py", path)
+	_, err = place("twice")
+	require.ErrorContains(t, err, "Name the file")
+	_, err = place("absent")
+	require.ErrorContains(t, err, "where it goes")
 }
