@@ -18,7 +18,7 @@ func TestExploringAProjectNeedsNoModel(t *testing.T) {
 	require.Contains(t, u.OK("index-status", "--repo", u.repo), "pending")
 
 	piped := exec.Command(binary, "search", "--json", "-")
-	piped.Dir, piped.Env, piped.Stdin = u.repo, u.env, strings.NewReader("\ufeffsee shop/units.py\r\n")
+	piped.Dir, piped.Env, piped.Stdin = filepath.Join(u.repo, "tests"), u.env, strings.NewReader("\ufeffsee shop/units.py\r\n")
 	out, err := piped.Output()
 	require.NoError(t, err)
 	var found retrieval.Result

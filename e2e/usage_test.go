@@ -144,6 +144,7 @@ func TestSeveralRunsShareAHomeAtOnceAndClosedOnesNeedNoEngine(t *testing.T) {
 	failed := bad.Wait()
 	u.Is(failed, contract.Failed)
 	require.Contains(t, u.OK("log", "--follow", detached.Run), "RUN_COMPLETE       #1 verified")
+	require.NotContains(t, u.OK("log", detached.Run), "HUMAN_INPUT", "nobody sent a signal")
 
 	u.KillEngine()
 	require.NoError(t, os.RemoveAll(filepath.Join(u.home, "engine")))

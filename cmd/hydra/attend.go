@@ -42,7 +42,7 @@ func (a *app) attend(ctx context.Context, run store.Run, unlock func(), how atte
 	a.diagnostics.file.Store(log)
 	if how.detach {
 		unlock()
-		return a.detach(ctx, run, report, log)
+		return a.detach(ctx, run, report, log, how.resume)
 	}
 	a.say("run: %s (Ctrl-C suspends it, `hydra resume %[1]s` goes on)", run.ID)
 	worker, err := workers.Start(ctx, service, run, workers.Full)
@@ -109,7 +109,7 @@ func (a *app) watch(ctx context.Context, run store.Run, report *runs.Report, res
 }
 
 // detach hands the run to a `hydra resume` in a session of its own, and waits until that has taken it.
-func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, log *os.File) error {
+func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, log *os.File, resume bool) error {
 	if err := a.opened.Start(ctx, run); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, lo
 	if err != nil {
 		return err
 	}
-	child := exec.Command(self, "resume", run.ID)
+	child := exec.Command(self, "resume", run.ID, fmt.Sprint("--signal=", resume))
 	child.Stdout, child.Stderr, child.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	if err := child.Start(); err != nil {
 		return err

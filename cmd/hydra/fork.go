@@ -13,7 +13,7 @@ func (a *app) forkCommand() *cobra.Command {
 		Use:   "fork RUN --at CHECKPOINT",
 		Short: "Start a new run from a checkpoint of another",
 		Long: "Start a new run from any checkpoint of any run, with the same issue, tests and sandbox, and a fresh budget.\n" +
-			"It exits as `hydra fix` does.",
+			"It keeps the other's settings, --approve included, but not --apply or --pr. It exits as `hydra fix` does.",
 		Example: `  hydra fork last --at 3f9c2a1 --instruction "keep the test, but fix the parser instead"`,
 		Args:    arguments(1, 1),
 	}

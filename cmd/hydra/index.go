@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,9 +29,9 @@ type project struct {
 
 // onProject gives a command the --repo flag, and runs it on that folder.
 func (a *app) onProject(cmd *cobra.Command, run func(ctx context.Context, p project, args []string) error) *cobra.Command {
-	repo := cmd.Flags().String("repo", ".", "the project's folder, `DIR`")
+	repo := cmd.Flags().String("repo", "", "the project's folder, `DIR` (default: the root of the repository that you are in)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		folder, err := retrieval.ScanFolder(cmd.Context(), *repo)
+		folder, err := retrieval.ScanFolder(cmd.Context(), cmp.Or(*repo, retrieval.RootOf(cmd.Context(), ".")))
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	var detach bool
+	var detach, signal bool
 	cmd := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Go on with a run that was killed, suspended or paused",
@@ -45,10 +45,13 @@ func (a *app) resumeCommand() *cobra.Command {
 			if err := a.canGoOn(run); err != nil {
 				return err
 			}
-			return a.attend(cmd.Context(), run, unlock, attendance{detach: detach, resume: true})
+			return a.attend(cmd.Context(), run, unlock, attendance{detach: detach, resume: signal})
 		},
 	}
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background")
+	// The worker of a new, detached run has nothing to resume, and must not undo a pause.
+	cmd.Flags().BoolVar(&signal, "signal", true, "send the resume signal")
+	cmd.Flags().Lookup("signal").Hidden = true
 	return cmd
 }
 

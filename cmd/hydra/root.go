@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -20,7 +21,12 @@ func (a *app) root() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usage(cmd, err.Error()) })
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if strings.Contains(cmd.Use, "CMD") {
+			return usage(cmd, err.Error()+"; put -- before a command that has flags of its own")
+		}
+		return usage(cmd, err.Error())
+	})
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {
@@ -44,6 +50,9 @@ func usage(cmd *cobra.Command, problem string) error {
 // arguments checks how many a command was given.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && cmd.HasSubCommands() {
+			return usage(cmd, fmt.Sprintf("there is no command `%s %s`", cmd.CommandPath(), args[0]))
+		}
 		if len(args) > most {
 			return usage(cmd, fmt.Sprintf("unexpected argument %q; put text with spaces in quotes", args[most]))
 		}

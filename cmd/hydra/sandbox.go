@@ -93,7 +93,7 @@ func (a *app) showResult(result sandbox.Result) error {
 	case result.OutOfMemory:
 		a.say("hydra: the command ran out of memory\n  raise the limit with --memory")
 	case result.Lost:
-		a.say("hydra: the sandbox ended during the command\n  look for a command that exhausts processes or memory")
+		a.say("hydra: the sandbox ended during the command\n  unless it was removed, look for a command that exhausts processes or memory")
 	}
 	return nil
 }

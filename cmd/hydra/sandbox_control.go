@@ -18,6 +18,12 @@ func (a *app) sandboxes(ctx context.Context) ([]sandbox.Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	if docker, err := sandbox.NewDocker(ctx); err == nil {
+		_ = docker.Close()
+	} else {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		a.say("only bubblewrap's sandboxes can be seen, since %s", cause)
+	}
 	return append([]sandbox.Info{}, sandbox.List(ctx, service.Home.ID)...), nil
 }
 

@@ -92,6 +92,8 @@ func (e endpoint) classify(err error) *Error {
 	detail := innermost(err).Error()
 	if errors.Is(err, context.DeadlineExceeded) {
 		detail = "timed out"
+	} else if strings.HasPrefix(detail, "expected destination type") { // both SDKs' words for a reply that is not JSON
+		detail = "what it sends is not this API's JSON"
 	}
 	return &Error{Kind: Outage, Cause: fmt.Sprintf("%s %s: %s", e, verb, e.clean(detail)), Remedy: e.downRemedy, transient: true}
 }

@@ -52,6 +52,16 @@ func (l *listing) add(ctx context.Context, root, prefix string) error {
 	return nil
 }
 
+// RootOf returns the root of the repository that tracks files in dir, or else dir.
+func RootOf(ctx context.Context, dir string) string {
+	local, _ := listWithGit(ctx, dir)
+	full, _ := listWithGit(ctx, dir, "--full-name")
+	if len(local) == 0 || len(full) == 0 {
+		return dir
+	}
+	return filepath.Join(dir, strings.Repeat("../", strings.Count(full[0], "/")-strings.Count(local[0], "/")))
+}
+
 func listWithGit(ctx context.Context, dir string, options ...string) ([]string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.fsmonitor=false", "ls-files", "-z"}, options...)...)
 	// Inside a git hook these variables point at the hook's repository instead of dir.

@@ -151,7 +151,11 @@ func (r *Report) Resolve(name string) (string, error) {
 		}
 	}
 	if len(found) != 1 {
-		return "", fmt.Errorf("%q names %d checkpoints of run %s\n  `hydra show %s` lists them; give a commit, an attempt's number, or base", name, len(found), r.Run, r.Run)
+		problem := "no checkpoint"
+		if len(found) > 1 {
+			problem = "more than one checkpoint"
+		}
+		return "", fmt.Errorf("%q names %s of run %s\n  `hydra show %[3]s` lists them; give a commit, an attempt's number, or base", name, problem, r.Run)
 	}
 	return found[0], nil
 }

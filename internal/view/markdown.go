@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"hydranet/internal/contract"
@@ -11,8 +12,17 @@ import (
 
 var markup = strings.NewReplacer(`\`, `\\`, "|", `\|`, "<", "&lt;", "[", `\[`, "*", `\*`, "__", `\_\_`, "`", "\\`", "@", "@&#8203;", "\n", " ")
 
-// literal keeps text from becoming a link, a tag or a mention.
-func literal(text string) string { return markup.Replace(Safe(text)) }
+var codeSpan = regexp.MustCompile("`[^`|\n]+`|[^`]+|`")
+
+// literal keeps text from becoming a link, a tag or a mention. Code stays code.
+func literal(text string) string {
+	return codeSpan.ReplaceAllStringFunc(Safe(text), func(part string) string {
+		if len(part) > 1 && part[0] == '`' {
+			return part
+		}
+		return markup.Replace(part)
+	})
+}
 
 func bullets(out io.Writer, s sheet) {
 	for _, fact := range s {
