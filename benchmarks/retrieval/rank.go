@@ -33,19 +33,43 @@ var groups = map[string][]retrieval.Signal{
 		retrieval.NamedSymbol, retrieval.NamedPath, retrieval.Traceback, retrieval.QuotedString,
 		retrieval.UsedName, retrieval.QuotedName, retrieval.CopiedLine,
 	},
-	"graph":   {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers, retrieval.ImportedByHits},
-	"vectors": {retrieval.Meaning},
+	"graph":    {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers, retrieval.ImportedByHits},
+	"vectors":  {retrieval.Meaning},
+	"standing": {retrieval.Size, retrieval.Logic, retrieval.FamiliarFolder},
 }
 
-// variants lists the groups of signals that each way of searching turns off.
-func variants(o options) map[string][]string {
-	all := map[string][]string{"all": nil, "no_keywords": {"keywords"}, "no_clues": {"clues"}, "no_graph": {"graph"}}
+// without turns off groups of signals.
+func without(names ...string) map[retrieval.Signal]float64 {
+	weights := map[retrieval.Signal]float64{}
+	for _, name := range names {
+		for _, signal := range groups[name] {
+			weights[signal] = 0
+		}
+	}
+	return weights
+}
+
+// byVectors also gives vectors the place of keywords. At their own weight, the graph would drown them.
+func byVectors(off ...string) map[retrieval.Signal]float64 {
+	weights := without(append(off, "keywords", "clues", "standing")...)
+	for _, w := range retrieval.DefaultWeights() {
+		if slices.Contains(groups["keywords"], w.Signal) {
+			weights[retrieval.Meaning] += w.Value
+		}
+	}
+	return weights
+}
+
+// variants holds the weights that each way of searching overrides.
+func variants(o options) map[string]map[retrieval.Signal]float64 {
+	all := map[string]map[retrieval.Signal]float64{
+		"all": nil, "no_keywords": without("keywords"), "no_clues": without("clues"), "no_graph": without("graph"),
+	}
 	if os.Getenv("HYDRA_EMBEDDING_MODEL") != "" {
-		all["no_vectors"] = []string{"vectors"}
+		all["no_vectors"] = without("vectors")
 	}
 	if o.embedAll {
-		all["vectors_only"] = []string{"keywords", "clues", "graph"}
-		all["vectors_and_graph"] = []string{"keywords", "clues"}
+		all["vectors_only"], all["vectors_and_graph"] = byVectors("graph"), byVectors()
 	}
 	return all
 }
@@ -103,13 +127,7 @@ func rankTask(ctx context.Context, o options, engine *retrieval.Engine, c *commi
 	ranks, all := map[string]int{}, variants(o)
 	// "all" sorts first, so it sees only the vectors that hydra search would have made.
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		weights := map[retrieval.Signal]float64{}
-		for _, group := range all[name] {
-			for _, signal := range groups[group] {
-				weights[signal] = 0
-			}
-		}
-		result, err := search(ctx, engine, snapshot, retrieval.Query{Issue: t.Issue, Limit: depth, Weights: weights})
+		result, err := search(ctx, engine, snapshot, retrieval.Query{Issue: t.Issue, Limit: depth, Weights: all[name]})
 		if err != nil {
 			return nil, err
 		}
