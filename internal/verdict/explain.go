@@ -9,6 +9,10 @@ import (
 	"hydranet/internal/testreport"
 )
 
+// runnerFrame is a line of a JavaScript stack that lies in Node or in the test runner. There are a dozen to each
+// failure, which would fill a small model's window.
+var runnerFrame = regexp.MustCompile(`(?m)^[ \t]+at (?:.*[ (])?(?:node:|<anonymous>|\S*node_modules/(?:@?jest|@?vitest|tinypool)[-/]).*\n?`)
+
 // Explain writes failures for a model to read: the first few in full, and the others by name.
 func Explain(cases []testreport.Case, output string) string {
 	var text strings.Builder
@@ -22,10 +26,10 @@ func Explain(cases []testreport.Case, output string) string {
 			fmt.Fprintf(&text, " (%s, which is no pass)", c.Status)
 		}
 		if text.WriteString("\n"); i < 3 && c.Message != "" {
-			text.WriteString(sandbox.Clip(strings.TrimRight(c.Message, "\n"), 4000) + "\n\n")
+			text.WriteString(sandbox.Clip(strings.TrimRight(runnerFrame.ReplaceAllString(c.Message, ""), "\n"), 4000) + "\n\n")
 		}
 	}
-	return strings.TrimSpace(text.String() + sandbox.Clip(output, 4000))
+	return strings.TrimSpace(text.String() + sandbox.Clip(runnerFrame.ReplaceAllString(output, ""), 4000))
 }
 
 var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)
