@@ -21,8 +21,8 @@ type target struct {
 // fails, it returns none: the error is a *Refusal, unless it came from read or ctx.
 func Apply(ctx context.Context, blocks []Block, read func(path string) (content []byte, exists bool, err error)) (map[string][]byte, error) {
 	changed, err := apply(ctx, blocks, read)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && len(blocks) > 1 {
-		refusal.Message += fmt.Sprintf("\nNone of the %d edits was applied. Send them all again.", len(blocks))
+	if refusal, ok := errors.AsType[*Refusal](err); ok && len(blocks) > 1 && refusal.Reason != NoChange {
+		refusal.Message += fmt.Sprintf("\nNone of the %d edits was applied. Correct that one, and send them all.", len(blocks))
 	}
 	return changed, err
 }

@@ -118,6 +118,8 @@ func TestWhatCannotBeEditedIsRefused(t *testing.T) {
 	refused(t, f, edit.NoFile, edit.Block{Path: "b.txt", Search: "a\n"})
 	refused(t, f, edit.Exists, edit.Block{Path: "a.txt"})
 	refused(t, f, edit.NoChange, edit.Block{Path: "a.txt", Search: "a\n", Replace: "a\n"})
+	twice := refused(t, f, edit.NoChange, edit.Block{Path: "a.txt", Search: "a\n", Replace: "a\n"}, edit.Block{Path: "a.txt", Search: "a\n", Replace: "a\n"})
+	require.NotContains(t, twice, "send them all", "a small model would obey")
 	refused(t, f, edit.NotText, edit.Block{Path: "wide.txt", Search: "a", Replace: "b"})
 	refused(t, f, edit.NotText, edit.Block{Path: "latin.txt", Search: "a", Replace: "é"})
 
