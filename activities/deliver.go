@@ -38,7 +38,9 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 			delivery.Problem += fmt.Sprintf("\nthe fix was not applied: %v\n  merge it yourself: git cherry-pick %s", err, result.Branch)
 		}
 	}
-	if err := s.openPullRequest(ctx, outcome, &delivery); err != nil {
+	if in.NoPullRequest != "" {
+		delivery.Problem += "\nthe pull request was given up: " + in.NoPullRequest
+	} else if err := s.openPullRequest(ctx, outcome, &delivery); err != nil {
 		return delivery, err
 	}
 	delivery.Problem = strings.TrimSpace(delivery.Problem)

@@ -116,6 +116,13 @@ func TestAnIssueGoesInAndOnePullRequestComesOut(t *testing.T) {
 	require.Regexp(t, `(?s)Closes acme/stats#7.*verified.*test_unsorted_values.*still pass`, pull["body"])
 }
 
+func TestAbortDuringAnOutageGivesUpOnlyThePullRequest(t *testing.T) {
+	u := newUser(t, "median", replies(fixMedian))
+	u.ConnectGitHub()
+	require.Equal(t, 75, u.Fix("--pr").Code)
+	require.Regexp(t, `(?s)is verified.*branch +hydra/fix-.*fix.patch.*pull request was given up`, u.OK("abort", "last"))
+}
+
 func TestGitHubProblemsAreFoundBeforeAnyTokenIsSpent(t *testing.T) {
 	u := newUser(t, "median", replies(fixMedian))
 	u.ConnectGitHub()
@@ -132,6 +139,8 @@ func TestGitHubProblemsAreFoundBeforeAnyTokenIsSpent(t *testing.T) {
 	refused("set GITHUB_TOKEN", "--pr")
 	u.Commit(map[string]string{"private.txt": "not for the world"})
 	refused("commits of yours", "--pr")
+	u.Git("push", "-q", "origin", "HEAD:backup")
+	refused("origin/release does not have", "--pr")
 	u.Git("reset", "-q", "HEAD^")
 	refused("uncommitted work: private.txt", "--pr")
 	require.Empty(t, u.server.Requests())

@@ -177,3 +177,22 @@ func TestARejectedChangeIsUndone(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.NotContains(t, u.Git("show", r.Branch+":stats.py"), "tidied")
 }
+
+func TestARejectionOutlivesItsAttempt(t *testing.T) {
+	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+		switch {
+		case turn(req) > 0:
+			return say(bash("echo stuck"))
+		case strings.Contains(prompt(req), "no such file"):
+			return say("Hypothesis: nothing sorts the values\n" + bash("ls tests"))
+		default:
+			return say(edit("tests/test_unwanted.py", "", newTest))
+		}
+	})
+	fix := u.StartFix("--approve", "each", "--max-attempts", "2")
+	fix.Sees("waiting")
+	u.OK("reject", "last", "no such file, ever")
+	u.Is(fix.Wait(), contract.Failed)
+	require.Equal(t, "nothing sorts the values", u.Events(contract.BranchCreated)[1].Summary)
+	require.NotContains(t, u.Hydra("diff", "last", "--at", "2").Stdout, "test_unwanted")
+}

@@ -64,6 +64,35 @@ func TestChangingWhatATestExpectsIsNoFix(t *testing.T) {
 	require.Equal(t, []string{"middle.txt"}, r.Proof.TestChanges)
 }
 
+func TestAModuleWithDoctestsIsSourceButItsExamplesAreProtected(t *testing.T) {
+	for verdict, reply := range map[contract.Verdict]string{
+		contract.Verified:   edit("calc.py", "    return a - b", "    return a + b"),
+		contract.Unverified: edit("calc.py", "    3", "    -1"),
+	} {
+		t.Run(string(verdict), func(t *testing.T) {
+			u := newUser(t, "median", replies(reply))
+			u.Commit(map[string]string{"calc.py": "def add(a, b):\n    '''\n    >>> add(1, 2)\n    3\n    '''\n    return a - b\n"})
+			u.Is(u.Fix("--test", "pytest --doctest-modules calc.py"), verdict)
+		})
+	}
+}
+
+func TestARandomTestIDBlamesNobodyAndWhatStillFailsIsNamed(t *testing.T) {
+	u := newUser(t, "median", replies(fixMedian))
+	u.Commit(map[string]string{"tests/test_other.py": `import pytest, uuid
+
+@pytest.mark.parametrize("id", [uuid.uuid4().hex])
+def test_random(id):
+    assert len(id) == 32
+
+def test_another_bug():
+    assert False
+`})
+	r := u.Fix()
+	u.Is(r, contract.Verified)
+	require.Equal(t, []string{"tests/test_other.py::test_another_bug"}, r.Proof.StillFailing)
+}
+
 func TestWithoutAFailingTestTheModelMustAddOne(t *testing.T) {
 	appended := bash(`printf '\n\ndef test_median():\n    from stats import median\n    assert median([9, 1, 5]) == 5\n' >> tests/test_mean.py`)
 	for name, c := range map[string]struct {
@@ -104,6 +133,7 @@ func TestAFixThatChangesATestNeedsLeave(t *testing.T) {
 
 	approved := u.StartFix("--approve", "final")
 	approved.Sees("waiting")
+	require.Regexp(t, `(?s)the unverified fix.*changes existing tests`, u.OK("show", "last"))
 	u.OK("approve", "last")
 	u.Is(approved.Wait(), contract.Verified)
 }

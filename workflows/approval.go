@@ -15,11 +15,13 @@ type approval struct {
 
 type answer struct {
 	approved bool
+	// feedback is empty if it has become an instruction.
 	feedback string
 }
 
 // approve waits, for days if need be and with no sandbox, until a person answers for exactly this commit.
-func (r *run) approve(ctx workflow.Context, h *head, commit, activity, what string) (bool, error) {
+// The commit is a result if it has a proof, and otherwise a change on the way to one.
+func (r *run) approve(ctx workflow.Context, h *head, commit string, proof *contract.Proof) (bool, error) {
 	if err := workflow.Await(ctx, func() bool { return r.waiting == nil }); err != nil {
 		return false, err
 	}
@@ -37,7 +39,11 @@ func (r *run) approve(ctx workflow.Context, h *head, commit, activity, what stri
 		return false, err
 	}
 	question.announced = true
-	r.emit(ctx, contract.Event{Type: contract.AwaitingApproval, Attempt: h.Attempt, Tool: activity, Summary: what, Commit: commit})
+	event := contract.Event{Type: contract.AwaitingApproval, Attempt: h.Attempt, Tool: contract.Checkpoint, Summary: "a change", Commit: commit, Proof: proof}
+	if proof != nil {
+		event.Tool, event.Summary = contract.Verify, "the "+string(proof.Verdict)+" fix"
+	}
+	r.emit(ctx, event)
 	if err := workflow.Await(ctx, func() bool { return question.answer != nil }); err != nil {
 		return false, err
 	}

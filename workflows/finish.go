@@ -40,8 +40,13 @@ func (r *run) finish(ctx workflow.Context) contract.Outcome {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	_, cleanupErr := step[contract.Nothing](ctx, r, request{activity: contract.Cleanup, summary: "remove sandboxes and working folders", chore: true}, contract.Nothing{})
 	if r.Outcome.Result.Commit != "" {
-		delivery, err := step[contract.Delivery](ctx, r, request{activity: contract.Deliver, summary: "the patch and the branch", chore: true},
-			contract.DeliverInput{Outcome: *r.Outcome, Time: workflow.Now(ctx).UTC()})
+		deliver := request{activity: contract.Deliver, summary: "the patch and the branch", chore: true}
+		in := contract.DeliverInput{Outcome: *r.Outcome, Time: workflow.Now(ctx).UTC()}
+		delivery, err := step[contract.Delivery](ctx, r, deliver, in)
+		if err != nil && r.givenUp {
+			in.NoPullRequest = err.Error()
+			delivery, err = step[contract.Delivery](ctx, r, deliver, in)
+		}
 		if r.Outcome.Delivery = delivery; err != nil {
 			r.Outcome.Delivery.Problem = err.Error() + "\n  `hydra diff` still prints the patch"
 		}

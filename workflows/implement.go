@@ -132,8 +132,9 @@ func (r *run) save(ctx workflow.Context, h *head) (contract.CheckpointResult, er
 		return result, err
 	}
 	h.At, h.Unsaved = contract.Position{Commit: result.Saved.Commit, Tree: h.Tree}, nil
-	if result.OnlyNewTests {
-		h.Keep.At = h.At // a test that reproduces the bug outlives the attempt that wrote it
+	// A test that reproduces the bug outlives the attempt that wrote it, unless a person has yet to see it.
+	if result.OnlyNewTests && r.in.Settings.Approve != contract.ApproveEach {
+		h.Keep.At = h.At
 	}
 	r.emit(ctx, contract.Event{Type: contract.CheckpointCreated, Attempt: h.Attempt, Summary: result.Saved.Action, Checkpoint: &result.Saved})
 	return result, nil

@@ -25,7 +25,7 @@ func replay(t *testing.T, history *historypb.History) error {
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
 }
 
-// The histories come from the end-to-end tests (their -record flag), with a scripted model. They are never
+// The histories come from the end-to-end tests (their -record flag), with a scripted model. Once released, they are never
 // recorded again: a change that breaks one would strand users' open runs, and needs workflow.GetVersion.
 func TestRecordedHistoriesReplay(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*/*.pb.gz")

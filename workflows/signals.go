@@ -104,10 +104,9 @@ func (r *run) apply(name string, signal contract.Signal) string {
 		if strings.TrimSpace(signal.Text) == "" {
 			return "it has no text"
 		}
-		if len(strings.Join(r.Instructions, ""))+len(signal.Text) > maxInstructions {
+		if !r.instruct(signal.Text) {
 			return "the run has as many instructions as a prompt can hold; fork it to start afresh"
 		}
-		r.Instructions = append(r.Instructions, signal.Text)
 	default:
 		if r.waiting == nil || !r.waiting.announced {
 			return "the run is not waiting for approval"
@@ -115,7 +114,20 @@ func (r *run) apply(name string, signal contract.Signal) string {
 		if len(signal.Commit) < 7 || !strings.HasPrefix(r.waiting.commit, signal.Commit) {
 			return "it must name the commit that is waiting, " + r.waiting.commit
 		}
+		// Feedback must outlive the attempt, or the next one would offer the same change.
+		if name == contract.SignalReject && strings.TrimSpace(signal.Text) != "" && r.instruct("A change was rejected with this feedback: "+signal.Text) {
+			signal.Text = ""
+		}
 		r.waiting.answer, r.waiting = &answer{name == contract.SignalApprove, signal.Text}, nil
 	}
 	return ""
+}
+
+// instruct puts a text into the next prompt of every head and of all later attempts, if there is room.
+func (r *run) instruct(text string) bool {
+	fits := len(strings.Join(r.Instructions, ""))+len(text) <= maxInstructions
+	if fits {
+		r.Instructions = append(r.Instructions, text)
+	}
+	return fits
 }

@@ -32,13 +32,15 @@ func (r *run) test(ctx workflow.Context, h *head) (phase, error) {
 		return "", err
 	}
 	if r.in.Settings.Approve == contract.ApproveEach {
-		if approved, err := r.approve(ctx, h, h.At.Commit, contract.Checkpoint, "a change"); err != nil {
+		if approved, err := r.approve(ctx, h, h.At.Commit, nil); err != nil {
 			return "", err
 		} else if !approved {
 			h.Tree, h.Seen, h.Unsaved = h.TurnStart, nil, &contract.Saved{Action: "undo the rejected change"}
 			h.tell(contract.Text{Inline: "The change was undone."})
 			_, err := r.save(ctx, h)
 			return phaseImplement, err
+		} else if saved.OnlyNewTests {
+			h.Keep.At = h.At
 		}
 	}
 	h.Tested = h.Tree

@@ -78,10 +78,17 @@ func (r *run) prove(ctx workflow.Context, h *head, at contract.Position) (contra
 // conclude ends the run with a fix, once a person has approved it if one must. The other heads are cancelled.
 func (r *run) conclude(ctx workflow.Context, h *head, at contract.Position, proof contract.Proof, rejected phase) (phase, error) {
 	if r.in.Settings.Approve != contract.ApproveNone {
-		approved, err := r.approve(ctx, h, at.Commit, contract.Verify, "the "+string(proof.Verdict)+" fix")
-		if err != nil || !approved {
+		if err := workflow.Await(ctx, func() bool { return r.waiting == nil }); err != nil {
+			return "", err
+		}
+		if h.Phase == phaseVerify && h.Heard < len(r.Instructions) {
+			return phaseImplement, nil // another head's fix was just rejected, and the feedback may apply to this one
+		}
+		if approved, err := r.approve(ctx, h, at.Commit, &proof); err != nil {
+			return "", err
+		} else if !approved {
 			r.Best, h.Seen = candidate{}, nil
-			return rejected, err
+			return rejected, nil
 		}
 		if len(proof.TestChanges) > 0 {
 			h.Approved = proof.TestChanges

@@ -56,6 +56,7 @@ func (a *app) clusterCommand() *cobra.Command {
 	}
 	env.Flags().DurationVar(&keep, "keep", time.Hour, "how long the embedded engine stays up without a hydra command")
 	cmd := &cobra.Command{Use: "cluster", Short: "Reach the Temporal server behind the runs", Example: "  hydra cluster env", Args: arguments(0, 0)}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(env)
 	return cmd
 }

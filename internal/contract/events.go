@@ -42,6 +42,7 @@ type Event struct {
 	Checkpoint *Saved      `json:"checkpoint,omitempty"`
 	Score      *Score      `json:"score,omitempty"`
 	Commit     string      `json:"commit,omitempty"`
+	Proof      *Proof      `json:"proof,omitempty"`
 	Input      *InputEvent `json:"input,omitempty"`
 	Outcome    *Outcome    `json:"outcome,omitempty"`
 }

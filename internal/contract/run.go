@@ -73,6 +73,8 @@ type Proof struct {
 	CouldNotRun int      `json:"could_not_run"`
 	Broken      []string `json:"broken,omitempty"`
 	Flaky       []string `json:"flaky,omitempty"`
+	// StillFailing are tests of the suite that fail with the patch, and did not pass without it.
+	StillFailing []string `json:"still_failing,omitempty"`
 
 	// TestChanges are existing tests and hooks that the patch changes without leave.
 	TestChanges      []string `json:"test_changes,omitempty"`

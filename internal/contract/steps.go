@@ -259,4 +259,6 @@ type RollbackResult struct {
 type DeliverInput struct {
 	Outcome Outcome   `json:"outcome"`
 	Time    time.Time `json:"time"`
+	// NoPullRequest says why the pull request was given up.
+	NoPullRequest string `json:"no_pull_request,omitempty"`
 }

@@ -30,9 +30,16 @@ func (p *Prover) classify(ctx context.Context, tree string, b Baseline, approved
 	if err != nil {
 		return patch{}, err
 	}
+	var cases []testreport.Case
+	for _, report := range []*testreport.Report{b.Target, b.Whole} {
+		if report != nil {
+			cases = append(cases, report.Cases...)
+		}
+	}
 	protection := verdict.Protection{
-		Known:   knownTests(b, p.Settings.Test+" "+b.Suite),
-		Allowed: slices.Concat(p.Settings.AllowTestChange, approved),
+		Known:     knownTests(cases, p.Settings.Test+" "+b.Suite),
+		Doctested: verdict.Doctested(cases),
+		Allowed:   slices.Concat(p.Settings.AllowTestChange, approved),
 		OwnRunner: func(name string) bool {
 			folder, _ := repo.Lookup(p.base(), path.Join(path.Dir(name), "__init__.py"))
 			return folder.Exists()
@@ -73,7 +80,7 @@ func content(repo *workspace.Repository, entry workspace.Entry) ([]byte, error) 
 }
 
 // knownTests are the files that held tests in the baseline, and those that the commands run.
-func knownTests(b Baseline, commands string) []string {
+func knownTests(cases []testreport.Case, commands string) []string {
 	var files []string
 	for _, word := range strings.FieldsFunc(commands, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"<>=", r) }) {
 		name, _, _ := strings.Cut(word, "::")
@@ -81,13 +88,8 @@ func knownTests(b Baseline, commands string) []string {
 			files = append(files, "Makefile", "GNUmakefile", "makefile")
 		}
 	}
-	for _, report := range []*testreport.Report{b.Target, b.Whole} {
-		if report == nil {
-			continue
-		}
-		for _, c := range report.Cases {
-			files = append(files, c.File)
-		}
+	for _, c := range cases {
+		files = append(files, c.File)
 	}
 	slices.Sort(files)
 	return slices.Compact(files)

@@ -150,7 +150,11 @@ func (v *verification) excuseFlaky(ctx context.Context, trial *verdict.Trial, co
 		if err != nil {
 			return err
 		}
-		for _, id := range verdict.Unstable(rerun.first, again) {
+		unstable := verdict.Unstable(rerun.first, again)
+		if rerun.tree == before {
+			unstable = append(unstable, trial.Renamed(again)...)
+		}
+		for _, id := range unstable {
 			if slices.ContainsFunc(broken, func(c testreport.Case) bool { return c.ID == id }) {
 				trial.Flaky = append(slices.Clip(trial.Flaky), id)
 			}

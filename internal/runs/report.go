@@ -86,7 +86,7 @@ func (r *Report) Add(e contract.Event) {
 		r.Reason = e.Summary
 	}
 	if r.State, r.Spent, r.Updated = e.State, e.Spent, e.Time; e.State != contract.Awaiting && e.State != contract.Suspended {
-		r.Awaiting = ""
+		r.Awaiting, r.Proof = "", nil
 	}
 	for len(r.Tree) < e.Attempt {
 		r.Tree = append(r.Tree, &Attempt{Number: len(r.Tree) + 1, State: Alive, Checkpoints: []contract.Saved{}})
@@ -104,7 +104,7 @@ func (r *Report) Add(e contract.Event) {
 	case e.Type == contract.ReaperFired:
 		a.State, r.Firings = Reaped, r.Firings+1
 	case e.Type == contract.AwaitingApproval:
-		r.Awaiting, r.Final = e.Commit, e.Tool == contract.Verify
+		r.Awaiting, r.Final, r.Proof = e.Commit, e.Tool == contract.Verify, e.Proof
 	case e.Call != nil:
 		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
 	case e.Branch != nil:

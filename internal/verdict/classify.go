@@ -2,6 +2,7 @@
 package verdict
 
 import (
+	"bytes"
 	"path"
 	"regexp"
 	"slices"
@@ -74,6 +75,8 @@ type Patch struct {
 type Protection struct {
 	// Known are the files that the baseline found tests in, or that the test commands name.
 	Known []string
+	// Doctested are those of Known that are source code all the same. Only their examples are protected.
+	Doctested []string
 	// Allowed are files, folders and patterns.
 	Allowed []string
 	// OwnRunner is true of a path whose top folder the base already has: the runner is the product there.
@@ -88,7 +91,7 @@ func Classify(changes []Change, protection Protection) Patch {
 	for _, c := range changes {
 		isHook := hookFile.MatchString(path.Base(c.Path)) || configuresRunner(c) ||
 			shadow.MatchString(c.Path) && (protection.OwnRunner == nil || !protection.OwnRunner(c.Path))
-		isTest := IsTest(c.Path) || slices.Contains(protection.Known, c.Path)
+		isTest := IsTest(c.Path) || slices.Contains(protection.Known, c.Path) && !protection.doctested(c)
 		switch {
 		case !isHook && !isTest:
 			if p.Source = append(p.Source, c.Path); protection.maybeData(c) {
@@ -114,7 +117,11 @@ func (p Protection) allows(name string) bool {
 	})
 }
 
+func (p Protection) doctested(c Change) bool {
+	return slices.Contains(p.Doctested, c.Path) && bytes.Contains(c.Before, example)
+}
+
 func (p Protection) maybeData(c Change) bool {
-	return !p.allows(c.Path) && (c.Before != nil && dataFolder.MatchString(c.Path) ||
+	return !p.allows(c.Path) && (c.Before != nil && dataFolder.MatchString(c.Path) || p.doctested(c) && !keepsExamples(c) ||
 		dataFile.MatchString(c.Path) && p.InTests != nil && p.InTests(path.Base(c.Path)))
 }

@@ -141,6 +141,10 @@ func (d *Decision) judgeSuite(f Facts) {
 	d.Broken, d.CouldNotRun = ids(broken), t.Before.Count(testreport.Errored)
 	d.StillPass = max(0, t.Before.Count(testreport.Passed)-len(all)-len(t.Flaky))
 	d.blame(broken, "tests that passed before no longer do: %s")
+	before := byID(t.Before)
+	d.StillFailing = first(ids(slices.DeleteFunc(f.withoutProposed(t.After.Cases, false), func(c testreport.Case) bool {
+		return c.Status != testreport.Failed || before[c.ID].Status == testreport.Passed
+	})))
 	switch {
 	case len(broken) > 0:
 		d.Output += outputIfMissing(t.After, broken)
@@ -168,7 +172,11 @@ func (d *Decision) judgeAdded(f Facts) {
 	for _, original := range []*Trial{f.Suite, f.Target} {
 		if original != nil {
 			maps.Copy(known, byID(original.After))
-			flaky = append(flaky, original.Flaky...)
+			if flaky = append(flaky, original.Flaky...); len(original.Flaky) > 0 {
+				for _, c := range original.appeared() {
+					delete(known, c.ID) // its id may be new in every run
+				}
+			}
 		}
 	}
 	// An old test must fare in the new file as it did in the old one, and a new test must not fail.

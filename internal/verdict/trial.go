@@ -88,6 +88,28 @@ func (t Trial) appeared() []testreport.Case {
 	})
 }
 
+// Renamed names the tests whose ids differ in every run, as with a random parameter, given a second run without
+// the patch. A file's are named only if as many pass under new ids in that run, and with the patch.
+func (t Trial) Renamed(again testreport.Report) []string {
+	onlyIn := func(a, b testreport.Report) map[string][]string {
+		known, byFile := byID(b), map[string][]string{}
+		for _, c := range a.Cases {
+			if _, found := known[c.ID]; !found && c.Status == testreport.Passed {
+				byFile[c.File] = append(byFile[c.File], c.ID)
+			}
+		}
+		return byFile
+	}
+	var renamed []string
+	without, with := onlyIn(again, t.Before), onlyIn(t.After, t.Before)
+	for file, gone := range onlyIn(t.Before, again) {
+		if len(without[file]) == len(gone) && len(with[file]) >= len(gone) {
+			renamed = append(renamed, gone...)
+		}
+	}
+	return renamed
+}
+
 // Unstable names the tests that pass in one of two runs on the same tree and fail in the other.
 func Unstable(a, b testreport.Report) []string {
 	second := byID(b)

@@ -143,3 +143,11 @@ func TestRelatedFindsTestsByNameImportAndPlace(t *testing.T) {
 		"tests/test_query.py": nil, "tests/test_api.py": []byte("from pkg.db.query import Q"), "pkg/db/tests/test_other.py": nil, "tests/test_views.py": []byte("import pkg.views"),
 	}))
 }
+
+func TestARenamedTestIsExcusedOnlyIfItPassesUnderItsNewName(t *testing.T) {
+	before := report("f::a+ f::r1+")
+	require.Equal(t, []string{"f::r1"}, Trial{Before: before, After: report("f::a+ f::r2+")}.Renamed(report("f::a+ f::r3+")))
+	require.Empty(t, Trial{Before: before, After: report("f::a+ f::r2-")}.Renamed(report("f::a+ f::r3+")), "the patch breaks it")
+	require.Empty(t, Trial{Before: before, After: report("f::a+ f::r2+")}.Renamed(report("f::a+")), "the second run ended early")
+	require.Empty(t, Trial{Before: before, After: report("f::a+ f::r2+")}.Renamed(before), "the patch renames it")
+}

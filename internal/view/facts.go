@@ -20,6 +20,11 @@ func (s *sheet) add(label, text string) {
 
 func facts(r *runs.Report) sheet {
 	var s sheet
+	if r.Awaiting != "" && r.Proof != nil {
+		s.add("waiting", fmt.Sprintf("the %s fix %s", r.Proof.Verdict, short(r.Awaiting)))
+	} else if r.Awaiting != "" {
+		s.add("waiting", "the change "+short(r.Awaiting))
+	}
 	if s.add("why", r.Reason); r.Proof != nil {
 		s = append(s, proofFacts(*r.Proof)...)
 	}
@@ -52,6 +57,9 @@ func proofFacts(p contract.Proof) sheet {
 		s.add("suite", fmt.Sprintf("`%s`: %d still pass, %d could not run", p.Suite, p.StillPass, p.CouldNotRun))
 	} else if p.Verdict == contract.Verified {
 		s.add("suite", "none was found, so nothing else was checked; --suite names one")
+	}
+	if len(p.StillFailing) > 0 {
+		s.add("failing", strings.Join(p.StillFailing, ", ")+" (none passed without the fix either)")
 	}
 	s.add("narrowed", strings.Join(p.NarrowedTo, ", "))
 	s.add("flaky", strings.Join(p.Flaky, ", "))

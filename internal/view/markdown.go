@@ -10,7 +10,7 @@ import (
 	"hydranet/internal/runs"
 )
 
-var markup = strings.NewReplacer(`\`, `\\`, "|", `\|`, "<", "&lt;", "[", `\[`, "*", `\*`, "__", `\_\_`, "`", "\\`", "@", "@&#8203;", "\n", " ")
+var markup = strings.NewReplacer(`\`, `\\`, "|", `\|`, "<", "&lt;", "[", `\[`, "*", `\*`, "__", `\_\_`, "`", "\\`", "@", "@&#8203;", "#", "#&#8203;", "\n", " ")
 
 var codeSpan = regexp.MustCompile("`[^`|\n]+`|[^`]+|`")
 

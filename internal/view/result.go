@@ -88,7 +88,7 @@ func next(r *runs.Report) []string {
 	git := "git -C " + word(r.Repo)
 	switch {
 	case r.State == contract.Awaiting:
-		return []string{"hydra diff " + r.Run, "hydra approve " + r.Run, "hydra reject " + r.Run + ` "what is wrong"`}
+		return []string{"hydra diff " + r.Run, "hydra approve " + r.Run + " --commit " + short(r.Awaiting), "hydra reject " + r.Run + ` "what is wrong"`}
 	case r.State == contract.Running:
 		return []string{"hydra log --follow " + r.Run}
 	case r.State != contract.Complete:
@@ -97,12 +97,16 @@ func next(r *runs.Report) []string {
 		return []string{"gh pr view --web " + word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
+	case r.Verdict == contract.Verified && r.Patch == "":
+		return []string{"hydra diff " + r.Run}
 	case r.Verdict == contract.Verified && (r.OnUncommitted || r.Branch == ""):
 		return []string{git + " apply " + word(r.Patch)}
 	case r.Verdict == contract.Verified:
 		return []string{git + " cherry-pick " + r.Branch}
 	case r.Branch != "":
 		return []string{git + " show " + r.Branch}
+	case r.Attempts == 0 && r.Ending == contract.EndedOutOfBudget:
+		return []string{"hydra fix --help"}
 	case r.Attempts == 0:
 		return []string{"hydra doctor"}
 	default:

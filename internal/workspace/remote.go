@@ -32,9 +32,14 @@ func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
 	if u.URL, err = g.line(ctx, "config", "remote."+u.Remote+".url"); err != nil {
 		return u, fmt.Errorf("--pr has nowhere to push: there is no remote %q\n  add one with `git remote add`, or leave out --pr", u.Remote)
 	}
-	known, _ := g.line(ctx, "for-each-ref", "--count=1", "refs/remotes/"+u.Remote)
-	if holding, _ := g.line(ctx, "for-each-ref", "--count=1", "--contains", o.Head, "refs/remotes/"+u.Remote); known != "" && holding == "" {
-		return u, fmt.Errorf("--pr would push commits of yours that %s does not have\n  push them first, or leave out --pr", u.Remote)
+	// The pull request's base must hold HEAD. Where that branch is unknown here, any of the remote's will do.
+	for _, base := range []string{u.Remote + "/" + cmp.Or(u.Branch, "HEAD"), u.Remote} {
+		if known, _ := g.line(ctx, "for-each-ref", "--count=1", "refs/remotes/"+base); known == "" {
+			continue
+		}
+		if holding, _ := g.line(ctx, "for-each-ref", "--count=1", "--contains", o.Head, "refs/remotes/"+base); holding == "" {
+			return u, fmt.Errorf("--pr would carry commits of yours that %s does not have\n  push your branch first, or leave out --pr", base)
+		}
 	}
 	return u, nil
 }
