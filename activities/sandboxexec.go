@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"hydranet/internal/agent"
@@ -17,6 +18,9 @@ import (
 // maxOutput bounds each stream of a model's command. The model sees less still, by the size of its window.
 const maxOutput = 32 << 10
 
+// runsTests matches the commands that need the services and the build, as hydra's own test runs do.
+var runsTests = regexp.MustCompile(`\b(pytest|runtests\.py|jest|vitest|(go|make|manage\.py) test|(npm|pnpm|yarn) [^;&|\n]*test)\b| -m unittest\b`)
+
 func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActInput) (contract.ActResult, error) {
 	script, err := s.run.Text(in.Action.Argument)
 	if err != nil {
@@ -28,8 +32,12 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 			Tree: in.Tree, Blocked: true, ExitCode: 126, Summary: agent.OneLine(s.redact(decision.Reason)), Output: output,
 		}, err
 	}
+	prepared := script
+	if runsTests.MatchString(script) || s.settings.Test != "" && strings.Contains(script, s.settings.Test) {
+		prepared = s.executor.Environment.BeforeTests(`echo "[a service or the build failed]" >&2`) + script
+	}
 	effect, err := s.executor.Exec(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree},
-		sandbox.Command{Script: script, Timeout: s.settings.CommandTimeout, MaxOutput: maxOutput})
+		sandbox.Command{Script: prepared, Timeout: s.settings.CommandTimeout, MaxOutput: maxOutput})
 	if err != nil {
 		return contract.ActResult{}, err
 	}

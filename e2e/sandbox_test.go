@@ -142,7 +142,7 @@ func TestAFixThatNeedsANewDependencyEndsAndSaysSo(t *testing.T) {
 }
 
 func TestAFixWhoseTestsNeedPostgresIsVerified(t *testing.T) {
-	u := newUser(t, "median", fixesWith(edit("query.py", `SQL = "select 7 / 2"`+"\n", `SQL = "select 7 / 2.0"`+"\n")))
+	u := newUser(t, "median", replies(edit("query.py", `SQL = "select 7 / 2"`, `SQL = "select 7 / 2.0"`), bash("pytest -q tests/test_query.py")))
 	u.Commit(map[string]string{
 		"hydra.config.json": `{"services": ["postgres"], "test": "pytest tests/test_query.py"}`,
 		"query.py":          `SQL = "select 7 / 2"` + "\n",
@@ -152,5 +152,6 @@ def test_half():
 `,
 	})
 	u.Is(u.Fix(), contract.Verified)
+	require.Contains(t, lastMessage(u.server.Requests()[2]), "1 passed", "the model's own test run gets a fresh database too")
 	u.LeftNothing()
 }

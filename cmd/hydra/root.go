@@ -22,7 +22,7 @@ func (a *app) root() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if strings.Contains(cmd.Use, "CMD") {
+		if strings.Contains(cmd.Use, "CMD") && strings.HasPrefix(err.Error(), "unknown") {
 			return usage(cmd, err.Error()+"; put -- before a command that has flags of its own")
 		}
 		return usage(cmd, err.Error())

@@ -2,9 +2,7 @@ package environment
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"regexp"
@@ -67,6 +65,9 @@ func (t tree) pythonInstall() []string {
 			args = append(args, "-r", word(file))
 		}
 	}
+	for _, file := range t.nestedRequirements() {
+		args = append(args, "-r", word(file))
+	}
 	for _, dir := range t.dirsWith("pyproject.toml", "setup.py") {
 		if t.has(path.Join(dir, "setup.py")) || regexp.MustCompile(`(?m)^\[(project|build-system)\]`).MatchString(t.read(path.Join(dir, "pyproject.toml"))) {
 			target := strings.TrimSuffix("./"+dir, "/.")
@@ -84,10 +85,24 @@ func (t tree) pythonInstall() []string {
 			}
 		}
 	}
-	if len(args) == 0 || !t.needsInstalling() {
+	if len(args) == 0 || !t.needsInstalling() && len(t.nestedRequirements()) == 0 {
 		return nil
 	}
 	return []string{"pip install " + strings.Join(args, " ")}
+}
+
+// nestedRequirements are those of folders such as backend/, in a repository whose root declares none.
+func (t tree) nestedRequirements() (files []string) {
+	if len(t.requirementFiles()) > 0 || t.has("pyproject.toml", "setup.py") {
+		return nil
+	}
+	for _, dir := range t.dirsWith("requirements.txt") {
+		fsys, _ := fs.Sub(t.fsys, dir) // the name came from the tree
+		for _, file := range append([]string{"requirements.txt"}, forTests(scan(fsys).requirementFiles())...) {
+			files = append(files, path.Join(dir, file))
+		}
+	}
+	return files
 }
 
 var (
@@ -192,30 +207,4 @@ func (t tree) goInstall() []string {
 		return nil
 	}
 	return []string{"go mod download"}
-}
-
-var (
-	lockFile = regexp.MustCompile(`(^|/)(pyproject\.toml|setup\.(py|cfg)|[^/]*\.lock|package(-lock)?\.json|npm-shrinkwrap\.json|` +
-		`pnpm-[^/]*\.yaml|\.npmrc|\.yarnrc[^/]*|go\.(mod|sum|work))$|(requirements|constraints).*\.(txt|in)$`)
-	// Installing compiles these, so a change to one makes the result stale.
-	nativeSource = regexp.MustCompile(`\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90)$`)
-)
-
-// DeclaresDependencies reports whether a file has a say in what set-up installs.
-func DeclaresDependencies(name string) bool { return lockFile.MatchString(name) }
-
-// lockDigest changes when a set-up would install something else.
-func (t tree) lockDigest() string {
-	sum := sha256.New()
-	for _, name := range t.files {
-		if !lockFile.MatchString(name) && !nativeSource.MatchString(name) {
-			continue
-		}
-		if file, err := t.fsys.Open(name); err == nil {
-			size, _ := io.Copy(sum, file)
-			fmt.Fprintln(sum, name, size)
-			_ = file.Close()
-		}
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
 }

@@ -99,7 +99,7 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	files := scan(root.FS())
 	p := preparation{Options: o, project: files.project()}
 	if len(p.project.install) > 0 || o.Setup != "" {
-		p.project.lockDigest = files.lockDigest()
+		p.project.lockDigest = files.lockDigest(o.Setup)
 	}
 	if p.project.Language != "" {
 		o.notify("detected %s", p.project.describe())

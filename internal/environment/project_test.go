@@ -79,6 +79,9 @@ func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
 			"pyproject.toml": "[project]", "uv.lock": "name = \"gone\"\nversion = \"1\"\nsource = { editable = \"libs/gone\" }\n",
 		},
 		`^\(cd web && npm ci\)$`: {"web/package.json": dependent, "web/package-lock.json": "", "web/a.js": ""},
+		"^pip install -r api/requirements.txt -r api/requirements-dev.txt$": {
+			"api/requirements.txt": "a", "api/requirements-dev.txt": "b", "api/app.py": "", "docs/requirements.txt": "c",
+		},
 		"poetry install":         {"pyproject.toml": "[tool.poetry]"},
 		"^npm ci$":               {"package.json": dependent, "package-lock.json": ""},
 		"pnpm@8 && pnpm install": {"package.json": dependent, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
@@ -89,6 +92,15 @@ func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
 	} {
 		require.Regexp(t, want, strings.Join(Detect(treeOf(tree)).install, " && "))
 	}
+}
+
+func TestTheCacheFollowsWhatSetUpReads(t *testing.T) {
+	inputs := scan(treeOf(files{
+		"requirements.txt": "-r deps/base.txt", "deps/base.txt": "-c pins.txt", "deps/pins.txt": "",
+		"package.json": `{"main": "index.js", "scripts": {"postinstall": "node gen.js"}}`, "gen.js": "read('./schema.txt')", "schema.txt": "",
+		"tools/setup.sh": "", "index.js": "", "app.py": "",
+	})).inputs("sh tools/setup.sh")
+	require.Equal(t, []string{"deps/base.txt", "deps/pins.txt", "gen.js", "package.json", "requirements.txt", "schema.txt", "tools/setup.sh"}, inputs)
 }
 
 func TestWorkspacePackagesThatOthersImportAreBuiltInOrder(t *testing.T) {

@@ -103,10 +103,10 @@ func (o Options) lackScript() string {
 }
 
 // BeforeTests returns what to put in front of a script so that it runs as tests do: after the services and the
-// build, whose output goes to standard error.
-func (e Environment) BeforeTests() string {
+// build, whose output goes to standard error. If they fail, the commands in otherwise run.
+func (e Environment) BeforeTests(otherwise string) string {
 	if !slices.ContainsFunc(e.Env, func(pair string) bool { return strings.HasPrefix(pair, testreport.BeforeVariable+"=") }) {
 		return ""
 	}
-	return `(eval "$` + testreport.BeforeVariable + `") >&2 || exit; `
+	return `(eval "$` + testreport.BeforeVariable + `") >&2 || { ` + otherwise + "; }; "
 }

@@ -148,6 +148,6 @@ redis-cli incr visits && exec 3<>/dev/tcp/127.0.0.1/8000`})
 	}
 
 	broken := prepare(t, Options{Backend: sandbox.BackendBubblewrap, Services: []string{"9000:echo bad settings"}}, nil)
-	result := runIn(t, broken, sandboxtest.Folder(t, nil), broken.BeforeTests()+"echo ran")
+	result := runIn(t, broken, sandboxtest.Folder(t, nil), broken.BeforeTests("exit")+"echo ran")
 	require.Equal(t, sandbox.Result{ExitCode: 1, Stderr: "bad settings\nthe service for port 9000 has exited\n"}, result)
 }

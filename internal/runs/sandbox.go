@@ -77,7 +77,7 @@ func (s *Service) InSandbox(ctx context.Context, origin workspace.Origin, settin
 		}
 		box, err := env.Start(ctx, folder.Dir(), sandbox.Owner{Home: s.Home.ID, Run: run.ID})
 		if err == nil {
-			command.Script = env.BeforeTests() + command.Script
+			command.Script = env.BeforeTests(`code=$?; echo "hydra: a service or the build failed, so the command did not run" >&2; exit $code`) + command.Script
 			result, err = box.Exec(ctx, command)
 			err = errors.Join(err, box.Close())
 		}
