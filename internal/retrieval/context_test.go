@@ -1,6 +1,7 @@
 package retrieval_test
 
 import (
+	"flag"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -14,6 +15,9 @@ import (
 	"hydranet/internal/model"
 	"hydranet/internal/retrieval"
 )
+
+// A fixed seed makes a failure repeatable; -rapid.seed overrides it.
+var _ = flag.Set("rapid.seed", "1")
 
 func TestAMatchedMethodBringsItsClassHeaderAndImports(t *testing.T) {
 	filler := strings.Repeat("    def other(self):\n        pass\n\n", 60)

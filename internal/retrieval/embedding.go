@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +21,7 @@ const (
 	embedBatch = 16
 	// maxEmbedded is how many bytes of a chunk or a report are embedded. Their start says what they are about.
 	maxEmbedded = 1000
+	minEmbedded = 100
 	probeText   = "def add(a, b): return the sum of two numbers"
 	// sameModel allows for the rounding that differs between machines.
 	sameModel = 0.99
@@ -43,7 +46,7 @@ func (v *vectors) open(ctx context.Context) (_ store.Space, note string, _ error
 	if v.space.ID != 0 {
 		return v.space, v.changed, nil
 	}
-	probe, err := v.embed(ctx, store.Space{}, []string{probeText})
+	probe, err := v.request(ctx, store.Space{}, []string{probeText})
 	if err != nil {
 		return v.space, "", err
 	}
@@ -72,8 +75,35 @@ func (v *vectors) open(ctx context.Context) (_ store.Space, note string, _ error
 	return space, v.changed, nil
 }
 
-// embed returns vectors of length 1 that fit the space, if one is given.
+var errNoVector = errors.New("returned a vector that is zero or infinite")
+
+// embed returns a vector for each text, or nil for one that the model cannot take. No text holds up the others:
+// a refused batch is sent one by one, and a refused text is shortened.
 func (v *vectors) embed(ctx context.Context, space store.Space, texts []string) ([][]float32, error) {
+	all, err := v.request(ctx, space, texts)
+	refusal, _ := errors.AsType[*model.Error](err)
+	if !errors.Is(err, errNoVector) && (refusal == nil || refusal.Kind != model.Overflow && refusal.Status != http.StatusBadRequest) {
+		return all, err
+	}
+	if len(texts) == 1 {
+		text := v.redact(texts[0]) // before the cut, which could split a secret
+		if half := min(len(texts[0]), len(text), maxEmbedded) / 2; half >= minEmbedded {
+			return v.embed(ctx, space, []string{text[:half]})
+		}
+		return [][]float32{nil}, nil
+	}
+	all = nil
+	for _, text := range texts {
+		one, err := v.embed(ctx, space, []string{text})
+		if all = append(all, one...); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// request returns vectors of length 1 that fit the space, if one is given.
+func (v *vectors) request(ctx context.Context, space store.Space, texts []string) ([][]float32, error) {
 	sent := make([]string, len(texts))
 	for i, text := range texts {
 		text = v.redact(text)
@@ -82,8 +112,11 @@ func (v *vectors) embed(ctx context.Context, space store.Space, texts []string) 
 	all, err := v.embedder.Embed(ctx, sent)
 	for _, values := range all {
 		length := math.Sqrt(store.Cosine(values, values))
-		if length == 0 || math.IsInf(length, 0) || space.ID != 0 && len(values) != len(space.Probe) {
-			return nil, fmt.Errorf("%s returned a vector that is zero or has changed its size\n  check that the model was not replaced, and run the command again", v.embedder.Name())
+		if length == 0 || math.IsInf(length, 0) {
+			return nil, fmt.Errorf("%s %w\n  check that it is an embedding model", v.embedder.Name(), errNoVector)
+		}
+		if space.ID != 0 && len(values) != len(space.Probe) {
+			return nil, fmt.Errorf("the vectors of %s have changed their size\n  check that the model was not replaced, and run the command again", v.embedder.Name())
 		}
 		for i := range values {
 			values[i] /= float32(length)
@@ -155,6 +188,7 @@ func (v *vectors) fill(ctx context.Context, space store.Space, s *Snapshot, plac
 		for i := range fresh {
 			fresh[i].Values = known[fresh[i].Text]
 		}
+		fresh = slices.DeleteFunc(fresh, func(vector store.Vector) bool { return vector.Values == nil })
 		if err := v.store.PutVectors(ctx, space, fresh); err != nil {
 			return err
 		}
@@ -205,5 +239,14 @@ func (e *Engine) Embed(ctx context.Context, s *Snapshot, progress Progress) (not
 	if err != nil {
 		return "", err
 	}
-	return note, e.vectors.fill(ctx, space, s, s.embeddable(), progress)
+	if err := e.vectors.fill(ctx, space, s, s.embeddable(), progress); err != nil {
+		return note, err
+	}
+	left, err := e.vectors.lacking(ctx, space, s, s.embeddable())
+	if len(left) > 0 {
+		file := s.files[left[0].file]
+		note = strings.TrimSpace(fmt.Sprintf("%s\nthe model gave no vector for %d of the chunks, such as %s:%d; keywords still find them",
+			note, len(left), file.Path, file.Chunks[left[0].chunk].Start))
+	}
+	return note, err
 }

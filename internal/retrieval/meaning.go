@@ -46,6 +46,9 @@ func (s *search) scoreMeaning(ctx context.Context, v *vectors, ranked []int) (no
 	if err != nil {
 		return failed(err)
 	}
+	if query[0] == nil {
+		return failed(errors.New("the model gave no vector for the query"))
+	}
 	var eager []place
 	for _, file := range s.best(ranked, roleSource, eagerFiles) {
 		best := order(s.relevance(file))

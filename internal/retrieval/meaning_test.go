@@ -19,12 +19,13 @@ import (
 
 // thesaurus is an embedding server for both protocols. Each group of synonyms is one dimension.
 type thesaurus struct {
-	mu     sync.Mutex
-	groups []string
-	texts  []string
-	calls  int
-	broken bool
-	env    map[string]string
+	mu      sync.Mutex
+	groups  []string
+	texts   []string
+	calls   int
+	broken  bool
+	refuses func(text string) bool
+	env     map[string]string
 }
 
 func newThesaurus(t *testing.T, model string) *thesaurus {
@@ -41,6 +42,10 @@ func (s *thesaurus) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var request struct{ Input []string }
 	if err := json.NewDecoder(r.Body).Decode(&request); err != nil || s.broken {
 		http.Error(w, `{"error": "no such model"}`, http.StatusNotFound)
+		return
+	}
+	if slices.ContainsFunc(request.Input, func(text string) bool { return s.refuses != nil && s.refuses(text) }) {
+		http.Error(w, `{"error": "bad input"}`, http.StatusBadRequest)
 		return
 	}
 	s.texts, s.calls = append(s.texts, request.Input...), s.calls+1
@@ -104,6 +109,17 @@ func TestVectorsFindCodeThatSharesNoWord(t *testing.T) {
 	without := retrieve(t, garage, retrieval.Query{Issue: "my car is broken"})
 	require.Empty(t, without.Files)
 	require.Contains(t, without.Notes[0], "HYDRA_EMBEDDING_MODEL")
+}
+
+func TestARefusedChunkHoldsUpNoOther(t *testing.T) {
+	server := newThesaurus(t, "openai/e")
+	server.refuses = func(text string) bool { return len(text) > 300 || strings.Contains(text, "stop") }
+	engine, files := server.open(t, t.TempDir()), maps.Clone(garage)
+	files["long.py"] = "def long():\n" + strings.Repeat("    print('one more line')\n", 30)
+	require.Contains(t, embedAll(t, engine, files), "no vector for 1 of the chunks, such as a.py:3")
+	status, err := engine.Status(t.Context(), files)
+	require.NoError(t, err)
+	require.Equal(t, [2]int{3, 4}, [2]int{status.Embedded, status.Embeddable})
 }
 
 func TestOnlyNewTextIsEmbedded(t *testing.T) {
