@@ -1,6 +1,7 @@
 package edit_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +12,9 @@ import (
 
 	"hydranet/internal/edit"
 )
+
+// A fixed seed makes a failure repeatable; -rapid.seed overrides it.
+var _ = flag.Set("rapid.seed", "1")
 
 type files map[string]string
 

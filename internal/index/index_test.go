@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+// A fixed seed makes a failure repeatable; -rapid.seed overrides it.
+var _ = flag.Set("rapid.seed", "1")
 
 func mustParse(t *testing.T, path, content string) File {
 	t.Helper()

@@ -3,6 +3,7 @@ package model_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,9 @@ import (
 	"hydranet/internal/model"
 	"hydranet/internal/model/modeltest"
 )
+
+// A fixed seed makes a failure repeatable; -rapid.seed overrides it.
+var _ = flag.Set("rapid.seed", "1")
 
 var (
 	hello    = model.Request{Messages: []model.Message{{Role: model.RoleUser, Content: "hello"}}}

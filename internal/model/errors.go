@@ -109,7 +109,7 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 	what := "refused the request"
 	switch {
 	case status == http.StatusPaymentRequired || quotaWords.MatchString(words):
-		out.Kind, what, out.Remedy = Outage, "is out of quota", "add credit or wait for the quota to renew, then resume"
+		out.Kind, what, out.Remedy = Outage, "is out of quota", "add credit or wait for the quota to renew"
 	case status == http.StatusRequestEntityTooLarge || tooLargeWords.MatchString(words) ||
 		status != http.StatusTooManyRequests && overflowWords.MatchString(words):
 		out.Kind, what, out.Remedy = Overflow, "found the prompt too long", overflowRemedy
@@ -118,12 +118,12 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 	case status == http.StatusNotFound:
 		what, out.Remedy = fmt.Sprintf("does not know the model %q", e.model), e.modelRemedy
 	case status == http.StatusTooManyRequests:
-		out.Kind, what, out.Remedy = Outage, "is limiting requests", "wait, then resume"
+		out.Kind, what, out.Remedy = Outage, "is limiting requests", "wait a while"
 		out.transient, out.retryAfter = true, retryAfter(s.header)
 	case memoryWords.MatchString(words):
 		out.Kind, what, out.Remedy = Outage, "is out of memory", "free some memory, or use a smaller model or window"
 	case status == 0 || status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict:
-		out.Kind, what, out.Remedy = Outage, "failed", "wait or check the server's log, then resume"
+		out.Kind, what, out.Remedy = Outage, "failed", "wait or check the server's log"
 		out.transient, out.retryAfter = true, retryAfter(s.header)
 	case strings.Contains(strings.ToLower(words), "tool"):
 		out.Remedy = "if this model or server has no tool calls, pass --protocol text"

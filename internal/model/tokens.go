@@ -26,7 +26,7 @@ func EstimateText(s string) int {
 	// Costs are in twelfths of a token. A flat rate per byte would undercount numbers,
 	// which many tokenizers split into digits, and scripts other than Latin.
 	cost := 0
-	var previous rune
+	previous := rune(-1)
 	for _, r := range s {
 		switch {
 		case r >= utf8.RuneSelf:
