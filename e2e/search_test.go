@@ -40,6 +40,7 @@ func TestExploringAProjectNeedsNoModel(t *testing.T) {
 		"is not a folder":          {"index", "--repo", "nowhere"},
 		"use text, dot or mermaid": {"ast-graph", "--format", "svg", "x"},
 		"HYDRA_DATABASE_URL":       {"index", "--repo", u.repo},
+		"Postgres at":              {"fix", "--repo", u.repo, "--issue", "x"},
 	} {
 		refused := u.Hydra(args...)
 		require.Equal(t, 2, refused.Code, args)

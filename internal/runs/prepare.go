@@ -17,6 +17,7 @@ import (
 	"hydranet/internal/engine"
 	"hydranet/internal/environment"
 	"hydranet/internal/model"
+	"hydranet/internal/retrieval"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/secret"
 	"hydranet/internal/store"
@@ -66,6 +67,9 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
 		return run, nil, err
 	}
+	if err := s.checkIndex(ctx); err != nil {
+		return run, nil, err
+	}
 	s.sweep(ctx)
 	// The engine starts while the repository is copied. An error comes again below.
 	go func() { _, _ = s.Engine(ctx) }()
@@ -98,6 +102,18 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	in.Version, in.Run, in.Searchable, in.SignerKey = contract.Version, run.ID, conn.Searchable(ctx), s.Home.PublicKey()
 	in.Task.Repo, in.Task.Title, in.Task.Sandbox = m.Origin.Root, title(m.Issue), m.Environment.Describe()
 	return run, release, run.Publish(*m)
+}
+
+// checkIndex finds a shared index that cannot be reached.
+func (s *Service) checkIndex(ctx context.Context) error {
+	if s.Getenv("HYDRA_DATABASE_URL") == "" {
+		return nil
+	}
+	index, err := retrieval.OpenEnv(ctx, s.Home.Cache("index"), s.Getenv)
+	if err != nil {
+		return err
+	}
+	return index.Close()
 }
 
 func (s *Service) chooseModels(ctx context.Context, m *store.Manifest) (err error) {
