@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -31,7 +30,11 @@ type project struct {
 func (a *app) onProject(cmd *cobra.Command, run func(ctx context.Context, p project, args []string) error) *cobra.Command {
 	repo := cmd.Flags().String("repo", "", "the project's folder, `DIR` (default: the root of the repository that you are in)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		folder, err := retrieval.ScanFolder(cmd.Context(), cmp.Or(*repo, retrieval.RootOf(cmd.Context(), ".")))
+		root := *repo
+		if root == "" {
+			root = retrieval.RootOf(cmd.Context(), ".")
+		}
+		folder, err := retrieval.ScanFolder(cmd.Context(), root)
 		if err != nil {
 			return err
 		}

@@ -93,8 +93,8 @@ func (a *app) send(ctx context.Context, run store.Run, name string, signal contr
 		if report.Add(e); e.Input != nil && e.Input.ID == signal.ID && len(report.Inputs) > len(before.Inputs) {
 			input = *e.Input
 		}
-		// An abort, or the last approval, is not through until the run has cleaned up and delivered.
-		ends := input.Applied && (name == contract.SignalAbort || name == contract.SignalApprove && before.Final)
+		// An abort, or the approval of a result, is not through until the run has cleaned up and delivered.
+		ends := input.Applied && (name == contract.SignalAbort || name == contract.SignalApprove && before.Proof != nil)
 		if input.Signal != "" && (!ends || e.State == contract.Suspended || e.Type == contract.AgentThought) {
 			return runs.ErrStop
 		}

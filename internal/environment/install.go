@@ -65,7 +65,8 @@ func (t tree) pythonInstall() []string {
 			args = append(args, "-r", word(file))
 		}
 	}
-	for _, file := range t.nestedRequirements() {
+	nested := t.nestedRequirements()
+	for _, file := range nested {
 		args = append(args, "-r", word(file))
 	}
 	for _, dir := range t.dirsWith("pyproject.toml", "setup.py") {
@@ -85,7 +86,7 @@ func (t tree) pythonInstall() []string {
 			}
 		}
 	}
-	if len(args) == 0 || !t.needsInstalling() && len(t.nestedRequirements()) == 0 {
+	if len(args) == 0 || !t.needsInstalling() && len(nested) == 0 {
 		return nil
 	}
 	return []string{"pip install " + strings.Join(args, " ")}

@@ -72,7 +72,8 @@ func (t tree) nodeBuild() string {
 	}
 	needed, unseen := root.needs(), map[string]string{}
 	for _, dir := range t.dirsWith("package.json") {
-		if manifest := t.packageJSON(dir); dir != "." && !notPackages.MatchString(dir) {
+		if dir != "." {
+			manifest := t.packageJSON(dir)
 			needed, unseen[manifest.Name] = append(needed, manifest.needs()...), dir
 		}
 	}

@@ -239,10 +239,11 @@ func (e *Engine) Embed(ctx context.Context, s *Snapshot, progress Progress) (not
 	if err != nil {
 		return "", err
 	}
-	if err := e.vectors.fill(ctx, space, s, s.embeddable(), progress); err != nil {
+	places := s.embeddable()
+	if err := e.vectors.fill(ctx, space, s, places, progress); err != nil {
 		return note, err
 	}
-	left, err := e.vectors.lacking(ctx, space, s, s.embeddable())
+	left, err := e.vectors.lacking(ctx, space, s, places)
 	if len(left) > 0 {
 		file := s.files[left[0].file]
 		note = strings.TrimSpace(fmt.Sprintf("%s\nthe model gave no vector for %d of the chunks, such as %s:%d; keywords still find them",

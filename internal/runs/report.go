@@ -42,8 +42,6 @@ type Report struct {
 	Problem       string                `json:"problem,omitempty"`
 	Tree          []*Attempt            `json:"attempt_tree"`
 	Inputs        []contract.InputEvent `json:"human_inputs,omitempty"`
-	// Final says that what is awaited is the result, not a change on the way to it.
-	Final bool `json:"-"`
 	// GitDir is the run's own repository, which holds every attempt's branch.
 	GitDir string `json:"git_dir"`
 }
@@ -104,7 +102,7 @@ func (r *Report) Add(e contract.Event) {
 	case e.Type == contract.ReaperFired:
 		a.State, r.Firings = Reaped, r.Firings+1
 	case e.Type == contract.AwaitingApproval:
-		r.Awaiting, r.Final, r.Proof = e.Commit, e.Tool == contract.Verify, e.Proof
+		r.Awaiting, r.Proof = e.Commit, e.Proof
 	case e.Call != nil:
 		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
 	case e.Branch != nil:

@@ -140,17 +140,14 @@ func (d *Decision) judgeSuite(f Facts) {
 	broken := f.withoutProposed(all, true)
 	d.Broken, d.CouldNotRun = ids(broken), t.Before.Count(testreport.Errored)
 	d.StillPass = max(0, t.Before.Count(testreport.Passed)-len(all)-len(t.Flaky))
-	d.blame(broken, "tests that passed before no longer do: %s")
 	before := byID(t.Before)
 	d.StillFailing = first(ids(slices.DeleteFunc(f.withoutProposed(t.After.Cases, false), func(c testreport.Case) bool {
 		return c.Status != testreport.Failed || before[c.ID].Status == testreport.Passed
 	})))
+	if d.regressed(t, broken, "tests that passed before no longer do: %s", "the suite passed before, and now exits with %d") {
+		return
+	}
 	switch {
-	case len(broken) > 0:
-		d.Output += outputIfMissing(t.After, broken)
-	case t.Before.ExitCode == 0 && t.ExitFails():
-		d.fail("the suite passed before, and now exits with %d", t.After.ExitCode)
-		d.Output += t.After.Output
 	case t.Before.Problem != "" && (t.After.Problem != "" || t.After.ExitCode != 0):
 		d.doubt(false, "the baseline is incomplete: %s", t.Before.Problem)
 	case t.After.Problem != "":
@@ -214,16 +211,27 @@ func (d *Decision) judgeTogether(t *Trial) {
 	}
 	broken := t.Broken()
 	d.Broken = append(d.Broken, ids(broken)...)
-	d.blame(broken, "tests pass without those that the patch adds, but not beside them: %s")
-	switch {
-	case len(broken) > 0:
-		d.Output += outputIfMissing(t.After, broken)
-	case t.Before.ExitCode == 0 && t.ExitFails():
-		d.fail("with the tests that the patch adds, the suite exits with %d", t.After.ExitCode)
-		d.Output += t.After.Output
-	case t.After.Problem != "":
+	if d.regressed(t, broken, "tests pass without those that the patch adds, but not beside them: %s", "with the tests that the patch adds, the suite exits with %d") {
+		return
+	}
+	if t.After.Problem != "" {
 		d.doubt(true, "with the tests that the patch adds, the suite's results are incomplete: %s", t.After.Problem)
 	}
+}
+
+// regressed fails a run of the suite that broke tests or, without naming any, its exit code.
+func (d *Decision) regressed(t *Trial, broken []testreport.Case, testsFormat, exitFormat string) bool {
+	switch {
+	case len(broken) > 0:
+		d.blame(broken, testsFormat)
+		d.Output += outputIfMissing(t.After, broken)
+	case t.Before.ExitCode == 0 && t.ExitFails():
+		d.fail(exitFormat, t.After.ExitCode)
+		d.Output += t.After.Output
+	default:
+		return false
+	}
+	return true
 }
 
 func (d *Decision) credit(kind string, t Trial, fixed []string) {
