@@ -19,6 +19,7 @@ const (
 	ReaperFired       EventType = "REAPER_FIRED"
 	AwaitingApproval  EventType = "AWAITING_APPROVAL"
 	HumanInput        EventType = "HUMAN_INPUT"
+	NodeLost          EventType = "NODE_LOST"
 	RunComplete       EventType = "RUN_COMPLETE"
 )
 
@@ -34,6 +35,8 @@ type Event struct {
 	Summary string `json:"summary,omitempty"`
 	Detail  Text   `json:"detail,omitzero"`
 	Spent   Spend  `json:"spent"`
+	// Node is the machine that an attempt was placed on, or that was lost.
+	Node string `json:"node,omitempty"`
 
 	Task       *Task       `json:"task,omitempty"`
 	Settings   *Settings   `json:"settings,omitempty"`

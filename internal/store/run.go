@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -12,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
@@ -152,27 +149,8 @@ func (r Run) Remove() error {
 	return disk.RemoveAll(r.Dir)
 }
 
-// ErrBusy means that another process is the run's worker.
-var ErrBusy = errors.New("another process is working on this run")
-
-// Lock makes this process the run's only worker, until it unlocks or dies.
-func (r Run) Lock() (unlock func(), err error) {
-	// A short wait outlasts another command's look at the lock, and a killed worker's last moments.
-	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
-	defer cancel()
-	lock := flock.New(filepath.Join(r.Dir, "worker.lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, ErrBusy
-	} else if err != nil {
-		return nil, err
-	}
-	return func() { _ = lock.Close() }, nil
-}
+// Lock makes this process the run's only worker, until it unlocks or dies. ErrBusy means that another is.
+func (r Run) Lock() (unlock func(), err error) { return Lock(filepath.Join(r.Dir, "worker.lock")) }
 
 // HasWorker reports whether some process holds the run's lock.
-func (r Run) HasWorker() bool {
-	lock := flock.New(filepath.Join(r.Dir, "worker.lock"))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
+func (r Run) HasWorker() bool { return locked(filepath.Join(r.Dir, "worker.lock")) }

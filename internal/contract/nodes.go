@@ -1,0 +1,60 @@
+package contract
+
+import "time"
+
+// Role is the kind of step that a node does.
+type Role string
+
+// The roles.
+const (
+	RoleSandbox   Role = "sandbox"
+	RoleInference Role = "inference"
+)
+
+// NodeState says whether a node gets work.
+type NodeState string
+
+// The states of a node. Only a ready one takes new attempts.
+const (
+	NodeReady NodeState = "ready"
+	// NodeUnfit answers, but cannot do its role; its Problem says why.
+	NodeUnfit    NodeState = "unfit"
+	NodeDraining NodeState = "draining"
+	NodeDrained  NodeState = "drained"
+	NodeDown     NodeState = "down"
+	NodeRevoked  NodeState = "revoked"
+)
+
+// Node is a machine of a cluster, as `hydra cluster status`, the API and the metrics show it.
+type Node struct {
+	Name     string    `json:"name"`
+	Role     Role      `json:"role"`
+	Healthy  bool      `json:"healthy"`
+	State    NodeState `json:"state"`
+	Version  string    `json:"version,omitempty"`
+	Address  string    `json:"address,omitempty"`
+	LastSeen time.Time `json:"last_seen,omitzero"`
+	Telemetry
+}
+
+// Telemetry is what a node says of itself with each heartbeat.
+type Telemetry struct {
+	Problem string `json:"problem,omitempty"`
+	// Load counts the attempts on the node. Capacity is zero on an inference node, whose model server queues calls.
+	Load     int `json:"load"`
+	Capacity int `json:"capacity"`
+	// Model is the one last called, or the node's default. VRAM is zero where the server does not tell it.
+	Model     string         `json:"model,omitempty"`
+	VRAM      int64          `json:"vram_bytes"`
+	Sandboxes []SandboxUsage `json:"sandboxes"`
+}
+
+// SandboxUsage is what one sandbox uses. A CPU of 100 is one whole core; disk I/O counts from its start.
+type SandboxUsage struct {
+	ID          string  `json:"id"`
+	Run         string  `json:"run"`
+	CPU         float64 `json:"cpu_percent"`
+	Memory      int64   `json:"memory_bytes"`
+	DiskRead    int64   `json:"disk_read_bytes"`
+	DiskWritten int64   `json:"disk_written_bytes"`
+}
