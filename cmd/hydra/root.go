@@ -38,7 +38,8 @@ func (a *app) root() *cobra.Command {
 	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
 	group("Steer", a.signalCommands()...)
 	group("Explore", a.codeCommands()...)
-	group("Serve", a.serveCommand())
+	group("Check", append(a.appCommands(), a.evidenceCommands()...)...)
+	group("Serve", append(a.dashboardCommands(), a.serveCommand())...)
 	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.clusterCommand())
 	root.AddCommand(a.engineCommand())
 	return root

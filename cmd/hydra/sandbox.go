@@ -27,7 +27,7 @@ func (a *app) sandboxCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.sandboxRunCommand(), a.sandboxCheckCommand(), a.sandboxBuildCommand(), a.sandboxListCommand())
-	cmd.AddCommand(a.sandboxControlCommands()...)
+	cmd.AddCommand(append(a.sandboxControlCommands(), a.sandboxInspectCommands()...)...)
 	return cmd
 }
 
