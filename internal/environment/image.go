@@ -234,3 +234,16 @@ func (p preparation) withPackages(ctx context.Context, docker *sandbox.Docker, i
 	}
 	return id, nil
 }
+
+// NewestImage names the newest of hydra's own images on an engine, or is empty if it holds none.
+func NewestImage(ctx context.Context, docker *sandbox.Docker) (string, error) {
+	names, err := docker.Images(ctx, labelChecksum)
+	for _, name := range names {
+		for _, language := range Languages {
+			if strings.HasPrefix(name, "hydranet/"+recipe{language: language}.kind()+":") {
+				return name, nil
+			}
+		}
+	}
+	return "", err
+}

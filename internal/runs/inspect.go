@@ -1,0 +1,69 @@
+package runs
+
+import (
+	"context"
+	"slices"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/environment"
+	"hydranet/internal/inspection"
+	"hydranet/internal/store"
+)
+
+// maxLedgers is how many of the latest finished runs an inspection reconciles.
+const maxLedgers = 20
+
+// Inspect runs the checklist on this machine. Of the options it fills in all but Backend, Image and Budget.
+func (s *Service) Inspect(ctx context.Context, o inspection.Options, progress func(string)) (report inspection.Report, err error) {
+	if o.Runs, err = s.ledgers(ctx); err != nil {
+		return report, err
+	}
+	o.Build = func(ctx context.Context) (string, error) {
+		image, err := s.BuildImage(ctx, environment.Python, progress)
+		return image.Name, err
+	}
+	// Not scratch, whose sweep would hide the orphans from the report.
+	run, err := s.Home.NewRun()
+	if err != nil {
+		return report, err
+	}
+	unlock, err := run.Lock()
+	if err != nil {
+		return report, err
+	}
+	defer unlock()
+	o.Dir, o.Home = run.WorkDir(), s.Home.ID
+	report = inspection.Run(ctx, o)
+	return report, run.Remove()
+}
+
+func (s *Service) ledgers(ctx context.Context) ([]inspection.Ledger, error) {
+	all, _, err := s.Home.Runs()
+	if err != nil {
+		return nil, err
+	}
+	var ledgers []inspection.Ledger
+	for _, run := range slices.Backward(all) {
+		if len(ledgers) == maxLedgers {
+			break
+		}
+		if !s.Closed(run) {
+			continue
+		}
+		ledger, err := s.ledger(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		ledgers = append(ledgers, ledger)
+	}
+	return ledgers, nil
+}
+
+func (s *Service) ledger(ctx context.Context, run store.Run) (inspection.Ledger, error) {
+	manifest, err := run.Manifest()
+	ledger := inspection.Ledger{Run: run.ID, Budget: manifest.Input.Settings.Budget, Heads: manifest.Input.Settings.Heads}
+	if err == nil {
+		err = s.Events(ctx, run, false, func(e contract.Event) error { ledger.Add(e); return nil })
+	}
+	return ledger, err
+}

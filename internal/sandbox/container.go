@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/pkg/stdcopy"
+)
+
+// ImageOf returns the digest of the image that a container was made from.
+func (d *Docker) ImageOf(ctx context.Context, id string) (string, error) {
+	found, err := d.api.ContainerInspect(ctx, id)
+	if err != nil {
+		return "", d.failure("describe the sandbox "+id, err)
+	}
+	return found.Image, nil
+}
+
+// Images names the images that carry a label, newest first.
+func (d *Docker) Images(ctx context.Context, label string) ([]string, error) {
+	found, err := d.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", label))})
+	if err != nil {
+		return nil, d.failure("list its images", err)
+	}
+	slices.SortFunc(found, func(a, b image.Summary) int { return cmp.Compare(b.Created, a.Created) })
+	var names []string
+	for _, each := range found {
+		names = append(names, slices.DeleteFunc(each.RepoTags, func(tag string) bool { return tag == "<none>:<none>" })...)
+	}
+	return names, nil
+}
+
+// Dial connects to a TCP address on a container's own loopback, through a socat inside it. The container needs
+// no network for that, and the host opens nothing that the container could have planted.
+func (d *Docker) Dial(ctx context.Context, id, address string) (net.Conn, error) {
+	created, err := d.api.ContainerExecCreate(ctx, id, container.ExecOptions{
+		Cmd: []string{"socat", "-", "TCP:" + address + ",nodelay"}, AttachStdin: true, AttachStdout: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach into the sandbox: %w", err)
+	}
+	link, err := d.api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach into the sandbox: %w", err)
+	}
+	ours, theirs := net.Pipe()
+	go func() {
+		_, _ = stdcopy.StdCopy(theirs, io.Discard, link.Reader)
+		_ = theirs.Close()
+	}()
+	go func() {
+		_, _ = io.Copy(link.Conn, theirs)
+		link.Close()
+	}()
+	return ours, nil
+}
