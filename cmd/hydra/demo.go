@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,14 +21,16 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	var example string
+	var dashboard bool
 	cmd := &cobra.Command{
 		Use: "demo", Short: "Fix a bundled example, with the real engine, sandbox and tests",
 		Long: "Fix a bundled example, with the real engine, sandbox and tests. It uses your model if one is reachable.\n" +
 			"Otherwise a scripted one plays a model that falls for the symptom, so that you can watch the Reaper fire.",
-		Example: "  hydra demo\n  hydra demo --model " + demo.Model + "\n  hydra demo --example median --model ollama/qwen2.5-coder:7b",
+		Example: "  hydra demo\n  hydra demo --dashboard\n  hydra demo --model " + demo.Model + "\n  hydra demo --example median --model ollama/qwen2.5-coder:7b",
 		Args:    arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&example, "example", demo.Example, "receipt (unittest), median (pytest) or duration (jest)")
+	cmd.Flags().BoolVar(&dashboard, "dashboard", false, "watch and steer it in the browser")
 	flags := config.Bind(cmd.Flags(), "model", "protocol", "sandbox", "image", "max_attempts", "max_steps", "timeout", "heads", "approve", "reaper.enabled")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
@@ -66,9 +70,37 @@ func (a *app) demoCommand() *cobra.Command {
 			settings.Sandbox = sandbox.BackendBubblewrap
 		}
 		a.say("example: %s\n\n%s\n", dir, issue)
-		return a.fix(ctx, runs.Request{Origin: origin, Issue: issue, Settings: settings}, false)
+		request := runs.Request{Origin: origin, Issue: issue, Settings: settings, Progress: a.progress}
+		if dashboard {
+			return a.demoInBrowser(ctx, request)
+		}
+		return a.fix(ctx, request, false)
 	}
 	return cmd
+}
+
+// demoPace is how long the scripted model takes over a reply while someone watches.
+const demoPace = 2 * time.Second
+
+// demoInBrowser is the run's worker as `hydra fix` would be. If it had to serve the page, it goes on serving afterwards.
+func (a *app) demoInBrowser(ctx context.Context, request runs.Request) error {
+	site, err := a.site(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer site.stop()
+	run, unlock, err := a.opened.Prepare(ctx, request)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	link, err := a.signIn(ctx, site.url+"/runs/"+run.ID, true)
+	if err != nil {
+		return err
+	}
+	a.say("the War Room: %s", link)
+	ended := a.attend(demo.Paced(ctx, demoPace), run, unlock, attendance{})
+	return cmp.Or(site.wait(a), ended)
 }
 
 // demoModel is the user's model if it answers, and otherwise the scripted one.

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"hydranet/internal/runs"
 	"hydranet/internal/view"
 )
 
@@ -21,17 +20,7 @@ func (a *app) diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := service.Report(cmd.Context(), run)
-			if err != nil {
-				return err
-			}
-			commit := report.Latest()
-			if at != "" {
-				if commit, err = report.Resolve(at); err != nil {
-					return err
-				}
-			}
-			switch diff, err := runs.DiffAt(run, commit); {
+			switch diff, err := service.Diff(cmd.Context(), run, "", at); {
 			case err != nil:
 				return err
 			case a.json:

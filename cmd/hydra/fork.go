@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/config"
+	"hydranet/internal/runs"
 )
 
 func (a *app) forkCommand() *cobra.Command {
@@ -20,8 +21,7 @@ func (a *app) forkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&at, "at", "", "the `CHECKPOINT`: a commit that hydra show lists, an attempt's number, or base")
 	cmd.Flags().StringVar(&instruction, "instruction", "", "`TEXT` for every prompt of the new run")
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background")
-	flags := config.Bind(cmd.Flags(), "model", "escalate", "protocol", "context_window", "prices", "allow_test_change", "trust_exit_code",
-		"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve", "apply", "reaper.enabled")
+	flags := config.Bind(cmd.Flags(), runs.ForkSettings...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if at == "" {
 			return usage(cmd, "--at is missing: name the checkpoint to start from")

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,86 +64,8 @@ func (a *app) signalCommand(name, operands, short, example, textFlag string) *co
 
 // send signals a run and waits to hear what came of it. If the run has no worker, this process is one meanwhile.
 func (a *app) send(ctx context.Context, run store.Run, name string, signal contract.Signal) (*runs.Report, contract.InputEvent, error) {
-	service := a.opened
-	var input contract.InputEvent
-	before, err := service.Report(ctx, run)
-	if err != nil {
-		return nil, input, err
-	}
-	if before.State == contract.Complete {
-		return before, input, runs.ErrClosed
-	}
-	if name == contract.SignalApprove || name == contract.SignalReject {
-		signal.Commit = cmp.Or(signal.Commit, before.Awaiting)
-	}
-	if err := service.Start(ctx, run); err != nil {
-		return nil, input, err
-	}
-	if signal, err = service.Signal(ctx, run, name, signal); err != nil {
-		return before, input, err
-	}
-	watching, stop := context.WithCancel(ctx)
-	errand := make(chan error, 1)
-	go func() { errand <- a.runErrand(watching, run, stop) }()
-
-	report, _ := runs.NewReport(run)
-	err = service.Events(watching, run, true, func(e contract.Event) error {
-		if report.Add(e); e.Input != nil && e.Input.ID == signal.ID && len(report.Inputs) > len(before.Inputs) {
-			input = *e.Input
-		}
-		// An abort, or the approval of a result, is not through until the run has cleaned up and delivered.
-		ends := input.Applied && (name == contract.SignalAbort || name == contract.SignalApprove && before.Proof != nil)
-		if input.Signal != "" && (!ends || e.State == contract.Suspended || e.Type == contract.AgentThought) {
-			return runs.ErrStop
-		}
-		return nil
-	})
-	stop()
-	if failed := <-errand; failed != nil || err != nil && (ctx.Err() != nil || !errors.Is(err, context.Canceled)) {
-		return nil, input, cmp.Or(failed, err)
-	}
-	if report, err = service.Report(ctx, run); err != nil {
-		return nil, input, err
-	}
-	for _, heard := range report.Inputs[len(before.Inputs):] {
-		if heard.ID == signal.ID {
-			return report, heard, nil
-		}
-	}
-	return report, input, runs.ErrClosed
+	return a.opened.Steer(ctx, run, name, signal, workers.Errand)
 }
-
-// runErrand is the run's worker while no other process is, until ctx ends or real work is due.
-func (a *app) runErrand(ctx context.Context, run store.Run, done func()) error {
-	defer done()
-	unlock, err := run.Lock()
-	for ; errors.Is(err, store.ErrBusy); unlock, err = run.Lock() {
-		if ctx.Err() != nil {
-			return nil
-		}
-	}
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	worker, err := workers.Start(context.WithoutCancel(ctx), a.opened, run, workers.Errands)
-	if err != nil {
-		return err
-	}
-	defer worker.Stop()
-	select {
-	case <-ctx.Done():
-	case <-worker.Held:
-		// The held step may be one that the signal is about to cancel.
-		select {
-		case <-ctx.Done():
-		case <-time.After(errandGrace):
-		}
-	}
-	return nil
-}
-
-const errandGrace = 5 * time.Second
 
 func (a *app) acknowledge(report *runs.Report, input contract.InputEvent) error {
 	if a.json {

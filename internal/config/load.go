@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,6 +41,21 @@ func Bind(set *pflag.FlagSet, keys ...string) *Flags {
 		}
 	}
 	return flags
+}
+
+// Given takes settings by their keys, with values as a command line would have them.
+func Given(values map[string]string) (*Flags, error) {
+	flags, scratch := &Flags{}, Defaults()
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		o, known := find(options(&scratch), key)
+		if !known {
+			return nil, fmt.Errorf("there is no setting %q\n  use a key of %s, such as test, model or max_steps", key, FileName)
+		}
+		if err := (recorder{o.value, key, flags}).Set(values[key]); err != nil {
+			return nil, fmt.Errorf("%s cannot be %q\n  %w", key, values[key], err)
+		}
+	}
+	return flags, nil
 }
 
 // Apply puts the command line's settings over s.

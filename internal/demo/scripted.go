@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"hydranet/internal/model"
 )
@@ -35,13 +36,27 @@ var (
 	replacement = regexp.MustCompile(`=======\n(.*)\n>>>>>>> REPLACE`)
 )
 
+type paceKey struct{}
+
+// Paced makes the scripted model of a worker that is started with ctx take its time, so that a person can follow and steer.
+func Paced(ctx context.Context, pause time.Duration) context.Context {
+	return context.WithValue(ctx, paceKey{}, pause)
+}
+
 // Check implements model.Client.
 func (Scripted) Check(context.Context) (model.Info, error) {
 	return model.Info{Window: 32_768, MaxOutput: 2048}, nil
 }
 
 // Complete implements model.Client.
-func (Scripted) Complete(_ context.Context, req model.Request) (model.Reply, error) {
+func (Scripted) Complete(ctx context.Context, req model.Request) (model.Reply, error) {
+	if pause, paced := ctx.Value(paceKey{}).(time.Duration); paced {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return model.Reply{}, ctx.Err()
+		}
+	}
 	text := Reply(req.Messages)
 	return model.Reply{Content: text, Usage: model.Usage{Input: model.EstimateTokens(req), Output: model.EstimateText(text), Estimated: true}}, nil
 }

@@ -1,6 +1,9 @@
 package runs
 
 import (
+	"context"
+	"regexp"
+
 	"hydranet/internal/store"
 	"hydranet/internal/workspace"
 )
@@ -15,8 +18,37 @@ type Diff struct {
 	Text  string `json:"-"`
 }
 
-// DiffAt computes it, in process.
-func DiffAt(run store.Run, commit string) (Diff, error) {
+var wholeCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// Diff compares two checkpoints, named as for Report.Resolve. By default they are the base and Report.Latest.
+func (s *Service) Diff(ctx context.Context, run store.Run, from, at string) (Diff, error) {
+	// Whole commits need no history, which is slow to read for a long run.
+	if wholeCommit.MatchString(at) && (from == "" || wholeCommit.MatchString(from)) {
+		if diff, err := diffBetween(run, from, at); err == nil {
+			return diff, nil
+		}
+	}
+	report, err := s.Report(ctx, run)
+	if err != nil {
+		return Diff{}, err
+	}
+	if at == "" {
+		at = report.Latest()
+	} else if at, err = report.Resolve(at); err != nil {
+		return Diff{}, err
+	}
+	if from != "" {
+		if from, err = report.Resolve(from); err != nil {
+			return Diff{}, err
+		}
+	}
+	return diffBetween(run, from, at)
+}
+
+// DiffAt compares a commit with the base, in process.
+func DiffAt(run store.Run, commit string) (Diff, error) { return diffBetween(run, "", commit) }
+
+func diffBetween(run store.Run, from, commit string) (Diff, error) {
 	diff := Diff{Run: run.ID, Commit: commit}
 	manifest, err := run.Manifest()
 	if err != nil {
@@ -32,11 +64,18 @@ func DiffAt(run store.Run, commit string) (Diff, error) {
 		return diff, err
 	}
 	base := manifest.Origin.Base.Tree
+	if from != "" {
+		earlier, _, err := repo.ReadCheckpoint(from)
+		if err != nil {
+			return diff, err
+		}
+		base = earlier.Tree
+	}
 	changes, err := repo.Changes(base, at.Tree)
 	if err != nil {
 		return diff, err
 	}
-	diff.Files = workspace.Paths(changes)
+	diff.Files = append([]string{}, workspace.Paths(changes)...)
 	if diff.Patch, err = repo.Patch(base, at.Tree); err != nil {
 		return diff, err
 	}

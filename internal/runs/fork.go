@@ -11,6 +11,12 @@ import (
 	"hydranet/internal/workspace"
 )
 
+// ForkSettings are those that a fork may change. The others made its parent's baseline and sandbox.
+var ForkSettings = []string{
+	"model", "escalate", "protocol", "context_window", "prices", "allow_test_change", "trust_exit_code",
+	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve", "apply", "reaper.enabled",
+}
+
 // Fork records a new run that starts at a checkpoint of another, with the same issue, base and
 // sandbox, and a fresh budget. It holds its own links to the objects, so it outlives its parent.
 func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction string, flags *config.Flags, progress func(string)) (store.Run, func(), error) {

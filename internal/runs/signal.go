@@ -16,20 +16,33 @@ import (
 // ErrClosed means that a run has ended, and takes no more signals.
 var ErrClosed = errors.New("the run has ended")
 
-// Signal sends a signal in the name of this home's user, and returns it as sent. It is safe once this returns,
+// CheckSignal refuses a signal that a run would ignore for its size.
+func CheckSignal(signal contract.Signal) error {
+	if len(signal.Text) > contract.MaxSignalText || len(signal.ID) > 200 {
+		return fmt.Errorf("the text has %d bytes and the id %d\n  keep them within %d and 200", len(signal.Text), len(signal.ID), contract.MaxSignalText)
+	}
+	return nil
+}
+
+// Owner names this home's user.
+func Owner() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return "the home's owner"
+}
+
+// Signal sends a signal, by default in the name of this home's user, and returns it as sent. It is safe once this returns,
 // with or without a worker; what came of it shows as a HUMAN_INPUT event with its id.
 func (s *Service) Signal(ctx context.Context, run store.Run, name string, signal contract.Signal) (contract.Signal, error) {
-	if len(signal.Text) > contract.MaxSignalText || len(signal.ID) > 200 {
-		return signal, fmt.Errorf("the text has %d bytes and the id %d\n  keep them within %d and 200", len(signal.Text), len(signal.ID), contract.MaxSignalText)
+	if err := CheckSignal(signal); err != nil {
+		return signal, err
 	}
 	conn, _, err := s.engineOf(ctx, run)
 	if err != nil {
 		return signal, err
 	}
-	signal.ID, signal.Text, signal.Sender = cmp.Or(signal.ID, rand.Text()), secret.Redactor(s.Getenv)(signal.Text), "the home's owner"
-	if me, err := user.Current(); err == nil {
-		signal.Sender = me.Username
-	}
+	signal.ID, signal.Text, signal.Sender = cmp.Or(signal.ID, rand.Text()), secret.Redactor(s.Getenv)(signal.Text), cmp.Or(signal.Sender, Owner())
 	signal = signal.Signed(s.Home.Key, run.ID, name)
 	if err = conn.SignalWorkflow(ctx, contract.WorkflowID(run.ID), "", name, signal); isNotFound(err) {
 		err = ErrClosed

@@ -1,0 +1,116 @@
+package api
+
+import (
+	"errors"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/contract"
+	"hydranet/internal/model"
+	"hydranet/internal/runs"
+	"hydranet/internal/store"
+)
+
+// Run is what `hydra show --json` prints, with the issue's whole text.
+type Run struct {
+	runs.Report
+	Issue string `json:"issue"`
+}
+
+// LongText is a command, an output or a reply that was too long for its event.
+type LongText struct {
+	Text string `json:"text"`
+}
+
+var (
+	states   = []contract.State{"", contract.Running, contract.Paused, contract.Suspended, contract.Awaiting, contract.Interrupted, contract.Complete}
+	verdicts = []contract.Verdict{"", contract.Verified, contract.Unverified, contract.Failed}
+	blobName = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
+func (s *server) find(r *request) (store.Run, error) {
+	run, err := s.Runs.Home.Find(r.PathValue("run"))
+	if err != nil {
+		return run, refusal{err, http.StatusNotFound}
+	}
+	return run, nil
+}
+
+func (s *server) listRuns(r *request) ([]runs.Summary, error) {
+	state, verdict := contract.State(r.FormValue("state")), contract.Verdict(r.FormValue("verdict"))
+	if !slices.Contains(states, state) {
+		return nil, refuse(http.StatusBadRequest, "there is no state %q\n  use one of %v", state, states[1:])
+	}
+	if !slices.Contains(verdicts, verdict) {
+		return nil, refuse(http.StatusBadRequest, "there is no verdict %q\n  use one of %v", verdict, verdicts[1:])
+	}
+	all, _, err := s.Runs.Home.Runs()
+	listed := []runs.Summary{}
+	for _, run := range slices.Backward(all) {
+		summary, err := s.Runs.Summary(r.Context(), run)
+		if err != nil {
+			s.Runs.Logger.Warn("a run is left out of the list", "run", run.ID, "error", err)
+		} else if (state == "" || state == summary.State) && (verdict == "" || verdict == summary.Verdict) {
+			listed = append(listed, summary)
+		}
+	}
+	return listed, err
+}
+
+func (s *server) showRun(r *request) (Run, error) {
+	run, err := s.find(r)
+	if err != nil {
+		return Run{}, err
+	}
+	report, err := s.Runs.Report(r.Context(), run)
+	if err != nil {
+		return Run{}, err
+	}
+	manifest, err := run.Manifest()
+	return Run{*report, manifest.Issue}, err
+}
+
+func (s *server) showDiff(r *request) (runs.Diff, error) {
+	run, err := s.find(r)
+	if err != nil {
+		return runs.Diff{}, err
+	}
+	diff, err := s.Runs.Diff(r.Context(), run, r.FormValue("from"), r.FormValue("at"))
+	if err != nil {
+		return diff, refusal{err, http.StatusNotFound}
+	}
+	return diff, nil
+}
+
+func (s *server) showText(r *request) (LongText, error) {
+	return stored(s, r, func(run store.Run, ref contract.Ref) (LongText, error) {
+		text, err := run.Text(contract.Text{Ref: ref})
+		return LongText{text}, err
+	})
+}
+
+func (s *server) showConversation(r *request) ([]model.Message, error) {
+	return stored(s, r, func(run store.Run, ref contract.Ref) ([]model.Message, error) {
+		messages, err := (&agent.Transcripts{Run: run}).Load(ref)
+		return append([]model.Message{}, messages...), err
+	})
+}
+
+// stored reads what a request's ref names in its run's store.
+func stored[T any](s *server, r *request, read func(store.Run, contract.Ref) (T, error)) (found T, err error) {
+	run, err := s.find(r)
+	if err != nil {
+		return found, err
+	}
+	ref := r.PathValue("ref")
+	if err = fs.ErrNotExist; blobName.MatchString(ref) {
+		found, err = read(run, contract.Ref(ref))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = refuse(http.StatusNotFound, "run %s holds nothing under %q\n  take the reference from one of its events", run.ID, ref)
+	}
+	return found, err
+}

@@ -1,0 +1,66 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/store"
+)
+
+// Errand is a run's worker while no other process is, until ctx ends or real work is due.
+type Errand func(ctx context.Context, service *Service, run store.Run) error
+
+// Steer signals a run, and waits to hear what came of it. Without an errand it waits for the run's own worker.
+func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal contract.Signal, errand Errand) (*Report, contract.InputEvent, error) {
+	var input contract.InputEvent
+	before, err := s.Report(ctx, run)
+	if err != nil {
+		return nil, input, err
+	}
+	if before.State == contract.Complete {
+		return before, input, ErrClosed
+	}
+	if name == contract.SignalApprove || name == contract.SignalReject {
+		signal.Commit = cmp.Or(signal.Commit, before.Awaiting)
+	}
+	if err := s.Start(ctx, run); err != nil {
+		return nil, input, err
+	}
+	if signal, err = s.Signal(ctx, run, name, signal); err != nil {
+		return before, input, err
+	}
+	watching, stop := context.WithCancel(ctx)
+	done := make(chan error, 1)
+	if errand == nil {
+		done <- nil
+	} else {
+		go func() { done <- errand(watching, s, run); stop() }()
+	}
+	report, _ := NewReport(run)
+	err = s.Events(watching, run, true, func(e contract.Event) error {
+		if report.Add(e); e.Input != nil && e.Input.ID == signal.ID && len(report.Inputs) > len(before.Inputs) {
+			input = *e.Input
+		}
+		// An abort, or the approval of a result, is not through until the run has cleaned up and delivered.
+		ends := input.Applied && (name == contract.SignalAbort || name == contract.SignalApprove && before.Proof != nil)
+		if input.Signal != "" && (!ends || e.State == contract.Suspended || e.Type == contract.AgentThought) {
+			return ErrStop
+		}
+		return nil
+	})
+	stop()
+	if failed := <-done; failed != nil || err != nil && (ctx.Err() != nil || !errors.Is(err, context.Canceled)) {
+		return nil, input, cmp.Or(failed, err)
+	}
+	if report, err = s.Report(ctx, run); err != nil {
+		return nil, input, err
+	}
+	for _, heard := range report.Inputs[len(before.Inputs):] {
+		if heard.ID == signal.ID {
+			return report, heard, nil
+		}
+	}
+	return report, input, ErrClosed
+}
