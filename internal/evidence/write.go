@@ -1,0 +1,123 @@
+package evidence
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"hydranet/internal/disk"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/testreport"
+)
+
+const (
+	maxSummary = 2 << 10
+	// MaxCommands and MaxFiles keep a draft, with a log for each command, inside the schema's bounds.
+	MaxCommands = 100
+	MaxFiles    = 100
+)
+
+// Draft is evidence before it is cleaned and judged. A command's LogSummary holds its whole log.
+type Draft struct {
+	Evidence
+	// Files become artifacts, by a relative path with forward slashes.
+	Files map[string][]byte
+}
+
+// Ran turns a test run into a draft's command.
+func Ran(command string, report testreport.Report) Command {
+	c := Command{Command: command, ExitStatus: report.ExitCode, TimedOut: report.TimedOut, Problem: report.Problem, LogSummary: report.Output}
+	if report.Source != testreport.SourceExitCode {
+		c.Tests = &Tests{
+			Passed: report.Count(testreport.Passed), Skipped: report.Count(testreport.Skipped),
+			Failed: report.Count(testreport.Failed) + report.Count(testreport.Errored),
+		}
+	}
+	return c
+}
+
+var hostPath = regexp.MustCompile(`(^|[\s"'(=])(?:/[\w.@+-]+){2,}/([\w.@+-]+)`)
+
+// finish cleans and judges. A file that holds a secret is left out, and fails the evidence: it cannot be redacted
+// and still be what the commands made.
+func (d Draft) finish(secrets Secrets) (Evidence, map[string][]byte) {
+	e, files := d.Evidence, map[string][]byte{}
+	e.Schema, e.Producer, e.Created, e.Commands, e.Artifacts = Format, "hydra", e.Created.UTC().Truncate(time.Second), []Command{}, []Artifact{}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		e.Producer = strings.TrimSpace("hydra " + info.Main.Version)
+	}
+	// Cleaning comes before the cut, which could hide a secret's shape, and after it, which could make one.
+	brief := func(text string) string { return secrets.Clean(sandbox.Clip(secrets.Clean(text), maxSummary)) }
+	for i, c := range d.Commands {
+		files[fmt.Sprintf("command-%d.log", i+1)] = []byte(secrets.Clean(c.LogSummary))
+		c.Command, c.Problem, c.LogSummary = brief(c.Command), brief(c.Problem), brief(c.LogSummary)
+		e.Commands = append(e.Commands, c)
+	}
+	var reasons []string
+	if d.FailureReason != "" {
+		reasons = append(reasons, hostPath.ReplaceAllString(secrets.Clean(d.FailureReason), "$1.../$2"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Files)) {
+		if found := secrets.inText(name) + secrets.inArtifact(d.Files[name]); found != "" {
+			reasons = append(reasons, fmt.Sprintf("the artifact %s was left out, since it holds %s", name, found))
+		} else {
+			files[name] = d.Files[name]
+		}
+	}
+	e.Verdict, e.FailureReason = Passed, brief(strings.Join(append(reasons, objections(e.Commands)...), "; "))
+	if e.FailureReason != "" {
+		e.Verdict = Failed
+	}
+	return e, files
+}
+
+// Finish returns the evidence with no artifact, for a caller that writes no file.
+func (d Draft) Finish(secrets Secrets) Evidence {
+	e, _ := d.finish(secrets)
+	return e
+}
+
+// Write writes the evidence to a file, and its artifacts and logs to a folder beside it. The file comes last.
+func (d Draft) Write(file string, secrets Secrets) (Evidence, error) {
+	e, files := d.finish(secrets)
+	folder := strings.TrimSuffix(filepath.Base(file), ".json") + ".artifacts"
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		artifact := Artifact{Path: path.Join(folder, name), SHA256: digest(files[name]), Size: int64(len(files[name]))}
+		if err := publish(filepath.Join(filepath.Dir(file), artifact.Path), files[name]); err != nil {
+			return e, err
+		}
+		e.Artifacts = append(e.Artifacts, artifact)
+	}
+	return e, publish(file, e.JSON())
+}
+
+// publish leaves a file readable by others, since a CI job's next step may be another user.
+func publish(file string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	return errors.Join(disk.Write(file, content), os.Chmod(file, 0o644))
+}
+
+// JSON is the evidence as a file holds it.
+func (e Evidence) JSON() []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(e) // strings, numbers and a time always encode
+	return text.Bytes()
+}
+
+func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
