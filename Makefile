@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 TESTFLAGS ?= -timeout 25m -p 1 -vet=off
 PACKAGES ?= ./...
 
-.PHONY: help build demo setup test bench lint clean
+.PHONY: help build web demo setup test bench lint clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -13,6 +13,10 @@ help: ## List the targets
 build: ## Build bin/hydra
 	@test -x bin/hydra || echo "The first build compiles the Temporal server and takes about six minutes on two cores."
 	go build -o bin/hydra ./cmd/hydra
+
+web: ## Rebuild the dashboard, and the description and types of the API
+	@scripts/setup web
+	scripts/web build
 
 demo: ## Install what is missing, then fix a bundled example
 	@scripts/setup demo
@@ -28,9 +32,9 @@ test: setup ## Run the whole test suite
 bench: setup ## Measure a step, a checkpoint, a diff and a sandbox's start against Docker and git
 	scripts/with-docker go test -timeout 30m -run '^$$' -bench '^BenchmarkSandbox$$' -benchtime 1x ./e2e
 
-lint: ## Run the linters for Go, shell, Python and JavaScript
+lint: ## Run the linters for Go, shell, Python, JavaScript and the dashboard
 	@scripts/setup lint
 	scripts/lint
 
 clean: ## Remove the binary and the installed tools
-	rm -rf bin .tools
+	rm -rf bin .tools web/node_modules

@@ -1,0 +1,28 @@
+import { api, asRefusal } from "../api/client";
+import { signOut } from "./session";
+import { patch, store } from "./state";
+
+/** Keeps `nodes` fresh until it is stopped. On every view, this is also what notices a lost server or an ended token. */
+export function watchNodes(): () => void {
+  let watching = true;
+  let timer = 0;
+  async function poll() {
+    let reachable = true;
+    try {
+      store.setState({ nodes: await api.nodes() });
+    } catch (thrown) {
+      const refusal = asRefusal(thrown);
+      reachable = !refusal.unreachable;
+      if (watching && refusal.status === 401) signOut(refusal);
+    }
+    if (!watching) return;
+    patch("connection", { server: reachable });
+    timer = window.setTimeout(() => void poll(), reachable ? 2000 : 500);
+  }
+  void poll();
+  return () => {
+    watching = false;
+    clearTimeout(timer);
+    patch("connection", { server: true });
+  };
+}

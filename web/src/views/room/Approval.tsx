@@ -1,0 +1,73 @@
+import { Check, Hand, Undo2 } from "lucide-react";
+import { useState } from "react";
+import { useSubmit } from "../../api/hooks";
+import type { Event } from "../../api/schema";
+import { steer, useStore } from "../../store";
+import { Dialog } from "../../ui/Dialog";
+import { short } from "../../ui/format";
+import { Problem, Spinner } from "../../ui/Notice";
+import { Changes } from "./Changes";
+import { Banner } from "./Situation";
+import { useSteerable } from "./standing";
+import { ProofFacts } from "./Tests";
+
+export function Approval({ run }: { run: string }) {
+  const question = useStore((s) => s.currentRun.standing.awaiting);
+  // The key keeps one question's diff and feedback from ever standing under another's buttons.
+  return question && <Question key={question.seq} run={run} question={question} />;
+}
+
+function Question({ run, question }: { run: string; question: Event }) {
+  const steerable = useSteerable();
+  const [open, setOpen] = useState(steerable);
+  const [text, setText] = useState("");
+  const { busy, error, submit } = useSubmit();
+  const { commit = "", proof, summary = "" } = question;
+  const review = <button onClick={() => setOpen(true)}>Review</button>;
+  return (
+    <>
+      <Banner icon={Hand} tone="amber" title="Waiting for approval." action={review}>
+        Attempt {question.attempt} proposes {summary}. The run is halted until someone answers.
+      </Banner>
+      {open && (
+        <Dialog title={`Approve ${summary}?`} wide onClose={() => setOpen(false)}>
+          <p className="facts">
+            <span>Attempt {question.attempt}</span>
+            <span className="mono">base → {short(commit)}</span>
+            <span>Your answer holds for exactly this commit</span>
+          </p>
+          {proof && <ProofFacts proof={proof} />}
+          <Changes run={run} at={commit} />
+          {steerable && (
+            <footer>
+              <Problem error={error} />
+              <div className="inline">
+                <textarea
+                  rows={1}
+                  aria-label="Feedback"
+                  placeholder="Feedback for the model, if you reject"
+                  value={text}
+                  onChange={(e) => setText(e.target.value)}
+                />
+                <button
+                  className="danger"
+                  disabled={busy}
+                  onClick={() => submit(() => steer({ signal: "reject", commit, text }))}
+                >
+                  <Undo2 /> Reject
+                </button>
+                <button
+                  className="primary"
+                  disabled={busy}
+                  onClick={() => submit(() => steer({ signal: "approve", commit }))}
+                >
+                  {busy ? <Spinner /> : <Check />} Approve
+                </button>
+              </div>
+            </footer>
+          )}
+        </Dialog>
+      )}
+    </>
+  );
+}

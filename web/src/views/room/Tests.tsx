@@ -1,0 +1,67 @@
+import type { Proof } from "../../api/schema";
+import { useStore } from "../../store";
+import { Prose } from "../../ui/Notice";
+import type { Inspect } from "./Inspector";
+import { lookOf } from "./looks";
+import { Panel } from "./Panel";
+
+const recent = 10;
+
+export function Tests({ inspect }: { inspect: Inspect }) {
+  const { tests, baseline, proof } = useStore((s) => s.currentRun.standing);
+  const latest = tests.at(-1) ?? baseline;
+  const look = latest && lookOf(latest);
+  const strip = (
+    <span className="strip">
+      {tests.slice(-recent).map((event) => (
+        <button
+          key={event.seq}
+          className={lookOf(event).tone}
+          aria-label={`Attempt ${event.attempt ?? ""}: ${event.summary ?? ""}`}
+          title={event.summary}
+          onClick={() => inspect({ event })}
+        />
+      ))}
+    </span>
+  );
+  return (
+    <Panel name="Tests" aside={strip}>
+      <div className="body">
+        {!latest || !look ? (
+          <p className="faint">No result yet. The tests run once before any change.</p>
+        ) : (
+          <button className={`latest ${look.tone}`} onClick={() => inspect({ event: latest })}>
+            <look.icon />
+            <span>{latest.summary}</span>
+          </button>
+        )}
+        {proof && <ProofFacts proof={proof} />}
+      </div>
+    </Panel>
+  );
+}
+
+export function ProofFacts({ proof }: { proof: Proof }) {
+  const list = (tone: string, label: string, names?: string[]) =>
+    names?.map((name) => (
+      <li key={label + name} className={tone}>
+        <b>{label}</b> <span className="mono">{name}</span>
+      </li>
+    ));
+  return (
+    <ul className="proof">
+      {list("amber", "changes the test", proof.test_changes)}
+      {proof.test_change_reason && <li>{proof.test_change_reason}</li>}
+      {list("red", "breaks", proof.broken)}
+      {list("green", "fixes", proof.fixed)}
+      {list("amber", "flaky", proof.flaky)}
+      {list("grey", "still fails", proof.still_failing)}
+      {proof.could_not_run > 0 && <li>{proof.could_not_run} could not run</li>}
+      {proof.reasons?.map((reason) => (
+        <li key={reason}>
+          <Prose text={reason} />
+        </li>
+      ))}
+    </ul>
+  );
+}

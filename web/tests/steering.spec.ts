@@ -1,0 +1,115 @@
+import { expect } from "@playwright/test";
+import { button, dawdling, panel, phase, stage, test, theHint, type Hydra } from "./hydra";
+
+const modelCalls = async (hydra: Hydra, run: string) => (await hydra.events(run)).filter((e) => e.call);
+
+test("a run from the form is halted until it is approved, and a rejection changes the fix", async ({ page, hydra }) => {
+  await hydra.open(page, "/", "operator");
+  await page.getByRole("link", { name: "Start a run" }).click();
+  await page.getByLabel("Repository", { exact: true }).fill("/no/such/folder");
+  await page.getByLabel("Issue", { exact: true }).fill(`${dawdling.issue} Hint: ${theHint}.`);
+  await page.getByLabel("Ask for approval").selectOption("final");
+  await button(page, "Start").click();
+  await expect(page.getByRole("alert")).toContainText("/no/such/folder");
+  await page.getByLabel("Repository", { exact: true }).fill(stage.repo);
+  await button(page, "Start").click();
+
+  const dialog = page.getByRole("dialog", { name: "Approve the verified fix?" });
+  await expect(dialog.getByRole("insertion")).toHaveText("return round(float(major) * 100)");
+  const run = page.url().split("/").at(-1) ?? "";
+  const waiting = await hydra.events(run);
+  await page.keyboard.press("Enter");
+  await page.keyboard.press("Escape");
+  await expect(dialog).toBeHidden();
+  await page.reload();
+  await expect(dialog).toBeVisible();
+  expect(await hydra.events(run)).toEqual(waiting);
+  expect(await hydra.show(run)).toMatchObject({ state: "awaiting_approval", branch: "" });
+
+  await dialog.getByLabel("Feedback").fill("say why in a comment");
+  await button(page, "Reject").click();
+  await expect(dialog.getByRole("insertion")).toContainText("# floats are inexact");
+  await button(page, "Approve").click();
+  await expect(phase(page)).toHaveText("Verified");
+  expect(await hydra.show(run)).toMatchObject({ branch: `hydra/fix-${run}` });
+  expect(hydra.command("diff", run)).toContain("# floats are inexact");
+});
+
+test("pause holds the agent, resume lets it go on, and an override turns it", async ({ page, hydra }) => {
+  const run = await hydra.start(dawdling);
+  await hydra.open(page, `/runs/${run}`, "operator");
+  await expect(panel(page, "Log")).toContainText("Checkpoint");
+  await button(page, "Pause").click();
+  await expect(phase(page)).toHaveText("Paused");
+  await page.getByLabel("Override").fill(theHint);
+  await page.keyboard.press("Enter");
+  await expect(panel(page, "Log")).toContainText(theHint);
+  await page.waitForTimeout(1500); // time in which an agent that is not held would follow the hint
+  expect((await modelCalls(hydra, run)).filter((e) => e.call?.instructions)).toEqual([]);
+
+  await button(page, "Resume").click();
+  await expect(phase(page)).toHaveText("Verified");
+  await expect(page.locator('.toast[data-type="RUN_COMPLETE"]')).toContainText(`hydra/fix-${run}`);
+  const events = await hydra.events(run);
+  const heard = events.findIndex((e) => e.input?.signal === "override");
+  // One call may have been under way when the pause came.
+  const next = events
+    .slice(heard)
+    .filter((e) => e.call)
+    .slice(0, 2);
+  expect(next.flatMap((e) => e.call?.instructions ?? [])).toEqual([theHint]);
+
+  await page.getByRole("button", { name: "Attempt 1, try 1, passed" }).click();
+  await button(page, "Prompt").click();
+  await expect(page.getByRole("group", { name: "Prompt" })).toContainText(theHint);
+
+  await page.reload();
+  await expect(phase(page)).toHaveText("Verified");
+  expect(await page.locator(".toast").count()).toBe(0);
+});
+
+test("abort ends the run, with its reason", async ({ page, hydra }) => {
+  const run = await hydra.start(dawdling);
+  await hydra.open(page, `/runs/${run}`);
+  await button(page, "Abort").click();
+  await page.getByLabel("Reason").fill("wrong repository");
+  await button(page, "Abort the run").click();
+  await expect(phase(page)).toHaveText("Failed");
+  await expect(page.locator(".banner")).toContainText("wrong repository");
+  expect(await hydra.show(run)).toMatchObject({ state: "complete", ending: "aborted" });
+});
+
+test("a point of the tree shows its diff, output and prompt, and forks, all from the keyboard", async ({
+  page,
+  hydra,
+}) => {
+  await hydra.open(page, `/runs/${stage.finished}`, "operator");
+  await expect(page.getByRole("group", { name: "Attempt 2, verified" })).toBeVisible();
+  const point = page.getByRole("group", { name: "Attempt 1, reaped" }).getByRole("button", { name: "try 2, failed" });
+  async function press(target: typeof point) {
+    await expect(target).toBeVisible();
+    for (let tabs = 0; !(await target.evaluate((e) => e === document.activeElement)); tabs++) {
+      expect(tabs).toBeLessThan(40);
+      await page.keyboard.press("Tab");
+    }
+    await page.keyboard.press("Enter");
+  }
+  await press(point);
+  const dialog = page.getByRole("dialog", { name: "Attempt 1, try 2" });
+  await expect(dialog.getByRole("deletion")).toContainText("round(total / 100, 2)");
+  await expect(dialog.getByRole("insertion")).toContainText("total // 100");
+  await expect(dialog.locator('[data-kind="keyword"]').first()).toBeVisible();
+  await press(button(page, "Output"));
+  await expect(dialog).toContainText("AssertionError");
+  await press(button(page, "Prompt"));
+  await expect(dialog).toContainText("Three notebooks at 19.99");
+  await page.keyboard.press("Escape");
+  await expect(point).toBeFocused();
+
+  await page.keyboard.press("Enter");
+  await dialog.getByLabel("Instruction for the fork").fill(theHint);
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("link", { name: `forked from ${stage.finished}` })).toBeVisible();
+  await expect(phase(page)).toHaveText("Verified");
+  await expect(panel(page, "Diff").getByRole("insertion")).toHaveText([/total \/\/ 100/, /round\(float/]);
+});
