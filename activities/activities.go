@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"sync"
 
 	"go.temporal.io/sdk/activity"
@@ -14,15 +15,15 @@ import (
 	"hydranet/internal/agent"
 	"hydranet/internal/contract"
 	"hydranet/internal/executor"
+	"hydranet/internal/mesh"
 	"hydranet/internal/proof"
 	"hydranet/internal/retrieval"
-	"hydranet/internal/sandbox"
 	"hydranet/internal/secret"
 	"hydranet/internal/store"
 	"hydranet/internal/workspace"
 )
 
-// Session does the steps of one run, in the process that is its worker.
+// Session does the steps of one run, in the process that is its worker, or those of one seat on a node.
 type Session struct {
 	home     *store.Home
 	run      store.Run
@@ -32,11 +33,17 @@ type Session struct {
 	redact   func(string) string
 
 	repo        *workspace.Repository
+	code        code
 	executor    *executor.Executor
 	prover      *proof.Prover
 	transcripts *agent.Transcripts
 	retriever   func() (*retrieval.Engine, error)
 	closers     []func() error
+
+	// remote is set on a node. nearest is the tree that it last had to do with, which the next will resemble.
+	remote   *mesh.Remote
+	transfer sync.Mutex
+	nearest  string
 
 	doubted sync.Map
 	flights flights
@@ -45,36 +52,49 @@ type Session struct {
 	holdOnce sync.Once
 }
 
+// code is the little of a run's files that a prompt needs, so that an inference node can do without a copy.
+type code interface {
+	Diff(tree string) (string, error)
+	BaseFile(name string) ([]byte, error)
+}
+
+type localCode struct {
+	repo *workspace.Repository
+	base string
+}
+
+func (c localCode) Diff(tree string) (string, error)     { return c.repo.Diff(c.base, tree) }
+func (c localCode) BaseFile(name string) ([]byte, error) { return fs.ReadFile(c.repo.FS(c.base), name) }
+
+func newSession(home *store.Home, run store.Run, getenv func(string) string) *Session {
+	return &Session{home: home, run: run, getenv: getenv, redact: secret.Redactor(getenv), transcripts: &agent.Transcripts{Run: run}}
+}
+
 // Open loads a run. The caller holds its lock.
 func Open(home *store.Home, run store.Run, getenv func(string) string) (*Session, error) {
 	manifest, err := run.Manifest()
 	if err != nil {
 		return nil, err
 	}
-	repo, err := workspace.Open(run.RepoDir())
+	e, err := executor.Site{Home: home, Getenv: getenv}.Open(run, manifest.Origin, manifest.Environment)
 	if err != nil {
 		return nil, err
 	}
-	rules, err := repo.Rules(manifest.Origin.Base.Tree, manifest.Environment.Layer())
-	if err != nil {
-		return nil, errors.Join(err, repo.Close())
-	}
-	s := &Session{
-		home: home, run: run, manifest: manifest, settings: manifest.Input.Settings, getenv: getenv,
-		redact: secret.Redactor(getenv), repo: repo, transcripts: &agent.Transcripts{Run: run}, closers: []func() error{repo.Close},
-		executor: &executor.Executor{
-			Repo: repo, Rules: rules, Origin: manifest.Origin, Environment: manifest.Environment,
-			Owner: sandbox.Owner{Home: home.ID, Run: run.ID}, Dir: run.WorkDir(),
-		},
-	}
-	s.prover = &proof.Prover{Executor: s.executor, Settings: s.settings, CacheDir: home.Cache("baselines")}
+	s := newSession(home, run, getenv)
+	s.manifest, s.settings = manifest, manifest.Input.Settings
+	s.use(e)
 	s.retriever = s.openRetriever()
 	return s, nil
 }
 
+func (s *Session) use(e *executor.Executor) {
+	s.executor, s.repo, s.code, s.closers = e, e.Repo, localCode{e.Repo, s.base()}, append(s.closers, e.Close)
+	s.prover = &proof.Prover{Executor: e, Settings: s.settings, CacheDir: s.home.Cache("baselines")}
+}
+
 // Register offers every activity on a worker.
 func (s *Session) Register(w worker.ActivityRegistry) {
-	for name, fn := range map[string]any{
+	register(w, map[string]any{
 		contract.Baseline:    work(s, s.baseline),
 		contract.Retrieve:    work(s, s.retrieve),
 		contract.CallModel:   work(s, s.callModel),
@@ -89,7 +109,13 @@ func (s *Session) Register(w worker.ActivityRegistry) {
 		contract.Release:     once(s, s.release),
 		contract.Cleanup:     once(s, s.cleanup),
 		contract.Deliver:     once(s, s.deliver),
-	} {
+		contract.Explain:     once(s, s.explain),
+		contract.Settle:      once(s, s.settle),
+	})
+}
+
+func register(w worker.ActivityRegistry, activities map[string]any) {
+	for name, fn := range activities {
 		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
 }
@@ -106,7 +132,6 @@ func (s *Session) Running(activityID string) bool { return s.flights.has(activit
 // Close ends the steps in flight, and with them every sandbox.
 func (s *Session) Close() error {
 	s.flights.stop(context.Background())
-	s.executor.Release()
 	var err error
 	for _, closer := range s.closers {
 		err = errors.Join(err, closer())

@@ -12,6 +12,9 @@ import (
 func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (contract.BaselineResult, error) {
 	b, err := s.prover.Baseline(ctx)
 	result := contract.BaselineResult{Unusable: s.redact(b.Unusable), Suite: b.Suite, Quick: b.Quick}
+	if s.remote != nil {
+		result.Sandbox, result.Layer = s.executor.Environment.Describe(), s.executor.Environment.Layer()
+	}
 	if err != nil || b.Unusable != "" {
 		return result, err
 	}

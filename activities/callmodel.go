@@ -35,7 +35,7 @@ func (s *Session) callModel(ctx context.Context, _ string, in contract.CallModel
 	var reply model.Reply
 	for room, shrinks := s.room(in.Model), 0; ; shrinks++ {
 		if model.EstimateTokens(request) > int(room) {
-			diff, err := s.repo.Diff(s.base(), in.Tree)
+			diff, err := s.code.Diff(in.Tree)
 			if err != nil {
 				return result, err
 			}

@@ -15,6 +15,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/edit"
 	"hydranet/internal/index"
+	"hydranet/internal/workspace"
 )
 
 // edit goes from tree to tree without a working folder, so its files change all together or not at all.
@@ -85,7 +86,7 @@ func (s *Session) editable(tree, name string) ([]byte, bool, error) {
 		return refuse("%s is in a submodule, which cannot be changed. Fix the bug in this repository's own code.", name)
 	case s.manifest.Origin.OutsideSlice(name):
 		return refuse("%s is outside %s, which this run is limited to. Put your change there.", name, strings.Join(s.settings.Paths, ", "))
-	case s.executor.Rules.InLayer(name):
+	case s.executor.Rules.InLayer(name), workspace.Within(name, s.manifest.Layer):
 		return refuse("%s is an installed dependency, which cannot be changed. Fix the bug in this repository's own code.", name)
 	case entry.IsDir():
 		return refuse("%s is a folder. Name a file in it.", name)

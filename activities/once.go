@@ -13,11 +13,20 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/executor"
 	"hydranet/internal/github"
+	"hydranet/internal/mesh"
 	"hydranet/internal/model"
 	"hydranet/internal/store"
 )
 
-var errOutOfTime = errors.New("the run's time budget is used up")
+var (
+	errOutOfTime = errors.New("the run's time budget is used up")
+	errStopped   = errors.New("the step was stopped")
+)
+
+// refusal marks what would have kept a run on one machine from starting: the user must change something.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
 
 type handler[I, R any] func(ctx context.Context, key string, in I) (R, error)
 
@@ -25,26 +34,34 @@ type handler[I, R any] func(ctx context.Context, key string, in I) (R, error)
 func once[I, R any](s *Session, handle handler[I, R]) func(context.Context, contract.Step[I]) (contract.Done[R], error) {
 	return func(ctx context.Context, step contract.Step[I]) (contract.Done[R], error) {
 		defer heartbeat(ctx)()
-		ctx, land := s.flights.begin(ctx, activity.GetInfo(ctx).ActivityID, step.Key)
-		defer land()
-		done, err := store.Once(s.run, step.Key, func() (done contract.Done[R], err error) {
-			limited := ctx
-			if step.TimeLeft > 0 {
-				var cancel context.CancelFunc
-				limited, cancel = context.WithTimeoutCause(ctx, step.TimeLeft, errOutOfTime)
-				defer cancel()
-			}
-			started := time.Now()
-			if err = ctx.Err(); err == nil {
-				done.Result, err = handle(limited, step.Key, step.Input)
-			}
-			if done.Took = time.Since(started); err != nil && errors.Is(context.Cause(limited), errOutOfTime) {
-				return contract.Done[R]{Took: step.TimeLeft, OutOfTime: true}, nil
-			}
-			return done, err
-		})
-		return done, s.failure(ctx, err)
+		done, err := do(ctx, s, activity.GetInfo(ctx).ActivityID, step, handle)
+		return done, failure(ctx, err, s.redact)
 	}
+}
+
+func do[I, R any](ctx context.Context, s *Session, activityID string, step contract.Step[I], handle handler[I, R]) (contract.Done[R], error) {
+	ctx, land := s.flights.begin(ctx, activityID, step.Key)
+	defer land()
+	done, err := store.Once(s.run, step.Key, func() (done contract.Done[R], err error) {
+		limited := ctx
+		if step.TimeLeft > 0 {
+			var cancel context.CancelFunc
+			limited, cancel = context.WithTimeoutCause(ctx, step.TimeLeft, errOutOfTime)
+			defer cancel()
+		}
+		started := time.Now()
+		if err = ctx.Err(); err == nil {
+			done.Result, err = handle(limited, step.Key, step.Input)
+		}
+		if done.Took = time.Since(started); err != nil && errors.Is(context.Cause(limited), errOutOfTime) {
+			return contract.Done[R]{Took: step.TimeLeft, OutOfTime: true}, nil
+		}
+		return done, err
+	})
+	if err != nil && ctx.Err() != nil {
+		err = errStopped
+	}
+	return done, err
 }
 
 // work is once for a step that calls a model or uses a sandbox, which a worker on an errand must not.
@@ -60,19 +77,21 @@ func work[I, R any](s *Session, handle handler[I, R]) func(context.Context, cont
 }
 
 // failure tells the workflow whether to issue the step again, to suspend, or to give up soon.
-func (s *Session) failure(ctx context.Context, err error) error {
+func failure(ctx context.Context, err error, redact func(string) string) error {
 	if err == nil {
 		return nil
 	}
-	message, kind := s.redact(err.Error()), "Error"
+	message, kind := redact(err.Error()), "Error"
 	switch {
-	case ctx.Err() != nil:
-		message, kind = "the step was stopped", contract.FailureInterrupted
+	case ctx.Err() != nil, errors.Is(err, errStopped):
+		message, kind = errStopped.Error(), contract.FailureInterrupted
+	case errors.Is(err, mesh.ErrUnreachable):
+		kind = contract.FailureInterrupted
 	case disk.IsFull(err):
 		message, kind = "the disk is full: "+message+"\n  "+disk.Remedy, contract.FailureOutage
 	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, github.ErrUnavailable):
 		kind = contract.FailureOutage
-	case model.KindOf(err) != "":
+	case model.KindOf(err) != "", errors.As(err, &refusal{}):
 		kind = contract.FailureRejected
 	}
 	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind)

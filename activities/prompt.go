@@ -2,11 +2,12 @@ package activities
 
 import (
 	"cmp"
-	"io/fs"
+	"errors"
 
 	"hydranet/internal/agent"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
+	"hydranet/internal/mesh"
 	"hydranet/internal/model"
 	"hydranet/internal/verdict"
 )
@@ -60,8 +61,10 @@ func (s *Session) opening(in contract.CallModelInput) ([]model.Message, error) {
 		Test: s.settings.Test, Failure: text(in.Opening.Failure), Suite: in.Opening.Suite, Allowed: s.settings.AllowTestChange,
 		Context: text(in.Opening.Context), Rivals: in.Opening.Rivals,
 	}
-	if raw, missing := fs.ReadFile(s.repo.FS(s.base()), "AGENTS.md"); missing == nil {
+	if raw, missing := s.code.BaseFile("AGENTS.md"); missing == nil {
 		task.Guide, _ = config.DecodeText(raw)
+	} else if errors.Is(missing, mesh.ErrUnreachable) {
+		return nil, missing
 	}
 	for _, dead := range in.Opening.Dead {
 		task.Dead = append(task.Dead, agent.Dead{
@@ -72,6 +75,6 @@ func (s *Session) opening(in contract.CallModelInput) ([]model.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	task.Kept, err = s.repo.Diff(s.base(), in.Tree)
+	task.Kept, err = s.code.Diff(in.Tree)
 	return agent.Open(task, s.room(in.Model)), err
 }

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 func (s *Session) rollback(ctx context.Context, _ string, in contract.RollbackInput) (contract.RollbackResult, error) {
 	var result contract.RollbackResult
 	var tracker reaper.Tracker
-	if err := s.run.GetJSON(in.Memory, &tracker); err != nil {
+	if err := cmp.Or(s.run.GetJSON(in.Memory, &tracker), s.fetch(in.From.Tree, in.To.Tree)); err != nil {
 		return result, err
 	}
 	kept, err := s.digest(in.To.Tree)

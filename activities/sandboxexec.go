@@ -23,6 +23,9 @@ var runsTests = regexp.MustCompile(`\b(pytest|runtests\.py|jest|vitest|(go|make|
 
 func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActInput) (contract.ActResult, error) {
 	script, err := s.run.Text(in.Action.Argument)
+	if err == nil {
+		err = s.fetch(in.Tree)
+	}
 	if err != nil {
 		return contract.ActResult{}, err
 	}
@@ -38,6 +41,9 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 	}
 	effect, err := s.executor.Exec(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree},
 		sandbox.Command{Script: prepared, Timeout: s.settings.CommandTimeout, MaxOutput: maxOutput})
+	if err == nil {
+		err = s.publish(effect.Tree, in.Tree)
+	}
 	if err != nil {
 		return contract.ActResult{}, err
 	}

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput) (contract.VerifyResult, error) {
 	var b proof.Baseline
-	if err := s.run.GetJSON(in.Baseline, &b); err != nil {
+	if err := cmp.Or(s.run.GetJSON(in.Baseline, &b), s.fetch(in.Tree)); err != nil {
 		return contract.VerifyResult{}, err
 	}
 	// A model that stands by an unverified patch has it judged again, and the tests would only say the same.

@@ -17,7 +17,7 @@ import (
 )
 
 // deadAddress is a port of the test's own that nothing listens on any more.
-func deadAddress(t *testing.T) string {
+func deadAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())

@@ -56,6 +56,8 @@ type user struct {
 	home, repo string
 	env        []string
 	server     *modeltest.Server
+	// via is put in front of every hydra command.
+	via []string
 }
 
 func newUser(t *testing.T, example string, script func(model.Request) modeltest.Response) *user {
@@ -117,7 +119,8 @@ func (b *syncBuffer) String() string {
 }
 
 func (u *user) Start(args ...string) *process {
-	p := &process{user: u, cmd: exec.Command(binary, args...), exited: make(chan struct{})}
+	line := slices.Concat(u.via, []string{binary}, args)
+	p := &process{user: u, cmd: exec.Command(line[0], line[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = filepath.Dir(u.repo), u.env, &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(u, p.cmd.Start())

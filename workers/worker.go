@@ -1,5 +1,6 @@
-// Package workers joins the workflow and the activities to a task queue. Each run has a queue of its
-// own and one worker, so an API key stays in the process that the user gave it to.
+// Package workers joins the workflow and the activities to task queues. Each run has a queue of its
+// own and one worker, so an API key stays in the process that the user gave it to. A node of a cluster
+// works on its role's queue and on its own.
 package workers
 
 import (
@@ -98,12 +99,7 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 		}
 	})
 	started.stop = func() {
-		stopped := make(chan struct{})
-		go func() { w.Stop(); close(stopped) }()
-		select {
-		case <-stopped:
-		case <-time.After(time.Second): // an engine that does not answer must not hold up Ctrl-C
-		}
+		within(stopPatience, w.Stop)
 		cancel()
 		chores.Wait()
 		_ = session.Close()
@@ -113,3 +109,15 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 
 // Stop ends the steps in flight and their sandboxes. The run stays open, and another worker can take it up.
 func (w *Worker) Stop() { w.stop() }
+
+// stopPatience bounds the wait for a worker to stop: an engine that does not answer must not hold up Ctrl-C.
+const stopPatience = time.Second
+
+func within(limit time.Duration, do func()) {
+	done := make(chan struct{})
+	go func() { do(); close(done) }()
+	select {
+	case <-done:
+	case <-time.After(limit):
+	}
+}

@@ -35,6 +35,7 @@ func (r *run) approve(ctx workflow.Context, h *head, commit string, proof *contr
 	if err := workflow.Await(ctx, func() bool { return r.inFlight == 0 }); err != nil {
 		return false, err
 	}
+	r.vacateAll(ctx, r.Heads...)
 	if _, err := step[contract.Nothing](ctx, r, request{activity: contract.Release, summary: "hold no sandbox while waiting", chore: true}, contract.Nothing{}); err != nil {
 		return false, err
 	}

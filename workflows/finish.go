@@ -38,6 +38,7 @@ func (r *run) finish(ctx workflow.Context) contract.Outcome {
 	}
 	r.settle()
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	r.vacateAll(ctx, r.Heads...)
 	_, cleanupErr := step[contract.Nothing](ctx, r, request{activity: contract.Cleanup, summary: "remove sandboxes and working folders", chore: true}, contract.Nothing{})
 	if r.Outcome.Result.Commit != "" {
 		deliver := request{activity: contract.Deliver, summary: "the patch and the branch", chore: true}

@@ -23,22 +23,24 @@ func Fix(ctx workflow.Context, in contract.FixInput) (contract.Outcome, error) {
 		r.dispatch(ctx)
 	}
 	r.listen(ctx)
+	r.holdSeats(ctx)
 	if r.Baseline == nil {
 		r.baseline(work)
 	}
 	heads := workflow.NewWaitGroup(ctx)
+	r.driving = len(r.Heads)
 	for _, h := range r.Heads {
-		heads.Go(work, func(ctx workflow.Context) { r.drive(ctx, h) })
+		heads.Go(work, func(ctx workflow.Context) { r.drive(ctx, h); r.park(ctx, h) })
 	}
 	heads.Wait(ctx)
 
 	// Signals that have arrived belong to this segment; the next one would never see them.
 	r.drain(ctx)
 	if r.Outcome == nil && ctx.Err() == nil && slices.ContainsFunc(r.Heads, (*head).alive) {
-		if in.Carried, err = json.Marshal(r.state); err != nil {
+		if r.in.Carried, err = json.Marshal(r.state); err != nil {
 			return contract.Outcome{}, err
 		}
-		return contract.Outcome{}, workflow.NewContinueAsNewError(ctx, contract.FixWorkflow, in)
+		return contract.Outcome{}, workflow.NewContinueAsNewError(ctx, contract.FixWorkflow, r.in)
 	}
 	outcome := r.finish(ctx)
 	if ctx.Err() != nil {

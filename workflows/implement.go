@@ -39,7 +39,7 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 		in.CostLeft = &share.cost
 	}
 	reply, err = step[contract.CallModelResult](ctx, r, request{
-		activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt),
+		activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), head: h,
 		// An override that arrives during a pause or an outage must be in this very prompt.
 		refresh: func() { in.Instructions = r.Instructions },
 	}, &in)
@@ -78,7 +78,11 @@ func (r *run) act(ctx workflow.Context, h *head) (phase, error) {
 	if action.Kind != contract.ActionInvalid {
 		var err error
 		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action}
-		if result, err = step[contract.ActResult](ctx, r, request{activity: activity, summary: action.Summary}, in); err != nil {
+		req := request{activity: activity, summary: action.Summary}
+		if activity == contract.SandboxExec {
+			req.head = h
+		}
+		if result, err = step[contract.ActResult](ctx, r, req, in); err != nil {
 			return "", err
 		}
 	}

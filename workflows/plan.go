@@ -16,20 +16,45 @@ func (r *run) dispatch(ctx workflow.Context) {
 
 // baseline runs the tests on the untouched code, and starts the heads if they can judge a patch.
 func (r *run) baseline(ctx workflow.Context) {
-	r.emit(ctx, contract.Event{Type: contract.ToolCalled, Tool: contract.Baseline, Summary: "run the tests before any change"})
-	result, err := step[contract.BaselineResult](ctx, r, request{activity: contract.Baseline, summary: "the tests before any change"}, contract.Nothing{})
-	if err == nil && result.Unusable != "" {
-		err = unusable(result.Unusable)
-	}
+	first := newHead(candidate{At: r.in.Start})
+	result, err := r.measure(ctx, first)
 	if err != nil {
 		r.halt(nil, err)
+		r.vacateAll(ctx, first)
 		return
 	}
 	r.Baseline = &result
-	r.emit(ctx, contract.Event{Type: contract.ToolResult, Tool: contract.Baseline, Summary: result.Summary, Detail: result.Failure})
-	for range min(r.in.Settings.Heads, r.in.Settings.Budget.Attempts) {
-		r.Heads = append(r.Heads, newHead(candidate{At: r.in.Start, Failing: result.Failing}))
+	event := contract.Event{Type: contract.ToolResult, Tool: contract.Baseline, Summary: result.Summary, Detail: result.Failure}
+	if r.in.Mesh {
+		event.Task, event.Settings = &r.in.Task, &r.in.Settings
 	}
+	r.emit(ctx, event)
+	first.Keep.Failing, r.Heads = result.Failing, []*head{first}
+	for range min(r.in.Settings.Heads, r.in.Settings.Budget.Attempts) - 1 {
+		r.Heads = append(r.Heads, newHead(first.Keep))
+	}
+}
+
+// measure also settles what a run on a cluster cannot know before it has its nodes: its model and its sandbox.
+func (r *run) measure(ctx workflow.Context, h *head) (result contract.BaselineResult, err error) {
+	var choice contract.ModelChoice
+	if r.in.Mesh {
+		if choice, err = r.claim(ctx, h, contract.RoleInference); err != nil {
+			return result, err
+		}
+		r.Model, r.in.Settings.Model, r.in.Settings.Budget.Cost = choice.Model, choice.Model, choice.Cost
+	}
+	r.emit(ctx, contract.Event{Type: contract.ToolCalled, Tool: contract.Baseline, Summary: "run the tests before any change"})
+	result, err = step[contract.BaselineResult](ctx, r, request{activity: contract.Baseline, summary: "the tests before any change", head: h}, contract.Nothing{})
+	if err == nil && result.Unusable != "" {
+		err = unusable(result.Unusable)
+	}
+	if err == nil && r.in.Mesh {
+		r.in.Task.Sandbox = result.Sandbox
+		_, err = step[contract.Nothing](ctx, r, request{activity: contract.Settle, summary: "record the model and the sandbox", chore: true},
+			contract.SettleInput{Choice: choice, Sandbox: result.Sandbox, Layer: result.Layer})
+	}
+	return result, err
 }
 
 // plan opens an attempt. Heads plan one at a time, so that each knows what the others have taken.

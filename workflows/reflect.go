@@ -48,7 +48,7 @@ func (r *run) reflect(ctx workflow.Context, h *head) (phase, error) {
 
 // reap ends an attempt that circles. The next one starts from its best checkpoint, with a new conversation.
 func (r *run) reap(ctx workflow.Context, h *head) (phase, error) {
-	undone, err := step[contract.RollbackResult](ctx, r, request{activity: contract.Rollback, summary: fmt.Sprintf("attempt %d, to %.10s", h.Attempt, h.Keep.At.Commit)},
+	undone, err := step[contract.RollbackResult](ctx, r, request{activity: contract.Rollback, summary: fmt.Sprintf("attempt %d, to %.10s", h.Attempt, h.Keep.At.Commit), head: h},
 		contract.RollbackInput{Attempt: h.Attempt, From: h.At, To: h.Keep.At, Memory: h.Memory})
 	if err != nil {
 		return "", err
@@ -65,6 +65,11 @@ func (r *run) reap(ctx workflow.Context, h *head) (phase, error) {
 	}
 	score := h.Score
 	r.emit(ctx, contract.Event{Type: contract.ReaperFired, Attempt: h.Attempt, Summary: score.Why, Score: &score, Commit: h.Keep.At.Commit})
-	*h = *newHead(h.Keep)
+	if r.Model != h.Model {
+		r.vacate(ctx, &h.Seats.Inference) // its node has only said that it can call the other model
+	}
+	next := newHead(h.Keep)
+	next.Seats = h.Seats
+	*h = *next
 	return phasePlan, nil
 }

@@ -50,6 +50,11 @@ type run struct {
 	indexed   indexEntry
 	givenUp   bool
 	closing   bool
+
+	// driving counts the heads that have not stopped, and starved those that find no sandbox node.
+	driving, starved int
+	// leaving are the Release activities that have yet to end.
+	leaving []workflow.Future
 }
 
 type phase string
@@ -78,6 +83,7 @@ type head struct {
 	Tree    string            `json:"tree"`
 	Unsaved *contract.Saved   `json:"unsaved,omitempty"`
 	Folder  string            `json:"folder,omitempty"`
+	Seats   seats             `json:"seats,omitzero"`
 	// Keep is the checkpoint that a rollback returns to.
 	Keep candidate `json:"keep"`
 

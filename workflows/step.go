@@ -17,9 +17,10 @@ const (
 	// maxReissues is generous, because an interruption says nothing against the step.
 	maxReissues = 1000
 	maxRetries  = 3
-	// heartbeatTimeout notices a dead worker. Steps bound their own time, so longestStep is only a backstop.
-	heartbeatTimeout = 15 * time.Second
-	longestStep      = 30 * 24 * time.Hour
+	// maxMoves is how many other nodes get a step that one could not do, before that counts against the run.
+	maxMoves = 2
+	// Heartbeats notice a dead worker, and steps bound their own time, so longestStep is only a backstop.
+	longestStep = 30 * 24 * time.Hour
 )
 
 // request names a step. A chore is bookkeeping: it runs while the run is held and whatever the budget.
@@ -29,6 +30,59 @@ type request struct {
 	chore    bool
 	// refresh may update the input before each execution. The key stays, so a stored result still wins.
 	refresh func()
+	// On a cluster, a step with a head runs at that head's seat, and one with a queue on any node that polls it.
+	head  *head
+	queue string
+}
+
+func (req request) role() contract.Role {
+	if req.activity == contract.CallModel {
+		return contract.RoleInference
+	}
+	return contract.RoleSandbox
+}
+
+func activityOptions(summary string) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: contract.HeartbeatTimeout,
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	}
+}
+
+// failureKind is one of the contract's, or empty.
+func failureKind(err error) string {
+	if failure, is := errors.AsType[*temporal.ApplicationError](err); is {
+		return failure.Type()
+	}
+	return ""
+}
+
+// issue executes a step once, wherever it belongs.
+func (r *run) issue(ctx workflow.Context, req request, input, result any) error {
+	// A claim may wait for days, and touches nothing.
+	if req.queue == "" {
+		r.inFlight++
+		defer func() { r.inFlight-- }()
+	}
+	if seat := r.seatFor(req); seat != nil {
+		held := *seat
+		err := await(ctx, seat, req, input, result)
+		if kind := failureKind(err); kind == contract.FailureUnseated || kind == contract.FailureNodeLost {
+			r.unseat(ctx, req.head, req.role(), held, err)
+			return errUnseated
+		}
+		return err
+	}
+	options := activityOptions(req.summary)
+	options.TaskQueue = req.queue
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), req.activity, input).Get(ctx, result)
+}
+
+// interrupted is true of a failure that says nothing against the step.
+func interrupted(err error) bool {
+	kind := failureKind(err)
+	return kind == contract.FailureInterrupted || kind == contract.FailureUnseated || errors.Is(err, errUnseated) ||
+		temporal.IsTimeoutError(err) || temporal.IsCanceledError(err)
 }
 
 // step does one activity, once in effect: every execution carries the same key.
@@ -41,12 +95,9 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 	}
 	r.Counter++
 	input := contract.Step[I]{Run: r.in.Run, Input: in, Key: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s %s", r.in.Run, r.Counter, req.activity, encoded)))}
-	options := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary: req.summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: heartbeatTimeout,
-		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-	})
+	seat := r.seatFor(req)
 	var lastOutage string
-	for reissues, retries := 0, 0; ; {
+	for reissues, retries, moves := 0, 0, 0; ; {
 		if err := workflow.Await(ctx, func() bool { return r.suspended == "" && (req.chore || !r.held()) }); err != nil {
 			return done.Result, err
 		}
@@ -58,16 +109,23 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 				return done.Result, outOfBudget("time")
 			}
 		}
+		if seat != nil {
+			if input.Seat = seat.ID; seat.ID == "" {
+				if _, err := r.claim(ctx, req.head, req.role()); err != nil {
+					return done.Result, err
+				}
+				continue // the run may have been paused meanwhile
+			}
+		}
 		if req.refresh != nil {
 			req.refresh()
 		}
-		r.inFlight++
-		err := workflow.ExecuteActivity(options, req.activity, input).Get(ctx, &done)
-		r.inFlight--
-		var failure *temporal.ApplicationError
-		kind := ""
-		if errors.As(err, &failure) {
-			kind = failure.Type()
+		err := r.issue(ctx, req, input, &done)
+		failure, _ := errors.AsType[*temporal.ApplicationError](err)
+		kind := failureKind(err)
+		refused := kind == contract.FailureOutage || kind == contract.FailureRejected
+		if refused && seat != nil {
+			r.vacate(ctx, seat)
 		}
 		switch {
 		case err == nil:
@@ -77,13 +135,15 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 			return done.Result, err
 		case ctx.Err() != nil:
 			return done.Result, ctx.Err()
-		case (kind == contract.FailureInterrupted || temporal.IsTimeoutError(err) || temporal.IsCanceledError(err)) && reissues < maxReissues:
+		case interrupted(err) && reissues < maxReissues:
 			reissues++
+		case refused && (seat != nil || req.queue != "") && moves < maxMoves:
+			moves++
 		case kind == contract.FailureRejected && r.Spent.Tokens == 0:
 			return done.Result, unusable(failure.Message())
-		case kind == contract.FailureOutage || kind == contract.FailureRejected:
+		case refused:
 			// Work has been paid for, so even a revoked key only suspends the run.
-			lastOutage = failure.Message()
+			lastOutage, moves = failure.Message(), 0
 			r.suspend(ctx, req.activity, lastOutage)
 		case retries < maxRetries:
 			retries++

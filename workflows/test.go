@@ -15,7 +15,7 @@ func (r *run) test(ctx workflow.Context, h *head) (phase, error) {
 	}
 	failing, tested := r.Baseline.Failing, r.Baseline.Failing > 0 && r.Baseline.Quick
 	if tested {
-		result, err := step[contract.TestResult](ctx, r, request{activity: contract.Test, summary: r.in.Settings.Test},
+		result, err := step[contract.TestResult](ctx, r, request{activity: contract.Test, summary: r.in.Settings.Test, head: h},
 			contract.TestInput{Attempt: h.Attempt, Tree: h.Tree, Baseline: r.Baseline.Reports})
 		if err != nil {
 			return "", err

@@ -55,7 +55,7 @@ func (r *run) provePromising(ctx workflow.Context, h *head, otherwise phase) (ph
 
 func (r *run) prove(ctx workflow.Context, h *head, at contract.Position) (contract.VerifyResult, error) {
 	r.emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: contract.Verify, Summary: "test the fix in a fresh sandbox", Commit: at.Commit})
-	result, err := step[contract.VerifyResult](ctx, r, request{activity: contract.Verify, summary: at.Commit},
+	result, err := step[contract.VerifyResult](ctx, r, request{activity: contract.Verify, summary: at.Commit, head: h},
 		contract.VerifyInput{Tree: at.Tree, Baseline: r.Baseline.Reports, Claim: h.Claim, Approved: h.Approved})
 	if err != nil {
 		return result, err

@@ -36,6 +36,19 @@ func (d *diagnostics) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// maxDiagnostics is the size from which a long-lived process starts its log afresh.
+const maxDiagnostics = 16 << 20
+
+// keepIn sends them to a file. Diagnostics that cannot be kept are no reason to stop.
+func (d *diagnostics) keepIn(path string) (stop func()) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxDiagnostics {
+		_ = os.Rename(path, path+".1")
+	}
+	f, _ := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	d.file.Store(f)
+	return func() { _ = f.Close() }
+}
+
 func (a *app) service() (*runs.Service, error) {
 	var err error
 	if a.opened == nil {

@@ -11,6 +11,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/mesh"
 	"hydranet/internal/runs"
 	"hydranet/internal/store"
 	"hydranet/internal/view"
@@ -108,11 +109,46 @@ func (a *app) watch(ctx context.Context, run store.Run, report *runs.Report, res
 	return err
 }
 
-// detach hands the run to a `hydra resume` in a session of its own, and waits until that has taken it.
+// detach hands the run to the coordinator, or else to a `hydra resume` in a session of its own, and waits until that has taken it.
 func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, log *os.File, resume bool) error {
 	if err := a.opened.Start(ctx, run); err != nil {
 		return err
 	}
+	manifest, err := run.Manifest()
+	if err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	served := manifest.Input.Mesh && mesh.Serving(a.opened.Home)
+	if served {
+		err = a.entrust(ctx, run, resume)
+	} else {
+		err = spawnWorker(run, log, resume, exited)
+	}
+	if err != nil {
+		return err
+	}
+	for len(exited) == 0 && !run.HasWorker() && !a.opened.Closed(run) && (!served || mesh.Serving(a.opened.Home)) && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if a.json {
+		return a.emit(report)
+	}
+	a.say("the run goes on in the background: hydra log --follow %s", run.ID)
+	_, err = fmt.Fprintln(a.stdout, run.ID)
+	return err
+}
+
+func (a *app) entrust(ctx context.Context, run store.Run, resume bool) error {
+	if resume {
+		if _, err := a.opened.Signal(ctx, run, contract.SignalResume, contract.Signal{}); err != nil && !errors.Is(err, runs.ErrClosed) {
+			return err
+		}
+	}
+	return a.opened.Home.Entrust(run)
+}
+
+func spawnWorker(run store.Run, log *os.File, resume bool, exited chan<- error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -122,17 +158,8 @@ func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, lo
 	if err := child.Start(); err != nil {
 		return err
 	}
-	exited := make(chan error, 1)
 	go func() { exited <- child.Wait() }()
-	for len(exited) == 0 && !run.HasWorker() && ctx.Err() == nil {
-		time.Sleep(10 * time.Millisecond)
-	}
-	if a.json {
-		return a.emit(report)
-	}
-	a.say("the run goes on in the background: hydra log --follow %s", run.ID)
-	_, err = fmt.Fprintln(a.stdout, run.ID)
-	return err
+	return nil
 }
 
 // conclude prints how a run stands, and turns that into the exit code.

@@ -15,7 +15,7 @@ import (
 
 func (a *app) fixCommand() *cobra.Command {
 	var repo, issue string
-	var detach, pullRequest bool
+	var detach, pullRequest, local bool
 	cmd := &cobra.Command{
 		Use:   "fix --repo DIR --issue TEXT|FILE|URL|-",
 		Short: "Fix a bug, and hand back a branch and a patch",
@@ -31,6 +31,7 @@ func (a *app) fixCommand() *cobra.Command {
 	cmd.Flags().StringVar(&repo, "repo", ".", "the git repository's `DIR`")
 	cmd.Flags().StringVar(&issue, "issue", "", "the bug report: its `TEXT`, a file that holds it, the link to a GitHub issue, or - for standard input")
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
+	cmd.Flags().BoolVar(&local, "local", false, "work on this machine, although its cluster is up")
 	cmd.Flags().BoolVar(&pullRequest, "pr", false, "push the branch, and open a draft pull request with the proof; needs GITHUB_TOKEN")
 	flags := config.Bind(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -48,7 +49,7 @@ func (a *app) fixCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.fix(cmd.Context(), runs.Request{Origin: origin, Issue: text, Settings: settings}, detach)
+		return a.fix(cmd.Context(), runs.Request{Origin: origin, Issue: text, Settings: settings, Local: local}, detach)
 	}
 	return cmd
 }

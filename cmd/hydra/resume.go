@@ -62,7 +62,7 @@ func (a *app) canGoOn(run store.Run) error {
 		return err
 	}
 	for name := range manifest.Models {
-		if _, err := agent.Connect(name, a.getenv); err != nil {
+		if _, err := agent.Connect(name, a.getenv); err != nil && !manifest.Input.Mesh {
 			return err
 		}
 	}

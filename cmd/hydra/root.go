@@ -39,8 +39,8 @@ func (a *app) root() *cobra.Command {
 	group("Steer", a.signalCommands()...)
 	group("Explore", a.codeCommands()...)
 	group("Check", append(a.appCommands(), a.evidenceCommands()...)...)
-	group("Serve", append(a.dashboardCommands(), a.serveCommand())...)
-	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.clusterCommand())
+	group("Serve", append(a.dashboardCommands(), a.serveCommand(), a.joinCommand(), a.clusterCommand())...)
+	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand())
 	root.AddCommand(a.engineCommand())
 	return root
 }

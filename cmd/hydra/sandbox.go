@@ -44,15 +44,17 @@ func script(args []string) string {
 }
 
 func (a *app) sandboxRunCommand() *cobra.Command {
-	var repo string
+	var repo, node string
 	cmd := &cobra.Command{
 		Use: "run [flags] -- CMD...", Short: "Run a command in a sandbox, on a private copy of the repository",
 		Long: "Run a command in the sandbox that `hydra fix` would use, after its services and --build.\n" +
 			"The copy is thrown away afterwards, and the guard is not asked. One argument is read as shell text.\n" +
-			"Output is printed when the command ends. hydra exits with the command's exit code, or 124 after a timeout.",
+			"Output is printed when the command ends, or from a --node as it comes.\n" +
+			"hydra exits with the command's exit code, or 124 after a timeout.",
 		Example: "  hydra sandbox run -- pytest -q\n  hydra sandbox run --json -- 'npm test | tail'", Args: arguments(1, 1<<20),
 	}
 	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
+	cmd.Flags().StringVar(&node, "node", "", "run it on this `NODE` of the cluster")
 	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "path", "command_timeout",
 		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -69,9 +71,16 @@ func (a *app) sandboxRunCommand() *cobra.Command {
 			return err
 		}
 		command := sandbox.Command{Script: script(args), Timeout: settings.CommandTimeout, MaxOutput: maxSandboxOutput}
-		result, err := service.InSandbox(cmd.Context(), origin, settings, command, a.progress)
+		live := node != "" && !a.json
+		if live {
+			command.Stdout, command.Stderr = func(p []byte) { _, _ = a.stdout.Write(p) }, func(p []byte) { _, _ = a.stderr.Write(p) }
+		}
+		result, err := service.InSandbox(cmd.Context(), node, origin, settings, command, a.progress)
 		if err != nil {
 			return err
+		}
+		if live {
+			result.Stdout, result.Stderr = "", ""
 		}
 		if err := a.showResult(result); err != nil || result.ExitCode == 0 {
 			return err

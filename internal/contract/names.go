@@ -24,6 +24,12 @@ const (
 	Release     = "Release"
 	Deliver     = "Deliver"
 	Cleanup     = "Cleanup"
+
+	// Only a run on a cluster has these.
+	Claim   = "Claim"
+	Hold    = "Hold"
+	Explain = "Explain"
+	Settle  = "Settle"
 )
 
 // The kinds of activity failure that the workflow tells apart. Any other kind gets a few retries.
@@ -31,6 +37,8 @@ const (
 	FailureInterrupted = "Interrupted" // the worker went away; the step is issued again
 	FailureOutage      = "Outage"      // the run is suspended until someone resumes it
 	FailureRejected    = "Rejected"    // the model server refuses the request
+	FailureUnseated    = "Unseated"    // the node has given the attempt up, in good order; it takes another
+	FailureNodeLost    = "NodeLost"    // the node has restarted, and knows nothing of the attempt
 )
 
 // The search attributes of a run.

@@ -58,3 +58,46 @@ type SandboxUsage struct {
 	DiskRead    int64   `json:"disk_read_bytes"`
 	DiskWritten int64   `json:"disk_written_bytes"`
 }
+
+// A node is lost when it has missed three heartbeats.
+const (
+	HeartbeatInterval = 5 * time.Second
+	HeartbeatTimeout  = 3 * HeartbeatInterval
+)
+
+// RoleQueue is the task queue that the nodes of a role share. A node polls it only while it has room.
+func RoleQueue(role Role) string { return "hydra-role-" + string(role) }
+
+// NodeQueue is a node's own task queue.
+func NodeQueue(node string) string { return "hydra-node-" + node }
+
+// Seat is an attempt's place on a node. The zero Seat is none.
+type Seat struct {
+	Node string `json:"node"`
+	ID   string `json:"id"`
+}
+
+// ClaimInput asks for a seat. An inference node gives one only if it can call the models in Settings.
+type ClaimInput struct {
+	Settings *Settings `json:"settings,omitempty"`
+}
+
+// ClaimResult is the seat, and from an inference node what it found out about the models.
+type ClaimResult struct {
+	Seat   Seat        `json:"seat"`
+	Choice ModelChoice `json:"choice,omitzero"`
+}
+
+// ModelChoice is a run's model and cost budget once the defaults are filled in, with the facts of each model.
+type ModelChoice struct {
+	Model string                `json:"model"`
+	Cost  float64               `json:"cost_usd"`
+	Facts map[string]ModelFacts `json:"facts"`
+}
+
+// SettleInput gives the coordinator what only nodes can find out.
+type SettleInput struct {
+	Choice  ModelChoice `json:"choice"`
+	Sandbox string      `json:"sandbox"`
+	Layer   []string    `json:"layer,omitempty"`
+}

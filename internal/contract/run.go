@@ -15,6 +15,8 @@ type FixInput struct {
 	SignerKey []byte `json:"signer_key,omitempty"`
 	// Searchable is false on a cluster that lacks the search attributes.
 	Searchable bool `json:"searchable,omitempty"`
+	// Mesh sends the run's commands and model calls to the nodes of a cluster.
+	Mesh bool `json:"mesh,omitempty"`
 	// Carried is the workflow's own state, across continue-as-new.
 	Carried json.RawMessage `json:"carried,omitempty"`
 }

@@ -94,3 +94,10 @@ type Reaper struct {
 	Threshold float64 `json:"threshold"`
 	Window    int     `json:"window"`
 }
+
+// ModelFacts is what a model's server said of it when the run began.
+type ModelFacts struct {
+	Protocol  Protocol `json:"protocol"`
+	Window    int      `json:"window"`
+	MaxOutput int      `json:"max_output"`
+}

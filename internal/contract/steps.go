@@ -11,7 +11,9 @@ type Step[T any] struct {
 	Key string `json:"key"`
 	// TimeLeft is what remains of the run's time budget; zero means that the step is not held to it.
 	TimeLeft time.Duration `json:"time_left,omitempty"`
-	Input    T             `json:"input"`
+	// Seat is the attempt's place on the node that does the step.
+	Seat  string `json:"seat,omitempty"`
+	Input T      `json:"input"`
 }
 
 // Done is the result of every activity.
@@ -47,6 +49,9 @@ type BaselineResult struct {
 	Quick   bool `json:"quick"`
 	Failure Text `json:"failure,omitzero"`
 	Reports Ref  `json:"reports,omitempty"`
+	// Sandbox and Layer describe the environment of the node that ran it.
+	Sandbox string   `json:"sandbox,omitempty"`
+	Layer   []string `json:"layer,omitempty"`
 }
 
 // RetrieveInput asks for the code that an attempt starts with.

@@ -26,6 +26,8 @@ type Options struct {
 	ImageRepository string
 	// Repo is the user's checkout. It is only read, for its .venv and node_modules.
 	Repo string
+	// Project names the repository where there is no checkout, so that no two share what set-up wrote.
+	Project string
 	// Dir is a disposable folder that holds the base tree. Prepare may change its owner and its content.
 	Dir      string
 	CacheDir string

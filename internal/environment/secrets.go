@@ -38,6 +38,7 @@ type discreet struct {
 }
 
 func (d discreet) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	command.Stdout, command.Stderr = nil, nil // a value may be cut anywhere in live output
 	result, err := d.Sandbox.Exec(ctx, command)
 	result.Stdout, result.Stderr = d.redact(result.Stdout), d.redact(result.Stderr)
 	return result, err

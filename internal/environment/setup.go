@@ -91,7 +91,7 @@ func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(p.Env, pair) && !steersInstallers.MatchString(name) && !strings.Contains(planned.script, name)
 	})
-	key := digest(p.Repo, env.Backend, env.Image, steering, env.Path, packageStamps(env), planned.script, p.project.lockDigest)
+	key := digest(p.Repo+p.Project, env.Backend, env.Image, steering, env.Path, packageStamps(env), planned.script, p.project.lockDigest)
 	cached := layer(filepath.Join(p.CacheDir, key))
 	if err := os.MkdirAll(p.CacheDir, 0o700); err != nil {
 		return env, err

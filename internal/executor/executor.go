@@ -150,6 +150,17 @@ func (e *Executor) TestFresh(ctx context.Context, tree string, options testrepor
 	return report, sandboxError(ctx, err)
 }
 
+// ExecFresh runs a command as tests run, after the services and the build, and throws its folder away.
+func (e *Executor) ExecFresh(ctx context.Context, tree string, command sandbox.Command) (sandbox.Result, error) {
+	p, err := e.start(ctx, tree)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer p.discard()
+	command.Script = e.Environment.BeforeTests(`code=$?; echo "hydra: a service or the build failed, so the command did not run" >&2; exit $code`) + command.Script
+	return p.box.Exec(ctx, command)
+}
+
 // Rollback throws an attempt's folder and sandbox away, with all their scratch, and prepares new
 // ones at tree. It returns the checksum of the new folder, read back from the disk.
 func (e *Executor) Rollback(ctx context.Context, attempt int, tree string) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"hydranet/internal/contract"
@@ -36,6 +37,8 @@ type Prover struct {
 	Settings contract.Settings
 	// CacheDir holds suite results on untouched code, by tree, environment and command.
 	CacheDir string
+
+	own atomic.Pointer[Baseline]
 }
 
 // Baseline is how the tests do before any change.
@@ -46,6 +49,8 @@ type Baseline struct {
 	// Suite is the command. Whole is its result, and nil for a suite that is narrowed for each patch.
 	Suite string             `json:"suite,omitempty"`
 	Whole *testreport.Report `json:"whole,omitempty"`
+	// Environment is the id of the one that the tests ran in.
+	Environment string `json:"environment,omitempty"`
 	// Unusable says why these tests cannot judge a patch, and what to do.
 	Unusable string `json:"unusable,omitempty"`
 }
@@ -68,7 +73,7 @@ func (p *Prover) run(ctx context.Context, tree, command string) (testreport.Repo
 
 // Baseline runs the target and the suite on the base.
 func (p *Prover) Baseline(ctx context.Context) (Baseline, error) {
-	b := Baseline{Suite: p.Settings.Suite}
+	b := Baseline{Suite: p.Settings.Suite, Environment: p.Executor.Environment.ID}
 	if b.Suite == "" {
 		b.Suite = environment.DetectSuite(p.Executor.Repo.FS(p.base()))
 	}
@@ -97,6 +102,24 @@ func (p *Prover) Baseline(ctx context.Context) (Baseline, error) {
 	}
 	if b.Unusable = cannotStart("suite", command, report); b.Unusable == "" {
 		b.Unusable = lacksDependencies(report)
+	}
+	return b, err
+}
+
+// comparable runs the baseline again if b is another machine's: a test that failed only there would prove any patch here.
+func (p *Prover) comparable(ctx context.Context, b Baseline) (Baseline, error) {
+	if b.Environment == "" || b.Environment == p.Executor.Environment.ID {
+		return b, nil
+	}
+	if own := p.own.Load(); own != nil {
+		return *own, nil
+	}
+	b, err := p.Baseline(ctx)
+	if err == nil && b.Unusable != "" {
+		err = fmt.Errorf("%w: %s", executor.ErrSandbox, b.Unusable)
+	}
+	if err == nil {
+		p.own.Store(&b)
 	}
 	return b, err
 }

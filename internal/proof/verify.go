@@ -27,6 +27,10 @@ type verification struct {
 
 // Verify gives the verdict on a tree. approved are test changes that a person accepted during the run.
 func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved []string) (verdict.Decision, error) {
+	b, err := p.comparable(ctx, b)
+	if err != nil {
+		return verdict.Decision{}, err
+	}
 	sorted, err := p.classify(ctx, tree, b, approved)
 	if err != nil {
 		return verdict.Decision{}, err

@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -15,10 +14,9 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/engine"
-	"hydranet/internal/environment"
+	"hydranet/internal/mesh"
 	"hydranet/internal/model"
 	"hydranet/internal/retrieval"
-	"hydranet/internal/sandbox"
 	"hydranet/internal/secret"
 	"hydranet/internal/store"
 	"hydranet/internal/workspace"
@@ -32,6 +30,8 @@ type Request struct {
 	Origin   workspace.Origin
 	Issue    string
 	Settings contract.Settings
+	// Local keeps the run on this machine although its cluster is up.
+	Local bool
 	// Progress receives notices for the user, a line at a time.
 	Progress func(string)
 }
@@ -46,24 +46,21 @@ func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), 
 		}
 		manifest.Input.Settings.AllowTestChange[i] = path.Clean(allowed)
 	}
-	return s.create(ctx, &manifest, req.Progress, func(run store.Run) (err error) {
-		if err := copyRepository(ctx, &manifest.Origin, run, req.Settings.Paths, req.Progress); err != nil {
-			return err
-		}
+	manifest.Input.Mesh = !req.Local
+	return s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
+		err := copyRepository(ctx, &manifest.Origin, run, req.Settings.Paths, req.Progress)
 		manifest.Input.Start = manifest.Origin.Base
-		manifest.Environment, err = s.Environment(ctx, run, manifest.Origin, req.Settings, req.Progress)
 		return err
 	})
 }
 
-// create is what a new run and a fork share. fill gives the run its repository and its environment.
+// create is what a new run and a fork share. fill gives the run its repository.
 func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
-	if err := s.chooseModels(ctx, m); err != nil {
+	m.Input.Mesh = m.Input.Mesh && mesh.Serving(s.Home)
+	if err := s.chooseModels(ctx, m, progress); err != nil {
 		return run, nil, err
 	}
-	settings := m.Input.Settings
-	progress(fmt.Sprintf("model: %s, %s protocol, window of %d tokens", settings.Model, m.Models[settings.Model].Protocol, m.Models[settings.Model].Window))
-	progress("budget: " + describeBudget(settings.Budget))
+	progress("budget: " + describeBudget(m.Input.Settings.Budget))
 	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
 		return run, nil, err
 	}
@@ -92,7 +89,9 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	if err := fill(run); err != nil {
 		return run, nil, err
 	}
-	progress("sandbox: " + m.Environment.Describe())
+	if err := s.chooseSandbox(ctx, run, m, progress); err != nil {
+		return run, nil, err
+	}
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return run, nil, err
@@ -100,7 +99,7 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	m.Created, m.Cluster = time.Now().UTC(), engine.Cluster(s.Getenv)
 	in := &m.Input
 	in.Version, in.Run, in.Searchable, in.SignerKey = contract.Version, run.ID, conn.Searchable(ctx), s.Home.PublicKey()
-	in.Task.Repo, in.Task.Title, in.Task.Sandbox = m.Origin.Root, title(m.Issue), m.Environment.Describe()
+	in.Task.Repo, in.Task.Title = m.Origin.Root, title(m.Issue)
 	return run, release, run.Publish(*m)
 }
 
@@ -116,69 +115,39 @@ func (s *Service) checkIndex(ctx context.Context) error {
 	return index.Close()
 }
 
-func (s *Service) chooseModels(ctx context.Context, m *store.Manifest) (err error) {
-	settings := &m.Input.Settings
-	if settings.Model == "" {
-		if settings.Model, err = model.Default(ctx, s.Getenv); err != nil {
-			return err
-		}
+// chooseModels leaves a run on a cluster to its inference node, which alone may be able to reach the model.
+func (s *Service) chooseModels(ctx context.Context, m *store.Manifest, progress func(string)) error {
+	if settings := &m.Input.Settings; m.Input.Mesh {
+		progress("model: " + cmp.Or(settings.Model, "the default") + ", on an inference node")
+		return config.SettleCost(settings)
 	}
-	if err := config.SettleCost(settings); err != nil {
-		return err
+	choice, err := agent.Choose(ctx, m.Input.Settings, s.Getenv)
+	if err == nil {
+		m.Adopt(choice)
+		progress(fmt.Sprintf("model: %s, %s protocol, window of %d tokens", choice.Model, m.Models[choice.Model].Protocol, m.Models[choice.Model].Window))
 	}
-	m.Models = map[string]store.ModelFacts{}
-	for _, name := range []string{settings.Model, settings.Escalate} {
-		if name == "" {
-			continue
-		}
-		info, err := s.CheckModel(ctx, name)
-		if err != nil {
-			return err
-		}
-		facts := store.ModelFacts{Protocol: contract.ProtocolText, Window: cmp.Or(settings.Window, info.Window)}
-		if info.Tools {
-			facts.Protocol = contract.ProtocolTools
-		}
-		facts.Protocol, facts.MaxOutput = cmp.Or(settings.Protocol, facts.Protocol), min(info.MaxOutput, facts.Window/4)
-		m.Models[name] = facts
-	}
-	return nil
+	return err
 }
 
 // CheckModel proves, without spending a token, that a model can be called.
 func (s *Service) CheckModel(ctx context.Context, name string) (model.Info, error) {
-	client, err := agent.Connect(name, s.Getenv)
-	if err != nil {
-		return model.Info{}, err
-	}
-	return client.Check(ctx)
+	return agent.Check(ctx, name, s.Getenv)
 }
 
-// Environment chooses a sandbox for the copy that a run's folder holds, and proves that it starts.
-func (s *Service) Environment(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (env environment.Environment, err error) {
-	repo, err := workspace.Open(run.RepoDir())
-	if err != nil {
-		return env, err
+// chooseSandbox keeps the environment of a fork's parent. On a cluster, each node makes its own.
+func (s *Service) chooseSandbox(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) (err error) {
+	if m.Input.Mesh {
+		progress("sandbox: on a node of the cluster")
+		return warnOfSize(run, m.Origin, progress)
 	}
-	defer repo.Close()
-	rules, err := repo.Rules(origin.Base.Tree, nil)
-	if err != nil {
-		return env, err
+	if m.Environment.ID == "" {
+		if m.Environment, err = s.Environment(ctx, run, m.Origin, m.Input.Settings, progress); err != nil {
+			return err
+		}
 	}
-	uid, gid := sandbox.HostUser()
-	folder, err := repo.Checkout(run.WorkDir(), origin.Base.Tree, rules, workspace.Owner{UID: uid, GID: gid})
-	if err != nil {
-		return env, err
-	}
-	env, err = environment.Prepare(ctx, environment.Options{
-		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
-		Repo: origin.Root, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
-		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress,
-		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
-		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
-		Secrets: settings.Secrets, Warm: settings.Warm,
-	})
-	return env, errors.Join(err, folder.Remove())
+	m.Input.Task.Sandbox = m.Environment.Describe()
+	progress("sandbox: " + m.Input.Task.Sandbox)
+	return nil
 }
 
 func describeBudget(b contract.Budget) string {

@@ -27,7 +27,7 @@ type Summary struct {
 type Report struct {
 	Summary
 	Ending contract.Ending `json:"ending,omitempty"`
-	// Reason says why the run failed, or why it is suspended.
+	// Reason says why the run failed, why it is suspended, or why it waits for a node.
 	Reason        string                `json:"reason,omitempty"`
 	Baseline      string                `json:"baseline,omitempty"`
 	Budget        contract.Budget       `json:"budget"`
@@ -42,6 +42,8 @@ type Report struct {
 	Problem       string                `json:"problem,omitempty"`
 	Tree          []*Attempt            `json:"attempt_tree"`
 	Inputs        []contract.InputEvent `json:"human_inputs,omitempty"`
+	// Nodes are those of a cluster that the run has been on.
+	Nodes []string `json:"nodes,omitempty"`
 	// GitDir is the run's own repository, which holds every attempt's branch.
 	GitDir string `json:"git_dir"`
 }
@@ -98,7 +100,13 @@ func (r *Report) Add(e contract.Event) {
 	}
 	switch {
 	case e.Type == contract.ToolResult && e.Tool == contract.Baseline && e.State != contract.Suspended:
-		r.Baseline = e.Summary
+		if r.Baseline = e.Summary; e.Task != nil {
+			r.Task, r.Model, r.Budget = *e.Task, e.Settings.Model, e.Settings.Budget
+		}
+	case e.Type == contract.ToolCalled && e.Tool == contract.Claim:
+		r.Reason = e.Summary
+	case e.Node != "" && !slices.Contains(r.Nodes, e.Node):
+		r.Nodes = append(r.Nodes, e.Node)
 	case e.Type == contract.ReaperFired:
 		a.State, r.Firings = Reaped, r.Firings+1
 	case e.Type == contract.AwaitingApproval:

@@ -3,12 +3,17 @@ package runs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/docker/go-units"
+
 	"hydranet/internal/contract"
 	"hydranet/internal/environment"
+	"hydranet/internal/executor"
+	"hydranet/internal/mesh"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/store"
 	"hydranet/internal/workspace"
@@ -51,37 +56,49 @@ func copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run
 	return workspace.Copy(ctx, origin, run.RepoDir())
 }
 
-// InSandbox runs one command in the sandbox that a run would get, on a private copy that is then thrown away.
-func (s *Service) InSandbox(ctx context.Context, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
+// largeCopy is the size from which a user is told what a node is about to be sent.
+const largeCopy = 50 << 20
+
+func warnOfSize(run store.Run, origin workspace.Origin, progress func(string)) error {
+	repo, err := workspace.Open(run.RepoDir())
+	if err != nil {
+		return err
+	}
+	defer repo.Close()
+	size, err := repo.TreeSize(origin.Base.Tree)
+	if size > largeCopy && origin.Slice == nil {
+		progress(fmt.Sprintf("warning: a node gets the whole repository, %s; --path SUBDIR sends only the part that is needed", units.HumanSize(float64(size))))
+	}
+	return err
+}
+
+func (s *Service) site() executor.Site { return executor.Site{Home: s.Home, Getenv: s.Getenv} }
+
+// Environment chooses a sandbox on this machine for the copy that a run's folder holds, and proves that it starts.
+func (s *Service) Environment(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (environment.Environment, error) {
+	return s.site().Prepare(ctx, run, origin, settings, progress)
+}
+
+// InSandbox runs one command in the sandbox that a run would get, here or on a node, on a private copy that is then thrown away.
+func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
+	runOnce := s.site().RunOnce
+	if node != "" {
+		remote, err := mesh.Dial(s.Home, node)
+		if err != nil {
+			return result, err
+		}
+		defer remote.Close()
+		runOnce = remote.RunOnce
+	}
 	err = s.scratch(ctx, func(run store.Run) error {
-		if err := copyRepository(ctx, &origin, run, settings.Paths, progress); err != nil {
-			return err
+		err := copyRepository(ctx, &origin, run, settings.Paths, progress)
+		if err == nil && node != "" {
+			err = warnOfSize(run, origin, progress)
 		}
-		env, err := s.Environment(ctx, run, origin, settings, progress)
-		if err != nil {
-			return err
-		}
-		repo, err := workspace.Open(run.RepoDir())
-		if err != nil {
-			return err
-		}
-		defer repo.Close()
-		rules, err := repo.Rules(origin.Base.Tree, env.Layer())
-		if err != nil {
-			return err
-		}
-		uid, gid := env.User()
-		folder, err := repo.Checkout(run.WorkDir(), origin.Base.Tree, rules, workspace.Owner{UID: uid, GID: gid})
-		if err != nil {
-			return err
-		}
-		box, err := env.Start(ctx, folder.Dir(), sandbox.Owner{Home: s.Home.ID, Run: run.ID})
 		if err == nil {
-			command.Script = env.BeforeTests(`code=$?; echo "hydra: a service or the build failed, so the command did not run" >&2; exit $code`) + command.Script
-			result, err = box.Exec(ctx, command)
-			err = errors.Join(err, box.Close())
+			result, err = runOnce(ctx, run, origin, settings, command, progress)
 		}
-		return errors.Join(err, folder.Remove())
+		return err
 	})
 	return result, err
 }

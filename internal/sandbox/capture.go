@@ -12,11 +12,16 @@ type clip struct {
 	limit      int
 	head, tail []byte
 	total      int64
+	// live, if set, gets what is added to the head.
+	live func([]byte)
 }
 
 func (c *clip) write(p []byte) {
 	c.total += int64(len(p))
 	n := min(len(p), c.limit/2-len(c.head))
+	if c.live != nil && n > 0 {
+		c.live(p[:n])
+	}
 	c.head, p = append(c.head, p[:n]...), p[n:]
 	keep := c.limit - c.limit/2
 	if len(p) >= keep {
@@ -62,10 +67,10 @@ type stream struct {
 }
 
 // expect starts a command. The channel yields the line that follows its mark.
-func (s *stream) expect(mark string, limit int) <-chan string {
+func (s *stream) expect(mark string, limit int, live func([]byte)) <-chan string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.mark, s.pending, s.kept, s.facts = []byte(mark), s.pending[:0], clip{limit: limit}, make(chan string, 1)
+	s.mark, s.pending, s.kept, s.facts = []byte(mark), s.pending[:0], clip{limit: limit, live: live}, make(chan string, 1)
 	return s.facts
 }
 
@@ -78,7 +83,11 @@ func (s *stream) Write(p []byte) (int, error) {
 	s.pending = append(s.pending, p...)
 	at := bytes.Index(s.pending, s.mark)
 	if at < 0 {
-		s.release(max(0, len(s.pending)-len(s.mark)+1))
+		held := min(len(s.pending), len(s.mark)-1)
+		for !bytes.HasSuffix(s.pending, s.mark[:held]) {
+			held--
+		}
+		s.release(len(s.pending) - held)
 		return len(p), nil
 	}
 	s.release(at)

@@ -18,7 +18,7 @@ func TestAStreamEndsAtItsMarkHoweverItIsChunked(t *testing.T) {
 		output := rapid.StringOf(rapid.RuneFrom([]rune("MAR x\n"))).Draw(t, "output")
 		limit := rapid.IntRange(1, 40).Draw(t, "limit")
 		var s stream
-		facts := s.expect("MARK", limit)
+		facts := s.expect("MARK", limit, nil)
 		for rest := output + "MARK0 1\nlate"; rest != ""; {
 			n := rapid.IntRange(1, len(rest)).Draw(t, "chunk")
 			_, _ = s.Write([]byte(rest[:n]))

@@ -160,7 +160,7 @@ func (c *channel) exchange(ctx context.Context, prelude string, command Command)
 	}
 	mark := rand.Text()
 	limit := cmp.Or(max(command.MaxOutput, 0), DefaultMaxOutput)
-	facts, errorsDone := c.stdout.expect(mark, limit), c.stderr.expect(mark, limit)
+	facts, errorsDone := c.stdout.expect(mark, limit, command.Stdout), c.stderr.expect(mark, limit, command.Stderr)
 	c.startPump()
 	request := fmt.Sprintf("%srun %s %d \"$exports\"%s %s\n",
 		prelude, mark, c.secondsLeft(), Quote(exports), Quote(command.Script))

@@ -11,24 +11,14 @@ import (
 // watchLimits measures a bubblewrap sandbox through its own /proc. An ordinary user has no cgroup to put it
 // in, and an address-space limit would break Node, Go and Java, which reserve far more than they use.
 func watchLimits(pid int, limits Limits) func() excess {
-	proc := fmt.Sprintf("/proc/%d/root/proc/", pid)
-	hostNamespace, _ := os.Readlink("/proc/self/ns/pid")
 	return func() excess {
-		// Until bwrap has changed its root, this path leads to the host's processes.
-		if namespace, err := os.Readlink(proc + "1/ns/pid"); err != nil || namespace == hostNamespace {
-			return withinLimits
-		}
-		entries, _ := os.ReadDir(proc)
-		var dirs []string
+		dirs := processesIn(pid)
 		var threads int
 		var resident int64
-		for _, entry := range entries {
-			if name := entry.Name(); name[0] >= '1' && name[0] <= '9' {
-				stat, _ := readStat(proc + name)
-				dirs = append(dirs, proc+name)
-				threads += stat.threads
-				resident += stat.residentPages * int64(os.Getpagesize())
-			}
+		for _, dir := range dirs {
+			stat, _ := readStat(dir)
+			threads += stat.threads
+			resident += stat.residentPages * int64(os.Getpagesize())
 		}
 		switch {
 		case threads > limits.Processes:

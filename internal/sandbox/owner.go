@@ -63,6 +63,8 @@ type procStat struct {
 	parent         int
 	threads        int
 	residentPages  int64
+	// ticks is the processor time, with that of the children that have been waited for.
+	ticks int64
 }
 
 func readStat(dir string) (procStat, bool) {
@@ -79,5 +81,9 @@ func readStat(dir string) (procStat, bool) {
 	stat.parent, _ = strconv.Atoi(fields[1])
 	stat.threads, _ = strconv.Atoi(fields[17])
 	stat.residentPages, _ = strconv.ParseInt(fields[21], 10, 64)
+	for _, field := range fields[11:15] {
+		ticks, _ := strconv.ParseInt(field, 10, 64)
+		stat.ticks += ticks
+	}
 	return stat, true
 }

@@ -42,6 +42,8 @@ type Command struct {
 	Env []string `json:"env,omitempty"`
 	// MaxOutput bounds each stream, in bytes. The head and the tail are kept.
 	MaxOutput int `json:"max_output,omitempty"`
+	// Stdout and Stderr, if set, get the head of each stream as it comes, and must not block. The Result has it too.
+	Stdout, Stderr func([]byte) `json:"-"`
 }
 
 // Result is how a command ended.

@@ -12,7 +12,7 @@ import (
 
 var variables = []string{
 	"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY",
-	"HYDRA_TEMPORAL_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "HYDRA_DATABASE_URL",
+	"HYDRA_TEMPORAL_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "HYDRA_DATABASE_URL", "HYDRA_JOIN_TOKEN",
 }
 
 // minLength spares placeholders such as "none" or "ollama", which are ordinary words in code too.

@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"unicode/utf8"
@@ -18,9 +20,14 @@ const inlineLimit = 512
 
 // Put stores bytes under their hash.
 func (r Run) Put(data []byte) (contract.Ref, error) {
-	ref := hash(data)
+	ref := RefOf(data)
 	if _, err := os.Stat(r.blobPath(ref)); err == nil {
 		return ref, nil
+	}
+	if r.Upstream != nil {
+		if err := r.Upstream.PublishBlob(ref, data); err != nil {
+			return ref, err
+		}
 	}
 	return ref, disk.Write(r.blobPath(ref), data)
 }
@@ -28,7 +35,12 @@ func (r Run) Put(data []byte) (contract.Ref, error) {
 // Get returns a blob, checked against its hash.
 func (r Run) Get(ref contract.Ref) ([]byte, error) {
 	data, err := os.ReadFile(r.blobPath(ref))
-	if err == nil && hash(data) != ref {
+	if errors.Is(err, fs.ErrNotExist) && r.Upstream != nil {
+		if data, err = r.Upstream.Blob(ref); err == nil && RefOf(data) == ref {
+			return data, disk.Write(r.blobPath(ref), data)
+		}
+	}
+	if err == nil && RefOf(data) != ref {
 		return nil, fmt.Errorf("%s is damaged\n  restore it from a backup", r.blobPath(ref))
 	}
 	return data, err
@@ -77,7 +89,8 @@ func (r Run) blobPath(ref contract.Ref) string {
 	return filepath.Join(r.Dir, "blobs", filepath.Base(string(ref)))
 }
 
-func hash(data []byte) contract.Ref {
+// RefOf is the name that Put gives to data.
+func RefOf(data []byte) contract.Ref {
 	sum := sha256.Sum256(data)
 	return contract.Ref(hex.EncodeToString(sum[:]))
 }

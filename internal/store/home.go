@@ -61,7 +61,7 @@ func OpenHome(dir string) (*Home, error) {
 		}
 	}
 	var id identity
-	if err := readVersioned(path, &id); err != nil {
+	if err := ReadVersioned(path, &id); err != nil {
 		return nil, err
 	}
 	if len(id.Seed) != ed25519.SeedSize {
@@ -95,8 +95,8 @@ func random(n int) []byte {
 	return b
 }
 
-// readVersioned reads a JSON file with a "version" field, and refuses one from a later release.
-func readVersioned(path string, into any) error {
+// ReadVersioned reads a JSON file with a "version" field, and refuses one from a later release.
+func ReadVersioned(path string, into any) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -25,23 +25,33 @@ type Manifest struct {
 	Input   contract.FixInput `json:"input"`
 	Issue   string            `json:"issue"`
 	// Cluster is the Temporal address and namespace that hold the history; empty for the embedded engine.
-	Cluster     string                  `json:"cluster,omitempty"`
-	Origin      workspace.Origin        `json:"origin"`
-	Environment environment.Environment `json:"environment"`
-	Models      map[string]ModelFacts   `json:"models"`
+	Cluster     string                         `json:"cluster,omitempty"`
+	Origin      workspace.Origin               `json:"origin"`
+	Environment environment.Environment        `json:"environment"`
+	Models      map[string]contract.ModelFacts `json:"models"`
+	// Layer is what set-up added to the workspace, in a run whose nodes each make their own Environment.
+	Layer []string `json:"layer,omitempty"`
 }
 
-// ModelFacts is what a model's server said of it when the run began.
-type ModelFacts struct {
-	Protocol  contract.Protocol `json:"protocol"`
-	Window    int               `json:"window"`
-	MaxOutput int               `json:"max_output"`
+// Adopt records a choice of models.
+func (m *Manifest) Adopt(choice contract.ModelChoice) {
+	m.Input.Settings.Model, m.Input.Settings.Budget.Cost, m.Models = choice.Model, choice.Cost, choice.Facts
 }
 
 // Run is one run's folder. Runs share no file by reference, so removing one never harms another.
 type Run struct {
 	ID  string
 	Dir string
+	// Upstream is set in a node's copy of a run, whose folder is only a cache.
+	Upstream Upstream
+}
+
+// Upstream is the store that decides. Whatever it lacks is fs.ErrNotExist, and what it is given is safe when it returns.
+type Upstream interface {
+	Blob(ref contract.Ref) ([]byte, error)
+	PublishBlob(ref contract.Ref, data []byte) error
+	Step(key string) ([]byte, error)
+	PublishStep(key string, result []byte) (winner []byte, err error)
 }
 
 // Run returns the folder of the run with this exact id.
@@ -66,7 +76,7 @@ func (h *Home) Runs() (runs, unfinished []Run, err error) {
 		}
 		run := h.Run(entry.Name())
 		var header struct{ Created time.Time }
-		if err := readVersioned(run.manifestPath(), &header); errors.Is(err, fs.ErrNotExist) {
+		if err := ReadVersioned(run.manifestPath(), &header); errors.Is(err, fs.ErrNotExist) {
 			unfinished = append(unfinished, run)
 			continue
 		}
@@ -124,7 +134,7 @@ func (r Run) manifestPath() string { return filepath.Join(r.Dir, "run.json") }
 // Manifest reads the run's manifest.
 func (r Run) Manifest() (Manifest, error) {
 	var m Manifest
-	err := readVersioned(r.manifestPath(), &m)
+	err := ReadVersioned(r.manifestPath(), &m)
 	return m, err
 }
 

@@ -15,15 +15,16 @@ type Server struct {
 	PID int    `json:"pid"`
 }
 
-func (h *Home) serverPath(name string) string { return filepath.Join(h.Dir, "server", name) }
+// ServerPath returns one of the server's files.
+func (h *Home) ServerPath(name string) string { return filepath.Join(h.Dir, "server", name) }
 
 // LockServer makes this process the home's only server, until it unlocks or dies. ErrBusy means that there is one.
 func (h *Home) LockServer() (unlock func(), err error) {
-	if err := os.MkdirAll(h.serverPath("runs"), 0o700); err != nil {
+	if err := os.MkdirAll(h.ServerPath("runs"), 0o700); err != nil {
 		return nil, err
 	}
-	if unlock, err = Lock(h.serverPath("lock")); err == nil {
-		_ = os.Remove(h.serverPath("endpoint.json"))
+	if unlock, err = Lock(h.ServerPath("lock")); err == nil {
+		_ = os.Rename(h.ServerPath("endpoint.json"), h.ServerPath("last.json"))
 	}
 	return unlock, err
 }
@@ -31,23 +32,30 @@ func (h *Home) LockServer() (unlock func(), err error) {
 // AnnounceServer says that the holder of the lock is ready.
 func (h *Home) AnnounceServer(url string) error {
 	data, err := json.Marshal(Server{URL: url, PID: os.Getpid()})
-	return errors.Join(err, disk.Write(h.serverPath("endpoint.json"), data))
+	return errors.Join(err, disk.Write(h.ServerPath("endpoint.json"), data))
 }
 
 // Server returns the home's server, if one is up and ready.
 func (h *Home) Server() (Server, bool) {
-	var s Server
-	data, err := os.ReadFile(h.serverPath("endpoint.json"))
-	ready := err == nil && json.Unmarshal(data, &s) == nil && locked(h.serverPath("lock"))
-	return s, ready
+	s := h.readServer("endpoint.json")
+	return s, s.URL != "" && locked(h.ServerPath("lock"))
+}
+
+// LastServer tells the holder of the lock where the server before it was.
+func (h *Home) LastServer() Server { return h.readServer("last.json") }
+
+func (h *Home) readServer(name string) (s Server) {
+	data, _ := os.ReadFile(h.ServerPath(name))
+	_ = json.Unmarshal(data, &s)
+	return s
 }
 
 // Entrust leaves a run with the home's server, which works on it whenever no other process does, also after a restart.
-func (h *Home) Entrust(run Run) error { return disk.Write(h.serverPath("runs/"+run.ID), nil) }
+func (h *Home) Entrust(run Run) error { return disk.Write(h.ServerPath("runs/"+run.ID), nil) }
 
 // Entrusted lists those runs.
 func (h *Home) Entrusted() []Run {
-	entries, _ := os.ReadDir(h.serverPath("runs"))
+	entries, _ := os.ReadDir(h.ServerPath("runs"))
 	var runs []Run
 	for _, entry := range entries {
 		if entry.Name()[0] != '.' {
@@ -58,4 +66,4 @@ func (h *Home) Entrusted() []Run {
 }
 
 // Discharge undoes Entrust, for a run that has ended.
-func (h *Home) Discharge(run Run) { _ = os.Remove(h.serverPath("runs/" + run.ID)) }
+func (h *Home) Discharge(run Run) { _ = os.Remove(h.ServerPath("runs/" + run.ID)) }

@@ -12,31 +12,41 @@ import (
 
 // Once returns the result stored under key, and calls compute only if there is none.
 // When executions overlap, the first to publish wins and the others return its result.
-func Once[T any](r Run, key string, compute func() (T, error)) (T, error) {
-	path := filepath.Join(r.Dir, "steps", filepath.Base(key))
-	if stored, err := readStep[T](path); !errors.Is(err, fs.ErrNotExist) {
-		return stored, err
+func Once[T any](r Run, key string, compute func() (T, error)) (result T, err error) {
+	stored, err := r.Step(key)
+	if errors.Is(err, fs.ErrNotExist) {
+		if result, err = compute(); err != nil {
+			return result, err
+		}
+		if stored, err = json.Marshal(result); err == nil {
+			// The result is published last: a crash before this line leaves only unreferenced objects.
+			stored, err = r.PublishStep(key, stored)
+		}
 	}
-	result, err := compute()
-	if err != nil {
-		return result, err
+	var winner T
+	if err == nil {
+		err = json.Unmarshal(stored, &winner)
 	}
-	data, err := json.Marshal(result)
-	if err != nil {
-		return result, err
-	}
-	// The result is published last: a crash before this line leaves only unreferenced objects.
-	if won, err := disk.Create(path, data); won || err != nil {
-		return result, err
-	}
-	return readStep[T](path)
+	return winner, err
 }
 
-func readStep[T any](path string) (T, error) {
-	var result T
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(data, &result)
+// Step returns the result stored under key.
+func (r Run) Step(key string) ([]byte, error) {
+	if r.Upstream != nil {
+		return r.Upstream.Step(key)
 	}
-	return result, err
+	return os.ReadFile(r.stepPath(key))
 }
+
+// PublishStep stores a result unless the key has one, and returns the one that counts.
+func (r Run) PublishStep(key string, result []byte) ([]byte, error) {
+	if r.Upstream != nil {
+		return r.Upstream.PublishStep(key, result)
+	}
+	if won, err := disk.Create(r.stepPath(key), result); won || err != nil {
+		return result, err
+	}
+	return r.Step(key)
+}
+
+func (r Run) stepPath(key string) string { return filepath.Join(r.Dir, "steps", filepath.Base(key)) }

@@ -67,12 +67,12 @@ func (l *Live) line(e contract.Event) string {
 	case contract.AgentThought:
 		label = "model"
 	case contract.ToolCalled:
-		label = map[string]string{contract.Baseline: "baseline", contract.SandboxExec: "run", contract.Verify: "verify"}[e.Tool]
+		label = map[string]string{contract.Baseline: "baseline", contract.SandboxExec: "run", contract.Verify: "verify", contract.Claim: "node"}[e.Tool]
 		if label == "" {
 			label = "act"
 		}
 	case contract.ToolResult:
-		if label = map[string]string{contract.Retrieve: "retrieve", contract.Reflect: "score"}[e.Tool]; e.Score != nil {
+		if label = map[string]string{contract.Retrieve: "retrieve", contract.Reflect: "score", contract.Claim: "node"}[e.Tool]; e.Score != nil {
 			text = parts(*e.Score) + strings.TrimPrefix(text, fmt.Sprintf("convergence %.2f", e.Score.Total))
 		}
 		if e.State == contract.Suspended || e.Score != nil && e.Score.Total == 0 {
@@ -91,6 +91,8 @@ func (l *Live) line(e contract.Event) string {
 	case contract.AwaitingApproval:
 		label, style = "waiting", l.warn
 		text = fmt.Sprintf("for approval of %s, %s: hydra diff %[3]s, then hydra approve %[3]s or hydra reject %[3]s \"why\"", text, short(e.Commit), l.report.Run)
+	case contract.NodeLost:
+		label, style = "lost", l.warn
 	case contract.HumanInput:
 		label, style = "signal", l.warn
 	default:

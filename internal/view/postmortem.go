@@ -44,7 +44,7 @@ func PostMortem(out io.Writer, r *runs.Report) {
 }
 
 func setting(r *runs.Report) sheet {
-	all := sheet{{"repo", r.Repo}, {"model", r.Model}, {"sandbox", r.Sandbox}, {"fork of", r.ForkOf}, {"baseline", r.Baseline}}
+	all := sheet{{"repo", r.Repo}, {"model", r.Model}, {"sandbox", r.Sandbox}, {"nodes", strings.Join(r.Nodes, ", ")}, {"fork of", r.ForkOf}, {"baseline", r.Baseline}}
 	for _, input := range r.Inputs {
 		if sender := "claimed"; input.Applied {
 			if input.Authenticated {

@@ -45,31 +45,34 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 	if err != nil {
 		return err
 	}
-	// The base carries no time of its own, so equal checkouts give equal commits.
-	author := signature(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
-	commit, err := putEncoded(p, &object.Commit{Author: author, Committer: author, TreeHash: tree, Message: "The checkout as the run found it\n"})
+	commit, err := p.seal(dir, tree, origin.Tag)
 	if err != nil {
 		return err
-	}
-	refs := map[string]plumbing.Hash{baseRef: commit}
-	if origin.Tag != "" {
-		tag := &object.Tag{Name: origin.Tag, Tagger: author, Message: origin.Tag + "\n", TargetType: plumbing.CommitObject, Target: commit}
-		if refs["refs/tags/"+origin.Tag], err = putEncoded(p, tag); err != nil {
-			return err
-		}
-	}
-	if err := p.finish(dir); err != nil {
-		return err
-	}
-	for ref, hash := range refs {
-		if err := disk.Write(filepath.Join(dir, ref), []byte(hash.String()+"\n")); err != nil {
-			return err
-		}
 	}
 	// What the copy lacks would otherwise be delivered as the user's own deletions.
 	origin.Uncommitted = slices.DeleteFunc(slices.Clone(origin.Uncommitted), origin.OutsideSlice)
 	origin.Base = contract.Position{Commit: commit.String(), Tree: tree.String()}
 	return disk.Write(filepath.Join(dir, excludeFile), privateExcludes(ctx, origin.Root))
+}
+
+// seal commits the pack's tree as the base, with its version tag if it has one, and publishes the pack.
+func (p *pack) seal(dir string, tree plumbing.Hash, tag string) (plumbing.Hash, error) {
+	// The base carries no time of its own, so equal checkouts give equal commits.
+	author := signature(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
+	commit, err := putEncoded(p, &object.Commit{Author: author, Committer: author, TreeHash: tree, Message: "The checkout as the run found it\n"})
+	refs := map[string]plumbing.Hash{baseRef: commit}
+	if err == nil && tag != "" {
+		refs["refs/tags/"+tag], err = putEncoded(p, &object.Tag{Name: tag, Tagger: author, Message: tag + "\n", TargetType: plumbing.CommitObject, Target: commit})
+	}
+	if err == nil {
+		err = p.finish(dir)
+	}
+	for ref, hash := range refs {
+		if err == nil {
+			err = disk.Write(filepath.Join(dir, ref), []byte(hash.String()+"\n"))
+		}
+	}
+	return commit, err
 }
 
 type copier struct {

@@ -1,9 +1,7 @@
 package workspace
 
 import (
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +36,7 @@ type Rules struct {
 
 // Rules reads the base's ignore rules. Paths in layer belong to the environment, and never to a tree.
 func (r *Repository) Rules(base string, layer []string) (*Rules, error) {
-	private, err := os.ReadFile(filepath.Join(r.dir, excludeFile))
+	private, err := r.Excludes()
 	if err != nil {
 		return nil, err
 	}

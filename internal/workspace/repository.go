@@ -108,19 +108,26 @@ func (r *Repository) Size(hash string) (int64, error) {
 }
 
 func (r *Repository) copyBlob(hash plumbing.Hash, to io.Writer) error {
+	return r.open(hash, func(_ int64, content io.Reader) error {
+		_, err := io.Copy(to, content)
+		return err
+	})
+}
+
+// open lends an object of any kind to use, which must not call the repository.
+func (r *Repository) open(hash plumbing.Hash, use func(size int64, content io.Reader) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	blob, err := r.storage.EncodedObject(plumbing.BlobObject, hash)
+	found, err := r.storage.EncodedObject(plumbing.AnyObject, hash)
 	if err != nil {
-		return fmt.Errorf("blob %s: %w", hash, err)
+		return fmt.Errorf("object %s: %w", hash, err)
 	}
-	reader, err := blob.Reader()
+	content, err := found.Reader()
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
-	_, err = io.Copy(to, reader)
-	return err
+	defer content.Close()
+	return use(found.Size(), content)
 }
 
 func (r *Repository) has(hash plumbing.Hash) bool {

@@ -108,6 +108,18 @@ func (r *Repository) Files(tree string) ([]File, error) {
 	return files, err
 }
 
+// TreeSize is the bytes of all files of a tree.
+func (r *Repository) TreeSize(tree string) (total int64, err error) {
+	files, err := r.Files(tree)
+	for _, file := range files {
+		size, err := r.Size(file.Hash.String())
+		if total += size; err != nil {
+			return total, err
+		}
+	}
+	return total, err
+}
+
 // Changes lists the files that differ between two trees, by path. It opens only the folders that differ.
 func (r *Repository) Changes(from, to string) ([]Change, error) {
 	var changes []Change

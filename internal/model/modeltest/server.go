@@ -23,6 +23,8 @@ const (
 	Model = model.DefaultOllamaModel
 	// Window is the context length that the server reports.
 	Window = 32768
+	// VRAM is what the server says that the model "scripted" takes.
+	VRAM = 5 << 30
 )
 
 // Response is what the server does with one request.
@@ -67,6 +69,9 @@ func Serve(t testing.TB, handler func(model.Request) Response) *Server {
 	mux.HandleFunc("POST /api/show", showOllamaModel)
 	mux.HandleFunc("GET /api/tags", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, object{"models": []object{{"name": Model}}})
+	})
+	mux.HandleFunc("GET /api/ps", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, object{"models": []object{{"name": "scripted:latest", "size_vram": VRAM}}})
 	})
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, object{"data": []object{{"id": Model}}})

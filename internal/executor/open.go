@@ -1,0 +1,89 @@
+package executor
+
+import (
+	"context"
+	"errors"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/environment"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/store"
+	"hydranet/internal/workspace"
+)
+
+// Site is the machine that commands run on.
+type Site struct {
+	Home   *store.Home
+	Getenv func(string) string
+	// Node is set where the user's checkout is on another machine. Its Backend and Image apply to runs that name neither.
+	Node           bool
+	Backend, Image string
+}
+
+// Open returns the executor of a run whose folder holds its repository. Close it after use.
+func (s Site) Open(run store.Run, origin workspace.Origin, env environment.Environment) (*Executor, error) {
+	repo, err := workspace.Open(run.RepoDir())
+	if err != nil {
+		return nil, err
+	}
+	e := &Executor{Repo: repo, Origin: origin, Environment: env, Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Dir: run.WorkDir()}
+	if e.Rules, err = repo.Rules(origin.Base.Tree, env.Layer()); err != nil {
+		return nil, errors.Join(err, repo.Close())
+	}
+	return e, nil
+}
+
+// Close ends every idle sandbox, and closes the repository.
+func (e *Executor) Close() error {
+	e.Release()
+	return e.Repo.Close()
+}
+
+// Prepare chooses a sandbox for the copy that a run's folder holds, sets it up, and proves that it starts.
+func (s Site) Prepare(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (env environment.Environment, err error) {
+	e, err := s.Open(run, origin, env)
+	if err != nil {
+		return env, err
+	}
+	defer e.Close()
+	uid, gid := sandbox.HostUser()
+	folder, err := e.Repo.Checkout(e.Dir, origin.Base.Tree, e.Rules, workspace.Owner{UID: uid, GID: gid})
+	if err != nil {
+		return env, err
+	}
+	options := environment.Options{
+		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
+		Repo: origin.Root, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
+		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: e.Owner, Progress: progress,
+		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
+		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
+		Secrets: settings.Secrets, Warm: settings.Warm,
+	}
+	if s.Node {
+		options.Repo, options.Project = "", origin.Root
+	}
+	if options.Image == "" && (options.Backend == "" || options.Backend == s.Backend) {
+		options.Backend, options.Image = s.Backend, s.Image
+	}
+	env, err = environment.Prepare(ctx, options)
+	return env, errors.Join(err, folder.Remove())
+}
+
+// Start is Prepare and Open.
+func (s Site) Start(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (*Executor, error) {
+	env, err := s.Prepare(ctx, run, origin, settings, progress)
+	if err != nil {
+		return nil, err
+	}
+	return s.Open(run, origin, env)
+}
+
+// RunOnce runs one command on the base, in the sandbox that a run would get.
+func (s Site) RunOnce(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (sandbox.Result, error) {
+	e, err := s.Start(ctx, run, origin, settings, progress)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer e.Close()
+	return e.ExecFresh(ctx, origin.Base.Tree, command)
+}
