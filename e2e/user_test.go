@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,11 +29,12 @@ import (
 )
 
 // patience bounds every wait. It only turns a hang into a failure; no test measures time.
-const patience = 3 * time.Minute
+var patience = 3 * time.Minute
 
 var binary string
 
 func TestMain(m *testing.M) {
+	flag.DurationVar(&patience, "patience", patience, "how long a test waits for anything")
 	dir, err := os.MkdirTemp("", "hydra-e2e-")
 	if err != nil {
 		panic(err)

@@ -3,7 +3,6 @@ package mesh
 import (
 	"context"
 	"crypto/x509"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -14,18 +13,23 @@ import (
 // retryBeat is the pause after a heartbeat that failed, and the least between any two.
 const retryBeat = 250 * time.Millisecond
 
-// Serve answers on the node's port and keeps its heartbeat, until ctx ends or the coordinator turns the node away.
-func (n *Node) Serve(ctx context.Context) error {
-	server, health := (&gate{
+// gate admits only the coordinator, so a node needs no list of those that are revoked.
+func (n *Node) gate() *gate {
+	return &gate{
 		own: n.identity.link.own, authority: n.identity.link.authority, token: n.identity.link.token,
-		log: &securityLog{path: filepath.Join(n.dir, "security.log"), logger: n.Logger},
+		log: &securityLog{path: n.Path("security.log"), logger: n.Logger},
 		permit: func(caller *x509.Certificate, _ string) error {
 			if caller.Subject.CommonName != CoordinatorName {
 				return refusal{notAllowed, "only the coordinator may call a node"}
 			}
 			return nil
 		},
-	}).server()
+	}
+}
+
+// Serve answers on the node's port and keeps its heartbeat, until ctx ends or the coordinator turns the node away.
+func (n *Node) Serve(ctx context.Context) error {
+	server, health := n.gate().server()
 	if n.Role == contract.RoleSandbox {
 		meshv1.RegisterSandboxServiceServer(server, sandboxService{node: n})
 	}

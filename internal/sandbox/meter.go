@@ -58,8 +58,12 @@ func (i Info) read(ctx context.Context) (reading, error) {
 	if i.Backend == BackendDocker {
 		return readContainer(ctx, i.ID)
 	}
+	return readProcesses(i.first.Pid), nil
+}
+
+func readProcesses(first int) reading {
 	r := reading{at: time.Now()}
-	for _, dir := range processesIn(i.first.Pid) {
+	for _, dir := range processesIn(first) {
 		stat, _ := readStat(dir)
 		r.cpu, r.memory = r.cpu+time.Duration(stat.ticks)*tick, r.memory+stat.residentPages*int64(os.Getpagesize())
 		text, _ := os.ReadFile(dir + "/io")
@@ -68,10 +72,10 @@ func (i Info) read(ctx context.Context) (reading, error) {
 		_, _ = fmt.Sscanf(counts, " %d\nwrite_bytes: %d", &read, &written)
 		r.read, r.written = r.read+read, r.written+written
 	}
-	return r, nil
+	return r
 }
 
-// processesIn lists the folders in the /proc of a bubblewrap sandbox, given its first process.
+// processesIn lists the folders in the /proc of a sandbox, given its first process.
 func processesIn(pid int) []string {
 	proc := procDir(pid) + "/root/proc/"
 	// Until bwrap has changed its root, this path leads to the host's processes.
@@ -105,6 +109,13 @@ func readContainer(ctx context.Context, id string) (reading, error) {
 			r.read += int64(entry.Value)
 		case "write":
 			r.written += int64(entry.Value)
+		}
+	}
+	// With version 1 of cgroups, the kernel counts I/O only for a device that is throttled.
+	if len(stats.BlkioStats.IoServiceBytesRecursive) == 0 {
+		if inspected, err := docker.api.ContainerInspect(ctx, id); err == nil && inspected.State != nil {
+			direct := readProcesses(inspected.State.Pid)
+			r.read, r.written = direct.read, direct.written
 		}
 	}
 	return r, err
