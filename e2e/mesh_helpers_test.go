@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -191,7 +192,7 @@ func relay(t testing.TB, listener net.Listener, to string, delay time.Duration) 
 			go func() {
 				defer w.open.Add(-1)
 				defer near.Close()
-				far, err := net.Dial("tcp", to)
+				far, err := net.Dial(map[bool]string{true: "unix", false: "tcp"}[filepath.IsAbs(to)], to)
 				if err != nil {
 					return
 				}
@@ -242,4 +243,10 @@ func sockets(t testing.TB, address string) int {
 		}
 	}
 	return count
+}
+
+func mustRun(t testing.TB, line ...string) {
+	t.Helper()
+	out, err := exec.Command(line[0], line[1:]...).CombinedOutput()
+	require.NoError(t, err, "%v: %s", line, out)
 }

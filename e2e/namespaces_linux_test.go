@@ -27,12 +27,6 @@ func sbin(name string) string {
 	return "/usr/sbin/" + name
 }
 
-func mustRun(t testing.TB, line ...string) {
-	t.Helper()
-	out, err := exec.Command(line[0], line[1:]...).CombinedOutput()
-	require.NoError(t, err, "%v: %s", line, out)
-}
-
 func newNamespace(t testing.TB) namespace {
 	n := namespace{t, "hydra-test-" + strings.ToLower(rand.Text()[:8])}
 	mustRun(t, sbin("ip"), "netns", "add", n.name)

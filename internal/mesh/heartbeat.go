@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"crypto/x509"
+	"os"
 	"sync"
 	"time"
 
@@ -100,6 +101,12 @@ func (n *Node) beat(ctx context.Context, leaving bool) error {
 		n.Seats.update(func() { n.Seats.draining = response.GetDrain() })
 	}
 	n.Seats.tend(response.GetIdleRuns())
+	// A supervisor on the node has no credentials for its port, so it looks at the age of this file.
+	if leaving || n.telemetry().Problem != "" {
+		_ = os.Remove(n.Path("healthy"))
+	} else {
+		_ = os.WriteFile(n.Path("healthy"), []byte(n.identity.Name+"\n"), 0o600)
+	}
 	return nil
 }
 

@@ -69,6 +69,9 @@ func (s *Server) url(database string) string {
 	return fmt.Sprintf("postgres://hydra@/%s?host=%s&port=5432", database, url.QueryEscape(s.dir))
 }
 
+// Socket is the path that the server listens on.
+func (s *Server) Socket() string { return filepath.Join(s.dir, ".s.PGSQL.5432") }
+
 // Database creates an empty database and returns its URL.
 func (s *Server) Database(t testing.TB) string {
 	s.databases++

@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/engine"
+	"hydranet/internal/retrieval/store/storetest"
+	"hydranet/internal/sandbox/sandboxtest"
+)
+
+type composeService struct {
+	Image       string
+	Command     []string
+	Environment map[string]string
+	Networks    map[string]any
+	Healthcheck *struct{ Test []string }
+	Restart     string
+	Ports       []struct {
+		HostIP string `json:"host_ip"`
+	}
+}
+
+func compose(t *testing.T, env ...string) (map[string]composeService, error) {
+	cmd := exec.Command(sandboxtest.Tool(t, "bin/docker-compose"), "--env-file", os.DevNull, "config", "--format", "json")
+	var complaint strings.Builder
+	cmd.Dir, cmd.Env, cmd.Stderr = "..", append(env, "HOME="+t.TempDir()), &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, &complaint)
+	}
+	var file struct{ Services map[string]composeService }
+	require.NoError(t, json.Unmarshal(out, &file))
+	return file.Services, nil
+}
+
+func TestTheComposeFileIsValidPinnedOnLoopbackAndHasNoDefaultPassword(t *testing.T) {
+	_, err := compose(t, "HYDRA_REPOSITORIES=/repos")
+	require.ErrorContains(t, err, "POSTGRES_PASSWORD")
+	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen")
+	require.NoError(t, err)
+	require.Len(t, services, 8)
+	for name, s := range services {
+		require.Regexp(t, `:\d+\.\d+\.\d+|^hydranet/hydra:local$`, s.Image, name)
+		require.Equal(t, s.Restart == "unless-stopped", s.Healthcheck != nil, "%s: whatever stays up has a health check", name)
+		for _, port := range s.Ports {
+			require.Equal(t, "127.0.0.1", port.HostIP, name)
+		}
+	}
+	require.Empty(t, slices.Concat(services["temporal"].Ports, services["postgres"].Ports))
+	for _, worker := range []string{"inference", "sandbox"} {
+		require.NotContains(t, services[worker].Networks, "engine")
+	}
+}
+
+// The shape of docker-compose.yml without its images: Temporal's own server on Postgres, made ready by the file's
+// script and given the file's variables, with the index in pgvector.
+func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
+	u := newUser(t, "receipt", fallsForTheSymptom)
+	tools := t.TempDir()
+	mustRun(t, "go", "build", "-o", tools, "go.temporal.io/server/cmd/server", "go.temporal.io/server/cmd/tools/sql")
+	require.NoError(t, os.Rename(filepath.Join(tools, "sql"), filepath.Join(tools, "temporal-sql-tool")))
+	postgres := storetest.Start(t)
+	port := func(address string) string { _, number, _ := net.SplitHostPort(address); return number }
+	database, frontend := port(newWire(t, postgres.Socket(), 0).address), deadAddress(t)
+	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen")
+	require.NoError(t, err)
+	deploy, _ := filepath.Abs("../deploy/temporal")
+	as := func(service string, line []string, changes ...string) *exec.Cmd {
+		cmd := exec.Command(line[0], strings.Fields(strings.ReplaceAll(strings.Join(line[1:], " "), "/hydra/", "./"))...)
+		cmd.Dir, cmd.Env = deploy, []string{"HOME=" + tools, "PATH=" + tools + ":" + sandboxtest.Tool(t, "bin") + ":" + os.Getenv("PATH")}
+		for name, value := range services[service].Environment {
+			cmd.Env = append(cmd.Env, name+"="+strings.ReplaceAll(value, "/hydra/", "./"))
+		}
+		cmd.Env = append(cmd.Env, changes...)
+		return cmd
+	}
+	prepare := func(service string, changes ...string) {
+		for range 2 { // each `docker compose up` runs it again
+			out, err := as(service, services[service].Command, changes...).CombinedOutput()
+			require.NoError(t, err, string(out))
+		}
+	}
+	prepare("temporal-schema", "SQL_HOST=127.0.0.1", "SQL_PORT="+database)
+	changes := []string{"BIND_ON_IP=127.0.0.1", "POSTGRES_SEEDS=127.0.0.1", "DB_PORT=" + database, "FRONTEND_GRPC_PORT=" + port(frontend), "LOG_LEVEL=error"}
+	for _, name := range strings.Fields("FRONTEND_HTTP FRONTEND_MEMBERSHIP HISTORY_GRPC HISTORY_MEMBERSHIP MATCHING_GRPC MATCHING_MEMBERSHIP WORKER_GRPC WORKER_MEMBERSHIP") {
+		changes = append(changes, name+"_PORT="+lowPort(t))
+	}
+	server := as("temporal", []string{filepath.Join(tools, "server"), "--allow-no-auth", "start"}, changes...)
+	var log syncBuffer
+	server.Stdout, server.Stderr = &log, &log
+	require.NoError(t, server.Start())
+	t.Cleanup(func() {
+		if _, _ = server.Process.Kill(), server.Wait(); t.Failed() {
+			t.Log(log.String())
+		}
+	})
+	u.Until("Temporal answers", func() bool {
+		return as("", []string{sandboxtest.Tool(t, "bin/temporal"), "operator", "namespace", "list"}, "TEMPORAL_ADDRESS="+frontend).Run() == nil
+	})
+	prepare("temporal-namespace", "TEMPORAL_ADDRESS="+frontend)
+
+	index := postgres.Database(t)
+	u.env = append(u.env, "HYDRA_TEMPORAL_ADDRESS="+frontend, "HYDRA_TEMPORAL_NAMESPACE=hydra", "HYDRA_DATABASE_URL="+index)
+	c := newTeam(u)
+	c.env = append(c.env, "HYDRA_TEMPORAL_ADDRESS=", "HYDRA_DATABASE_URL=") // nodes know of neither
+	c.JoinThree()
+	c.env = c.env[:len(c.env)-2]
+	r := c.Fix()
+	c.Is(r, contract.Verified)
+	require.Equal(t, []int{2, 1}, []int{r.Attempts, r.Firings})
+	require.Len(t, r.Nodes, 2)
+	require.NoDirExists(t, engine.FilesIn(c.home).Dir)
+	var tables int
+	require.NoError(t, storetest.Exec(t, index, "SELECT count(*) FROM pg_stat_user_tables", &tables))
+	require.Positive(t, tables)
+	u.Until("the run is listed by its verdict", func() bool {
+		return strings.Contains(c.temporal("workflow", "list", "--query", "HydraVerdict='verified'"), r.Run)
+	})
+}
+
+var nextLowPort = 20000 + os.Getpid()%10000
+
+// lowPort finds a free port that fits the signed 16 bits in which Temporal's Postgres schema keeps a member's.
+func lowPort(t *testing.T) string {
+	for ; ; nextLowPort++ {
+		require.Less(t, nextLowPort, 1<<15)
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextLowPort)); err == nil {
+			defer listener.Close()
+			nextLowPort++
+			return fmt.Sprint(nextLowPort - 1)
+		}
+	}
+}
