@@ -139,7 +139,7 @@ func (n *Node) furnish(ctx context.Context, s *Session) error {
 	if err := n.node.Clone(s.run, s.manifest, s.remote); err != nil {
 		return err
 	}
-	e, err := n.node.Site.Start(ctx, s.run, s.manifest.Origin, s.settings, func(line string) { n.node.Logger.Info(s.redact(line), "run", s.run.ID) })
+	e, err := n.node.Site().Start(ctx, s.run, s.manifest.Origin, s.settings, func(line string) { n.node.Logger.Info(s.redact(line), "run", s.run.ID) })
 	if err != nil {
 		return refusal{err}
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -141,4 +142,32 @@ func lowPort(t *testing.T) string {
 			return fmt.Sprint(nextLowPort - 1)
 		}
 	}
+}
+
+func TestABackupOfTheCoordinatorIsRestoredAtANewAddressAndItsRunGoesOn(t *testing.T) {
+	c := newTeam(newUser(t, "median", replies(bash("echo 1 >> ledger.txt"), bash("echo 2 >> ledger.txt; "+waitsFor("second")), fixMedian)))
+	c.Join(c.Machine("mind", contract.RoleInference), c.Machine("one", contract.RoleSandbox))
+	require.Zero(t, c.Fix("--detach").Code)
+	c.During("second.pyc")
+	c.serving.Signal(syscall.SIGTERM)
+	c.serving.Wait()
+	c.Until("the engine has left", func() bool { _, running := engine.FilesIn(c.home).Running(); return !running })
+	backup := filepath.Join(t.TempDir(), "backup.tar")
+	mustRun(t, "tar", "-C", c.home, "--exclude", "./cache", "-cf", backup, ".")
+	require.NoError(t, os.RemoveAll(c.home))
+
+	require.NoError(t, os.Mkdir(c.home, 0o700))
+	mustRun(t, "tar", "-C", c.home, "-xf", backup)
+	c.Init("--listen", "127.0.0.1:0")
+	c.Serve()
+	for _, m := range c.nodes {
+		m.running.Kill()
+		m.env, m.args = append(m.env, "HYDRA_JOIN_TOKEN="), []string{"join", "--role", string(m.role), "--host", c.address}
+		m.Boot()
+		m.running.Prints("joined as " + m.name)
+	}
+	c.During("second.pyc").Let("second")
+	c.OK("log", "last", "--follow")
+	require.Equal(t, "1\n2", c.Git("show", c.Hydra("show", "last", "--json").Branch+":ledger.txt"))
+	require.Len(t, c.server.Requests(), 4)
 }

@@ -78,6 +78,8 @@ func TestARunWaitsForANodeSaysWhyAndIsLeftWithTheServer(t *testing.T) {
 	log.Prints("role inference: none has joined")
 	require.Contains(t, c.OK("show", "last"), "none has joined")
 
+	require.Regexp(t, `FAIL sandbox +a run would wait for a node`, c.Hydra("doctor").Stdout)
+
 	sick := c.Machine("sick", contract.RoleInference, "--model", "ollama/unknown")
 	sick.Boot()
 	log.Prints(`sick is unfit: Ollama at`)
@@ -92,6 +94,8 @@ func TestARunWaitsForANodeSaysWhyAndIsLeftWithTheServer(t *testing.T) {
 	require.Equal(t, contract.Verified, r.Verdict)
 	require.Equal(t, "ollama/chosen-by-the-node", r.Model)
 	require.Equal(t, []string{"mind", "one"}, r.Nodes)
+	c.OK("doctor")
+	require.Contains(t, c.Fix("--local").Stderr, "no model is set")
 }
 
 func TestHeadsSpreadOverTheNodesAndTakeTurnsWhereThereIsNoRoom(t *testing.T) {

@@ -64,15 +64,17 @@ func TestOnlyTheSliceCrossesTheWireAndThenOnlyItsChanges(t *testing.T) {
 	}
 	first, _ := fix()
 	edited, commanded := atCall[1]-atCall[0], atCall[2]-atCall[1]
+	_, unchanged := fix()
 	c.Commit(map[string]string{"app/table.txt": strings.Replace(table.String(), "row 7\n", "row 7, edited by the user\n", 1)})
 	_, again := fix()
-	t.Logf("the whole first run: %d bytes; a turn that edits a line of the 1 MB file: %d; one whose command does: %d; the next run, up to its first model call: %d",
-		first, edited, commanded, again)
+	t.Logf("the whole first run: %d bytes; a turn that edits a line of the 1 MB file: %d; one whose command does: %d; "+
+		"a later run up to its first model call: %d, and after the user has edited a line: %d", first, edited, commanded, unchanged, again)
 	require.Greater(t, first, int64(4e6))
 	require.Less(t, first, int64(6e6))
 	require.Less(t, edited, int64(20e3))
 	require.Less(t, commanded, int64(20e3))
-	require.Less(t, again, int64(100e3))
+	require.Less(t, unchanged, int64(100e3))
+	require.Less(t, again-unchanged, int64(20e3))
 
 	if *ballast < 500 {
 		whole := c.StartFix()

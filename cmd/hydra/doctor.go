@@ -10,11 +10,13 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/agent"
 	"hydranet/internal/config"
+	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/engine"
 	"hydranet/internal/environment"
-	"hydranet/internal/model"
+	"hydranet/internal/mesh"
 	"hydranet/internal/runs"
 	"hydranet/internal/view"
 	"hydranet/internal/workspace"
@@ -72,21 +74,26 @@ func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []
 	}
 	settings, err := a.settings(origin.Root, flags)
 	check("settings", "valid", err)
-	checks = append(checks, environment.Diagnose(ctx, settings.Sandbox)...)
-
 	service, err := a.service()
 	if err != nil {
+		checks = append(checks, environment.Diagnose(ctx, settings.Sandbox)...)
 		check("disk", "", err)
 		return checks
 	}
-	var info model.Info
-	if settings.Model == "" {
-		settings.Model, err = model.Default(ctx, a.getenv)
+	if mesh.Serving(service.Home) {
+		// A run needs neither a sandbox nor a model of this machine.
+		for _, role := range []contract.Role{contract.RoleSandbox, contract.RoleInference} {
+			why, err := mesh.Shortage(service.Home, role)
+			if why != "" {
+				err = fmt.Errorf("a run would wait for a node: %s\n  `hydra cluster status` says more, and `hydra fix --local` does without", why)
+			}
+			check(string(role), "a node of the cluster has room", err)
+		}
+	} else {
+		checks = append(checks, environment.Diagnose(ctx, settings.Sandbox)...)
+		choice, err := agent.Choose(ctx, settings, a.getenv)
+		check("model", fmt.Sprintf("%s answers, with a window of %d tokens", choice.Model, choice.Facts[choice.Model].Window), err)
 	}
-	if err == nil {
-		info, err = service.CheckModel(ctx, settings.Model)
-	}
-	check("model", fmt.Sprintf("%s answers, with a window of %d tokens", settings.Model, info.Window), err)
 	free, _ := disk.Free(service.Home.Dir)
 	check("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(service.Home.Dir, runs.MinFreeToStart))
 

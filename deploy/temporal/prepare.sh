@@ -14,7 +14,8 @@ schema)
 	;;
 namespace)
 	# A closed run needs no history in Temporal once hydra has read it, so retention only bounds what the UI shows.
-	temporal operator namespace describe >/dev/null 2>&1 || temporal operator namespace create --retention 30d
+	temporal operator namespace describe --namespace "$TEMPORAL_NAMESPACE" >/dev/null 2>&1 ||
+		temporal operator namespace create --namespace "$TEMPORAL_NAMESPACE" --retention 30d
 	tries=0
 	until temporal operator search-attribute create --name HydraRepo --type Keyword --name HydraState --type Keyword \
 		--name HydraVerdict --type Keyword --name HydraModel --type Keyword --name HydraFirings --type Int; do

@@ -6,18 +6,34 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"hydranet/internal/environment"
+	"hydranet/internal/executor"
 	"hydranet/internal/inspection"
 	"hydranet/internal/mesh/meshv1"
 	"hydranet/internal/sandbox"
 )
 
-// inspections are the back ends that have passed on this node. One inspection runs at a time.
+// inspections say of each back end that has been inspected here whether it passed. One inspection runs at a time.
 type inspections struct {
 	sync.Mutex
-	passed map[string]bool
+	passed sync.Map
+}
+
+func (i *inspections) outcome(backend string) (passed, inspected bool) {
+	value, inspected := i.passed.Load(backend)
+	return value == true, inspected
+}
+
+// Site is this machine, for an executor. A run that names no back end must not get one that has failed.
+func (n *Node) Site() executor.Site {
+	site := executor.Site{Home: n.Home, Getenv: n.Getenv, Node: true, Backend: n.Backend, Image: n.Image}
+	if passed, inspected := n.inspected.outcome(sandbox.BackendDocker); inspected && !passed && site.Backend == "" && site.Image == "" {
+		site.Backend = sandbox.BackendBubblewrap
+	}
+	return site
 }
 
 func (n *Node) inspect(ctx context.Context, backend, image string) inspection.Report {
@@ -35,25 +51,36 @@ func (n *Node) inspect(ctx context.Context, backend, image string) inspection.Re
 
 // Trust returns nil once a back end has passed its inspection on this node. No step may use it before.
 func (n *Node) Trust(ctx context.Context, backend, image string) error {
-	n.inspected.Lock()
-	defer n.inspected.Unlock()
-	if n.inspected.passed[backend] {
+	if passed, _ := n.inspected.outcome(backend); passed {
 		return nil
 	}
-	if report := n.inspect(ctx, backend, image); !report.Passed {
+	n.inspected.Lock()
+	defer n.inspected.Unlock()
+	if passed, _ := n.inspected.outcome(backend); passed {
+		return nil
+	}
+	report := n.inspect(ctx, backend, image)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if n.inspected.passed.Store(backend, report.Passed); !report.Passed {
 		return fmt.Errorf("%s fails its inspection: %s\n  `hydra sandbox inspect --node %s` shows the whole report", backend, report.Problem(), n.identity.Name)
 	}
-	n.inspected.passed[backend] = true
 	return nil
 }
 
 // checkSandbox wants one back end that works, of those that a run which names none could get.
 func (n *Node) checkSandbox(ctx context.Context) error {
-	var problems []error
-	for _, backend := range []string{sandbox.BackendDocker, sandbox.BackendBubblewrap} {
-		if cmp.Or(n.Backend, backend) != backend || n.Image != "" && backend != sandbox.BackendDocker {
-			continue
+	backends := slices.DeleteFunc([]string{sandbox.BackendDocker, sandbox.BackendBubblewrap}, func(backend string) bool {
+		return cmp.Or(n.Backend, backend) != backend || n.Image != "" && backend != sandbox.BackendDocker
+	})
+	for _, backend := range backends {
+		if passed, _ := n.inspected.outcome(backend); passed && available(ctx, backend) == nil {
+			return nil
 		}
+	}
+	var problems []error
+	for _, backend := range backends {
 		err := available(ctx, backend)
 		if err == nil {
 			err = n.Trust(ctx, backend, n.Image)

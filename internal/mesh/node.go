@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/executor"
 	"hydranet/internal/mesh/meshv1"
 	"hydranet/internal/pki"
 	"hydranet/internal/sandbox"
@@ -43,7 +42,6 @@ type NodeOptions struct {
 type Node struct {
 	NodeOptions
 	Seats *Seats
-	Site  executor.Site
 
 	dir       string
 	identity  identity
@@ -72,8 +70,7 @@ func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 	}
 	n := &Node{
 		NodeOptions: o, Seats: newSeats(o.Capacity), dir: filepath.Join(o.Home.Dir, "node", string(o.Role)),
-		Site:   executor.Site{Home: o.Home, Getenv: o.Getenv, Node: true, Backend: o.Backend, Image: o.Image},
-		slices: sliceCache{dir: o.Home.Cache("slices")}, inspected: inspections{passed: map[string]bool{}},
+		slices: sliceCache{dir: o.Home.Cache("slices")},
 	}
 	n.vitals.model, n.vitals.problem, n.vitals.meter.Home = o.Model, "it is starting", o.Home.ID
 	if err := os.MkdirAll(n.dir, 0o700); err != nil {

@@ -65,7 +65,7 @@ func (s sandboxService) Run(stream meshv1.SandboxService_RunServer) error {
 	// Notices end before output begins, so the stream has one sender at a time.
 	finish := out.deliver(stream.Send)
 	defer finish()
-	result, err := s.node.Site.RunOnce(ctx, run, origin, settings, command, notice)
+	result, err := s.node.Site().RunOnce(ctx, run, origin, settings, command, notice)
 	if err != nil {
 		return err
 	}
