@@ -41,7 +41,7 @@ func (a *app) demoCommand() *cobra.Command {
 		if err := os.MkdirAll(service.Home.Demos(), 0o700); err != nil {
 			return err
 		}
-		dir, err := os.MkdirTemp(service.Home.Demos(), "")
+		dir, err := os.MkdirTemp(service.Home.Demos(), example+"-")
 		if err != nil {
 			return err
 		}

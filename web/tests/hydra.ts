@@ -10,7 +10,7 @@ interface Stage {
   binary: string;
   env: Record<string, string>;
   repo: string;
-  emptyHome: string;
+  spareHomes: Record<"empty" | "demo" | "coordinator" | "node", string>;
   /** A run that fell for the symptom, was reaped, and then fixed the bug. */
   finished: string;
   /** That run's history, stretched to 50,000 events and given a NODE_LOST. */
@@ -40,9 +40,9 @@ export class Hydra {
     this.admin = this.token("admin");
   }
 
-  async serve() {
+  async serve(...flags: string[]) {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    const server = spawn(stage.binary, ["serve", "--json", "--listen", listen], {
+    const server = spawn(stage.binary, ["serve", "--json", "--listen", listen, ...flags], {
       env: this.env,
       stdio: ["ignore", "pipe", "inherit"],
     });

@@ -1,5 +1,5 @@
-import { expect } from "@playwright/test";
-import { button, panel, seqOf, stage, test } from "./hydra";
+import { withDemo } from "./demo";
+import { test } from "./hydra";
 import { tour } from "./scenes";
 
 for (const colorScheme of ["dark", "light"] as const) {
@@ -20,18 +20,11 @@ for (const colorScheme of ["dark", "light"] as const) {
 test.describe(() => {
   test.use({ deviceScaleFactor: 1.5 });
 
-  test("the README's picture: the Reaper fires", async ({ page, hydra }) => {
-    const fired = seqOf(await hydra.events(stage.finished), "REAPER_FIRED");
-    await hydra.open(page, `/runs/${stage.finished}?at=${fired - 1}`);
-    await expect(panel(page, "Diff")).toContainText("receipt.py");
-    await page.getByLabel("Speed").selectOption("0.1");
-    await button(page, "Play the replay").click();
-    await expect(page.locator('.toast[data-type="REAPER_FIRED"]')).toBeVisible();
-    await page.getByRole("slider").fill(String(fired));
-    await page.getByLabel("Speed").selectOption("1");
-    await page.getByRole("slider").blur();
-    await page.locator('.toast[data-type="REAPER_FIRED"]').hover();
-    await page.waitForTimeout(1000);
-    await page.screenshot({ path: "../docs/images/war-room.png" });
+  test("the README's picture: the Reaper fires", async ({ page }) => {
+    await withDemo(page, async () => {
+      await page.locator('.toast[data-type="REAPER_FIRED"]').waitFor();
+      await page.waitForTimeout(500);
+      await page.screenshot({ path: "../docs/images/war-room.png" });
+    });
   });
 });

@@ -38,7 +38,7 @@ test("the theme switches without a reload, and is remembered", async ({ page, hy
   await button(page, "Switch to the light theme").click();
   const light = await background();
   expect(light).not.toBe(dark);
-  expect(await root?.evaluate((element) => element.isConnected)).toBe(true);
+  expect(await root.evaluate((element) => element.isConnected)).toBe(true);
   await page.reload();
   expect(await background()).toBe(light);
 });

@@ -45,7 +45,7 @@ export async function tour(page: Page, hydra: Hydra, look: (scene: string) => Pr
   await expect(page.getByRole("alert")).toContainText('there is no run "nothing"');
   await look("error");
 
-  const empty = await new Hydra(stage.emptyHome).serve();
+  const empty = await new Hydra(stage.spareHomes.empty).serve();
   try {
     await empty.open(page, "/");
     await expect(page.getByRole("heading", { name: "No runs yet" })).toBeVisible();

@@ -48,8 +48,8 @@ test("pause holds the agent, resume lets it go on, and an override turns it", as
   expect((await modelCalls(hydra, run)).filter((e) => e.call?.instructions)).toEqual([]);
 
   await button(page, "Resume").click();
-  await expect(phase(page)).toHaveText("Verified");
   await expect(page.locator('.toast[data-type="RUN_COMPLETE"]')).toContainText(`hydra/fix-${run}`);
+  await expect(phase(page)).toHaveText("Verified");
   const events = await hydra.events(run);
   const heard = events.findIndex((e) => e.input?.signal === "override");
   // One call may have been under way when the pause came.
@@ -83,8 +83,8 @@ test("a point of the tree shows its diff, output and prompt, and forks, all from
   page,
   hydra,
 }) => {
-  await hydra.open(page, `/runs/${stage.finished}`, "operator");
-  await expect(page.getByRole("group", { name: "Attempt 2, verified" })).toBeVisible();
+  await hydra.open(page, `/runs/${stage.finished}?at=9999`, "operator");
+  await expect(page.getByRole("group", { name: "Attempt 2, verified" })).toBeAttached();
   const point = page.getByRole("group", { name: "Attempt 1, reaped" }).getByRole("button", { name: "try 2, failed" });
   async function press(target: typeof point) {
     await expect(target).toBeVisible();
@@ -111,5 +111,6 @@ test("a point of the tree shows its diff, output and prompt, and forks, all from
   await page.keyboard.press("Enter");
   await expect(page.getByRole("link", { name: `forked from ${stage.finished}` })).toBeVisible();
   await expect(phase(page)).toHaveText("Verified");
+  expect(page.url()).not.toContain("at=");
   await expect(panel(page, "Diff").getByRole("insertion")).toHaveText([/total \/\/ 100/, /round\(float/]);
 });

@@ -40,6 +40,8 @@ export interface Standing {
   state: RunState;
   /** Why the run is suspended. */
   reason?: string;
+  /** Why no node takes the run's work. */
+  shortage?: string;
   model?: string;
   spent: Spend;
   baseline?: Event;
@@ -84,6 +86,7 @@ function stand(s: Standing, e: Event) {
   if (e.state !== "awaiting_approval" && e.state !== "suspended") s.awaiting = s.proof = undefined;
   s.state = e.state;
   s.spent = e.spent;
+  if (!e.input) s.shortage = e.tool === "Claim" && !e.node ? e.summary : undefined;
   s.model = e.call?.model ?? e.settings?.model ?? s.model;
   if (e.score || e.branch) s.focus = e.attempt ?? 0;
   if (e.checkpoint) s.commit = e.checkpoint.commit;
@@ -98,7 +101,8 @@ class Tree {
   readonly attempts = new Map<number, Lineage>();
   private readonly turns = new Map<number, Turn>();
   private readonly points = new Map<string, Point>();
-  private readonly nodes = new Map<number, string>();
+  /** The sandbox node of the attempt that opens next: a head takes its seat before it has a number. */
+  private seat?: string;
 
   add(e: Event) {
     if (e.type === "TASK_DISPATCHED") {
@@ -122,6 +126,11 @@ class Tree {
           a.state = e.outcome.verdict;
         else if (a.state === "alive") a.state = "stopped";
       }
+    } else if (e.tool === "Claim") {
+      if (!e.node || !e.summary?.startsWith("sandbox")) return;
+      const attempt = this.attempts.get(e.attempt ?? 0);
+      if (attempt) attempt.node = e.node;
+      else this.seat = e.node;
     } else if (e.attempt) {
       this.advance(e.attempt, e);
     } else if (e.type === "TOOL_RESULT" && e.tool === "Baseline") {
@@ -132,7 +141,6 @@ class Tree {
   private advance(number: number, e: Event) {
     let turn = this.turns.get(number);
     if (!turn) this.turns.set(number, (turn = { outputs: [] }));
-    if (e.node && e.type !== "NODE_LOST") this.nodes.set(number, e.node);
     if (e.branch) {
       const from = this.points.get(e.branch.from) ?? this.base;
       this.attempts.set(number, {
@@ -142,10 +150,11 @@ class Tree {
         from,
         points: [],
         tries: 0,
+        node: this.seat,
       });
+      this.seat = undefined;
     }
     const attempt = this.attempts.get(number);
-    if (attempt) attempt.node = this.nodes.get(number);
     if (e.call) {
       turn.thought = e;
     } else if (e.checkpoint && attempt) {

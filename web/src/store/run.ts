@@ -28,6 +28,7 @@ export function openRun(name: string, moment?: number): () => void {
     }
   }
 
+  patch("currentRun", { name });
   void load();
   return () => {
     open = false;

@@ -6,6 +6,8 @@ import { fold, type Genealogy, type Standing } from "./fold";
 export interface State {
   /** The open run. Its standing is as of the last event shown, so a replay turns it back. */
   currentRun: {
+    /** The name that it was opened by. */
+    name?: string;
     /** What does not change: the id, the issue and the budget. Absent while loading. */
     run?: Run;
     standing: Standing;

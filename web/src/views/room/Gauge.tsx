@@ -57,7 +57,7 @@ export function Gauge({ reaper }: { reaper: Reaper }) {
   );
   return (
     <Panel name="Convergence" aside={chooser}>
-      <div className={`body ${tone}`} title={why}>
+      <div className={`body ${tone}`}>
         <div
           className="dial"
           role="meter"
@@ -87,9 +87,10 @@ export function Gauge({ reaper }: { reaper: Reaper }) {
         {part("Patch similarity", patch_similarity, reaper.alpha)}
         {part("Command repetition", command_repetition, reaper.beta)}
         {part("Error match", error_match, reaper.gamma)}
-        {stall > 0 && stall >= total && (
+        {stall > reaper.alpha * patch_similarity + reaper.beta * command_repetition + reaper.gamma * error_match && (
           <Meter label="Stall, which overrules them" value={stall} max={1} text={stall.toFixed(2)} tone={tone} />
         )}
+        {why && tone !== "blue" && <p className="why">{why}</p>}
       </div>
     </Panel>
   );

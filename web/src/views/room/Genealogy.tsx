@@ -10,7 +10,7 @@ import {
   X,
   type LucideIcon,
 } from "lucide-react";
-import { useLayoutEffect } from "react";
+import { useLayoutEffect, useRef } from "react";
 import { useStore, type Lineage, type Point } from "../../store";
 import { plural } from "../../ui/format";
 import { Notice } from "../../ui/Notice";
@@ -44,8 +44,17 @@ export function Genealogy({ inspect }: { inspect: Inspect }) {
 
   const focused = attempts.find((a) => a.number === focus);
   const [newestX, newestY] = [x((focused ? depthOf(focused) : 0) + 1) + margin, y(focus) + 48];
+  const followed = useRef(0);
   useLayoutEffect(() => {
-    ref.current?.scrollTo(newestX - view.width, newestY - view.height);
+    const scroller = ref.current;
+    // Someone who has scrolled back to read is left there.
+    if (
+      !scroller ||
+      scroller.scrollLeft < Math.min(followed.current, scroller.scrollWidth - scroller.clientWidth) - narrowest
+    )
+      return;
+    scroller.scrollTo(newestX - view.width, newestY - view.height);
+    followed.current = scroller.scrollLeft;
   }, [newestX, newestY, view.width, view.height, ref]);
 
   const inView = (a: Lineage) => {

@@ -90,7 +90,7 @@ function Fork({ run, at }: { run: string; at: string }) {
         <input
           name="instruction"
           aria-label="Instruction for the fork"
-          placeholder="An instruction for the new run, if you have one"
+          placeholder="An instruction for the new run (optional)"
           autoComplete="off"
         />
         <button className="primary" disabled={busy}>

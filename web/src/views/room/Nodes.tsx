@@ -1,6 +1,6 @@
 import type { Node, SandboxUsage } from "../../api/schema";
 import { useStore } from "../../store";
-import { bytes } from "../../ui/format";
+import { bytes, plural } from "../../ui/format";
 import { Meter } from "../../ui/Meter";
 import { Panel } from "./Panel";
 
@@ -20,15 +20,7 @@ export function Nodes() {
     <Panel name="Nodes" aside={replaying && Boolean(nodes?.length) && <span className="faint">as they are now</span>}>
       <div className="body">
         {!nodes?.length && (
-          <p className="faint">
-            {nodes ? (
-              <>
-                All work is on this machine. <code>hydra cluster init</code> lets others join.
-              </>
-            ) : (
-              "Asking the server…"
-            )}
-          </p>
+          <p className="faint">{nodes ? "No node has joined the cluster yet." : "Asking the server…"}</p>
         )}
         {nodes?.map((node) => (
           <Machine key={node.name} node={node} />
@@ -47,19 +39,23 @@ function Machine({ node }: { node: Node }) {
     <div className="machine" role="group" aria-label={node.name}>
       <p>
         <b>{node.name}</b>
-        <span className="faint">{node.role}</span>
+        <span className="faint">
+          {node.role === "sandbox" ? plural(sandboxes.length, "sandbox", "sandboxes") : node.role}
+        </span>
         <span className={`pill state ${tones[node.state]}`}>{node.state}</span>
       </p>
       {node.problem && <p className="faint">{node.problem}</p>}
       {node.healthy && node.role === "sandbox" && (
         <div className="meters">
-          <Meter
-            label="Load"
-            value={node.load}
-            max={node.capacity}
-            text={`${node.load}`}
-            aside={node.capacity ? `/ ${node.capacity}` : undefined}
-          />
+          {node.capacity > 0 && (
+            <Meter
+              label="Load"
+              value={node.load}
+              max={node.capacity}
+              text={`${node.load}`}
+              aside={`/ ${node.capacity}`}
+            />
+          )}
           <Meter label="CPU" value={cpu} max={100 * Math.max(1, sandboxes.length)} text={`${Math.round(cpu)}%`} />
           <Meter label="RAM" value={memory} max={memoryLimit * sandboxes.length} text={bytes(memory)} />
         </div>

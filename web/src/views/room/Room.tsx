@@ -24,7 +24,8 @@ import "../../styles/room.css";
 
 export default function Room() {
   const { run: name = "" } = useParams();
-  const run = useStore((s) => s.currentRun.run);
+  // For one render after a change of address, the store still holds the run before.
+  const run = useStore((s) => (s.currentRun.name === name ? s.currentRun.run : undefined));
   const caughtUp = useStore((s) => s.currentRun.caughtUp);
   const error = useStore((s) => s.currentRun.error);
   useEffect(() => {

@@ -1,4 +1,4 @@
-import { CircleX, CloudOff, ShieldCheck, ShieldQuestionMark, Unplug, type LucideIcon } from "lucide-react";
+import { CircleX, CloudOff, ServerOff, ShieldCheck, ShieldQuestionMark, Unplug, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Outcome } from "../../api/schema";
 import { useStore } from "../../store";
@@ -28,11 +28,19 @@ export function Situation() {
   const phase = usePhase();
   const reason = useStore((s) => s.currentRun.standing.reason);
   const outcome = useStore((s) => s.currentRun.standing.outcome);
+  const shortage = useStore((s) => s.currentRun.standing.shortage);
   if (outcome) return <Result outcome={outcome} />;
   if (phase === "suspended") {
     return (
       <Banner icon={CloudOff} tone="amber" title="Suspended.">
         <Prose text={reason ?? ""} />
+      </Banner>
+    );
+  }
+  if (shortage && phase === "running") {
+    return (
+      <Banner icon={ServerOff} tone="amber" title="Held up:">
+        <Prose text={shortage} />
       </Banner>
     );
   }

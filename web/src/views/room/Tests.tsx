@@ -32,7 +32,10 @@ export function Tests({ inspect }: { inspect: Inspect }) {
         ) : (
           <button className={`latest ${look.tone}`} onClick={() => inspect({ event: latest })}>
             <look.icon />
-            <span>{latest.summary}</span>
+            <span>
+              {latest === baseline && "Before any change, "}
+              <Prose text={latest.summary ?? ""} />
+            </span>
           </button>
         )}
         {proof && <ProofFacts proof={proof} />}

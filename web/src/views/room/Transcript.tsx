@@ -33,7 +33,9 @@ function Output({ run, event }: { run: string; event: Event }) {
       </p>
       <Problem error={error} />
       {data === undefined && !error && <Loading what="Loading" />}
-      {data && data !== event.summary && <pre>{data.trimEnd()}</pre>}
+      {data && data !== event.summary && (
+        <pre>{(event.type === "TOOL_CALLED" && event.tool === "Edit" ? asBlocks(data) : data).trimEnd()}</pre>
+      )}
       {event.call?.instructions?.map((instruction, i) => (
         <pre key={i}>Its prompt held the override: {instruction}</pre>
       ))}
@@ -42,6 +44,19 @@ function Output({ run, event }: { run: string; event: Event }) {
       )}
     </article>
   );
+}
+
+/** An edit is recorded as JSON, and reads better in the form that models write. A refused one may be anything. */
+function asBlocks(recorded: string) {
+  try {
+    const blocks = JSON.parse(recorded) as { path: string; search: string; replace: string }[];
+    const lines = (text: string) => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
+    return blocks
+      .map((b) => `${b.path}\n<<<<<<< SEARCH\n${lines(b.search)}=======\n${lines(b.replace)}>>>>>>> REPLACE`)
+      .join("\n\n");
+  } catch {
+    return recorded;
+  }
 }
 
 /** The exact messages of a model call. The reply is last, and what is new comes just before it. */

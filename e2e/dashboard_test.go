@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"google.golang.org/protobuf/proto"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/demo"
+	"hydranet/internal/model"
+	"hydranet/internal/model/modeltest"
+)
+
+var playwright = flag.String("playwright", "--project=tests", "the arguments of `playwright test`; the other projects are measure and pictures")
+
+const (
+	dawdle   = "The total is wrong. Take your time."
+	unitHint = "the fault is in to_minor"
+	longRun  = 50_000
+)
+
+// steerable is a scripted model that does only what a person tells it. Left alone, it dawdles over
+// one issue for ever, and falls for the symptom of any other.
+func steerable(req model.Request) modeltest.Response {
+	const cut, rounded = "    return int(float(major) * 100)", "    return round(float(major) * 100)"
+	heard := func(text string) bool { return strings.Contains(prompt(req), text) }
+	switch {
+	case heard(unitHint) && !heard("=======\n"+rounded):
+		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, rounded))
+	case heard("say why in a comment") && !heard("floats are inexact"):
+		return say(edit("shop/units.py", rounded, rounded+"  # floats are inexact"))
+	case heard(unitHint):
+		return say("Done.")
+	case heard(dawdle):
+		return say("Hypothesis: <b>dawdling</b> helps\n\n" + bash(fmt.Sprint("sleep 0.2; echo ", turn(req))))
+	default:
+		return fallsForTheSymptom(req)
+	}
+}
+
+// TestTheWarRoomInChromium sets the stage for web/tests, where Playwright drives the page that the binary embeds.
+func TestTheWarRoomInChromium(t *testing.T) {
+	u := newUser(t, demo.Example, steerable)
+	finished := u.Fix("--model", demo.Model)
+	u.Is(finished, contract.Verified)
+	env := map[string]string{}
+	for _, pair := range u.env {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	spareHomes := map[string]string{}
+	for _, name := range []string{"empty", "demo", "coordinator", "node"} {
+		spareHomes[name] = newSerialUser(t, demo.Example, steerable).home
+	}
+	stage, err := json.Marshal(map[string]any{
+		"binary": binary, "env": env, "repo": u.repo, "spareHomes": spareHomes,
+		"finished": finished.Run, "long": u.LongRun(),
+	})
+	require.NoError(t, err)
+	cmd := exec.Command("node_modules/.bin/playwright", append([]string{"test"}, strings.Fields(*playwright)...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "../web", append(os.Environ(), "HYDRA_TEST_STAGE="+string(stage)), os.Stdout, os.Stderr
+	require.NoError(t, cmd.Run(), "Playwright's report is above; `make setup` installs it and Chromium")
+}
+
+// LongRun makes a run of the demo, and replaces its archived history with a synthetic one: its
+// second try over and over, then a lost node, then its real ending.
+func (u *user) LongRun() string {
+	run := u.Fix("--model", demo.Model).Run
+	recorded := u.Events()
+	var thoughts []int
+	for i, e := range recorded {
+		if e.Call != nil {
+			thoughts = append(thoughts, i)
+		}
+	}
+	try, ending := recorded[thoughts[1]:thoughts[2]], recorded[thoughts[2]:]
+	events := slices.Clone(recorded[:thoughts[1]])
+	for len(events) < longRun {
+		events = append(events, try...)
+	}
+	lost := contract.Event{Type: contract.NodeLost, State: contract.Running, Node: "synthetic", Summary: "it missed its heartbeats"}
+	events = slices.Concat(events[:longRun-len(ending)-1], []contract.Event{lost}, ending)
+
+	history := &historypb.History{}
+	for i, e := range events {
+		e.Seq, e.Time = i+1, recorded[0].Time.Add(time.Duration(i)*50*time.Millisecond)
+		data, err := json.Marshal(e)
+		require.NoError(u, err)
+		marker := &historypb.MarkerRecordedEventAttributes{Details: map[string]*commonpb.Payloads{"data": {Payloads: []*commonpb.Payload{{Data: data}}}}}
+		history.Events = append(history.Events, &historypb.HistoryEvent{Attributes: &historypb.HistoryEvent_MarkerRecordedEventAttributes{MarkerRecordedEventAttributes: marker}})
+	}
+	history.Events = append(history.Events, &historypb.HistoryEvent{EventType: enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED})
+	data, err := proto.Marshal(history)
+	require.NoError(u, err)
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err = w.Write(data)
+	require.NoError(u, err)
+	require.NoError(u, w.Close())
+	require.NoError(u, os.WriteFile(filepath.Join(u.home, "runs", run, "history", "000001.v1.pb.gz"), zipped.Bytes(), 0o600))
+	return run
+}
