@@ -71,6 +71,10 @@ test("pause holds the agent, resume lets it go on, and an override turns it", as
 test("abort ends the run, with its reason", async ({ page, hydra }) => {
   const run = await hydra.start(dawdling);
   await hydra.open(page, `/runs/${run}`);
+  await expect(panel(page, "Log")).toContainText("Checkpoint");
+  await button(page, "Previous event").click();
+  await expect(page.getByLabel("Override")).toBeDisabled();
+  await button(page, "Go live").click();
   await button(page, "Abort").click();
   await page.getByLabel("Reason").fill("wrong repository");
   await button(page, "Abort the run").click();

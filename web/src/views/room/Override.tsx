@@ -1,7 +1,7 @@
 import { Megaphone } from "lucide-react";
 import { useState } from "react";
 import { useSubmit } from "../../api/hooks";
-import { steer } from "../../store";
+import { steer, useMay, useStore } from "../../store";
 import { onFields } from "../../ui/forms";
 import { Problem, Spinner } from "../../ui/Notice";
 import { useSteerable } from "./standing";
@@ -9,7 +9,10 @@ import { useSteerable } from "./standing";
 export function Override() {
   const [text, setText] = useState("");
   const { busy, error, submit } = useSubmit();
-  if (!useSteerable()) return null;
+  const steerable = useSteerable();
+  const open = useStore((s) => s.logs.events.at(-1)?.type !== "RUN_COMPLETE");
+  // During a replay the box is only disabled: if it left, the scrubber would grow under the pointer that drags it.
+  if (!useMay()("operator") || !open) return null;
   return (
     <form
       className="override inline"
@@ -18,13 +21,14 @@ export function Override() {
       <Problem error={error} />
       <input
         aria-label="Override"
-        placeholder="Tell the agent what to do next"
+        placeholder={steerable ? "Tell the agent what to do next" : "Go live to steer"}
+        disabled={!steerable}
         autoComplete="off"
         readOnly={busy}
         value={text}
         onChange={(e) => setText(e.target.value)}
       />
-      <button className="primary" disabled={busy || !text.trim()}>
+      <button className="primary" disabled={!steerable || busy || !text.trim()}>
         {busy ? <Spinner /> : <Megaphone />} Override
       </button>
     </form>
