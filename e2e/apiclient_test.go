@@ -45,7 +45,9 @@ func (u *user) ServeAPI() caller {
 	c := caller{user: u, url: ready.URL, operations: map[string]operation{}, schemas: jsonschema.NewCompiler()}
 	data, err := os.ReadFile(openAPIFile)
 	require.NoError(u, err)
-	var described struct{ Paths map[string]map[string]operation }
+	var described struct {
+		Paths map[string]map[string]operation
+	}
 	require.NoError(u, json.Unmarshal(data, &described))
 	for path, methods := range described.Paths {
 		for method, op := range methods {
