@@ -45,6 +45,9 @@ type Session struct {
 	transfer sync.Mutex
 	nearest  string
 
+	stages   stages
+	follower *workspace.Follower
+
 	doubted sync.Map
 	flights flights
 	// held is closed when a worker that only runs errands is asked for real work. It is nil in any other.
@@ -104,6 +107,10 @@ func (s *Session) Register(w worker.ActivityRegistry) {
 		contract.Test:        work(s, s.test),
 		contract.Verify:      work(s, s.verify),
 		contract.Rollback:    work(s, s.rollback),
+		contract.AppInstall:  work(s, s.appInstall),
+		contract.AppAwait:    work(s, s.appAwait),
+		contract.AppCheck:    work(s, s.appCheck),
+		contract.Evidence:    once(s, s.evidence),
 		contract.Reflect:     once(s, s.reflect),
 		contract.Checkpoint:  once(s, s.checkpoint),
 		contract.Release:     once(s, s.release),
@@ -132,6 +139,7 @@ func (s *Session) Running(activityID string) bool { return s.flights.has(activit
 // Close ends the steps in flight, and with them every sandbox.
 func (s *Session) Close() error {
 	s.flights.stop(context.Background())
+	s.stages.close()
 	var err error
 	for _, closer := range s.closers {
 		err = errors.Join(err, closer())

@@ -22,13 +22,13 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 		return delivery, err
 	}
 	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Message: s.commitMessage(outcome), Time: in.Time}
-	switch err := s.repo.Deliver(ctx, s.manifest.Origin, result); {
+	switch commit, err := s.repo.Deliver(ctx, s.manifest.Origin, result); {
 	case disk.IsFull(err) || err != nil && ctx.Err() != nil:
 		return delivery, err
 	case err != nil:
 		delivery.Problem = fmt.Sprintf("the branch could not be created: %v\n  apply the patch instead: git apply %s", err, delivery.Patch)
 	default:
-		delivery.Branch, delivery.OnUncommitted = result.Branch, len(s.manifest.Origin.Uncommitted) > 0
+		delivery.Branch, delivery.Commit, delivery.OnUncommitted = result.Branch, commit, len(s.manifest.Origin.Uncommitted) > 0
 	}
 	if s.settings.Apply && outcome.Verdict != contract.Verified {
 		delivery.Problem += "\n--apply writes only a verified fix\n  read this one first, then: git apply " + delivery.Patch

@@ -43,6 +43,7 @@ func (n *Node) Register(shared, own worker.ActivityRegistry) {
 		contract.SandboxExec: seated(n, (*Session).sandboxExec),
 		contract.Test:        seated(n, (*Session).test),
 		contract.Verify:      seated(n, (*Session).verify),
+		contract.AppCheck:    seated(n, (*Session).appCheck),
 		contract.Rollback:    seated(n, (*Session).rollback),
 	})
 }

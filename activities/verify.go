@@ -42,6 +42,9 @@ func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput)
 	if err := json.Unmarshal([]byte(s.redact(string(encoded))), &result.Proof); err != nil {
 		return result, err
 	}
+	if result.Proof.Facts, err = s.keepFacts(decision.Runs); err != nil {
+		return result, err
+	}
 	if decision.Verdict == contract.Verified {
 		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed), decision.StillPass)
 		return result, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/evidence"
 	"hydranet/internal/sandbox/sandboxtest"
 )
@@ -110,4 +111,21 @@ func TestTheGateAcceptsEvidenceMadeWithSandcastle(t *testing.T) {
 		require.FileExists(t, file, "%s", out)
 		require.Equal(t, blocks, u.Gate(file, head, "--require", command))
 	}
+}
+
+func TestEveryRunWritesEvidenceAndOnlyAVerifiedOnePasses(t *testing.T) {
+	u := newUser(t, "median", replies(fixMedian))
+	head := u.Git("rev-parse", "HEAD")
+	fixed := u.Fix()
+	u.Is(fixed, contract.Verified)
+	require.Empty(t, u.Gate(fixed.Evidence, u.Git("rev-parse", fixed.Branch), "--require", "python3 -m pytest"))
+	require.Equal(t, []evidence.Code{evidence.OtherHead}, u.Gate(fixed.Evidence, head))
+
+	unproved := u.Fix("--test", "true")
+	u.Is(unproved, contract.Unverified)
+	require.Equal(t, []evidence.Code{evidence.ProducerFailed}, u.Gate(unproved.Evidence, u.Git("rev-parse", unproved.Branch)))
+
+	starved := u.Fix("--max-tokens", "1")
+	u.Is(starved, contract.Failed)
+	require.Equal(t, []evidence.Code{evidence.NoCommands}, u.Gate(starved.Evidence, head))
 }

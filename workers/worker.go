@@ -73,6 +73,7 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 		DeadlockDetectionTimeout: time.Minute,
 	})
 	w.RegisterWorkflowWithOptions(workflows.Fix, workflow.RegisterOptions{Name: contract.FixWorkflow})
+	w.RegisterWorkflowWithOptions(workflows.App, workflow.RegisterOptions{Name: contract.AppWorkflow})
 	session.Register(w)
 
 	recoverTasks := func() {

@@ -52,6 +52,7 @@ func (r *run) finish(ctx workflow.Context) contract.Outcome {
 			r.Outcome.Delivery.Problem = err.Error() + "\n  `hydra diff` still prints the patch"
 		}
 	}
+	r.leaveEvidence(ctx)
 	if cleanupErr != nil && r.Outcome.Delivery.Problem == "" {
 		r.Outcome.Delivery.Problem = cleanupErr.Error() + "\n  `hydra gc` removes what is left"
 	}
@@ -59,4 +60,15 @@ func (r *run) finish(ctx workflow.Context) contract.Outcome {
 	r.closing = true
 	r.emit(ctx, contract.Event{Type: contract.RunComplete, Attempt: r.Outcome.Attempt, Summary: string(r.Outcome.Verdict), Outcome: r.Outcome})
 	return *r.Outcome
+}
+
+func (r *run) leaveEvidence(ctx workflow.Context) {
+	if workflow.GetVersion(ctx, "evidence", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
+		return
+	}
+	path, err := step[string](ctx, r, request{activity: contract.Evidence, summary: "the facts for a merge gate", chore: true},
+		contract.DeliverInput{Outcome: *r.Outcome, Time: workflow.Now(ctx).UTC()})
+	if r.Outcome.Delivery.Evidence = path; err != nil && r.Outcome.Delivery.Problem == "" {
+		r.Outcome.Delivery.Problem = err.Error() + "\n  `hydra evidence make` makes evidence for the branch"
+	}
 }

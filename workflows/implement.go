@@ -31,6 +31,11 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 	if err := r.spendStep(); err != nil {
 		return reply, err
 	}
+	// A turn of several edits may pass through broken states, so only the last is worth telling.
+	if h.Crash != (contract.Text{}) {
+		h.tell(h.Crash)
+		h.Crash = contract.Text{}
+	}
 	share, release := r.reserve()
 	defer release()
 	in.Model, in.Tree, in.Conversation, in.Notes = h.Model, h.Tree, h.Conversation, h.Notes
@@ -141,5 +146,5 @@ func (r *run) save(ctx workflow.Context, h *head) (contract.CheckpointResult, er
 		h.Keep.At = h.At
 	}
 	r.emit(ctx, contract.Event{Type: contract.CheckpointCreated, Attempt: h.Attempt, Summary: result.Saved.Action, Checkpoint: &result.Saved})
-	return result, nil
+	return result, r.syncApp(ctx, h)
 }

@@ -32,6 +32,9 @@ type state struct {
 	// Stopped says why a head could not go on.
 	Stopped *contract.Outcome `json:"stopped,omitempty"`
 	Outcome *contract.Outcome `json:"outcome,omitempty"`
+
+	// Preview is set in the App workflow alone.
+	Preview *preview `json:"preview,omitempty"`
 }
 
 // run is the state with what lasts only while a step is in flight.
@@ -110,6 +113,10 @@ type head struct {
 	Tested   string   `json:"tested"`
 	Nudged   bool     `json:"nudged,omitempty"`
 	Approved []string `json:"approved_test_changes,omitempty"`
+
+	// Watched is the tree that the running app has. Crash is how it fails there, until the model has been told.
+	Watched string        `json:"watched,omitempty"`
+	Crash   contract.Text `json:"crash,omitzero"`
 }
 
 func (h *head) alive() bool { return h.Phase != phaseDone }

@@ -57,6 +57,9 @@ func (r *run) prove(ctx workflow.Context, h *head, at contract.Position) (contra
 	r.emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: contract.Verify, Summary: "test the fix in a fresh sandbox", Commit: at.Commit})
 	result, err := step[contract.VerifyResult](ctx, r, request{activity: contract.Verify, summary: at.Commit, head: h},
 		contract.VerifyInput{Tree: at.Tree, Baseline: r.Baseline.Reports, Claim: h.Claim, Approved: h.Approved})
+	if err == nil {
+		err = r.validateApp(ctx, h, at, &result)
+	}
 	if err != nil {
 		return result, err
 	}

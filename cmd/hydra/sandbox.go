@@ -161,20 +161,24 @@ func (a *app) showDecision(decision guard.Decision) error {
 
 func (a *app) sandboxBuildCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "build [python|node|go]...", Short: "Build hydra's Docker images",
-		Long:    "Build hydra's Docker images, all three unless some are named. A run builds the one that it needs by itself.",
+		Use: "build [python|node|go|desktop]...", Short: "Build hydra's Docker images",
+		Long: "Build hydra's Docker images, those of the three languages unless some are named. A run builds what it needs by itself.\n" +
+			"The desktop, for apps, is a layer over the images of Node and Python.",
 		Example: "  hydra sandbox build python",
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var languages []environment.Language
 		for _, arg := range args {
+			if arg == "desktop" {
+				continue
+			}
 			at := slices.IndexFunc(environment.Languages, func(l environment.Language) bool { return strings.EqualFold(string(l), arg) })
 			if at < 0 {
-				return fmt.Errorf("there is no image called %q\n  name python, node or go", arg)
+				return fmt.Errorf("there is no image called %q\n  name python, node, go or desktop", arg)
 			}
 			languages = append(languages, environment.Languages[at])
 		}
-		if languages == nil {
+		if len(args) == 0 {
 			languages = environment.Languages
 		}
 		service, err := a.service()
@@ -187,12 +191,19 @@ func (a *app) sandboxBuildCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if images = append(images, image); !a.json {
-				fmt.Fprintf(a.stdout, "%s  %s  %s\n", image.Name, image.ID, view.Safe(image.Tools))
+			images = append(images, image)
+		}
+		if slices.Contains(args, "desktop") {
+			desktops, err := service.BuildDesktops(cmd.Context(), a.progress)
+			if images = append(images, desktops...); err != nil {
+				return err
 			}
 		}
 		if a.json {
 			return a.emit(map[string]any{"images": images})
+		}
+		for _, image := range images {
+			fmt.Fprintf(a.stdout, "%s  %s  %s\n", image.Name, image.ID, view.Safe(image.Tools))
 		}
 		return nil
 	}

@@ -16,13 +16,14 @@ import (
 
 func (a *app) sandboxInspectCommands() []*cobra.Command {
 	var o inspection.Options
-	var out string
+	var out, node string
 	cmd := &cobra.Command{
 		Use: "inspect", Short: "Check on disposable sandboxes that isolation, limits and clean-up hold",
 		Long: "Run a checklist against disposable sandboxes: preflight, identity, network, isolation, limits, lifecycle,\n" +
 			"spend and clean-up. The report is printed, and written as Markdown and JSON. It exits with 1 unless it passed.",
-		Example: "  hydra sandbox inspect\n  hydra sandbox inspect --sandbox bubblewrap --out reports", Args: arguments(0, 0),
+		Example: "  hydra sandbox inspect\n  hydra sandbox inspect --sandbox bubblewrap --out reports\n  hydra sandbox inspect --node build-1", Args: arguments(0, 0),
 	}
+	cmd.Flags().StringVar(&node, "node", "", "inspect the cluster's sandbox node of this `NAME`")
 	cmd.Flags().StringVar(&out, "out", "", "write inspection.md and inspection.json to this `DIR` (default: inspections in HYDRA_HOME)")
 	cmd.Flags().DurationVar(&o.Budget, "timeout", inspection.DefaultBudget, "stop the inspection after this `DURATION`")
 	flags := config.Bind(cmd.Flags(), "sandbox", "image")
@@ -31,6 +32,9 @@ func (a *app) sandboxInspectCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		}
+		if node != "" && cmd.Flags().Changed("timeout") {
+			return usage(cmd, "a node keeps its own time limit; leave --timeout out")
+		}
 		if o.Backend, o.Image = settings.Sandbox, settings.Image; o.Budget <= 0 {
 			return usage(cmd, "--timeout must be above zero")
 		}
@@ -38,7 +42,7 @@ func (a *app) sandboxInspectCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		}
-		report, err := service.Inspect(cmd.Context(), o, a.progress)
+		report, err := service.Inspect(cmd.Context(), node, o, a.progress)
 		if err = errors.Join(err, cmd.Context().Err()); err != nil {
 			return err
 		}

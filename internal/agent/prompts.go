@@ -129,6 +129,11 @@ func Rejected(reasons []string, failure string, curable bool) string {
 	return render("rejected", map[string]any{"Reasons": reasons, "Failure": failure, "Curable": curable})
 }
 
+// Crashed reports an app that is not healthy.
+func Crashed(failure, command, log string) string {
+	return render("crashed", map[string]any{"Failure": failure, "Command": command, "Log": strings.TrimSpace(log)})
+}
+
 // Warning is the one warning before the Reaper fires.
 func Warning(why string) string { return render("warning", why) }
 

@@ -48,6 +48,7 @@ type Event struct {
 	Proof      *Proof      `json:"proof,omitempty"`
 	Input      *InputEvent `json:"input,omitempty"`
 	Outcome    *Outcome    `json:"outcome,omitempty"`
+	App        *AppResult  `json:"app,omitempty"`
 }
 
 // Call describes one model call.

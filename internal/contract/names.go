@@ -24,6 +24,7 @@ const (
 	Release     = "Release"
 	Deliver     = "Deliver"
 	Cleanup     = "Cleanup"
+	Evidence    = "Evidence"
 
 	// Only a run on a cluster has these.
 	Claim   = "Claim"

@@ -17,6 +17,8 @@ type FixInput struct {
 	Searchable bool `json:"searchable,omitempty"`
 	// Mesh sends the run's commands and model calls to the nodes of a cluster.
 	Mesh bool `json:"mesh,omitempty"`
+	// AppOnly marks the input of the App workflow, which has no issue and no model.
+	AppOnly bool `json:"app_only,omitempty"`
 	// Carried is the workflow's own state, across continue-as-new.
 	Carried json.RawMessage `json:"carried,omitempty"`
 }
@@ -81,6 +83,11 @@ type Proof struct {
 	// TestChanges are existing tests and hooks that the patch changes without leave.
 	TestChanges      []string `json:"test_changes,omitempty"`
 	TestChangeReason string   `json:"test_change_reason,omitempty"`
+
+	// App is the validation of the app, if the run asks for one.
+	App *AppResult `json:"app,omitempty"`
+	// Facts refers to the commands that ran on the patch, for the run's evidence.
+	Facts Ref `json:"facts,omitempty"`
 }
 
 // The kinds of proof.
@@ -93,7 +100,9 @@ const (
 // Delivery is what the user was handed.
 type Delivery struct {
 	Branch      string `json:"branch,omitempty"`
+	Commit      string `json:"commit,omitempty"`
 	Patch       string `json:"patch,omitempty"`
+	Evidence    string `json:"evidence,omitempty"`
 	Applied     bool   `json:"applied,omitempty"`
 	PullRequest string `json:"pull_request,omitempty"`
 	// OnUncommitted says that the branch has the user's uncommitted work below the fix.

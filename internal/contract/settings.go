@@ -35,6 +35,8 @@ type Settings struct {
 	Secrets []string `json:"secrets,omitempty"`
 	Warm    int      `json:"warm,omitempty"`
 
+	App App `json:"app,omitzero"`
+
 	Budget       Budget `json:"budget"`
 	Reaper       Reaper `json:"reaper"`
 	Heads        int    `json:"heads"`

@@ -68,15 +68,20 @@ func (r recipe) name() string { return "hydranet/" + r.kind() + ":" + digest(r.f
 // BuildImage builds hydra's image for a language, whether or not the engine has it. Of the options it uses
 // BaseImage, Dir, Owner and Progress.
 func BuildImage(ctx context.Context, language Language, o Options) (Image, error) {
-	docker, err := sandbox.NewDocker(ctx)
+	docker, err := o.builder(ctx)
 	if err != nil {
 		return Image{}, err
 	}
 	defer docker.Close()
-	if err := errors.Join(os.MkdirAll(o.Dir, 0o755), sandbox.Adopt(o.Dir)); err != nil {
-		return Image{}, err
-	}
 	return o.build(ctx, docker, o.recipe(Project{Language: language}))
+}
+
+// builder connects to the engine, and makes the folder in which an image is tried out.
+func (o Options) builder(ctx context.Context) (*sandbox.Docker, error) {
+	if err := errors.Join(os.MkdirAll(o.Dir, 0o755), sandbox.Adopt(o.Dir)); err != nil {
+		return nil, err
+	}
+	return sandbox.NewDocker(ctx)
 }
 
 // image returns the name and the id of the image to run, fetching or building it if the engine lacks it.

@@ -47,6 +47,8 @@ type Options struct {
 	Warm int
 	// SystemPackages are Debian packages.
 	SystemPackages []string
+	// App adds a desktop, which implies Docker. The dependencies are then installed in any image, and must be.
+	App bool
 	// Offline forbids all use of the network. What was installed earlier is still used.
 	Offline bool
 	// RegistryCredentials lets set-up, and so the repository's install scripts, see the user's registry passwords.
@@ -68,6 +70,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("there is no sandbox called %q\n  use --sandbox docker or --sandbox bubblewrap", o.Backend)
 	case o.Backend == sandbox.BackendBubblewrap && o.Image != "":
 		return fmt.Errorf("bubblewrap cannot run the image %s\n  drop --image, or use --sandbox docker", o.Image)
+	case o.Backend == sandbox.BackendBubblewrap && o.App:
+		return errAppNeedsDocker
 	case o.Limits.Memory != 0 && o.Limits.Memory < 16<<20:
 		return fmt.Errorf("no sandbox can start in %d bytes of memory\n  give --memory at least 16m", o.Limits.Memory)
 	}
@@ -122,7 +126,7 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	switch {
 	case o.Backend == sandbox.BackendBubblewrap:
 		env, err = p.onHost(ctx)
-	case o.Backend == sandbox.BackendDocker || o.Image != "":
+	case o.Backend == sandbox.BackendDocker || o.Image != "" || o.App:
 		env, err = p.inDocker(ctx)
 	default:
 		env, err = p.choose(ctx)
@@ -145,7 +149,7 @@ func (p preparation) complete(ctx context.Context, env Environment) (Environment
 		switch {
 		case err == nil:
 			env, before = installed, planned.before
-		case p.Setup != "" || ctx.Err() != nil:
+		case p.Setup != "" || p.App && !p.Offline || ctx.Err() != nil:
 			return Environment{}, err
 		default:
 			// The command was only a guess, and the baseline will show whether the tests can do without it.
@@ -257,12 +261,17 @@ func (p preparation) inDocker(ctx context.Context) (Environment, error) {
 	if env.ImageName, env.Image, err = p.image(ctx, docker); err != nil {
 		return Environment{}, err
 	}
+	if p.App {
+		if env.Image, err = p.withDesktop(ctx, docker, env.Image); err != nil {
+			return Environment{}, err
+		}
+	}
 	if packages := p.packages(); len(packages) > 0 {
 		if env.Image, err = p.withPackages(ctx, docker, env.Image, packages); err != nil {
 			return Environment{}, err
 		}
 	}
-	if p.Image == "" && !p.Offline {
+	if (p.Image == "" || p.App) && !p.Offline {
 		env.Mounts = nil // the checkout's packages may hold code that was compiled for another system
 	}
 	return p.check(ctx, env)

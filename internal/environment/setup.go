@@ -42,7 +42,7 @@ func (p preparation) plan(env Environment) plan {
 	switch {
 	case p.Setup != "":
 		steps = []string{p.Setup}
-	case p.Image != "" || p.alreadyInstalled(env):
+	case p.Image != "" && !p.App || p.alreadyInstalled(env):
 		return plan{}
 	case len(steps) == 0 && env.lacksPytest:
 		steps = []string{"pip install pytest"}

@@ -161,6 +161,16 @@ func (e *Executor) ExecFresh(ctx context.Context, tree string, command sandbox.C
 	return p.box.Exec(ctx, command)
 }
 
+// Lend gives use a fresh sandbox at a tree, with the path of its working folder, and throws both away afterwards.
+func (e *Executor) Lend(ctx context.Context, tree string, use func(box sandbox.Sandbox, dir string) error) error {
+	p, err := e.start(ctx, tree)
+	if err != nil {
+		return err
+	}
+	defer p.discard()
+	return use(p.box, p.folder.Dir())
+}
+
 // Rollback throws an attempt's folder and sandbox away, with all their scratch, and prepares new
 // ones at tree. It returns the checksum of the new folder, read back from the disk.
 func (e *Executor) Rollback(ctx context.Context, attempt int, tree string) (string, error) {

@@ -57,7 +57,7 @@ func (s Site) Prepare(ctx context.Context, run store.Run, origin workspace.Origi
 		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: e.Owner, Progress: progress,
 		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
 		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
-		Secrets: settings.Secrets, Warm: settings.Warm,
+		Secrets: settings.Secrets, Warm: settings.Warm, App: settings.App.Mode != "",
 	}
 	if s.Node {
 		options.Repo, options.Project = "", origin.Root

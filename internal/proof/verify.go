@@ -23,6 +23,7 @@ type verification struct {
 	suite      string
 	narrowedTo []string
 	facts      verdict.Facts
+	runs       []verdict.Run
 }
 
 // Verify gives the verdict on a tree. approved are test changes that a person accepted during the run.
@@ -61,8 +62,21 @@ func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved [
 	if v.facts.Suite != nil {
 		decision.Suite, decision.NarrowedTo = b.Suite, v.narrowedTo
 	}
+	// Where a command ran on the exact tree too, that is what the delivered commit does.
+	decision.Runs = slices.DeleteFunc(slices.Clone(v.runs), func(run verdict.Run) bool {
+		return !run.Exact && slices.ContainsFunc(v.runs, func(other verdict.Run) bool { return other.Exact && other.Command == run.Command })
+	})
 	err = v.explainDependencies(&decision)
 	return decision, err
+}
+
+// run remembers what ran with the fix in place.
+func (v *verification) run(ctx context.Context, tree, command string) (testreport.Report, error) {
+	report, err := v.Prover.run(ctx, tree, command)
+	if tree == v.exact || tree == v.fix {
+		v.runs = append(v.runs, verdict.Run{Command: command, Report: report, Exact: tree == v.exact})
+	}
+	return report, err
 }
 
 func (v *verification) target(ctx context.Context) error {

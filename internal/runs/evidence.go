@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
 	"hydranet/internal/evidence"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/store"
@@ -46,8 +45,13 @@ func (s *Service) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Dra
 			return err
 		}
 		origin.Root = smoke.Origin.Root
-		return s.inFreshSandbox(ctx, run, origin, settings, smoke.Progress, func(env environment.Environment, box sandbox.Sandbox, dir string) error {
-			draft.Provider, draft.ImageDigest, draft.HeadCommit = env.Backend, env.Image, origin.Head
+		e, err := s.site().Start(ctx, run, origin, settings, smoke.Progress)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		draft.Provider, draft.ImageDigest, draft.HeadCommit = e.Environment.Backend, e.Environment.Image, origin.Head
+		return e.Lend(ctx, origin.Base.Tree, func(box sandbox.Sandbox, dir string) error {
 			for _, command := range smoke.Commands {
 				report, err := testreport.Run(ctx, box, testreport.Options{Command: command, Timeout: settings.SuiteTimeout, PerTest: settings.TestTimeout})
 				if err != nil {
@@ -111,33 +115,4 @@ func collect(draft *evidence.Draft, dir string, patterns []string) error {
 		}
 	}
 	return failures
-}
-
-// inFreshSandbox lends the sandbox that a run would get on its base tree, with the working folder's path.
-func (s *Service) inFreshSandbox(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string),
-	use func(environment.Environment, sandbox.Sandbox, string) error,
-) error {
-	env, err := s.Environment(ctx, run, origin, settings, progress)
-	if err != nil {
-		return err
-	}
-	repo, err := workspace.Open(run.RepoDir())
-	if err != nil {
-		return err
-	}
-	defer repo.Close()
-	rules, err := repo.Rules(origin.Base.Tree, env.Layer())
-	if err != nil {
-		return err
-	}
-	uid, gid := env.User()
-	folder, err := repo.Checkout(run.WorkDir(), origin.Base.Tree, rules, workspace.Owner{UID: uid, GID: gid})
-	if err != nil {
-		return err
-	}
-	box, err := env.Start(ctx, folder.Dir(), sandbox.Owner{Home: s.Home.ID, Run: run.ID})
-	if err == nil {
-		err = errors.Join(use(env, box, folder.Dir()), box.Close())
-	}
-	return errors.Join(err, folder.Remove())
 }

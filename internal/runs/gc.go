@@ -55,6 +55,11 @@ func (s *Service) Collect(ctx context.Context, cutoff time.Time) ([]Removal, err
 			inUse[summary.Repo] = true
 		}
 	}
+	for _, app := range s.abandonedApps() {
+		if manifest, err := app.Manifest(); err == nil && manifest.Created.Before(cutoff) {
+			removals = append(removals, removal("app", app.ID, s.RemoveApp(ctx, app)))
+		}
+	}
 	for kind, dir := range map[string]string{"baseline": s.Home.Cache("baselines"), "demo": s.Home.Demos()} {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
@@ -75,6 +80,8 @@ func (s *Service) sweep(ctx context.Context) []Removal {
 		removals = append(removals, Removal{"sandbox", swept.ID, swept.Outcome, swept.Outcome != sandbox.OutcomeRemoved})
 	}
 	all, unfinished, _ := s.Home.Runs()
+	_, unfinishedApps, _ := s.Home.Apps()
+	all, unfinished = append(all, s.abandonedApps()...), append(unfinished, unfinishedApps...)
 	for _, run := range unfinished {
 		// Its maker takes the lock just after making the folder.
 		if info, err := os.Stat(run.Dir); err == nil && time.Since(info.ModTime()) > 2*time.Second && !run.HasWorker() {

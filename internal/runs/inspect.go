@@ -7,14 +7,23 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/environment"
 	"hydranet/internal/inspection"
+	"hydranet/internal/mesh"
 	"hydranet/internal/store"
 )
 
 // maxLedgers is how many of the latest finished runs an inspection reconciles.
 const maxLedgers = 20
 
-// Inspect runs the checklist on this machine. Of the options it fills in all but Backend, Image and Budget.
-func (s *Service) Inspect(ctx context.Context, o inspection.Options, progress func(string)) (report inspection.Report, err error) {
+// Inspect runs the checklist on a node, or with none named on this machine. Of the options it fills in all but Backend, Image and Budget.
+func (s *Service) Inspect(ctx context.Context, node string, o inspection.Options, progress func(string)) (report inspection.Report, err error) {
+	if node != "" {
+		remote, err := mesh.Dial(s.Home, node)
+		if err != nil {
+			return report, err
+		}
+		defer remote.Close()
+		return remote.Inspect(ctx, o.Backend, o.Image)
+	}
 	if o.Runs, err = s.ledgers(ctx); err != nil {
 		return report, err
 	}

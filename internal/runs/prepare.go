@@ -136,6 +136,13 @@ func (s *Service) CheckModel(ctx context.Context, name string) (model.Info, erro
 
 // chooseSandbox keeps the environment of a fork's parent. On a cluster, each node makes its own.
 func (s *Service) chooseSandbox(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) (err error) {
+	if m.Input.Settings.App.Mode != "" {
+		found, err := findApp(run, m.Origin, m.Input.Settings.App)
+		if err != nil {
+			return err
+		}
+		progress(found)
+	}
 	if m.Input.Mesh {
 		progress("sandbox: on a node of the cluster")
 		return warnOfSize(run, m.Origin, progress)

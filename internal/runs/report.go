@@ -36,6 +36,7 @@ type Report struct {
 	Result        string                `json:"result,omitempty"`
 	Proof         *contract.Proof       `json:"proof,omitempty"`
 	Patch         string                `json:"patch,omitempty"`
+	Evidence      string                `json:"evidence,omitempty"`
 	Applied       bool                  `json:"applied,omitempty"`
 	PullRequest   string                `json:"pull_request,omitempty"`
 	OnUncommitted bool                  `json:"on_uncommitted_work,omitempty"`
@@ -127,7 +128,7 @@ func (r *Report) Add(e contract.Event) {
 func (r *Report) end(o contract.Outcome, last *Attempt) {
 	r.Verdict, r.Ending, r.Reason, r.Result, r.Proof = o.Verdict, o.Ending, o.Reason, o.Result.Commit, o.Proof
 	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
-	r.PullRequest, r.OnUncommitted = o.Delivery.PullRequest, o.Delivery.OnUncommitted
+	r.PullRequest, r.OnUncommitted, r.Evidence = o.Delivery.PullRequest, o.Delivery.OnUncommitted, o.Delivery.Evidence
 	// An attempt that never got as far as a hypothesis has no branch.
 	r.Tree = slices.DeleteFunc(r.Tree, func(a *Attempt) bool { return a.Name == "" })
 	for _, a := range r.Tree {

@@ -106,10 +106,12 @@ func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.O
 // BuildImage builds hydra's own image for a language.
 func (s *Service) BuildImage(ctx context.Context, language environment.Language, progress func(string)) (image environment.Image, err error) {
 	err = s.scratch(ctx, func(run store.Run) (err error) {
-		image, err = environment.BuildImage(ctx, language, environment.Options{
-			BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), Dir: run.WorkDir(), Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress,
-		})
+		image, err = environment.BuildImage(ctx, language, s.imageOptions(run, progress))
 		return err
 	})
 	return image, err
+}
+
+func (s *Service) imageOptions(run store.Run, progress func(string)) environment.Options {
+	return environment.Options{BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), Dir: run.WorkDir(), Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress}
 }

@@ -85,11 +85,19 @@ func (s *Service) Start(ctx context.Context, run store.Run) error {
 	if err != nil {
 		return err
 	}
+	name := contract.FixWorkflow
+	if run.IsApp() {
+		name = contract.AppWorkflow
+		// A server tries a busy run again each second, so an app of its own comes back as soon as the switch is on.
+		if enabled, _, _ := s.Home.Sandboxes(s.Getenv); !enabled && s.isEntrusted(run) {
+			return store.ErrBusy
+		}
+	}
 	_, err = conn.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: contract.WorkflowID(run.ID), TaskQueue: contract.WorkflowID(run.ID),
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		StaticSummary:         manifest.Input.Task.Title, Memo: map[string]any{"store": s.Home.ID},
-	}, contract.FixWorkflow, manifest.Input)
+	}, name, manifest.Input)
 	return err
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
@@ -60,4 +62,22 @@ func (d *Docker) Dial(ctx context.Context, id, address string) (net.Conn, error)
 		link.Close()
 	}()
 	return ours, nil
+}
+
+// ContainerOn returns the id of a home's sandbox whose working folder is dir.
+func (d *Docker) ContainerOn(ctx context.Context, home, dir string) (string, error) {
+	found, err := d.api.ContainerList(ctx, container.ListOptions{Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+home))})
+	if err != nil {
+		return "", d.failure("list its containers", err)
+	}
+	// An engine in a virtual machine names the folder by another path, which ends as the host's does.
+	tail := filepath.Join(filepath.Base(filepath.Dir(dir)), filepath.Base(dir))
+	for _, c := range found {
+		if slices.ContainsFunc(c.Mounts, func(m container.MountPoint) bool {
+			return m.Destination == Workspace && strings.HasSuffix(m.Source, "/"+tail)
+		}) {
+			return c.ID, nil
+		}
+	}
+	return "", ErrGone
 }

@@ -55,7 +55,13 @@ type Upstream interface {
 }
 
 // Run returns the folder of the run with this exact id.
-func (h *Home) Run(id string) Run { return Run{ID: id, Dir: filepath.Join(h.Dir, "runs", id)} }
+func (h *Home) Run(id string) Run {
+	run := Run{ID: id, Dir: filepath.Join(h.Dir, "runs", id)}
+	if run.IsApp() {
+		run.Dir = filepath.Join(h.Dir, "apps", id)
+	}
+	return run
+}
 
 // NewRun makes the folder of a new run.
 func (h *Home) NewRun() (Run, error) {
@@ -64,8 +70,10 @@ func (h *Home) NewRun() (Run, error) {
 }
 
 // Runs lists the runs, oldest first, and apart from them the folders that have no manifest.
-func (h *Home) Runs() (runs, unfinished []Run, err error) {
-	entries, err := os.ReadDir(filepath.Join(h.Dir, "runs"))
+func (h *Home) Runs() (runs, unfinished []Run, err error) { return h.list("runs") }
+
+func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
+	entries, err := os.ReadDir(filepath.Join(h.Dir, folder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
@@ -125,6 +133,9 @@ func (r Run) HistoryDir() string { return filepath.Join(r.Dir, "history") }
 
 // PatchPath is the fix, or the best partial patch.
 func (r Run) PatchPath() string { return filepath.Join(r.Dir, "fix.patch") }
+
+// EvidencePath is the run's hydra.sandbox_smoke.v1, once it has ended.
+func (r Run) EvidencePath() string { return filepath.Join(r.Dir, "evidence.json") }
 
 // LogPath receives the worker's diagnostics.
 func (r Run) LogPath() string { return filepath.Join(r.Dir, "worker.log") }

@@ -29,6 +29,8 @@ type Facts struct {
 // Decision is a verdict with what the model needs to do better.
 type Decision struct {
 	contract.Proof
+	// Runs are the test runs that had the fix. Whoever gathered the facts fills them in.
+	Runs []Run
 	// Curable means that each reason for an unverified verdict is within the model's power.
 	Curable bool
 	Failing []testreport.Case

@@ -9,6 +9,13 @@ import (
 // Missing is the status of a test that a report should hold and does not.
 const Missing testreport.Status = "missing"
 
+// Run is one test run with a patch. Unless it is Exact, the patch's changes to tests were left out.
+type Run struct {
+	Command string
+	Report  testreport.Report
+	Exact   bool
+}
+
 // Trial is one command's results without and with a patch.
 type Trial struct {
 	Before, After testreport.Report

@@ -31,6 +31,7 @@ func facts(r *runs.Report) sheet {
 	s.add("branch", r.Branch)
 	s.add("draft PR", r.PullRequest)
 	s.add("patch", r.Patch)
+	s.add("evidence", r.Evidence)
 	if r.Applied {
 		s.add("applied", "to the working tree")
 	}
@@ -60,6 +61,9 @@ func proofFacts(p contract.Proof) sheet {
 	}
 	if len(p.StillFailing) > 0 {
 		s.add("failing", strings.Join(p.StillFailing, ", ")+" (none passed without the fix either)")
+	}
+	if p.App != nil && p.App.Healthy {
+		s.add("app", "`"+p.App.Command+"` is healthy in a fresh sandbox")
 	}
 	s.add("narrowed", strings.Join(p.NarrowedTo, ", "))
 	s.add("flaky", strings.Join(p.Flaky, ", "))

@@ -82,6 +82,12 @@ func (l *Live) line(e contract.Event) string {
 		label, style = "plan", l.bold
 	case contract.TestPassed:
 		label, style = "pass", l.good
+	case contract.SandboxTestPassed:
+		if label, style = "app", l.good; e.App.Action == "started" && e.App.DesktopURL != "" {
+			text += "; `hydra app open " + l.report.Run + "` prints its links"
+		}
+	case contract.SandboxTestFailed:
+		label, style = "app", l.bad
 	case contract.TestFailed:
 		label, style = "fail", l.bad
 	case contract.CommandBlocked:

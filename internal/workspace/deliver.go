@@ -28,21 +28,21 @@ was tested on top of them. They are not part of the fix.
 
 // Deliver adds one branch to the user's repository: the starting HEAD, any uncommitted work as a
 // labelled commit, then the fix. It uses an index of its own, and touches neither theirs nor their files.
-func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) error {
+func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) (commit string, err error) {
 	scratch, err := os.MkdirTemp(filepath.Join(r.dir, "tmp"), "deliver-*")
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer os.RemoveAll(scratch)
 	g := git{dir: origin.Root, env: append(identity(result.Time), "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))}
 	if _, err := g.run(ctx, "read-tree", origin.Head); err != nil {
-		return err
+		return "", err
 	}
 	var uncommitted []Change
 	for _, name := range origin.Uncommitted {
 		entry, err := r.Lookup(origin.Base.Tree, name)
 		if err != nil {
-			return err
+			return "", err
 		}
 		if entry.IsDir() {
 			entry = Entry{}
@@ -51,21 +51,21 @@ func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) 
 	}
 	tip, err := r.commitChanges(ctx, g, origin.Head, uncommitted, uncommittedMessage)
 	if err != nil {
-		return err
+		return "", err
 	}
 	fix, err := r.Changes(origin.Base.Tree, result.Tree)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if tip, err = r.commitChanges(ctx, g, tip, fix, result.Message); err != nil {
-		return err
+		return "", err
 	}
 	ref := "refs/heads/" + result.Branch
 	if at, _ := g.line(ctx, "rev-parse", "--verify", "--quiet", ref); at == tip {
-		return nil
+		return tip, nil
 	}
 	_, err = g.run(ctx, "update-ref", ref, tip, "")
-	return err
+	return tip, err
 }
 
 // commitChanges passes only the changed paths through the user's filters. With no net change it returns parent.

@@ -81,7 +81,8 @@ func (c copied) changed(t require.TestingT, tree string) []string {
 }
 
 func (c copied) deliver(t *testing.T, tree string) {
-	require.NoError(t, c.Deliver(t.Context(), c.origin, Result{Branch: "hydra/fix-1", Tree: tree, Message: "Fix\n", Time: time.Unix(1e9, 0)}))
+	_, err := c.Deliver(t.Context(), c.origin, Result{Branch: "hydra/fix-1", Tree: tree, Message: "Fix\n", Time: time.Unix(1e9, 0)})
+	require.NoError(t, err)
 }
 
 // picture describes every file below dir, with its type, executable bit and bytes.

@@ -1,0 +1,166 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/apps"
+	"hydranet/internal/contract"
+	"hydranet/internal/executor"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/workspace"
+)
+
+// stages are a session's running apps. A check takes its stage out, so no two executions share one.
+type stages struct {
+	mu   sync.Mutex
+	idle map[int]*apps.Stage
+}
+
+func (all *stages) has(number int) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.idle[number] != nil
+}
+
+func (all *stages) swap(number int, stage *apps.Stage) *apps.Stage {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.idle == nil {
+		all.idle = map[int]*apps.Stage{}
+	}
+	old := all.idle[number]
+	all.idle[number] = stage
+	return old
+}
+
+// close comes after the steps in flight have ended.
+func (all *stages) close() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, stage := range all.idle {
+		if stage != nil {
+			stage.Close()
+		}
+	}
+	all.idle = nil
+}
+
+// appInstall is for the App workflow alone, whose trees are the user's. Set-up never runs on a model's output.
+func (s *Session) appInstall(ctx context.Context, _ string, tree string) (contract.AppResult, error) {
+	if stage := s.stages.swap(1, nil); stage != nil {
+		stage.Discard()
+		s.stages.swap(1, stage)
+	}
+	origin := s.manifest.Origin
+	origin.Base.Tree = tree
+	env, err := executor.Site{Home: s.home, Getenv: s.getenv}.Prepare(ctx, s.run, origin, s.settings, nil)
+	if err != nil {
+		failed := apps.Result{AppResult: contract.AppResult{Stage: contract.AppDependencies}, Log: err.Error()}
+		failed.Error, _, _ = strings.Cut(err.Error(), "\n")
+		result, err := s.keepApp(failed)
+		return result, cmp.Or(ctx.Err(), err)
+	}
+	s.manifest.Environment, s.executor.Environment = env, env
+	return contract.AppResult{}, s.run.Publish(s.manifest)
+}
+
+func (s *Session) appCheck(ctx context.Context, _ string, in contract.AppCheckInput) (contract.AppResult, error) {
+	if err := s.fetch(in.Tree); err != nil {
+		return contract.AppResult{}, err
+	}
+	// A model may change the app, but not which command counts as the app.
+	alone, source := s.manifest.Input.AppOnly, s.base()
+	if alone {
+		source = in.Tree
+	}
+	plan, err := apps.Detect(s.repo.FS(source), s.settings.App)
+	if err != nil {
+		return s.keepApp(apps.Result{AppResult: contract.AppResult{Stage: contract.AppBuild, Error: err.Error()}})
+	}
+	stage, err := s.takeStage(in.Stage)
+	if err != nil {
+		return contract.AppResult{}, err
+	}
+	result, err := stage.Check(ctx, plan, in.Tree, in.Validate)
+	if in.Stage > 0 {
+		stage = s.stages.swap(in.Stage, stage)
+	}
+	if stage != nil {
+		stage.Close()
+	}
+	if result.Broken != nil && !alone {
+		err = cmp.Or(err, fmt.Errorf("%w: %w", executor.ErrSandbox, result.Broken))
+	}
+	if err != nil {
+		return contract.AppResult{}, err
+	}
+	return s.keepApp(result)
+}
+
+func (s *Session) takeStage(number int) (*apps.Stage, error) {
+	e, stage := s.executor, s.stages.swap(number, nil)
+	fresh := stage == nil
+	if fresh {
+		stage = &apps.Stage{}
+	}
+	stage.Setup = apps.Setup{Repo: e.Repo, Rules: e.Rules, Environment: e.Environment, Owner: e.Owner, Dir: e.Dir, Settings: s.settings}
+	// Nobody sits at a node's loopback.
+	if !fresh || number == 0 || s.remote != nil {
+		return stage, nil
+	}
+	if number > 1 {
+		stage.Settings.App.Listen = apps.AnyPort(s.settings.App)
+	}
+	return stage, stage.Share(apps.Token(s.home.Key, s.run.ID))
+}
+
+// maxAppError keeps a result inside what history may hold of any text.
+const maxAppError = 400
+
+func (s *Session) keepApp(checked apps.Result) (contract.AppResult, error) {
+	result := checked.AppResult
+	result.Error = agent.Clip(s.redact(result.Error), maxAppError)
+	var errs [3]error
+	result.Logs, errs[0] = s.keep(checked.Log)
+	if checked.Picture != nil {
+		result.Screenshot, errs[1] = s.run.Put(checked.Picture)
+	}
+	if !result.Healthy && !s.manifest.Input.AppOnly {
+		result.Feedback, errs[2] = s.keep(agent.Crashed(result.Failure(), result.Command, sandbox.Clip(s.redact(checked.Log), 4<<10)))
+	}
+	return result, errors.Join(errs[:]...)
+}
+
+// appAwait returns when the checkout differs from a tree and has come to rest, or at the end of the interval.
+func (s *Session) appAwait(ctx context.Context, _ string, tree string) (contract.AppAwaitResult, error) {
+	deadline := time.Now().Add(cmp.Or(s.settings.App.Interval, apps.DefaultInterval))
+	if s.follower == nil {
+		s.follower = &workspace.Follower{Repo: s.repo, Origin: s.manifest.Origin}
+		if s.manifest.Environment.ID != "" && !s.stages.has(1) {
+			deadline = time.Now() // the last worker's sandbox died with it
+		}
+	}
+	now, err := s.follower.Await(ctx, tree, deadline)
+	if err != nil {
+		return contract.AppAwaitResult{}, err
+	}
+	changes, err := s.repo.Changes(tree, now)
+	names := workspace.Paths(changes)
+	for i, change := range changes {
+		if !change.After.Exists() {
+			names[i] += " (deleted)"
+		}
+	}
+	return contract.AppAwaitResult{
+		Tree: now, Summary: agent.OneLine("sync " + strings.Join(names, ", ")),
+		Reinstall: slices.ContainsFunc(workspace.Paths(changes), apps.NamesDependencies),
+	}, err
+}

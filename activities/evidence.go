@@ -1,0 +1,75 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/evidence"
+	"hydranet/internal/verdict"
+)
+
+// keepFacts stores what a verification ran, and where. On a cluster only the node that did it knows that.
+func (s *Session) keepFacts(runs []verdict.Run) (contract.Ref, error) {
+	env := s.executor.Environment
+	facts := evidence.Evidence{Provider: env.Backend, ImageDigest: env.Image}
+	for _, run := range runs {
+		command := evidence.Ran(run.Command, run.Report)
+		if !run.Exact {
+			command.Note = "with the tests and their hooks as they were before the fix"
+		}
+		facts.Commands = append(facts.Commands, command)
+	}
+	return s.putRedacted(facts)
+}
+
+// evidence writes a run's evidence, whatever its end. Only a verified fix that has a commit can pass.
+func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput) (string, error) {
+	outcome, env := in.Outcome, s.manifest.Environment
+	draft := evidence.Draft{Evidence: evidence.Evidence{Provider: cmp.Or(env.Backend, "none"), ImageDigest: env.Image}}
+	reasons := []string{outcome.Reason}
+	if proof := outcome.Proof; proof != nil {
+		if err := s.run.GetJSON(proof.Facts, &draft.Evidence); err != nil {
+			return "", err
+		}
+		if err := s.addApp(&draft, proof.App); err != nil {
+			return "", err
+		}
+		reasons = append(reasons, proof.Reasons...)
+	}
+	draft.Run, draft.Created, draft.HeadCommit = s.run.ID, in.Time, cmp.Or(outcome.Delivery.Commit, s.manifest.Origin.Head)
+	for i := range draft.Commands {
+		if note := &draft.Commands[i].Note; outcome.Delivery.Commit == "" {
+			*note = "with a patch that is not in this commit"
+		} else if s.manifest.Origin.Slice != nil {
+			*note = strings.TrimPrefix(*note+"; on the part of the commit that --path named", "; ")
+		}
+	}
+	if outcome.Verdict != contract.Verified {
+		draft.FailureReason = fmt.Sprintf("the run's verdict is %s: %s", outcome.Verdict, strings.Trim(strings.Join(reasons, "; "), "; "))
+	} else if outcome.Delivery.Commit == "" {
+		draft.FailureReason = "the fix has no commit, since its branch could not be created"
+	}
+	_, err := draft.Write(s.run.EvidencePath(), evidence.NewSecrets(os.Environ(), s.settings.Secrets...))
+	return s.run.EvidencePath(), err
+}
+
+// addApp records an app's validation as the command that would repeat it.
+func (s *Session) addApp(draft *evidence.Draft, app *contract.AppResult) error {
+	if app == nil {
+		return nil
+	}
+	log, err := s.run.Text(app.Logs)
+	command := evidence.Command{Command: "hydra app run", LogSummary: log}
+	if !app.Healthy {
+		command.ExitStatus = 1
+	}
+	if draft.Commands = append(draft.Commands, command); err == nil && app.Screenshot != "" {
+		draft.Files = map[string][]byte{}
+		draft.Files["screenshot.png"], err = s.run.Get(app.Screenshot)
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package environment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"hydranet/deploy"
+	"hydranet/internal/sandbox"
+)
+
+// desktopLanguages are those whose apps are detected.
+var desktopLanguages = []Language{Node, Python}
+
+// hasDesktop succeeds in an image that holds all that the desktop layer adds.
+const hasDesktop = `for program in bash Xvfb chromium matchbox-window-manager pgrep scrot socat websockify x11vnc xprop; do
+	command -v $program || exit; done; [ -f /usr/share/novnc/vnc.html ]`
+
+var errAppNeedsDocker = errors.New("bubblewrap cannot run an app, whose desktop is an image\n  use --sandbox docker")
+
+// CanRunApps says why no app can be started on this machine, if none can.
+func CanRunApps(ctx context.Context, backend string) error {
+	if backend == sandbox.BackendBubblewrap {
+		return errAppNeedsDocker
+	}
+	docker, err := sandbox.NewDocker(ctx)
+	if err != nil {
+		return fmt.Errorf("an app needs Docker, and %w", err)
+	}
+	return docker.Close()
+}
+
+func desktopFiles() fs.FS {
+	files, _ := fs.Sub(deploy.Images, "images/desktop") // embedded, so it is there
+	return files
+}
+
+func desktopName(id string) string {
+	text, _ := fs.ReadFile(desktopFiles(), "Dockerfile")
+	return "hydranet/desktop:" + digest(id, text)[:12]
+}
+
+// withDesktop returns an image that is id with a desktop added, unless it has one.
+func (o Options) withDesktop(ctx context.Context, docker *sandbox.Docker, id string) (string, error) {
+	name := desktopName(id)
+	if held, err := docker.Image(ctx, name); !errors.Is(err, sandbox.ErrNoImage) {
+		return held.ID, err
+	}
+	if o.Image != "" {
+		box, err := docker.Start(ctx, sandbox.Spec{Dir: o.Dir, Image: id, Owner: o.Owner})
+		if err != nil {
+			return "", err
+		}
+		result, err := box.Exec(ctx, sandbox.Command{Script: hasDesktop})
+		if err = errors.Join(err, box.Close()); err != nil || result.ExitCode == 0 {
+			return id, err
+		}
+	}
+	if o.Offline {
+		return "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", name)
+	}
+	o.notify("building the image %s; this happens once, and takes a few minutes", name)
+	built, err := docker.Build(ctx, sandbox.Build{Context: desktopFiles(), Tag: name, Args: map[string]string{"BASE": id}})
+	if err != nil {
+		return "", fmt.Errorf("the desktop could not be added to the image: %w\n  check the network; an image of your own must be based on Debian", err)
+	}
+	return built, nil
+}
+
+// BuildDesktops adds the desktop to hydra's images for Node and Python, which it builds if the engine lacks them.
+// It uses the options that BuildImage does.
+func BuildDesktops(ctx context.Context, o Options) ([]Image, error) {
+	docker, err := o.builder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer docker.Close()
+	var images []Image
+	for _, language := range desktopLanguages {
+		_, base, err := preparation{Options: o, project: Project{Language: language}}.image(ctx, docker)
+		if err != nil {
+			return nil, err
+		}
+		id, err := o.withDesktop(ctx, docker, base)
+		if err != nil {
+			return nil, err
+		}
+		held, err := docker.Image(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, Image{desktopName(base), id, held.Labels[labelVersion], held.Labels[labelTools], held.Labels[labelChecksum]})
+	}
+	return images, nil
+}
+
+// MissingDesktops lists the languages for which this version's desktop image is not on the engine. Its error says
+// why no app can run at all.
+func MissingDesktops(ctx context.Context, baseImage string) ([]Language, error) {
+	docker, err := sandbox.NewDocker(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer docker.Close()
+	missing := []Language{}
+	for _, language := range desktopLanguages {
+		held, err := docker.Image(ctx, Options{BaseImage: baseImage}.recipe(Project{Language: language}).name())
+		if err == nil {
+			_, err = docker.Image(ctx, desktopName(held.ID))
+		}
+		if errors.Is(err, sandbox.ErrNoImage) {
+			missing = append(missing, language)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return missing, nil
+}

@@ -1,0 +1,26 @@
+package store
+
+import (
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// appPrefix begins the id of an app sandbox. Its folder is laid out as a run's, but kept apart from the runs.
+const appPrefix = "app-"
+
+// IsApp tells an app sandbox from a run.
+func (r Run) IsApp() bool { return strings.HasPrefix(r.ID, appPrefix) }
+
+// NewApp makes the folder of a new app sandbox.
+func (h *Home) NewApp() (Run, error) {
+	app := h.Run(appPrefix + hex.EncodeToString(random(4)))
+	return app, os.MkdirAll(app.Dir, 0o700)
+}
+
+// Apps is Runs for the app sandboxes.
+func (h *Home) Apps() (apps, unfinished []Run, err error) { return h.list("apps") }
+
+// ScreenshotPath is where a validated app's picture is put.
+func (r Run) ScreenshotPath() string { return filepath.Join(r.Dir, "screenshot.png") }

@@ -1,0 +1,47 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"hydranet/internal/disk"
+)
+
+// SandboxesVariable overrides the stored preview switch.
+const SandboxesVariable = "HYDRA_SANDBOXES"
+
+// preferences are the server's settings that an admin changes in the dashboard.
+type preferences struct {
+	Version         int  `json:"version"`
+	EnableSandboxes bool `json:"enableSandboxes"`
+}
+
+func (h *Home) preferencesPath() string { return filepath.Join(h.Dir, "settings.json") }
+
+// Sandboxes says whether the server offers app sandboxes, and whether the variable decided that. After an error it does not.
+func (h *Home) Sandboxes(getenv func(string) string) (enabled, overridden bool, err error) {
+	switch given := strings.ToLower(strings.TrimSpace(getenv(SandboxesVariable))); given {
+	case "":
+	case "1", "true", "on", "yes":
+		return true, true, nil
+	case "0", "false", "off", "no":
+		return false, true, nil
+	default:
+		return false, true, fmt.Errorf("%s cannot be %q\n  use 1 or 0, or unset it", SandboxesVariable, given)
+	}
+	var stored preferences
+	if err = ReadVersioned(h.preferencesPath(), &stored); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return stored.EnableSandboxes && err == nil, false, err
+}
+
+// EnableSandboxes stores the switch.
+func (h *Home) EnableSandboxes(enabled bool) error {
+	data, err := json.Marshal(preferences{version, enabled})
+	return errors.Join(err, disk.Write(h.preferencesPath(), data))
+}
