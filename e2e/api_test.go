@@ -81,6 +81,7 @@ func TestEveryRouteChecksTheTokenTheRoleTheOriginAndTheHost(t *testing.T) {
 	_, ticket.token, _ = strings.Cut(strings.TrimSpace(u.OK("dashboard", "--no-open")), "#token=")
 	u.Until("the token expires", func() bool { status, _ := brief.Try("listNodes", nil); return status != http.StatusOK })
 
+	admin.Switch(true)
 	approve := api.NewSignal{Signal: contract.SignalApprove}
 	for name, op := range admin.operations {
 		arguments := slices.Repeat([]string{run}, strings.Count(op.path, "{"))

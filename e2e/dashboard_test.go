@@ -58,23 +58,26 @@ func TestTheWarRoomInChromium(t *testing.T) {
 	u := newUser(t, demo.Example, steerable)
 	finished := u.Fix("--model", demo.Model)
 	u.Is(finished, contract.Verified)
+	spareHomes := map[string]string{}
+	for _, name := range []string{"empty", "demo", "coordinator", "node"} {
+		spareHomes[name] = newSerialUser(t, demo.Example, steerable).home
+	}
+	u.Browse(map[string]any{"spareHomes": spareHomes, "finished": finished.Run, "long": u.LongRun()}, strings.Fields(*playwright)...)
+}
+
+// Browse runs Playwright, on a stage to which it adds the binary and this user's variables and repository.
+func (u *user) Browse(stage map[string]any, arguments ...string) {
 	env := map[string]string{}
 	for _, pair := range u.env {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
-	spareHomes := map[string]string{}
-	for _, name := range []string{"empty", "demo", "coordinator", "node"} {
-		spareHomes[name] = newSerialUser(t, demo.Example, steerable).home
-	}
-	stage, err := json.Marshal(map[string]any{
-		"binary": binary, "env": env, "repo": u.repo, "spareHomes": spareHomes,
-		"finished": finished.Run, "long": u.LongRun(),
-	})
-	require.NoError(t, err)
-	cmd := exec.Command("node_modules/.bin/playwright", append([]string{"test"}, strings.Fields(*playwright)...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "../web", append(os.Environ(), "HYDRA_TEST_STAGE="+string(stage)), os.Stdout, os.Stderr
-	require.NoError(t, cmd.Run(), "Playwright's report is above; `make setup` installs it and Chromium")
+	stage["binary"], stage["env"], stage["repo"] = binary, env, u.repo
+	encoded, err := json.Marshal(stage)
+	require.NoError(u, err)
+	cmd := exec.Command("node_modules/.bin/playwright", append([]string{"test"}, arguments...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "../web", append(os.Environ(), "HYDRA_TEST_STAGE="+string(encoded)), os.Stdout, os.Stderr
+	require.NoError(u, cmd.Run(), "Playwright's report is above; `make setup` installs it and Chromium")
 }
 
 // LongRun makes a run of the demo, and replaces its archived history with a synthetic one: its

@@ -40,7 +40,7 @@ func New(options Options) (http.Handler, error) {
 		mux.Handle(r.method+" "+r.path, s.handler(r))
 	}
 	missing := s.handler(route{role: Viewer, serve: func(_ http.ResponseWriter, r *request) error {
-		return refuse(http.StatusNotFound, "there is no route %s %s\n  GET /api/openapi.json lists them", r.Method, r.URL.Path)
+		return noRoute(r.Request)
 	}})
 	page := pageHandler(web.Files())
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

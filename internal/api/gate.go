@@ -13,9 +13,9 @@ import (
 // hostsVariable lists further names that the server is reached by, such as a proxy's.
 const hostsVariable = "HYDRA_DASHBOARD_HOSTS"
 
-// policy admits the page's own files and nothing else. With Trusted Types, no string can become markup.
+// policy admits the page's own files, and in a frame a sandbox's desktop. With Trusted Types, no string can become markup.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"frame-src http://127.0.0.1:*; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // gate keeps other sites out: those that call this server, and those that point a name of theirs at it.
 type gate struct {

@@ -27,8 +27,9 @@ var update = flag.Bool("update", false, "write openapi.json from the routes")
 type object = map[string]any
 
 var pathParameters = map[string]string{
-	"run": "A run's id, any unique prefix of it, or `last`.",
-	"ref": "A reference from an event.",
+	"run":     "A run's id, any unique prefix of it, or `last`.",
+	"ref":     "A reference from an event.",
+	"sandbox": "An app sandbox's id, any unique prefix of it, or `last`.",
 }
 
 func TestTheDescriptionIsWhatTheRoutesAndTheirTypesSay(t *testing.T) {

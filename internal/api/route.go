@@ -24,6 +24,8 @@ type route struct {
 	// role is the least that a token must have.
 	role    Role
 	tickets bool
+	// preview routes exist only while enableSandboxes is on.
+	preview bool
 	query   []parameter
 	// body and response are nil where there is no JSON to describe.
 	body, response reflect.Type
@@ -75,8 +77,10 @@ func post[In, Out any](path, name, summary string, role Role, answer func(*reque
 	return made
 }
 
-func (r route) creates() route      { r.status = http.StatusCreated; return r }
-func (r route) takesTickets() route { r.tickets = true; return r }
+func (r route) creates() route         { r.status = http.StatusCreated; return r }
+func (r route) by(method string) route { r.method = method; return r }
+func (r route) needs(role Role) route  { r.role = role; return r }
+func (r route) takesTickets() route    { r.tickets = true; return r }
 
 func decode(body io.Reader, into any) error {
 	decoder := json.NewDecoder(body)
@@ -135,6 +139,10 @@ type refusal struct {
 
 func refuse(status int, format string, args ...any) error {
 	return refusal{fmt.Errorf(format, args...), status}
+}
+
+func noRoute(r *http.Request) error {
+	return refuse(http.StatusNotFound, "there is no route %s %s\n  GET /api/openapi.json lists them", r.Method, r.URL.Path)
 }
 
 func statusOf(err error) int {

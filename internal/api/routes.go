@@ -14,7 +14,7 @@ var description []byte
 // routes is the whole API. openapi.json and the dashboard's types are generated from it, by `make web`.
 func (s *server) routes() []route {
 	after := parameter{"after", "Only events with a higher `seq`."}
-	return []route{
+	return append([]route{
 		get("/api/runs", "listRuns", "List the runs, newest first", s.listRuns,
 			parameter{"state", "Only runs in this state."}, parameter{"verdict", "Only runs that ended with this verdict."}),
 		post("/api/runs", "startRun", "Start a run, with this server as its worker", Operator, s.startRun).creates(),
@@ -37,6 +37,9 @@ func (s *server) routes() []route {
 		get("/api/runs/{run}/texts/{ref}", "showText", "Read a long text that an event's `detail.ref` names", s.showText),
 		get("/api/runs/{run}/conversations/{ref}", "showConversation", "Read the prompt and reply that an event's `call.conversation` names", s.showConversation),
 		get("/api/nodes", "listNodes", "List the cluster's nodes, with their load", s.listNodes),
+		get("/api/previews", "listPreviews", "List the previews that are switched on", s.listPreviews),
+		get("/api/settings", "showSettings", "Show the server's settings", s.showSettings).needs(Admin),
+		post("/api/settings", "changeSettings", "Change the server's settings, with effect on the next request", Admin, s.changeSettings).by(http.MethodPut),
 		post("/api/session", "openSession", "Say what a token allows, and exchange a single-use one for a lasting one", Viewer, s.openSession).takesTickets(),
 		{
 			method: http.MethodGet, path: "/api/openapi.json", name: "describe", summary: "Read this description",
@@ -53,7 +56,7 @@ func (s *server) routes() []route {
 				return nil
 			},
 		},
-	}
+	}, s.sandboxRoutes()...)
 }
 
 func (s *server) listNodes(*request) ([]contract.Node, error) {

@@ -47,6 +47,8 @@ func (s *server) admit(r *http.Request, route route) (*request, error) {
 		return nil, err
 	case grant.ticket != "" && !route.tickets:
 		return nil, unauthorized("the token of a sign-in link is good only for signing in")
+	case route.preview && !s.offersSandboxes():
+		return nil, noRoute(r)
 	case !grant.Role.includes(route.role):
 		return nil, refuse(http.StatusForbidden, "the role %s may not do this\n  use a token from `hydra dashboard-token --role %s`", grant.Role, route.role)
 	}

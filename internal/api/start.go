@@ -42,6 +42,7 @@ type Started struct {
 var operatorSettings = []string{
 	"model", "escalate", "protocol", "context_window", "test", "suite", "allow_test_change", "trust_exit_code", "path",
 	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve",
+	"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log",
 	"reaper.enabled", "reaper.alpha", "reaper.beta", "reaper.gamma", "reaper.threshold", "reaper.window",
 }
 
@@ -60,7 +61,7 @@ func (r *request) settings(given map[string]string) (*config.Flags, error) {
 
 func (s *server) startRun(r *request, in NewRun) (Started, error) {
 	if !filepath.IsAbs(in.Repo) {
-		return Started{}, refuse(http.StatusBadRequest, "the repository %q is no absolute path\n  give its whole path on the machine that runs `hydra serve`", in.Repo)
+		return Started{}, notAbsolute(in.Repo)
 	}
 	flags, err := r.settings(in.Settings)
 	if err != nil {
@@ -80,6 +81,10 @@ func (s *server) startRun(r *request, in NewRun) (Started, error) {
 		}
 		return s.Runs.Prepare(r.Context(), request)
 	})
+}
+
+func notAbsolute(repo string) error {
+	return refuse(http.StatusBadRequest, "the repository %q is no absolute path\n  give its whole path on the machine that runs `hydra serve`", repo)
 }
 
 func (s *server) readIssue(ctx context.Context, text string) (string, error) {

@@ -19,12 +19,15 @@ import (
 	"hydranet/internal/workspace"
 )
 
-// The states of an app sandbox.
+// AppState is how an app sandbox is doing.
+type AppState string
+
+// The states.
 const (
-	AppStarting = "starting"
-	AppHealthy  = "healthy"
-	AppFailed   = "failed"
-	AppStopped  = "stopped"
+	AppStarting AppState = "starting"
+	AppHealthy  AppState = "healthy"
+	AppFailed   AppState = "failed"
+	AppStopped  AppState = "stopped"
 )
 
 // AppStatus is an app sandbox as its history tells it.
@@ -32,7 +35,7 @@ type AppStatus struct {
 	ID      string    `json:"id"`
 	Repo    string    `json:"repo"`
 	Created time.Time `json:"created"`
-	State   string    `json:"state"`
+	State   AppState  `json:"state"`
 	// Summary is the latest thing that happened.
 	Summary string            `json:"summary"`
 	Checked time.Time         `json:"checked,omitzero"`
@@ -174,7 +177,7 @@ func (s *Service) DescribeApp(app store.Run, e contract.Event, status *AppStatus
 	result := *e.App
 	status.Checked, status.Healthy, status.Kind, status.Command, status.Stage, status.Error = e.Time, result.Healthy, result.Kind, result.Command, result.Stage, result.Error
 	if status.State == "" {
-		status.State = map[bool]string{true: AppHealthy, false: AppFailed}[result.Healthy]
+		status.State = map[bool]AppState{true: AppHealthy, false: AppFailed}[result.Healthy]
 	}
 	if status.State != AppStopped {
 		status.URL, status.DesktopURL = apps.Links(result, apps.Token(s.Home.Key, app.ID))

@@ -6,10 +6,12 @@ import { Boundary } from "./ui/Boundary";
 import { Loading, Notice } from "./ui/Notice";
 import { Toasts } from "./ui/Toasts";
 import { SignIn } from "./views/SignIn";
-import { views } from "./views";
+import { useViews } from "./views";
 
 export function App() {
   const session = useStore((s) => s.session.status);
+  const views = useViews();
+  const allKnown = useStore((s) => s.previews !== undefined);
   const [location] = useLocation();
   useEffect(() => (session === "in" ? watchNodes() : undefined), [session]);
   return (
@@ -27,9 +29,11 @@ export function App() {
                   <Route key={path} path={path} component={View} />
                 ))}
                 <Route>
-                  <Notice icon={Compass} title="There is no such page" page>
-                    <Link href="/">See the runs</Link>
-                  </Notice>
+                  {allKnown && (
+                    <Notice icon={Compass} title="There is no such page" page>
+                      <Link href="/">See the runs</Link>
+                    </Notice>
+                  )}
                 </Route>
               </Switch>
             </Suspense>
@@ -45,6 +49,7 @@ function TopBar() {
   const role = useStore((s) => s.session.role);
   const theme = useStore((s) => s.theme);
   const may = useMay();
+  const views = useViews();
   const [location] = useLocation();
   return (
     <header className="topbar">

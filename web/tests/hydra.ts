@@ -35,8 +35,8 @@ export class Hydra {
   private readonly env;
   private readonly admin;
 
-  constructor(home?: string) {
-    this.env = { ...stage.env, ...(home && { HYDRA_HOME: home }) };
+  constructor(home?: string, variables: Record<string, string> = {}) {
+    this.env = { ...stage.env, ...variables, ...(home && { HYDRA_HOME: home }) };
     this.admin = this.token("admin");
   }
 

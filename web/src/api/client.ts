@@ -1,14 +1,19 @@
 import type {
+  AppStatus,
   Diff,
   Event,
   LongText,
   Message,
   NewFork,
   NewRun,
+  NewSandbox,
+  NewSettings,
   NewSignal,
   Node,
   Problem,
+  Readiness,
   Run,
+  ServerSettings,
   Session,
   Started,
   Status,
@@ -75,6 +80,7 @@ export const post = <T>(path: string, body: unknown) =>
   read<T>(send(path, { method: "POST", body: JSON.stringify(body) }));
 
 const ofRun = (run: string) => `/runs/${encodeURIComponent(run)}`;
+const ofSandbox = (id: string) => `/sandboxes/${encodeURIComponent(id)}`;
 
 export const api = {
   openSession: (token: string) => read<Session>(send("/session", { method: "POST" }, token)),
@@ -88,4 +94,13 @@ export const api = {
   text: (run: string, ref: string) => get<LongText>(`${ofRun(run)}/texts/${ref}`),
   conversation: (run: string, ref: string) => get<Message[]>(`${ofRun(run)}/conversations/${ref}`),
   export: async (run: string) => (await send(`${ofRun(run)}/events?full=true`)).blob(),
+  previews: () => get<string[]>("/previews", { signal: AbortSignal.timeout(10_000) }),
+  settings: () => get<ServerSettings>("/settings"),
+  changeSettings: (request: NewSettings) =>
+    read<ServerSettings>(send("/settings", { method: "PUT", body: JSON.stringify(request) })),
+  sandboxes: () => get<AppStatus[]>("/sandboxes"),
+  sandboxReadiness: () => get<Readiness>("/sandboxes/readiness"),
+  sandbox: (id: string) => get<AppStatus>(ofSandbox(id)),
+  createSandbox: (request: NewSandbox) => post<AppStatus>("/sandboxes", request),
+  deleteSandbox: (id: string) => send(ofSandbox(id), { method: "DELETE" }),
 };

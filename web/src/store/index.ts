@@ -5,6 +5,7 @@ import { store, type State } from "./state";
 
 export type { Lineage, Point, Standing } from "./fold";
 export { watchNodes } from "./nodes";
+export { refreshPreviews } from "./previews";
 export { goLive, pause, play, seek, setSpeed } from "./replay";
 export { openRun, steer } from "./run";
 export { restoreSession, signIn, signOut } from "./session";

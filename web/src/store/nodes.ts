@@ -1,15 +1,16 @@
 import { api, asRefusal } from "../api/client";
+import { refreshPreviews } from "./previews";
 import { signOut } from "./session";
 import { patch, store } from "./state";
 
-/** Keeps `nodes` fresh until it is stopped. On every view, this is also what notices a lost server or an ended token. */
+/** Keeps `nodes` and `previews` fresh until it is stopped. On every view, this is also what notices a lost server or an ended token. */
 export function watchNodes(): () => void {
   let watching = true;
   let timer = 0;
   async function poll() {
     let reachable = true;
     try {
-      store.setState({ nodes: await api.nodes() });
+      await Promise.all([api.nodes().then((nodes) => store.setState({ nodes })), refreshPreviews()]);
     } catch (thrown) {
       const refusal = asRefusal(thrown);
       reachable = !refusal.unreachable;

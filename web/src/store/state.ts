@@ -19,6 +19,8 @@ export interface State {
   };
   /** The cluster as it is now; absent until the first answer. */
   nodes?: Node[];
+  /** The previews that an admin has switched on; absent until the first answer. */
+  previews?: string[];
   /** The attempts and their checkpoints, as of the last event shown. */
   genealogy: Genealogy;
   /** Every event received, where `events[i].seq` is `i + 1`, and how many of them are shown. */

@@ -1,9 +1,9 @@
 import { Lock, Play } from "lucide-react";
-import type { ComponentProps } from "react";
 import { useLocation } from "wouter";
 import { api } from "../api/client";
 import { useLoad, useSubmit } from "../api/hooks";
 import { useMay } from "../store";
+import { Field } from "../ui/Field";
 import { onFields } from "../ui/forms";
 import { Notice, Problem, Spinner } from "../ui/Notice";
 import "../styles/runs.css";
@@ -96,16 +96,6 @@ export default function NewRun() {
         </button>
       </footer>
     </form>
-  );
-}
-
-function Field({ label, hint, ...input }: { label: string; hint?: string } & ComponentProps<"input">) {
-  return (
-    <label>
-      {label}
-      <input autoComplete="off" autoCapitalize="off" spellCheck={false} {...input} />
-      {hint && <small>{hint}</small>}
-    </label>
   );
 }
 

@@ -35,6 +35,8 @@ const looks: Partial<Record<EventType, Look>> = {
   CHECKPOINT_CREATED: { icon: GitCommitHorizontal, tone: "grey", label: "Checkpoint" },
   TEST_PASSED: { icon: CircleCheck, tone: "green", label: "Passed" },
   TEST_FAILED: { icon: CircleX, tone: "red", label: "Failed" },
+  SANDBOX_TEST_PASSED: { icon: CircleCheck, tone: "green", label: "App" },
+  SANDBOX_TEST_FAILED: { icon: CircleX, tone: "red", label: "App" },
   REAPER_FIRED: { icon: Skull, tone: "red", label: "Reaper" },
   AWAITING_APPROVAL: { icon: Hand, tone: "amber", label: "Approval" },
   HUMAN_INPUT: { icon: Megaphone, tone: "amber", label: "Human" },

@@ -1,0 +1,99 @@
+import { Play } from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { api } from "../../api/client";
+import { useLoad, useSubmit } from "../../api/hooks";
+import { useMay } from "../../store";
+import { Field } from "../../ui/Field";
+import { ago, folderName } from "../../ui/format";
+import { onFields } from "../../ui/forms";
+import { Loading, Problem, Spinner } from "../../ui/Notice";
+import { Health } from "./Health";
+import "../../styles/runs.css";
+import "../../styles/sandboxes.css";
+
+export default function Sandboxes() {
+  const { data: all, error } = useLoad(api.sandboxes, 2000);
+  const may = useMay();
+  return (
+    <div className="sheet narrow">
+      <title>Sandboxes · HydraNet</title>
+      <header>
+        <h1>Sandboxes</h1>
+      </header>
+      <p className="faint">
+        Each runs a repository&apos;s app without a network, and follows the edits in its checkout.
+      </p>
+      <Problem error={error} />
+      {all?.length === 0 && <p>There is no sandbox yet.</p>}
+      {all && all.length > 0 && (
+        <ul className="panel runs sandboxes" aria-label="Sandboxes">
+          {all.map((sandbox) => (
+            <li key={sandbox.id}>
+              <Link href={`/sandboxes/${sandbox.id}`}>
+                <Health state={sandbox.state} />
+                <span className="issue">
+                  <b>{folderName(sandbox.repo)}</b>
+                  <span className="faint mono">{sandbox.command ?? sandbox.id}</span>
+                </span>
+                <time className="faint" dateTime={sandbox.created}>
+                  {ago(sandbox.created)}
+                </time>
+              </Link>
+            </li>
+          ))}
+        </ul>
+      )}
+      {may("operator") && <Create />}
+    </div>
+  );
+}
+
+function Create() {
+  const ready = useLoad(api.sandboxReadiness, 5000);
+  const { busy, error, submit } = useSubmit();
+  const [, navigate] = useLocation();
+  if (!ready.data) return ready.error ? <Problem error={ready.error} /> : <Loading what="Asking Docker" />;
+  const { problem, missing_images: missing } = ready.data;
+  if (problem) return <Problem error={new Error(problem)} />;
+  const create = onFields(({ repo = "", port, start, image }) =>
+    submit(async () => {
+      const created = await api.createSandbox({ repo, start, image, port: port ? Number(port) : undefined });
+      navigate(`/sandboxes/${created.id}`);
+    }),
+  );
+  const image = (
+    <Field
+      label="Local image"
+      name="image"
+      className="mono"
+      placeholder="hydra's own"
+      hint="One that the server's Docker holds, with the app's language. A desktop is added if it has none."
+    />
+  );
+  return (
+    <form className="panel fields" onSubmit={create} aria-label="New sandbox">
+      {missing.length > 0 && (
+        <p className="caution" role="status">
+          This version&apos;s image for {missing.join(" and ")} apps is not on the server yet. The first sandbox builds
+          it, which needs a network and takes a few minutes. Or name a local image.
+        </p>
+      )}
+      <Field label="Repository" name="repo" className="mono" placeholder="/path/on/the/server" required />
+      {missing.length > 0 && image}
+      <details>
+        <summary>Start command and more</summary>
+        <div className="columns">
+          <Field label="Start command" name="start" className="mono" placeholder="Detected" />
+          <Field label="Port" name="port" type="number" min={1} max={65535} placeholder="Detected" />
+        </div>
+        {missing.length === 0 && image}
+      </details>
+      <Problem error={error} />
+      <div className="buttons">
+        <button className="primary" disabled={busy}>
+          {busy ? <Spinner /> : <Play />} Create
+        </button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,78 @@
+import AxeBuilder from "@axe-core/playwright";
+import { expect, type Page } from "@playwright/test";
+import { writeFileSync } from "node:fs";
+import { button, Hydra, stage, test } from "./hydra";
+
+// The stage's repository is examples/apps/vite; see e2e/sandboxes_test.go.
+
+const menu = (page: Page) => page.getByRole("navigation", { name: "Views" }).getByRole("link");
+const desktop = (page: Page) => page.getByTitle("The sandbox's desktop").contentFrame().locator("canvas").first();
+
+/** The colour in the middle of what noVNC has drawn, with each channel as on or off, since the picture is lossy. */
+const colour = (page: Page) =>
+  desktop(page).evaluate((canvas: HTMLCanvasElement) => {
+    const pixel = canvas.getContext("2d")?.getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data ?? [];
+    return [...pixel].slice(0, 3).map((channel) => channel > 127);
+  });
+
+async function isAccessible(page: Page) {
+  const { violations } = await new AxeBuilder({ page }).setLegacyMode().exclude("iframe").analyze();
+  expect(violations.filter((v) => v.impact === "serious" || v.impact === "critical")).toEqual([]);
+}
+
+test("an admin switches sandboxes on, and Chromium sees an edit on the desktop", async ({ page, hydra }, info) => {
+  await hydra.open(page, "/sandboxes", "operator");
+  await expect(page.getByText("There is no such page")).toBeVisible();
+  await expect(menu(page)).toHaveText(["Runs", "New run"]);
+  await hydra.open(page, "/settings", "operator");
+  await expect(page.getByText("Only an admin sees the settings")).toBeVisible();
+  await expect(page.locator("body")).not.toContainText(/sandbox/i);
+
+  await hydra.open(page, "/", "admin");
+  await menu(page).getByText("Settings").click();
+  await page.getByRole("switch", { name: "Sandboxes (preview)" }).click();
+  await expect(menu(page)).toHaveText(["Runs", "New run", "Sandboxes", "Settings"]);
+  await isAccessible(page);
+  await page.screenshot({ path: info.outputPath("settings.png") });
+
+  await menu(page).getByText("Sandboxes").click();
+  await page.getByLabel("Repository").fill(stage.repo);
+  await isAccessible(page);
+  await button(page, "Create").click();
+  await expect(page.getByText("Healthy", { exact: true })).toBeVisible({ timeout: 240_000 });
+  await expect.poll(() => colour(page)).toEqual([true, true, false]);
+  await isAccessible(page);
+  await page.screenshot({ path: info.outputPath("desktop.png") });
+
+  writeFileSync(`${stage.repo}/src/greeting.ts`, 'export const greeting = "Edited", colour = "#0000ff";');
+  await expect.poll(() => colour(page)).toEqual([false, false, true]);
+  const opening = page.waitForEvent("popup");
+  await page.getByRole("link", { name: "Open the app" }).click();
+  const app = await opening;
+  await expect(app.getByRole("heading")).toHaveText("Edited");
+  expect(new URL(app.url()).origin).not.toBe(hydra.url);
+  writeFileSync(`${stage.repo}/src/greeting.ts`, 'export const greeting = "Through the proxy", colour = "#0000ff";');
+  await expect(app.getByRole("heading")).toHaveText("Through the proxy");
+  await app.close();
+
+  await button(page, "Delete").click();
+  await expect(page.getByText("There is no sandbox yet.")).toBeVisible();
+  expect(hydra.command("sandbox", "ls", "--json")).toBe("[]");
+});
+
+for (const [variable, value, says, offersForm] of [
+  ["DOCKER_HOST", `unix://${stage.repo}/absent.sock`, "no Docker engine answers", false],
+  ["HYDRA_BASE_IMAGE", "never-built", "image for Node and Python apps is not on the server yet", true],
+] as const) {
+  test(`before the form is filled in, the page says: ${says}`, async ({ page }, info) => {
+    const hydra = await new Hydra(stage.spareHomes.empty, { HYDRA_SANDBOXES: "1", [variable]: value }).serve();
+    try {
+      await hydra.open(page, "/sandboxes", "operator");
+      await expect(page.getByText(says)).toBeVisible();
+      await expect(page.getByLabel("Local image")).toBeVisible({ visible: offersForm });
+      await page.screenshot({ path: info.outputPath("form.png") });
+    } finally {
+      await hydra.stop();
+    }
+  });
+}
