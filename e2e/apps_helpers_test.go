@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"image/png"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/environment"
 	"hydranet/internal/runs"
 	"hydranet/internal/sandbox/sandboxtest"
 	"hydranet/internal/workspace"
@@ -32,18 +34,23 @@ var registryEnv = sync.OnceValue(func() []string {
 })
 
 // desktops builds the images once, and outside the patience of any one command.
-var desktops = sync.OnceValue(func() error {
+var desktops = sync.OnceValues(func() ([]environment.Image, error) {
 	home, err := os.MkdirTemp("", "hydra-images-")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.RemoveAll(home)
-	build := exec.Command(binary, "sandbox", "build", "desktop")
+	build := exec.Command(binary, "sandbox", "build", "desktop", "--json")
 	build.Env = append(os.Environ(), "HYDRA_HOME="+home, "HYDRA_BASE_IMAGE="+appBase())
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, out)
+	var progress strings.Builder
+	build.Stderr = &progress
+	out, err := build.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, &progress)
 	}
-	return nil
+	var built struct{ Images []environment.Image }
+	err = json.Unmarshal(out, &built)
+	return built.Images, err
 })
 
 // appBase has both Node and Python's venv, or is empty where the public images can be had.
@@ -57,7 +64,8 @@ var appBase = sync.OnceValue(func() string {
 // newAppUser has one of examples/apps as its repository, and Docker as its sandbox.
 func newAppUser(t *testing.T, example string, script script) *user {
 	u := newUser(t, "median", script)
-	require.NoError(t, desktops())
+	_, err := desktops()
+	require.NoError(t, err)
 	u.env = append(append(u.env, registryEnv()...), "HYDRA_SANDBOX=docker", "HYDRA_BASE_IMAGE="+appBase())
 	require.NoError(t, os.RemoveAll(u.repo))
 	require.NoError(t, os.CopyFS(u.repo, os.DirFS(filepath.Join("..", "examples", "apps", example))))

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -58,6 +59,20 @@ func TestAPythonServerPassesAndEachFailureNamesItsStage(t *testing.T) {
 	require.Equal(t, "[]\n", u.OK("app", "ls", "--json"))
 }
 
+func TestAValidatedAppCanBeKeptUpInAnImageOfOnesOwn(t *testing.T) {
+	u := newAppUser(t, "python", nil)
+	images, _ := desktops()
+	run := u.Start("app", "run", "--json", "--repo", u.repo, "--keep", "1h", "--offline", "--image", images[1].Name)
+	_, page := fetch(t, (&watcher{process: run}).Next(afterAChange).URL)
+	require.Contains(t, page, "Corner shop")
+	box, err := exec.Command("docker", "inspect", "--format", "{{.HostConfig.NetworkMode}} {{.HostConfig.Memory}} {{.Image}}", u.Sandboxes()[0].ID).Output()
+	require.NoError(t, err)
+	require.Equal(t, "none 2147483648 "+images[1].ID+"\n", string(box))
+	run.Signal(syscall.SIGINT)
+	require.Zero(t, run.Wait().Code)
+	require.Empty(t, u.Sandboxes())
+}
+
 func TestWhatKeepsAnAppFromStartingIsSaidAtOnce(t *testing.T) {
 	u := newUser(t, "median", nil)
 	for remedy, args := range map[string][]string{
@@ -107,6 +122,7 @@ func TestAWatchedViteAppShowsEditsAndNoticesDeletedFiles(t *testing.T) {
 	w.Signal(syscall.SIGINT)
 	require.Zero(t, w.Wait().Code)
 	require.Empty(t, u.Sandboxes())
+	u.RecordFrom("app-watch", filepath.Join(u.home, "apps", started.ID))
 	_, token, _ := strings.Cut(started.URL, "=")
 	require.NotContains(t, filesBelow(t, filepath.Join(u.home, "engine"))+filesBelow(t, filepath.Join(u.home, "apps")), token)
 }
@@ -211,6 +227,7 @@ func TestWatchingStartsBeforeTheFirstEditAndFollowsEachCheckpoint(t *testing.T) 
 		}
 	}
 	require.Equal(t, []string{"started:", "edit", "restarted:port", "edit", "restarted:", "started:"}, story)
+	u.Record("fix-app")
 	u.LeftNothing()
 }
 

@@ -100,5 +100,5 @@ func TestTheVariableOverridesTheSwitchAndNoFixIsGated(t *testing.T) {
 
 func TestSandboxesInChromium(t *testing.T) {
 	u := newAppUser(t, "vite", nil)
-	u.Browse(map[string]any{"spareHomes": keyed{"empty": newSerialUser(t, "median", nil).home}}, "--project=sandboxes", "--output=test-results/sandboxes")
+	u.Browse(map[string]any{"spareHomes": keyed{"empty": newSerialUser(t, "median", nil).home}}, "--project=sandboxes", "--output="+t.TempDir())
 }

@@ -71,7 +71,7 @@ func (a *app) appStartCommand(mode string) *cobra.Command {
 			return err
 		}
 		defer unlock()
-		show := &appView{app: a, run: started, screenshot: cmp.Or(screenshot, started.ScreenshotPath())}
+		show := &appView{app: a, run: started, lasts: mode == contract.AppWatch || own.Keep > 0, screenshot: cmp.Or(screenshot, started.ScreenshotPath())}
 		if err := a.attendApp(cmd.Context(), started, show.event); err != nil {
 			return err
 		}
@@ -122,9 +122,11 @@ type appView struct {
 	*app
 	run        store.Run
 	screenshot string
-	task       contract.Task
-	created    time.Time
-	last       appCheck
+	// lasts is whether the sandbox is still there after a check.
+	lasts   bool
+	task    contract.Task
+	created time.Time
+	last    appCheck
 }
 
 func (v *appView) event(e contract.Event) error {
@@ -164,7 +166,7 @@ func (v *appView) check(e contract.Event) error {
 	if logs := strings.TrimSpace(now.Logs); !now.Healthy && logs != "" {
 		text += "    " + strings.ReplaceAll(sandbox.Clip(logs, 4<<10), "\n", "\n    ") + "\n"
 	}
-	if now.DesktopURL != before.DesktopURL {
+	if now.DesktopURL != before.DesktopURL && (v.lasts || now.Healthy) {
 		text += links(now.AppStatus)
 	}
 	if now.Screenshot != "" {

@@ -9,7 +9,7 @@ export DISPLAY=:0
 aside() { env -i PATH=/usr/bin:/bin HOME="$state" DISPLAY=:0 LANG=C.UTF-8 "$@"; }
 
 # The sandbox is the boundary. Chromium's own would need privileges that it lacks.
-browser="chromium --no-sandbox --test-type --no-first-run --disable-gpu --disable-background-networking --disable-component-update"
+browser="chromium --no-sandbox --test-type --no-first-run --disable-gpu --disable-background-networking --disable-component-update --allow-browser-signin=false"
 
 # within SECONDS COMMAND... waits until a command succeeds.
 within() {

@@ -147,7 +147,7 @@ func TestTheProxyAdmitsOnlyItsTokenAndKeepsItFromTheApp(t *testing.T) {
 	_, seen, _ = get(proxy.URL, "Authorization", "Bearer "+token)
 	require.Equal(t, "/||", seen)
 	_, seen, _ = get(desktop, "Cookie", cookie)
-	require.Regexp(t, `^/vnc\.html\?.*\|\|$`, seen)
+	require.Equal(t, "/vnc.html||", seen)
 
 	other := Token([]byte("key"), "two")
 	for _, refused := range [][]string{

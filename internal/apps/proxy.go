@@ -168,7 +168,7 @@ func (p *Proxy) admitToDesktop(next http.Handler) http.Handler {
 			refuse(w)
 			return
 		}
-		r.URL.Path, r.URL.RawPath = "/"+rest, ""
+		r.URL.Path, r.URL.RawPath, r.URL.RawQuery = "/"+rest, "", ""
 		w.Header().Set("Referrer-Policy", "no-referrer")
 		next.ServeHTTP(w, r)
 	})

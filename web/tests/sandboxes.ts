@@ -20,7 +20,7 @@ async function isAccessible(page: Page) {
   expect(violations.filter((v) => v.impact === "serious" || v.impact === "critical")).toEqual([]);
 }
 
-test("an admin switches sandboxes on, and Chromium sees an edit on the desktop", async ({ page, hydra }, info) => {
+test("an admin switches sandboxes on, and Chromium sees an edit on the desktop", async ({ page, hydra }) => {
   await hydra.open(page, "/sandboxes", "operator");
   await expect(page.getByText("There is no such page")).toBeVisible();
   await expect(menu(page)).toHaveText(["Runs", "New run"]);
@@ -33,7 +33,6 @@ test("an admin switches sandboxes on, and Chromium sees an edit on the desktop",
   await page.getByRole("switch", { name: "Sandboxes (preview)" }).click();
   await expect(menu(page)).toHaveText(["Runs", "New run", "Sandboxes", "Settings"]);
   await isAccessible(page);
-  await page.screenshot({ path: info.outputPath("settings.png") });
 
   await menu(page).getByText("Sandboxes").click();
   await page.getByLabel("Repository").fill(stage.repo);
@@ -42,7 +41,6 @@ test("an admin switches sandboxes on, and Chromium sees an edit on the desktop",
   await expect(page.getByText("Healthy", { exact: true })).toBeVisible({ timeout: 240_000 });
   await expect.poll(() => colour(page)).toEqual([true, true, false]);
   await isAccessible(page);
-  await page.screenshot({ path: info.outputPath("desktop.png") });
 
   writeFileSync(`${stage.repo}/src/greeting.ts`, 'export const greeting = "Edited", colour = "#0000ff";');
   await expect.poll(() => colour(page)).toEqual([false, false, true]);
@@ -64,13 +62,12 @@ for (const [variable, value, says, offersForm] of [
   ["DOCKER_HOST", `unix://${stage.repo}/absent.sock`, "no Docker engine answers", false],
   ["HYDRA_BASE_IMAGE", "never-built", "image for Node and Python apps is not on the server yet", true],
 ] as const) {
-  test(`before the form is filled in, the page says: ${says}`, async ({ page }, info) => {
+  test(`before the form is filled in, the page says: ${says}`, async ({ page }) => {
     const hydra = await new Hydra(stage.spareHomes.empty, { HYDRA_SANDBOXES: "1", [variable]: value }).serve();
     try {
       await hydra.open(page, "/sandboxes", "operator");
       await expect(page.getByText(says)).toBeVisible();
       await expect(page.getByLabel("Local image")).toBeVisible({ visible: offersForm });
-      await page.screenshot({ path: info.outputPath("form.png") });
     } finally {
       await hydra.stop();
     }
