@@ -1,6 +1,7 @@
 // Usage: node produce.mjs REPO IMAGE OUT COMMAND...
 // Runs commands on a repository's HEAD in a Sandcastle sandbox, and writes hydra.sandbox_smoke.v1 to OUT.
 // Sandcastle needs an image whose own command keeps running, and whose user has your id.
+import { Buffer } from "node:buffer";
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
