@@ -100,7 +100,7 @@ func TestTheGateAcceptsEvidenceMadeWithSandcastle(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "produce.mjs"), producer, 0o644))
 	require.NoError(t, os.Symlink(sandboxtest.Tool(t, "node/node_modules"), filepath.Join(dir, "node_modules")))
 	image := exec.Command("docker", "build", "--quiet", "--network", "none", "-")
-	image.Stdin = strings.NewReader(fmt.Sprintf("FROM %s\nUSER %d\nENTRYPOINT [\"tail\", \"-f\", \"/dev/null\"]\n", sandboxtest.Image, os.Getuid()))
+	image.Stdin = strings.NewReader(fmt.Sprintf("FROM %s\nUSER %d\nSTOPSIGNAL SIGKILL\nENTRYPOINT [\"tail\", \"-f\", \"/dev/null\"]\n", sandboxtest.Image, os.Getuid()))
 	id, err := image.Output()
 	require.NoError(t, err)
 

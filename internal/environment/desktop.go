@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 
+	"golang.org/x/sync/errgroup"
+
 	"hydranet/deploy"
 	"hydranet/internal/sandbox"
 )
@@ -76,23 +78,28 @@ func BuildDesktops(ctx context.Context, o Options) ([]Image, error) {
 		return nil, err
 	}
 	defer docker.Close()
-	var images []Image
-	for _, language := range desktopLanguages {
-		_, base, err := preparation{Options: o, project: Project{Language: language}}.image(ctx, docker)
-		if err != nil {
-			return nil, err
-		}
-		id, err := o.withDesktop(ctx, docker, base)
-		if err != nil {
-			return nil, err
-		}
-		held, err := docker.Image(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		images = append(images, Image{desktopName(base), id, held.Labels[labelVersion], held.Labels[labelTools], held.Labels[labelChecksum]})
+	images := make([]Image, len(desktopLanguages))
+	var builds errgroup.Group
+	for i, language := range desktopLanguages {
+		builds.Go(func() (err error) {
+			images[i], err = o.buildDesktop(ctx, docker, language)
+			return err
+		})
 	}
-	return images, nil
+	return images, builds.Wait()
+}
+
+func (o Options) buildDesktop(ctx context.Context, docker *sandbox.Docker, language Language) (Image, error) {
+	_, base, err := preparation{Options: o, project: Project{Language: language}}.image(ctx, docker)
+	if err != nil {
+		return Image{}, err
+	}
+	id, err := o.withDesktop(ctx, docker, base)
+	if err != nil {
+		return Image{}, err
+	}
+	held, err := docker.Image(ctx, id)
+	return Image{desktopName(base), id, held.Labels[labelVersion], held.Labels[labelTools], held.Labels[labelChecksum]}, err
 }
 
 // MissingDesktops lists the languages for which this version's desktop image is not on the engine. Its error says
