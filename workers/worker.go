@@ -43,6 +43,19 @@ var nameBinary = sync.OnceFunc(func() {
 	worker.SetBinaryChecksum("hydra")
 })
 
+// options are those of a worker that has its queue to itself. Its activities end with life.
+func options(life context.Context) worker.Options {
+	return worker.Options{
+		BackgroundActivityContext: life,
+		Interceptors:              []interceptor.WorkerInterceptor{workflows.Interceptor()},
+		// A task that was meant for a worker that has died waits this long.
+		StickyScheduleToStartTimeout: 500 * time.Millisecond,
+		MaxHeartbeatThrottleInterval: time.Second,
+		// The default of a second takes a busy or sleeping machine for a deadlock.
+		DeadlockDetectionTimeout: time.Minute,
+	}
+}
+
 // Start takes a run up where it stands, starting its workflow if need be. The caller holds the run's lock.
 func Start(ctx context.Context, service *runs.Service, run store.Run, role Role) (*Worker, error) {
 	nameBinary()
@@ -63,15 +76,7 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 	}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	queue := contract.WorkflowID(run.ID)
-	w := worker.New(conn.Client, queue, worker.Options{
-		BackgroundActivityContext: life,
-		Interceptors:              []interceptor.WorkerInterceptor{workflows.Interceptor()},
-		// A task that was meant for a worker that has died waits this long.
-		StickyScheduleToStartTimeout: 500 * time.Millisecond,
-		MaxHeartbeatThrottleInterval: time.Second,
-		// The default of a second takes a busy or sleeping machine for a deadlock.
-		DeadlockDetectionTimeout: time.Minute,
-	})
+	w := worker.New(conn.Client, queue, options(life))
 	w.RegisterWorkflowWithOptions(workflows.Fix, workflow.RegisterOptions{Name: contract.FixWorkflow})
 	w.RegisterWorkflowWithOptions(workflows.App, workflow.RegisterOptions{Name: contract.AppWorkflow})
 	session.Register(w)

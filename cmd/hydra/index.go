@@ -67,11 +67,12 @@ func (a *app) bar(verb, unit string) (_ retrieval.Progress, end func()) {
 	const width = 30
 	file, ok := a.stderr.(*os.File)
 	live := ok && term.IsTerminal(int(file.Fd())) && a.getenv("TERM") != "dumb"
-	next, drawn := time.Now().Add(300*time.Millisecond), 0
+	next, drawn, last := time.Now().Add(300*time.Millisecond), 0, -1
 	draw := func(done, total int) {
-		if time.Now().Before(next) {
+		if time.Now().Before(next) || done == last {
 			return
 		}
+		last = done
 		filled := width * done / total
 		line := fmt.Sprintf("%s [%s%s] %d/%d %s", verb, strings.Repeat("#", filled), strings.Repeat("-", width-filled), done, total, unit)
 		if live {

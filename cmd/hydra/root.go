@@ -35,6 +35,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Fix", a.fixCommand(), a.demoCommand(), a.resumeCommand(), a.forkCommand())
+	group("Many at once", a.batchCommand(), a.scheduleCommand())
 	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
 	group("Steer", a.signalCommands()...)
 	group("Explore", a.codeCommands()...)

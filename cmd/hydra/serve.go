@@ -88,6 +88,7 @@ func (a *app) serve(ctx context.Context, listen string, roles []contract.Role) e
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	group.Go(func() error { workers.Host(ctx, service); return server.Close() })
 	group.Go(func() error { return server.Serve(listener) })
+	group.Go(func() error { return workers.RunSchedules(ctx, service) })
 	coordinator := mesh.Coordinator{Home: home, Engine: conn, Logger: a.log(), Refused: func(reason string) { refusals.WithLabelValues(reason).Inc() }}
 	group.Go(func() error {
 		return coordinator.Serve(ctx, func() {

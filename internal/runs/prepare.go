@@ -27,6 +27,8 @@ const MinFreeToStart = 64 << 20
 
 // Request is a run to be.
 type Request struct {
+	// ID is empty for a random one. A run of that id that was never finished is made anew.
+	ID       string
 	Origin   workspace.Origin
 	Issue    string
 	Settings contract.Settings
@@ -46,7 +48,7 @@ func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), 
 		}
 		manifest.Input.Settings.AllowTestChange[i] = path.Clean(allowed)
 	}
-	manifest.Input.Mesh = !req.Local
+	manifest.Input.Mesh, manifest.Input.Run = !req.Local, req.ID
 	return s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
 		err := copyRepository(ctx, &manifest.Origin, run, req.Settings.Paths, req.Progress)
 		manifest.Input.Start = manifest.Origin.Base
@@ -70,7 +72,10 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	s.sweep(ctx)
 	// The engine starts while the repository is copied. An error comes again below.
 	go func() { _, _ = s.Engine(ctx) }()
-	if run, err = s.Home.NewRun(); err != nil {
+	if m.Input.Task.ForkOf != "" {
+		m.Input.Run = ""
+	}
+	if run, err = s.Home.NewRunAs(m.Input.Run); err != nil {
 		return run, nil, err
 	}
 	release, err := run.Lock()

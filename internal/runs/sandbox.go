@@ -103,6 +103,22 @@ func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.O
 	return result, err
 }
 
+// WithExecutor lends the sandboxes that a run would get on this machine, for a private copy that is then thrown away.
+func (s *Service) WithExecutor(ctx context.Context, origin workspace.Origin, settings contract.Settings, use func(*executor.Executor) error) error {
+	quiet := func(string) {}
+	return s.scratch(ctx, func(run store.Run) error {
+		if err := copyRepository(ctx, &origin, run, settings.Paths, quiet); err != nil {
+			return err
+		}
+		e, err := s.site().Start(ctx, run, origin, settings, quiet)
+		if err != nil {
+			return err
+		}
+		defer e.Close()
+		return use(e)
+	})
+}
+
 // BuildImage builds hydra's own image for a language.
 func (s *Service) BuildImage(ctx context.Context, language environment.Language, progress func(string)) (image environment.Image, err error) {
 	err = s.scratch(ctx, func(run store.Run) (err error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -64,9 +65,15 @@ func (h *Home) Run(id string) Run {
 }
 
 // NewRun makes the folder of a new run.
-func (h *Home) NewRun() (Run, error) {
-	run := h.Run(hex.EncodeToString(random(5)))
-	return run, os.MkdirAll(run.Dir, 0o700)
+func (h *Home) NewRun() (Run, error) { return h.NewRunAs("") }
+
+// NewRunAs gives it a certain id, in place of whatever an earlier try has left under that.
+func (h *Home) NewRunAs(id string) (Run, error) {
+	run := h.Run(cmp.Or(id, hex.EncodeToString(random(5))))
+	if _, err := os.Stat(run.manifestPath()); err == nil {
+		return run, fmt.Errorf("there is a run %s already", run.ID)
+	}
+	return run, errors.Join(disk.RemoveAll(run.Dir), os.MkdirAll(run.Dir, 0o700))
 }
 
 // Runs lists the runs, oldest first, and apart from them the folders that have no manifest.

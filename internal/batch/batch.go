@@ -1,0 +1,174 @@
+package batch
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/store"
+)
+
+// format is the version of a batch's files and of a schedule's request.
+const format = 1
+
+// Reference is the value of Request.Grade that grades each task's own reference patch.
+const Reference = "reference"
+
+// Request is what a batch is asked to do. Its paths are absolute, and it holds no secret.
+type Request struct {
+	Version int    `json:"version"`
+	File    string `json:"file"`
+	// Only is a file of the ids to run, and Repos a folder of clones.
+	Only  string `json:"only,omitempty"`
+	Repos string `json:"repos,omitempty"`
+	// Grade is Reference or a file of predictions. No model is called then.
+	Grade string `json:"grade,omitempty"`
+	// Images runs each of SWE-bench's tasks in its published image.
+	Images      bool            `json:"images,omitempty"`
+	Settings    *config.Flags   `json:"settings"`
+	Concurrency int             `json:"concurrency"`
+	Total       contract.Budget `json:"total"`
+	// Out is a folder that also gets the report and the predictions.
+	Out      string `json:"out,omitempty"`
+	Schedule string `json:"schedule,omitempty"`
+}
+
+// Manifest is a batch as it began. Later changes to its files do not reach it.
+type Manifest struct {
+	Version  int       `json:"version"`
+	ID       string    `json:"id"`
+	Created  time.Time `json:"created"`
+	Workflow string    `json:"workflow"`
+	Request  Request   `json:"request"`
+	Tasks    []Task    `json:"tasks"`
+	// Patches are the predictions to grade, by task.
+	Patches map[string]string `json:"patches,omitempty"`
+	// Missed counts the times that its schedule has not started one, so far.
+	Missed int `json:"missed,omitempty"`
+	// Problem says why a scheduled batch has no tasks.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Batch is a batch's folder.
+type Batch struct {
+	Manifest
+	Dir  string
+	home *store.Home
+}
+
+// Read checks a request, and reads its files.
+func Read(request Request) (m Manifest, err error) {
+	if request.Version > format {
+		return m, fmt.Errorf("the request has format %d, and this hydra reads up to %d\n  upgrade hydra", request.Version, format)
+	}
+	request.Version = format
+	m = Manifest{Version: format, Created: time.Now().UTC(), Request: request}
+	if m.Tasks, err = ReadTasks(request.File); err == nil && request.Only != "" {
+		m.Tasks, err = Select(m.Tasks, request.Only)
+	}
+	if err == nil && request.Grade != "" && request.Grade != Reference {
+		m.Patches, err = readPredictions(request.Grade)
+	}
+	if info, missing := os.Stat(request.Repos); err == nil && request.Repos != "" && (missing != nil || !info.IsDir()) {
+		err = fmt.Errorf("--repos %s is not a folder\n  name the one that holds a clone of each project", request.Repos)
+	}
+	return m, err
+}
+
+// Same reports whether two batches were asked for the same work. Concurrency is fixed once one has begun, like the rest.
+func (m Manifest) Same(other Manifest) bool {
+	essence := func(m Manifest) string {
+		text, _ := json.Marshal([]any{m.Request, m.Tasks, m.Patches})
+		return string(text)
+	}
+	return essence(m) == essence(other)
+}
+
+// IDOf derives an id, so that a step which is done again makes the same batch or run.
+func IDOf(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", fmt.Sprintln(parts...))))[:10]
+}
+
+func dirOf(home *store.Home, id string) string { return filepath.Join(home.Dir, "batches", id) }
+
+// Create records a batch.
+func Create(home *store.Home, m Manifest) (*Batch, error) {
+	b := &Batch{m, dirOf(home, m.ID), home}
+	return b, b.write("batch.json", m)
+}
+
+// Open reads the batch with this exact id.
+func Open(home *store.Home, id string) (*Batch, error) {
+	b := &Batch{Dir: dirOf(home, id), home: home}
+	return b, store.ReadVersioned(b.Path("batch.json"), &b.Manifest)
+}
+
+// All lists a home's batches, oldest first.
+func All(home *store.Home) ([]*Batch, error) {
+	entries, _ := os.ReadDir(dirOf(home, ""))
+	var all []*Batch
+	for _, entry := range entries {
+		b, err := Open(home, entry.Name())
+		if errors.Is(err, fs.ErrNotExist) || !entry.IsDir() {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		all = append(all, b)
+	}
+	slices.SortFunc(all, func(a, b *Batch) int { return a.Created.Compare(b.Created) })
+	return all, nil
+}
+
+// Find returns the batch that a unique prefix, or "last", names.
+func Find(home *store.Home, name string) (*Batch, error) {
+	all, err := All(home)
+	if err != nil {
+		return nil, err
+	}
+	if name == "last" && len(all) > 0 {
+		return all[len(all)-1], nil
+	}
+	if all = slices.DeleteFunc(all, func(b *Batch) bool { return name == "" || !strings.HasPrefix(b.ID, name) }); len(all) != 1 {
+		return nil, fmt.Errorf("%q names %d batches\n  `hydra batch list` shows their ids", name, len(all))
+	}
+	return all[0], nil
+}
+
+// Path returns one of the batch's files.
+func (b *Batch) Path(name string) string { return filepath.Join(b.Dir, name) }
+
+// Lock makes this process the batch's only worker. store.ErrBusy means that another is.
+func (b *Batch) Lock() (unlock func(), err error) { return store.Lock(b.Path("worker.lock")) }
+
+// Closed reports whether the batch has ended.
+func (b *Batch) Closed() bool {
+	_, err := os.Stat(b.Path(reportFile))
+	return err == nil
+}
+
+// Plan is what its workflow needs.
+func (b *Batch) Plan() contract.BatchPlan {
+	return contract.BatchPlan{Batch: b.ID, Tasks: len(b.Tasks), Concurrency: b.Request.Concurrency, Total: b.Request.Total, Unattended: b.Request.Schedule != ""}
+}
+
+// RunOf is the run that a task has, or will have.
+func (b *Batch) RunOf(task int) store.Run { return b.home.Run(IDOf(b.ID, task)) }
+
+func (b *Batch) write(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return disk.Write(b.Path(name), append(data, '\n'))
+}

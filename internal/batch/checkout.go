@@ -1,0 +1,83 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"hydranet/internal/workspace"
+)
+
+// withCheckout lends a task's files. A folder without a commit is used as it is, as `hydra fix` would.
+func (b *Batch) withCheckout(ctx context.Context, task Task, getenv func(string) string, use func(workspace.Origin) error) error {
+	if task.Commit == "" && !isURL(task.Repo) {
+		origin, err := workspace.Inspect(ctx, task.Repo)
+		if err != nil {
+			return invalid{err}
+		}
+		return use(origin)
+	}
+	source, commit, err := b.source(ctx, task, getenv)
+	if err != nil {
+		return err
+	}
+	// The path is the same every night, since installed dependencies are cached by it.
+	dir := filepath.Join(b.home.Cache("checkouts"), path.Base(strings.TrimSuffix(task.Repo, ".git"))+"-"+IDOf(source, commit))
+	return alone(ctx, dir, func() error { return workspace.Lend(ctx, source, commit, dir, use) })
+}
+
+// source finds a repository on this machine that has the task's commit, and fetches one if it must.
+func (b *Batch) source(ctx context.Context, task Task, getenv func(string) string) (dir, commit string, err error) {
+	wanted, url := cmp.Or(task.Commit, "HEAD"), task.Repo
+	switch {
+	case task.Hidden == nil && !isURL(task.Repo), filepath.IsAbs(task.Repo):
+		if commit, err = workspace.Resolve(ctx, task.Repo, wanted); err != nil {
+			err = invalid{err}
+		}
+		return task.Repo, commit, err
+	case b.Request.Repos != "" && task.Hidden != nil:
+		return findClone(ctx, b.Request.Repos, task)
+	case !isURL(task.Repo):
+		url = strings.TrimSuffix(cmp.Or(getenv("GITHUB_SERVER_URL"), "https://github.com"), "/") + "/" + task.Repo
+	}
+	dir = filepath.Join(b.home.Cache("mirrors"), IDOf(url))
+	if err := alone(ctx, dir, func() error { return workspace.Mirror(ctx, url, wanted, dir) }); err != nil {
+		return "", "", fmt.Errorf("cannot fetch %s: %w\n  check the address and the network, or pass --repos with a folder of clones", task.Repo, err)
+	}
+	commit, err = workspace.Resolve(ctx, dir, wanted)
+	return dir, commit, err
+}
+
+// findClone goes by the project's name and the commit, so a fork will do.
+func findClone(ctx context.Context, repos string, task Task) (dir, commit string, err error) {
+	name := path.Base(task.Repo)
+	for _, pattern := range []string{task.Repo, name, "*[+_]" + name, "*[+_]" + name + "/repo", name + ".git", "*/" + name} {
+		found, _ := filepath.Glob(filepath.Join(strings.NewReplacer("[", `\[`, "*", `\*`, "?", `\?`).Replace(repos), pattern))
+		for _, dir := range found {
+			if commit, err := workspace.Resolve(ctx, dir, task.Commit); err == nil {
+				return dir, commit, nil
+			}
+		}
+	}
+	return "", "", fmt.Errorf("%s has no clone of %s with the commit %.12s\n  clone it there, as %s", repos, task.Repo, task.Commit, name)
+}
+
+// alone keeps other tasks, of any batch, away from a folder.
+func alone(ctx context.Context, dir string, do func() error) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(dir + ".lock")
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return err
+	}
+	return do()
+}

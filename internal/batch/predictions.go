@@ -1,0 +1,54 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// prediction is a line of the file that SWE-bench's harness takes.
+type prediction struct {
+	ID    string `json:"instance_id"`
+	Model string `json:"model_name_or_path"`
+	Patch string `json:"model_patch"`
+}
+
+// readPredictions also takes the harness's other form, one object by id.
+func readPredictions(path string) (map[string]string, error) {
+	all, numbers, err := records(path)
+	patches := map[string]string{}
+	for i, record := range all {
+		var one prediction
+		var byID map[string]prediction
+		if json.Unmarshal(record, &one) == nil && one.ID != "" {
+			patches[one.ID] = one.Patch
+		} else if json.Unmarshal(record, &byID) != nil {
+			return nil, fmt.Errorf("line %d of %s is no prediction\n"+`  write each as {"instance_id": "...", "model_patch": "..."}`, numbers[i], path)
+		}
+		for id, each := range byID {
+			patches[id] = each.Patch
+		}
+	}
+	return patches, err
+}
+
+// predictions has a line for every task that had a run. One without a patch counts as empty.
+func (b *Batch) predictions(results []Result) ([]byte, error) {
+	var out bytes.Buffer
+	for _, result := range results {
+		if result.Run == "" {
+			continue
+		}
+		patch, err := os.ReadFile(b.home.Run(result.Run).PatchPath())
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if err := json.NewEncoder(&out).Encode(prediction{result.ID, "hydranet/" + result.Model, string(patch)}); err != nil {
+			return nil, err
+		}
+	}
+	return out.Bytes(), nil
+}

@@ -1,0 +1,240 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/store"
+)
+
+const (
+	reportFile      = "report.json"
+	predictionsFile = "predictions.jsonl"
+)
+
+// Status is how a task ended.
+type Status string
+
+// Only Resolved and Unresolved say anything about a fix.
+const (
+	Resolved   Status = "resolved"
+	Unresolved Status = "unresolved"
+	// Environment means that the task's tests cannot run here, or not as the task says that they should.
+	Environment Status = "environment"
+	Invalid     Status = "invalid"
+	// NotRun is a task that the batch's budget or its end did not reach, or cut short.
+	NotRun  Status = "not_run"
+	Pending Status = "pending"
+)
+
+// Statuses lists them as a report does.
+var Statuses = []Status{Resolved, Unresolved, Environment, Invalid, NotRun, Pending}
+
+// Result is a task's line in a report.
+type Result struct {
+	ID      string           `json:"id"`
+	Run     string           `json:"run"`
+	Verdict contract.Verdict `json:"verdict"`
+	Status  Status           `json:"status"`
+	Reason  string           `json:"reason,omitempty"`
+	Model   string           `json:"model,omitempty"`
+	Firings int              `json:"reaper_firings"`
+	Spent   contract.Spend   `json:"spent"`
+	// Ignored counts the task's PASS_TO_PASS tests that its reference patch does not pass here either.
+	Ignored int `json:"ignored_tests,omitempty"`
+}
+
+// Summary is a batch's line in a list.
+type Summary struct {
+	Version  int       `json:"version"`
+	Batch    string    `json:"batch"`
+	File     string    `json:"file"`
+	Schedule string    `json:"schedule,omitempty"`
+	Created  time.Time `json:"created"`
+	Complete bool      `json:"complete"`
+	Problem  string    `json:"problem,omitempty"`
+	// Graded names the patches that were graded in place of runs.
+	Graded string         `json:"graded,omitempty"`
+	Counts map[Status]int `json:"counts"`
+	Spent  contract.Spend `json:"spent"`
+	// Missed counts the times that the schedule started no batch, since the one before.
+	Missed     int         `json:"missed,omitempty"`
+	Comparison *Comparison `json:"comparison,omitempty"`
+}
+
+// Report is a batch as it stands.
+type Report struct {
+	Summary
+	Tasks       []Result `json:"tasks"`
+	Predictions string   `json:"predictions,omitempty"`
+}
+
+// Comparison sets a batch against the one before. A task that either could not judge is neither fixed nor regressed.
+type Comparison struct {
+	Previous  string   `json:"previous"`
+	Fixed     []string `json:"fixed"`
+	Regressed []string `json:"regressed"`
+	// Cost and Tokens are this batch's less that one's.
+	Cost   float64 `json:"cost_usd"`
+	Tokens int     `json:"tokens"`
+}
+
+func resultFile(task int) string { return fmt.Sprintf("results/%d.json", task) }
+
+// Result returns a task's result, and whether it has one.
+func (b *Batch) Result(task int) (result Result, has bool, err error) {
+	if err = store.ReadVersioned(b.Path(resultFile(task)), &result); errors.Is(err, fs.ErrNotExist) {
+		return Result{ID: b.Tasks[task].ID, Status: Pending}, false, nil
+	}
+	return result, err == nil, err
+}
+
+func (b *Batch) record(task int, result Result) error {
+	result.ID = b.Tasks[task].ID
+	return b.write(resultFile(task), result)
+}
+
+// Finished counts the tasks that have a result.
+func (b *Batch) Finished() int {
+	entries, _ := os.ReadDir(b.Path("results"))
+	return len(slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] == '.' }))
+}
+
+// Report reads the batch's results so far.
+func (b *Batch) Report() (r Report, err error) {
+	if b.Closed() {
+		err = store.ReadVersioned(b.Path(reportFile), &r)
+		return r, err
+	}
+	r = Report{Tasks: []Result{}, Summary: Summary{
+		Version: format, Batch: b.ID, File: b.Request.File, Schedule: b.Request.Schedule, Created: b.Created, Problem: b.Problem, Graded: b.Request.Grade,
+	}}
+	for task := range b.Tasks {
+		result, _, err := b.Result(task)
+		if err != nil {
+			return r, err
+		}
+		r.Tasks = append(r.Tasks, result)
+	}
+	r.total()
+	return r, nil
+}
+
+func (r *Report) total() {
+	r.Counts, r.Spent = map[Status]int{}, contract.Spend{}
+	for _, result := range r.Tasks {
+		r.Counts[result.Status]++
+		r.Spent = r.Spent.Plus(result.Spent)
+	}
+}
+
+// Close writes the report and the predictions. why explains the tasks that have no result.
+func (b *Batch) Close(why string) error {
+	if b.Closed() {
+		return nil
+	}
+	r, err := b.Report()
+	if err != nil {
+		return err
+	}
+	for i := range r.Tasks {
+		if r.Tasks[i].Status == Pending {
+			r.Tasks[i].Status, r.Tasks[i].Reason = NotRun, why
+		}
+	}
+	r.total()
+	if err := b.compare(&r); err != nil {
+		return err
+	}
+	predictions, err := b.predictions(r.Tasks)
+	if err != nil {
+		return err
+	}
+	if r.Complete = true; len(predictions) > 0 {
+		r.Predictions = b.Path(predictionsFile)
+		if err := os.WriteFile(r.Predictions, predictions, 0o600); err != nil {
+			return err
+		}
+	}
+	if b.Request.Out != "" {
+		if err := b.export(r, predictions); err != nil {
+			r.Problem = fmt.Sprintf("the report was not copied to --out: %v", err)
+		}
+	}
+	return b.write(reportFile, r)
+}
+
+func (b *Batch) export(r Report, predictions []byte) error {
+	out := &Batch{Dir: b.Request.Out}
+	if r.Schedule != "" {
+		out.Dir = filepath.Join(out.Dir, r.Created.Format("2006-01-02T150405Z"))
+	}
+	if err := out.write(reportFile, r); err != nil || len(predictions) == 0 {
+		return err
+	}
+	return os.WriteFile(out.Path(predictionsFile), predictions, 0o644)
+}
+
+// compare finds the last batch of the same schedule, or without one of the same tasks.
+func (b *Batch) compare(r *Report) error {
+	all, err := All(b.home)
+	if err != nil {
+		return err
+	}
+	r.Missed = b.Missed
+	counted := false
+	for _, other := range slices.Backward(all) {
+		mine, theirs := b.Request, other.Request
+		if !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
+			mine.Schedule == "" && (theirs.File != mine.File || theirs.Only != mine.Only || theirs.Grade != mine.Grade) {
+			continue
+		}
+		if !counted && other.Missed <= b.Missed { // a schedule that was made anew counts from zero
+			r.Missed -= other.Missed
+		}
+		if counted = true; other.Closed() && other.Problem == "" {
+			before, err := other.Report()
+			r.Comparison = Compare(before, *r)
+			return err
+		}
+	}
+	return nil
+}
+
+// Compare says what changed from one report to the next.
+func Compare(before, now Report) *Comparison {
+	c := &Comparison{Previous: before.Batch, Fixed: []string{}, Regressed: []string{}, Cost: now.Spent.Cost - before.Spent.Cost, Tokens: now.Spent.Tokens - before.Spent.Tokens}
+	was := map[string]Status{}
+	for _, result := range before.Tasks {
+		was[result.ID] = result.Status
+	}
+	for _, result := range now.Tasks {
+		switch [2]Status{was[result.ID], result.Status} {
+		case [2]Status{Unresolved, Resolved}:
+			c.Fixed = append(c.Fixed, result.ID)
+		case [2]Status{Resolved, Unresolved}:
+			c.Regressed = append(c.Regressed, result.ID)
+		}
+	}
+	return c
+}
+
+// Summaries lists a home's batches, newest first.
+func Summaries(home *store.Home) ([]Summary, error) {
+	all, err := All(home)
+	listed := []Summary{}
+	for _, b := range slices.Backward(all) {
+		report, err := b.Report()
+		if err != nil {
+			return nil, err
+		}
+		listed = append(listed, report.Summary)
+	}
+	return listed, err
+}

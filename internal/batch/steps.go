@@ -1,0 +1,215 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/executor"
+	"hydranet/internal/mesh"
+	"hydranet/internal/model"
+	"hydranet/internal/runs"
+	"hydranet/internal/secret"
+	"hydranet/internal/store"
+	"hydranet/internal/workspace"
+)
+
+// invalid marks a fault of the task's line, as against one of its environment.
+type invalid struct{ error }
+
+func (i invalid) Unwrap() error { return i.error }
+
+// preparation is what Prepare keeps for Grade.
+type preparation struct {
+	Ignored []string `json:"ignored_tests,omitempty"`
+	// Capped says that the batch's total left the task less than its own budget.
+	Capped bool `json:"capped,omitempty"`
+}
+
+func preparationFile(task int) string { return fmt.Sprintf("prepared/%d.json", task) }
+
+// Check finds what would fail every task, before any has begun. With nodesToo, a cluster's runs must not have to wait.
+func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool) error {
+	settings, err := config.Load(config.Sources{Home: service.Home.Dir, Getenv: service.Getenv, Flags: r.Settings})
+	if err != nil || r.Grade != "" {
+		return err
+	}
+	settings.Budget.Cost = max(settings.Budget.Cost, r.Total.Cost)
+	if !mesh.Serving(service.Home) || r.Images {
+		_, err = agent.Choose(ctx, settings, service.Getenv)
+		return err
+	}
+	if why, _ := mesh.Shortage(service.Home, contract.RoleInference); nodesToo && why != "" {
+		return fmt.Errorf("its runs would wait for an inference node: %s", why)
+	}
+	return config.SettleCost(&settings)
+}
+
+// Prepare makes a task's run, unless it has one. A task that cannot have one gets its result instead. An error says
+// nothing against the task: the provider is down, the disk is full, or ctx has ended.
+func (b *Batch) Prepare(ctx context.Context, service *runs.Service, task int, share contract.Budget) (*contract.FixInput, error) {
+	if manifest, err := b.RunOf(task).Manifest(); err == nil {
+		return &manifest.Input, nil
+	}
+	if _, has, err := b.Result(task); has || err != nil {
+		return nil, err
+	}
+	if err := b.prepare(ctx, service, task, share); err != nil {
+		return nil, b.blame(ctx, service, task, Result{}, err)
+	}
+	if b.Request.Grade != "" {
+		return nil, nil
+	}
+	manifest, err := b.RunOf(task).Manifest()
+	return &manifest.Input, err
+}
+
+// blame records a failure against a task, or returns it if the next task would meet it too.
+func (b *Batch) blame(ctx context.Context, service *runs.Service, task int, result Result, err error) error {
+	if ctx.Err() != nil || model.KindOf(err) != "" || disk.IsFull(err) || errors.Is(err, executor.ErrSandbox) {
+		return err
+	}
+	if result.Status, result.Reason = Environment, secret.Redactor(service.Getenv)(err.Error()); errors.As(err, &invalid{}) {
+		result.Status = Invalid
+	}
+	return b.record(task, result)
+}
+
+func (b *Batch) prepare(ctx context.Context, service *runs.Service, task int, share contract.Budget) error {
+	t := b.Tasks[task]
+	if t.Problem != "" {
+		return invalid{errors.New(t.Problem)}
+	}
+	if b.Request.Grade != "" && t.Hidden == nil {
+		return invalid{errors.New("--grade needs tasks in SWE-bench's format, whose hidden tests can judge a patch")}
+	}
+	return b.withSettings(ctx, service, t, func(origin workspace.Origin, settings contract.Settings) (err error) {
+		var kept preparation
+		if t.Hidden != nil {
+			err = examine(ctx, service, origin, settings, t, func(x *examination) (err error) { kept.Ignored, err = x.calibrate(ctx); return err })
+		}
+		if err != nil {
+			return err
+		}
+		kept.Capped = limit(&settings.Budget, share)
+		if err := b.write(preparationFile(task), kept); err != nil || b.Request.Grade != "" {
+			return err
+		}
+		_, unlock, err := service.Prepare(ctx, runs.Request{
+			ID: b.RunOf(task).ID, Origin: origin, Issue: t.Issue, Settings: settings, Local: b.Request.Images, Progress: func(string) {},
+		})
+		if err == nil {
+			unlock()
+		}
+		return err
+	})
+}
+
+// limit lowers a run's budget to its share of the total, and reports whether that took anything away.
+func limit(own *contract.Budget, share contract.Budget) bool {
+	before := *own
+	if share.Tokens > 0 {
+		own.Tokens = min(own.Tokens, share.Tokens)
+	}
+	if share.Cost > 0 {
+		own.Cost = min(cmp.Or(own.Cost, share.Cost), share.Cost)
+	}
+	if share.Time > 0 {
+		own.Time = min(own.Time, share.Time)
+	}
+	return *own != before
+}
+
+// withSettings lends a task's checkout with its settings: the line's own, over those of the batch's command line.
+func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task, use func(workspace.Origin, contract.Settings) error) error {
+	return b.withCheckout(ctx, t, service.Getenv, func(origin workspace.Origin) error {
+		settings, err := config.Load(config.Sources{Home: b.home.Dir, Repo: origin.Root, Getenv: service.Getenv, Flags: b.Request.Settings, Warn: func(string) {}})
+		own, ownErr := config.Given(t.Settings)
+		if err = errors.Join(err, ownErr); err == nil {
+			err = own.Apply(&settings)
+		}
+		if err != nil {
+			return invalid{err}
+		}
+		// Nobody waits on a batch, and its tasks may share a checkout.
+		settings.Approve, settings.Apply = contract.ApproveNone, false
+		if b.Request.Images && t.Hidden != nil && t.Settings["image"] == "" {
+			settings.Sandbox, settings.Setup = "", cmp.Or(t.Settings["setup"], restoreBuilt)
+			if settings.Image, err = adaptImage(ctx, t.ID, settings.Offline); err != nil {
+				return err
+			}
+		}
+		return use(origin, settings)
+	})
+}
+
+func examine(ctx context.Context, service *runs.Service, origin workspace.Origin, settings contract.Settings, t Task, use func(*examination) error) error {
+	settings.Warm, settings.Paths = 0, nil
+	return service.WithExecutor(ctx, origin, settings, func(e *executor.Executor) error {
+		x, err := newExamination(ctx, e, settings, *t.Hidden)
+		if err != nil {
+			return err
+		}
+		return use(x)
+	})
+}
+
+// Grade gives a task its result, unless it has one, and returns what the task has used.
+// problem says why its run could not be seen to its end, if it could not.
+func (b *Batch) Grade(ctx context.Context, service *runs.Service, task int, problem string) (contract.Spend, error) {
+	result, has, err := b.Result(task)
+	if has || err != nil {
+		return result.Spent, err
+	}
+	t, patch, ending, why := b.Tasks[task], b.Patches[b.Tasks[task].ID], contract.EndedFixed, ""
+	if report, err := service.Report(ctx, b.RunOf(task)); err == nil {
+		result = Result{Run: report.Run, Verdict: report.Verdict, Reason: report.Reason, Model: report.Model, Firings: report.Firings, Spent: report.Spent}
+		if report.Proof != nil && len(report.Proof.Reasons) > 0 {
+			result.Reason = cmp.Or(result.Reason, report.Proof.Reasons[0])
+		}
+		raw, _ := os.ReadFile(report.Patch)
+		patch, ending, why = string(raw), report.Ending, report.Reason
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return result.Spent, err
+	} else if b.Request.Grade == Reference && t.Hidden != nil {
+		patch = t.Hidden.Reference
+	}
+	var kept preparation
+	_ = store.ReadVersioned(b.Path(preparationFile(task)), &kept)
+	resolved := result.Verdict == contract.Verified
+	switch {
+	case problem != "":
+		return result.Spent, b.blame(ctx, service, task, result, errors.New(problem))
+	case ending == contract.EndedUnusable:
+		return result.Spent, b.blame(ctx, service, task, result, errors.New(result.Reason))
+	case t.Hidden != nil:
+		err := b.withSettings(ctx, service, t, func(origin workspace.Origin, settings contract.Settings) error {
+			return examine(ctx, service, origin, settings, t, func(x *examination) (err error) {
+				result.Reason, err = x.grade(ctx, patch, kept.Ignored)
+				return err
+			})
+		})
+		if err != nil {
+			return result.Spent, b.blame(ctx, service, task, result, err)
+		}
+		resolved, result.Ignored = result.Reason == "", len(kept.Ignored)
+	}
+	switch result.Status = Unresolved; {
+	case resolved:
+		result.Status, result.Reason = Resolved, ""
+	case kept.Capped && sharedBudget.MatchString(why):
+		result.Status, result.Reason = NotRun, "the batch's total budget cut it short"
+	}
+	return result.Spent, b.record(task, result)
+}
+
+// sharedBudget matches the ending of a run whose budget was one that the batch's total bounds.
+var sharedBudget = regexp.MustCompile(`budget of (tokens|cost|time)`)

@@ -1,0 +1,235 @@
+// Package batch runs a file of tasks: it reads them, gives each a checkout, grades what a run hands back by the task's
+// own tests, and reports on the whole.
+package batch
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hydranet/internal/config"
+)
+
+// Task is one line of a task file.
+type Task struct {
+	ID string `json:"id"`
+	// Repo is a folder, a git URL, or in SWE-bench's format OWNER/NAME on GitHub.
+	Repo   string `json:"repo,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	Issue  string `json:"issue,omitempty"`
+	// Settings are those that the line sets, by their keys.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Hidden is set in SWE-bench's format. No run is given any of it.
+	Hidden *Hidden `json:"hidden,omitempty"`
+	// Problem says why the line is no task.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Hidden is how a task is graded.
+type Hidden struct {
+	Reference  string   `json:"patch,omitempty"`
+	TestPatch  string   `json:"test_patch"`
+	FailToPass []string `json:"fail_to_pass"`
+	PassToPass []string `json:"pass_to_pass"`
+}
+
+// line has the fields of both formats. SWE-bench's others, such as hints_text, are never read.
+type line struct {
+	ID     word   `json:"id"`
+	Repo   string `json:"repo"`
+	Commit string `json:"commit"`
+	Issue  string `json:"issue"`
+
+	Test  string `json:"test"`
+	Suite string `json:"suite"`
+	Setup string `json:"setup"`
+	Build string `json:"build"`
+	Image string `json:"image"`
+
+	InstanceID string `json:"instance_id"`
+	BaseCommit string `json:"base_commit"`
+	Statement  string `json:"problem_statement"`
+	Patch      string `json:"patch"`
+	TestPatch  string `json:"test_patch"`
+	FailToPass names  `json:"FAIL_TO_PASS"`
+	PassToPass names  `json:"PASS_TO_PASS"`
+}
+
+// word is a string or a number.
+type word string
+
+func (w *word) UnmarshalJSON(data []byte) error {
+	var number json.Number
+	if json.Unmarshal(data, (*string)(w)) == nil {
+		return nil
+	}
+	err := json.Unmarshal(data, &number)
+	*w = word(number)
+	return err
+}
+
+// names is a list, or as SWE-bench publishes it a list inside a string.
+type names []string
+
+func (n *names) UnmarshalJSON(data []byte) error {
+	var inner string
+	if json.Unmarshal(data, &inner) == nil && inner != "" {
+		data = []byte(inner)
+	}
+	return json.Unmarshal(data, (*[]string)(n))
+}
+
+// records returns the objects of a file of JSON lines, or of one JSON list, each with its number.
+func records(path string) (all []json.RawMessage, numbers []int, err error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w\n  name a file with a JSON object on each line", err)
+	}
+	text, err := config.DecodeText(raw)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if json.Unmarshal([]byte(text), &all) == nil {
+		for i := range all {
+			numbers = append(numbers, i+1)
+		}
+		return all, numbers, nil
+	}
+	var whole bytes.Buffer
+	if json.Compact(&whole, []byte(text)) == nil {
+		return []json.RawMessage{whole.Bytes()}, []int{1}, nil
+	}
+	all = nil
+	for i, each := range strings.Split(text, "\n") {
+		if each = strings.TrimSpace(strings.TrimPrefix(each, "\ufeff")); each != "" {
+			all, numbers = append(all, json.RawMessage(each)), append(numbers, i+1)
+		}
+	}
+	return all, numbers, nil
+}
+
+// ReadTasks reads a task file. A bad line is a task with a Problem, so that it stops no other.
+func ReadTasks(path string) ([]Task, error) {
+	all, numbers, err := records(path)
+	if err != nil {
+		return nil, err
+	}
+	var tasks []Task
+	seen, sound := map[string]bool{}, false
+	for i, record := range all {
+		task, err := parse(record, filepath.Dir(path))
+		if task.ID = cmp.Or(task.ID, fmt.Sprint("line-", numbers[i])); seen[task.ID] {
+			task.ID, err = fmt.Sprintf("%s (line %d)", task.ID, numbers[i]), errors.New("an earlier task has this id\n  give each its own")
+		}
+		if seen[task.ID] = true; err != nil {
+			task = Task{ID: task.ID, Problem: fmt.Sprintf("line %d: %v", numbers[i], err)}
+		}
+		tasks, sound = append(tasks, task), sound || err == nil
+	}
+	if len(tasks) == 0 {
+		return nil, fmt.Errorf("%s holds no task\n  %s", path, formats)
+	} else if !sound {
+		return nil, fmt.Errorf("%s holds no task that can be read; %s", path, tasks[0].Problem)
+	}
+	return tasks, nil
+}
+
+const formats = `write each as one line, {"id": "...", "repo": "DIR", "issue": "TEXT", "test": "CMD"}, or as SWE-bench does`
+
+func parse(record []byte, dir string) (Task, error) {
+	var l line
+	err := json.Unmarshal(record, &l)
+	task := Task{
+		ID: strings.TrimSpace(cmp.Or(l.InstanceID, string(l.ID))), Repo: strings.TrimSpace(l.Repo), Commit: cmp.Or(l.BaseCommit, l.Commit),
+		Issue: strings.TrimSpace(cmp.Or(l.Statement, l.Issue)), Settings: map[string]string{},
+	}
+	for key, value := range map[string]string{"test": l.Test, "suite": l.Suite, "setup": l.Setup, "build": l.Build, "image": l.Image} {
+		if value != "" {
+			task.Settings[key] = value
+		}
+	}
+	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && wrong.Field != "" {
+		return task, fmt.Errorf("%q cannot be a JSON %s\n  %s", wrong.Field, wrong.Value, formats)
+	}
+	switch {
+	case err != nil:
+		return task, fmt.Errorf("it is not a JSON object\n  %s", formats)
+	case task.Repo == "" || task.Issue == "":
+		return task, fmt.Errorf("it lacks a repo or an issue\n  %s", formats)
+	case l.InstanceID == "":
+		return plain(task, record, dir)
+	case l.BaseCommit == "" || l.TestPatch == "" || len(l.FailToPass) == 0:
+		return task, errors.New("it lacks base_commit, test_patch or FAIL_TO_PASS\n  use the data set's lines whole")
+	}
+	task.Hidden = &Hidden{Reference: l.Patch, TestPatch: l.TestPatch, FailToPass: l.FailToPass, PassToPass: l.PassToPass}
+	return task, nil
+}
+
+var plainKeys = []string{"id", "repo", "commit", "issue", "test", "suite", "setup", "build", "image"}
+
+// plain reads paths from the task file's own folder. A mistyped key is refused: a run without its test would be graded on another.
+func plain(task Task, record []byte, dir string) (Task, error) {
+	var keys map[string]json.RawMessage
+	_ = json.Unmarshal(record, &keys)
+	for key := range keys {
+		if !slices.Contains(plainKeys, strings.ToLower(key)) && !strings.HasPrefix(key, "_") {
+			return task, fmt.Errorf("there is no key %q\n  use %s, and start a key of your own with _", key, strings.Join(plainKeys, ", "))
+		}
+	}
+	from := func(name string) string {
+		if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+			home, _ := os.UserHomeDir()
+			return filepath.Join(home, rest)
+		} else if filepath.IsAbs(name) {
+			return name
+		}
+		return filepath.Join(dir, name)
+	}
+	if !isURL(task.Repo) {
+		task.Repo = from(task.Repo)
+	}
+	if info, err := os.Stat(from(task.Issue)); err != nil || !info.Mode().IsRegular() {
+		return task, nil
+	}
+	raw, err := os.ReadFile(from(task.Issue))
+	if err == nil {
+		task.Issue, err = config.DecodeText(raw)
+	}
+	return task, err
+}
+
+func isURL(repo string) bool { return strings.Contains(repo, "://") || strings.HasPrefix(repo, "git@") }
+
+// Select keeps the tasks whose ids a file lists, one on each line.
+func Select(tasks []Task, path string) ([]Task, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n  give --only a file with a task's id on each line", err)
+	}
+	text, err := config.DecodeText(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var chosen []Task
+	for id := range strings.Lines(text) {
+		has := func(t Task) bool { return t.ID == id }
+		if id = strings.TrimSpace(id); id == "" || id[0] == '#' || slices.ContainsFunc(chosen, has) {
+			continue
+		}
+		i := slices.IndexFunc(tasks, has)
+		if i < 0 {
+			return nil, fmt.Errorf("%s names %q, which is not in the task file\n  correct it, or use the task file that it was made for", path, id)
+		}
+		chosen = append(chosen, tasks[i])
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("%s names no task\n  write an id on each line", path)
+	}
+	return chosen, nil
+}

@@ -1,0 +1,80 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"hydranet/internal/contract"
+)
+
+// StartBatch starts a batch's workflow, unless it has been started before.
+func (s *Service) StartBatch(ctx context.Context, id string) error {
+	conn, err := s.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = conn.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: contract.BatchWorkflowID(id), TaskQueue: contract.BatchWorkflowID(id), WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, contract.BatchWorkflow, contract.BatchInput{Version: contract.Version, Batch: id})
+	return err
+}
+
+// CheckServer asks the home's server whether it could run a batch of request now.
+func (s *Service) CheckServer(ctx context.Context, request json.RawMessage) error {
+	conn, err := s.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	var problem string
+	check, err := conn.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: contract.ScheduleQueue(s.Home.ID), WorkflowExecutionTimeout: time.Minute},
+		contract.CheckBatch, contract.BatchInput{Version: contract.Version, Request: request})
+	if err == nil {
+		err = check.Get(ctx, &problem)
+	}
+	if problem != "" {
+		return errors.New(problem)
+	}
+	return err
+}
+
+// BatchStatus asks a batch's workflow, which needs its worker. ErrClosed means that the workflow has ended.
+func (s *Service) BatchStatus(ctx context.Context, workflowID string) (status contract.BatchStatus, err error) {
+	conn, err := s.Engine(ctx)
+	if err != nil {
+		return status, err
+	}
+	answer, err := conn.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
+		WorkflowID: workflowID, QueryType: contract.StatusQuery, QueryRejectCondition: enumspb.QUERY_REJECT_CONDITION_NOT_OPEN,
+	})
+	if err != nil {
+		return status, err
+	}
+	if answer.QueryRejected != nil && answer.QueryRejected.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+		return status, ErrClosed
+	} else if answer.QueryRejected == nil {
+		err = answer.QueryResult.Get(&status)
+	}
+	return status, err
+}
+
+// SteerBatch resumes a batch, or with abort ends it and its runs. A batch that has ended needs neither.
+func (s *Service) SteerBatch(ctx context.Context, workflowID string, abort bool) error {
+	conn, err := s.Engine(ctx)
+	if err != nil {
+		return err
+	}
+	if abort {
+		err = conn.CancelWorkflow(ctx, workflowID, "")
+	} else {
+		err = conn.SignalWorkflow(ctx, workflowID, "", contract.SignalResume, nil)
+	}
+	if isNotFound(err) {
+		return nil
+	}
+	return err
+}
