@@ -41,7 +41,7 @@ func (a *app) root() *cobra.Command {
 	group("Explore", a.codeCommands()...)
 	group("Check", append(a.appCommands(), a.evidenceCommands()...)...)
 	group("Serve", append(a.dashboardCommands(), a.serveCommand(), a.joinCommand(), a.clusterCommand())...)
-	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand())
+	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.versionCommand())
 	root.AddCommand(a.engineCommand())
 	return root
 }

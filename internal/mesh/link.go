@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime/debug"
 	"time"
 
 	"google.golang.org/grpc"
@@ -19,19 +18,14 @@ import (
 
 	"hydranet/internal/mesh/meshv1"
 	"hydranet/internal/pki"
+	"hydranet/internal/release"
 	"hydranet/internal/workspace"
 )
 
 // protocol is raised when a node and a coordinator of different releases could no longer share a run.
 const protocol = 1
 
-func ownVersion() *meshv1.Version {
-	v := &meshv1.Version{Protocol: protocol}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		v.Release = info.Main.Version
-	}
-	return v
-}
+func ownVersion() *meshv1.Version { return &meshv1.Version{Protocol: protocol, Release: release.Version()} }
 
 // checkVersion is called by self, about the version that other sent.
 func checkVersion(v *meshv1.Version, self, other string) error {
