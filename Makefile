@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 TESTFLAGS ?= -timeout 25m -p 1 -vet=off
 PACKAGES ?= ./...
 
-.PHONY: help build web demo setup test bench lint clean
+.PHONY: help build web site demo setup test bench lint clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,6 +17,10 @@ build: ## Build bin/hydra
 web: ## Rebuild the dashboard, and the description and types of the API
 	@scripts/setup web
 	scripts/web build
+
+site: ## Build the documentation site into deploy/site/build
+	@scripts/setup site
+	scripts/site build
 
 demo: ## Install what is missing, then fix a bundled example
 	@scripts/setup demo
@@ -32,9 +36,9 @@ test: setup ## Run the whole test suite
 bench: setup ## Measure a step, a checkpoint, a diff and a sandbox's start against Docker and git
 	scripts/with-docker go test -timeout 30m -run '^$$' -bench '^BenchmarkSandbox$$' -benchtime 1x ./e2e
 
-lint: ## Run the linters for Go, shell, Python, JavaScript and the dashboard
+lint: ## Run the linters for Go, shell, Python, JavaScript, the dashboard and the site
 	@scripts/setup lint
 	scripts/lint
 
 clean: ## Remove the binary and the installed tools
-	rm -rf bin .tools web/node_modules
+	rm -rf bin .tools web/node_modules deploy/site/node_modules deploy/site/build deploy/site/.docusaurus
