@@ -65,6 +65,16 @@ func TestTheWarRoomInChromium(t *testing.T) {
 	u.Browse(map[string]any{"spareHomes": spareHomes, "finished": finished.Run, "long": u.LongRun()}, strings.Fields(*playwright)...)
 }
 
+// TestBatchesInChromium lends web/tests/batches.ts a model and a repository, from which it makes its own batches.
+func TestBatchesInChromium(t *testing.T) {
+	u := newUser(t, "median", asTheIssueSays)
+	stage := map[string]any{}
+	if strings.Contains(*playwright, "pictures") {
+		stage["pictures"] = "test-results"
+	}
+	u.Browse(stage, "--project=batches", "--output="+t.TempDir())
+}
+
 // Browse runs Playwright, on a stage to which it adds the binary and this user's variables and repository.
 func (u *user) Browse(stage map[string]any, arguments ...string) {
 	env := map[string]string{}

@@ -21,6 +21,7 @@ export default defineConfig({
   projects: [
     { name: "tests", testMatch: "*.spec.ts" },
     { name: "sandboxes", testMatch: "sandboxes.ts" },
+    { name: "batches", testMatch: "batches.ts" },
     { name: "measure", testMatch: "measure.ts" },
     { name: "pictures", testMatch: "pictures.ts" },
   ],

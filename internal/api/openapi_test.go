@@ -29,6 +29,7 @@ type object = map[string]any
 var pathParameters = map[string]string{
 	"run":     "A run's id, any unique prefix of it, or `last`.",
 	"ref":     "A reference from an event.",
+	"batch":   "A batch's id, any unique prefix of it, or `last`.",
 	"sandbox": "An app sandbox's id, any unique prefix of it, or `last`.",
 }
 

@@ -36,6 +36,8 @@ func (s *server) routes() []route {
 			parameter{"from", "The checkpoint to compare with. The default is the checkout that the run began with."}),
 		get("/api/runs/{run}/texts/{ref}", "showText", "Read a long text that an event's `detail.ref` names", s.showText),
 		get("/api/runs/{run}/conversations/{ref}", "showConversation", "Read the prompt and reply that an event's `call.conversation` names", s.showConversation),
+		get("/api/batches", "listBatches", "List the batches, newest first, each against the one before", s.listBatches),
+		get("/api/batches/{batch}", "showBatch", "Show a batch's report so far, with its tasks", s.showBatch),
 		get("/api/nodes", "listNodes", "List the cluster's nodes, with their load", s.listNodes),
 		get("/api/previews", "listPreviews", "List the previews that are switched on", s.listPreviews),
 		get("/api/settings", "showSettings", "Show the server's settings", s.showSettings).needs(Admin),

@@ -15,6 +15,8 @@ interface Stage {
   finished: string;
   /** That run's history, stretched to 50,000 events and given a NODE_LOST. */
   long: string;
+  /** The folder to which the tests of batches photograph their scenes, if they are to. */
+  pictures?: string;
 }
 
 if (!process.env.HYDRA_TEST_STAGE)
@@ -60,6 +62,9 @@ export class Hydra {
 
   command = (...args: string[]) =>
     execFileSync(stage.binary, args, { env: this.env, encoding: "utf8", stdio: "pipe" }).trim();
+
+  /** Starts a command that the test does not wait for. */
+  launch = (...args: string[]) => spawn(stage.binary, args, { env: this.env, stdio: "ignore" });
 
   token(role: Role) {
     return this.command("dashboard-token", "--role", role);

@@ -1,5 +1,5 @@
-import AxeBuilder from "@axe-core/playwright";
 import { expect } from "@playwright/test";
+import { audit } from "./audit";
 import { button, panel, stage, test } from "./hydra";
 import { tour } from "./scenes";
 
@@ -13,20 +13,7 @@ for (const [colorScheme, width] of [
   }) => {
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     await page.setViewportSize({ width, height: 900 });
-    await tour(page, hydra, async (scene) => {
-      const { violations } = await new AxeBuilder({ page })
-        .setLegacyMode()
-        .options({ resultTypes: ["violations"] })
-        .analyze();
-      const serious = violations.filter((v) => v.impact === "serious" || v.impact === "critical");
-      expect
-        .soft(
-          serious.flatMap((v) => v.nodes.map((node) => `${v.id}: ${node.html} ${node.failureSummary ?? ""}`)),
-          scene,
-        )
-        .toEqual([]);
-      expect.soft(await page.locator("main").evaluate((main) => main.scrollWidth), scene).toBeLessThanOrEqual(width);
-    });
+    await tour(page, hydra, (scene) => audit(page, scene));
   });
 }
 

@@ -1,5 +1,7 @@
 import type {
   AppStatus,
+  Batch,
+  BatchSummary,
   Diff,
   Event,
   LongText,
@@ -94,6 +96,8 @@ export const api = {
   text: (run: string, ref: string) => get<LongText>(`${ofRun(run)}/texts/${ref}`),
   conversation: (run: string, ref: string) => get<Message[]>(`${ofRun(run)}/conversations/${ref}`),
   export: async (run: string) => (await send(`${ofRun(run)}/events?full=true`)).blob(),
+  batches: () => get<BatchSummary[]>("/batches"),
+  batch: (id: string) => get<Batch>(`/batches/${encodeURIComponent(id)}`),
   previews: () => get<string[]>("/previews", { signal: AbortSignal.timeout(10_000) }),
   settings: () => get<ServerSettings>("/settings"),
   changeSettings: (request: NewSettings) =>

@@ -10,21 +10,27 @@ const retryDelay = 1000;
 
 /**
  * Reads from the server, again whenever `load` changes, and every `refresh` ms if that is given.
+ * A function as `refresh` chooses the wait by the answer, and must keep its identity, like `load`.
  * It keeps trying while the server is away. Until an answer comes, the one before stays, marked stale.
  */
-export function useLoad<T>(load: () => Promise<T>, refresh?: number): Loaded<T> & { stale: boolean } {
+export function useLoad<T>(
+  load: () => Promise<T>,
+  refresh?: number | ((data?: T) => number | undefined),
+): Loaded<T> & { stale: boolean } {
   const [loaded, setLoaded] = useState<Loaded<T> & { by?: unknown }>({});
   useEffect(() => {
     let wanted = true;
     let timer = 0;
     async function ask() {
-      let next = refresh;
+      const waitAfter = (data?: T) => (typeof refresh === "function" ? refresh(data) : refresh);
+      let next;
       try {
         const data = await load();
+        next = waitAfter(data);
         if (wanted) setLoaded({ data, by: load });
       } catch (thrown) {
         const error = asRefusal(thrown);
-        if (error.unreachable) next = retryDelay;
+        next = error.unreachable ? retryDelay : waitAfter();
         if (wanted) setLoaded((was) => (error.unreachable && was.by === load ? was : { error, by: load }));
       }
       if (wanted && next) timer = window.setTimeout(() => void ask(), next);

@@ -16,6 +16,8 @@ const views: View[] = [
   { path: "/", View: lazy(() => import("./Runs")), menu: { label: "Runs", role: "viewer" } },
   { path: "/new", View: lazy(() => import("./NewRun")), menu: { label: "New run", role: "operator" } },
   { path: "/runs/:run", View: lazy(() => import("./room/Room")) },
+  { path: "/batches", View: lazy(() => import("./batches/Batches")), menu: { label: "Batches", role: "viewer" } },
+  { path: "/batches/:id", View: lazy(() => import("./batches/Batch")) },
   {
     path: "/sandboxes",
     View: lazy(() => import("./sandboxes/Sandboxes")),
