@@ -70,7 +70,7 @@ func (a *app) demoCommand() *cobra.Command {
 			settings.Sandbox = sandbox.BackendBubblewrap
 		}
 		a.say("example: %s\n\n%s\n", dir, issue)
-		request := runs.Request{Origin: origin, Issue: issue, Settings: settings, Progress: a.progress}
+		request := runs.Request{Origin: origin, Issue: issue, Settings: settings, Local: true, Progress: a.progress}
 		if dashboard {
 			return a.demoInBrowser(ctx, request)
 		}

@@ -17,7 +17,7 @@ const Model = "scripted/demo"
 
 // Scripted plays a model that falls for the symptom of the receipt example. It keeps patching the
 // receipt, and sees the real fault only when its prompt holds both the upstream code and the memory
-// of having failed. It keeps no state, so it survives a resume.
+// of having failed, or when an instruction names units.py or to_minor. It keeps no state, so it survives a resume.
 type Scripted struct{}
 
 const (
@@ -33,7 +33,8 @@ var (
 		`    lines.append("Total: %.2f" % (total / 100 + 0.001))`,
 		`    lines.append(f"Total: {float(total) * 0.01:.2f}")`,
 	}
-	replacement = regexp.MustCompile(`=======\n(.*)\n>>>>>>> REPLACE`)
+	pointsUpstream = regexp.MustCompile(`(?s)^An instruction from .*(units|to_minor)`)
+	replacement    = regexp.MustCompile(`=======\n(.*)\n>>>>>>> REPLACE`)
 )
 
 type paceKey struct{}
@@ -64,10 +65,11 @@ func (Scripted) Complete(ctx context.Context, req model.Request) (model.Reply, e
 // Reply is the script.
 func Reply(messages []model.Message) string {
 	var prompt strings.Builder
-	current, turns := original, 0
+	current, turns, told := original, 0, false
 	for _, m := range messages {
 		if m.Role != model.RoleAssistant {
 			prompt.WriteString(m.Content)
+			told = told || pointsUpstream.MatchString(m.Content)
 		} else if turns++; replacement.MatchString(m.Content) {
 			current = replacement.FindStringSubmatch(m.Content)[1]
 		}
@@ -76,6 +78,8 @@ func Reply(messages []model.Message) string {
 	switch seesCause := remembers && strings.Contains(prompt.String(), faulty); {
 	case current == repaired:
 		return "Prices are now rounded to the nearest cent instead of cut off."
+	case told:
+		return "Hypothesis: to_minor cuts off a float, as the instruction suggests\n\n" + block("shop/units.py", faulty, repaired)
 	case seesCause && turns == 0:
 		return "Hypothesis (25%): the receipt formats the total with too little precision\n" +
 			"Hypothesis (60%): to_minor cuts off a float, so 19.99 becomes 1998 cents\n" +
