@@ -26,9 +26,9 @@ linters:
           deny:
             - { pkg: hydranet/workers, desc: workflows sit below workers }
         temporal:
-          files: ["**/internal/**", "!**/internal/engine/**", "!**/internal/runs/**"]
+          files: ["**/internal/**", "!**/internal/engine/**", "!**/internal/runs/**", "!**/internal/mesh/**"]
           deny:
-            - { pkg: go.temporal.io, desc: within internal only engine and runs know Temporal }
+            - { pkg: go.temporal.io, desc: within internal only engine, runs and mesh know Temporal }
         server:
           files: ["$all", "!**/internal/engine/server/**"]
           deny:

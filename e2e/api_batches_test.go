@@ -32,7 +32,7 @@ func TestTheAPIListsAndShowsBatchesAsDescribed(t *testing.T) {
 	u := newUser(t, "median", asTheIssueSays)
 	c := u.ServeAPI().As("--role", "viewer")
 	require.Equal(t, []api.BatchSummary{}, ask[[]api.BatchSummary](c, "listBatches", nil))
-	c.Refused(404, `"last" names 0 batches`, "showBatch", nil, "last")
+	c.Refused(404, `there is no batch "last"`, "showBatch", nil, "last")
 
 	tasks := func(order string) string {
 		return u.Tasks(object{"id": "a", "repo": "repo", "issue": "The median is wrong. " + order, "test": "python3 -m pytest tests/test_median.py"}, "{not json")
@@ -53,7 +53,7 @@ func TestTheAPIListsAndShowsBatchesAsDescribed(t *testing.T) {
 	aborted := u.Batch("abort", "last")
 	require.Equal(t, first.Batch, aborted.Comparison.Previous)
 	require.Equal(t, []api.BatchSummary{{Summary: aborted.Summary, State: api.BatchComplete}, first.BatchSummary}, ask[[]api.BatchSummary](c, "listBatches", nil))
-	c.Refused(404, "names 0 batches", "showBatch", nil, "..%2Fbatches%2F"+first.Batch)
+	c.Refused(404, "there is no batch", "showBatch", nil, "..%2Fbatches%2F"+first.Batch)
 
 	require.NoError(t, os.WriteFile(filepath.Join(u.home, "batches", aborted.Batch, "report.json"), []byte("{"), 0o600))
 	require.Equal(t, []api.BatchSummary{first.BatchSummary}, ask[[]api.BatchSummary](c, "listBatches", nil), "a damaged report hides no other")

@@ -101,7 +101,7 @@ func TestEveryRouteChecksTheTokenTheRoleTheOriginAndTheHost(t *testing.T) {
 	}
 	require.Equal(t, contract.Awaiting, ask[api.Run](viewer, "showRun", nil, run).State)
 	require.Empty(t, ask[[]api.BatchSummary](viewer, "listBatches", nil))
-	viewer.Refused(404, "names 0 batches", "showBatch", nil, run)
+	viewer.Refused(404, "there is no batch", "showBatch", nil, run)
 	require.Empty(t, u.Events(contract.HumanInput))
 	require.Equal(t, api.Admin, ask[api.Session](ticket, "openSession", nil).Role)
 	ticket.Refused(401, "used already", "openSession", nil)

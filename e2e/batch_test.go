@@ -210,17 +210,17 @@ func TestSWEBenchTasksAreGradedByTestsThatTheAgentNeverSees(t *testing.T) {
 
 // The image stands in for a published one: an environment under /opt/miniconda3, and a clone with a built file in /testbed.
 func TestAPublishedImageIsUsedWithoutItsHistory(t *testing.T) {
-	u := newUser(t, "median", replies(bash(snoop+"; cat built.so; command -v python"), fixMedian))
+	u := newUser(t, "median", replies(bash(snoop+"; cat built.so; grep ^home $VIRTUAL_ENV/pyvenv.cfg"), fixMedian))
 	u.Commit(map[string]string{".gitignore": "*.so\n"})
 	u.Git("commit", "--amend", "-qm", "Ignore what is built")
 	task := u.SWETask(fmt.Sprint("Someone__repo-", os.Getpid()))
 	dir := filepath.Dir(u.repo)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "Dockerfile"), []byte("FROM "+sandboxtest.Image+"\nUSER 0\nCOPY repo /testbed\n"+
-		"RUN echo compiled > /testbed/built.so && mkdir -p /opt/miniconda3/envs/testbed/bin && ln -s $(command -v python3) /opt/miniconda3/envs/testbed/bin/python\n"), 0o644))
+		"RUN echo compiled > /testbed/built.so && mkdir -p /opt/miniconda3/envs/testbed/bin && ln -s $(command -v python3) /opt/miniconda3/envs/testbed/bin/python3\n"), 0o644))
 	image := fmt.Sprintf("swebench/sweb.eval.x86_64.someone_1776_repo-%d:latest", os.Getpid())
 	docker(t, "build", "--quiet", "--network", "none", "--tag", image, dir)
 	defer docker(t, "rmi", "--force", image)
 	r := u.Batch(u.Tasks(task), "--repos", dir, "--images", "--max-steps", "6")
 	require.Equal(t, batch.Resolved, r.Tasks[0].Status, r.Tasks[0].Reason)
-	require.Positive(t, u.callsFor("[exit code 0]\n1\n1\nend\ncompiled\n/opt/miniconda3/envs/testbed/bin/python"), prompt(u.server.Requests()[1]))
+	require.Positive(t, u.callsFor("[exit code 0]\n1\n1\nend\ncompiled\nhome = /opt/miniconda3/envs/testbed/bin"), prompt(u.server.Requests()[1]))
 }

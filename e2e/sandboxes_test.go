@@ -82,7 +82,7 @@ func TestASandboxThroughTheAPIFromTheSwitchToAnEmptyInventory(t *testing.T) {
 
 	require.Equal(t, id, ask[api.Removed](admin, "deleteSandbox", nil, id).ID)
 	require.Empty(t, ask[[]runs.AppStatus](admin, "listSandboxes", nil))
-	admin.Refused(http.StatusNotFound, "names 0 app sandboxes", "showSandbox", nil, id)
+	admin.Refused(http.StatusNotFound, "there is no app sandbox", "showSandbox", nil, id)
 	require.Empty(t, u.Sandboxes())
 	require.NoDirExists(t, filepath.Join(u.home, "apps", id))
 }

@@ -163,3 +163,17 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 		require.Contains(t, u.OK(command, "--help"), "Examples:\n  hydra "+command)
 	}
 }
+
+func TestTheShellCompletesCommandsAndRuns(t *testing.T) {
+	u := newUser(t, "median", replies(fixMedian))
+	require.Equal(t, "last\n:4\n", u.OK("__complete", "show", ""))
+	require.NoDirExists(t, u.home)
+	run := u.Fix().Run
+	for _, command := range []string{"show", "pause", "override", "dashboard"} {
+		require.Equal(t, run+"\n:4\n", u.OK("__complete", command, run[:2]))
+	}
+	for _, shell := range []string{"bash", "zsh", "fish"} {
+		require.Contains(t, u.OK("completion", shell), "__complete")
+	}
+	require.Regexp(t, `^hydra \S+ \(go1\.`, u.OK("version"))
+}

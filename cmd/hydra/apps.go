@@ -11,14 +11,14 @@ import (
 	"hydranet/internal/view"
 )
 
-func (a *app) appCommands() []*cobra.Command {
+func (a *app) appCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "app", Short: "Run the project's app in a sandbox with a desktop, and check its health",
 		Example: "  hydra app run\n  hydra app watch --start 'npm run dev' --port 3000", Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.appStartCommand(contract.AppValidate), a.appStartCommand(contract.AppWatch), a.appListCommand(), a.appOpenCommand(), a.appRemoveCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) appListCommand() *cobra.Command {
@@ -58,7 +58,7 @@ func (a *app) appOpenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		found, err := service.FindApp(args[0])
+		found, err := service.Home.FindApp(args[0])
 		if run, noRun := service.Home.Find(args[0]); noRun == nil && (err != nil || !found.HasWorker()) {
 			found, err = run, nil
 		}
@@ -97,7 +97,7 @@ func (a *app) appRemoveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		found, err := service.FindApp(args[0])
+		found, err := service.Home.FindApp(args[0])
 		if err == nil {
 			err = service.RemoveApp(cmd.Context(), found)
 		}

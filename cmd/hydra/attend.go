@@ -35,15 +35,10 @@ func (a *app) attend(ctx context.Context, run store.Run, unlock func(), how atte
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(run.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	a.diagnostics.file.Store(log)
+	defer a.diagnostics.keepIn(run.LogPath())()
 	if how.detach {
 		unlock()
-		return a.detach(ctx, run, report, log, how.resume)
+		return a.detach(ctx, run, report, how.resume)
 	}
 	a.say("run: %s (Ctrl-C suspends it, `hydra resume %[1]s` goes on)", run.ID)
 	worker, err := workers.Start(ctx, service, run, workers.Full)
@@ -110,7 +105,7 @@ func (a *app) watch(ctx context.Context, run store.Run, report *runs.Report, res
 }
 
 // detach hands the run to the coordinator, or else to a `hydra resume` in a session of its own, and waits until that has taken it.
-func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, log *os.File, resume bool) error {
+func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, resume bool) error {
 	if err := a.opened.Start(ctx, run); err != nil {
 		return err
 	}
@@ -123,7 +118,7 @@ func (a *app) detach(ctx context.Context, run store.Run, report *runs.Report, lo
 	if served {
 		err = a.entrust(ctx, run, resume)
 	} else {
-		err = spawnWorker(run, log, resume, exited)
+		err = spawnWorker(run, a.diagnostics.file.Load(), resume, exited)
 	}
 	if err != nil {
 		return err

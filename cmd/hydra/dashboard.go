@@ -13,10 +13,6 @@ import (
 	"hydranet/internal/api"
 )
 
-func (a *app) dashboardCommands() []*cobra.Command {
-	return []*cobra.Command{a.dashboardCommand(), a.dashboardTokenCommand()}
-}
-
 func (a *app) dashboardCommand() *cobra.Command {
 	var listen string
 	var noOpen bool
@@ -79,17 +75,11 @@ func (a *app) site(ctx context.Context, listen string) (*site, error) {
 	} else if up {
 		return &site{url: server.URL, stop: func() {}}, nil
 	}
-	serve := (&app{stdout: io.Discard, stderr: a.stderr, getenv: a.getenv, opened: service}).serveCommand()
-	if listen != "" {
-		if err := serve.Flags().Set("listen", listen); err != nil {
-			return nil, err
-		}
-	}
+	quiet := &app{stdout: io.Discard, stderr: a.stderr, getenv: a.getenv, opened: service}
 	life, cancel := context.WithCancel(ctx)
-	serve.SetContext(life)
 	ended := make(chan struct{})
 	s := &site{life: life, stop: func() { cancel(); <-ended }}
-	go func() { s.result = serve.RunE(serve, nil); cancel(); close(ended) }()
+	go func() { s.result = quiet.serve(life, listen, nil); cancel(); close(ended) }()
 	for ; life.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if server, up := service.Home.Server(); up {
 			s.url = server.URL

@@ -6,10 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,12 +15,11 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/evidence"
 	"hydranet/internal/runs"
-	"hydranet/internal/sandbox"
 	"hydranet/internal/view"
 	"hydranet/internal/workspace"
 )
 
-func (a *app) evidenceCommands() []*cobra.Command {
+func (a *app) evidenceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "evidence", Short: "Record what commands did on a commit, and check such a record in a merge gate",
 		Example: "  hydra evidence make --out evidence.json -- pytest -q\n  hydra evidence verify evidence.json --head $(git rev-parse HEAD)",
@@ -32,20 +29,7 @@ func (a *app) evidenceCommands() []*cobra.Command {
 		Use: "schema", Short: "Print the JSON Schema of " + evidence.Format, Example: "  hydra evidence schema >schema.json", Args: arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error { _, err := fmt.Fprint(a.stdout, evidence.Schema); return err },
 	})
-	return []*cobra.Command{cmd}
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// typed is script with no needless quotes, so that a gate can require a command as people write it.
-func typed(args []string) string {
-	words := slices.Clone(args)
-	for i, word := range words {
-		if len(args) > 1 && !plainWord.MatchString(word) {
-			words[i] = sandbox.Quote(word)
-		}
-	}
-	return strings.Join(words, " ")
+	return cmd
 }
 
 func (a *app) evidenceMakeCommand() *cobra.Command {
@@ -67,7 +51,7 @@ func (a *app) evidenceMakeCommand() *cobra.Command {
 		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) > 0 {
-			smoke.Commands = append(smoke.Commands, typed(args))
+			smoke.Commands = append(smoke.Commands, script(args))
 		}
 		if problem := smokeProblem(smoke, out); problem != "" {
 			return usage(cmd, problem)
@@ -148,55 +132,5 @@ func (a *app) showEvidence(draft evidence.Draft, out string, secrets evidence.Se
 		a.say("hydra: %s", view.Safe(made.FailureReason))
 		return exit(exitFailed)
 	}
-	return err
-}
-
-var fullCommit = regexp.MustCompile(`^(?i)([0-9a-f]{40}|[0-9a-f]{64})$`)
-
-func (a *app) evidenceVerifyCommand() *cobra.Command {
-	var policy evidence.Policy
-	var named []string
-	cmd := &cobra.Command{
-		Use: "verify FILE --head SHA", Short: "Work the verdict out again from evidence; anything doubtful blocks",
-		Long: "Check evidence against the commit that is to be merged. It reads the file and its artifacts, and nothing else:\n" +
-			"no sandbox, no engine, no network. It exits with 0 if the evidence passes, and with 1 if it blocks.\n" +
-			"It never merges or approves.",
-		Example: "  hydra evidence verify evidence.json --head $(git rev-parse HEAD) --require 'pytest -q'", Args: arguments(1, 1),
-	}
-	cmd.Flags().StringVar(&policy.Head, "head", "", "the full `SHA` of the commit that is to be merged")
-	cmd.Flags().StringArrayVar(&policy.Require, "require", nil, "a `CMD` that must have run, spelled as in the evidence; repeatable")
-	cmd.Flags().DurationVar(&policy.MaxAge, "max-age", evidence.DefaultMaxAge, "the `DURATION` after which evidence is stale")
-	cmd.Flags().StringArrayVar(&named, "secret", nil, "the `NAME` of a further variable whose value must not appear; repeatable")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if policy.Head = strings.TrimSpace(policy.Head); !fullCommit.MatchString(policy.Head) {
-			return usage(cmd, "--head needs the commit's full id, as `git rev-parse HEAD` prints it")
-		}
-		if slices.ContainsFunc(named, func(name string) bool { return a.getenv(name) == "" }) {
-			return usage(cmd, "--secret takes the name of a variable that is set")
-		}
-		policy.Now, policy.Secrets = time.Now(), evidence.NewSecrets(os.Environ(), named...)
-		decision := evidence.Verify(args[0], policy)
-		if err := a.showGate(decision); err != nil || decision.Passed {
-			return err
-		}
-		return exit(exitFailed)
-	}
-	return cmd
-}
-
-func (a *app) showGate(decision evidence.Decision) error {
-	if a.json {
-		return a.emit(decision)
-	}
-	// A CI runner obeys some lines of a log, so nothing from the file may start one.
-	line := func(text string) string { return strings.ReplaceAll(view.Safe(text), "\n", " ") }
-	var text strings.Builder
-	if decision.Passed {
-		fmt.Fprintf(&text, "passed for %s: %s\n", decision.Head, line(strings.Join(decision.Commands, "; ")))
-	}
-	for _, block := range decision.Blocks {
-		fmt.Fprintf(&text, "blocked (%s): %s\n  %s\n", block.Code, line(block.Reason), block.Remedy)
-	}
-	_, err := fmt.Fprint(a.stdout, text.String())
 	return err
 }

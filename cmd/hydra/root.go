@@ -39,10 +39,11 @@ func (a *app) root() *cobra.Command {
 	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
 	group("Steer", a.signalCommands()...)
 	group("Explore", a.codeCommands()...)
-	group("Check", append(a.appCommands(), a.evidenceCommands()...)...)
-	group("Serve", append(a.dashboardCommands(), a.serveCommand(), a.joinCommand(), a.clusterCommand())...)
+	group("Check", a.appCommand(), a.evidenceCommand())
+	group("Serve", a.dashboardCommand(), a.dashboardTokenCommand(), a.serveCommand(), a.joinCommand(), a.clusterCommand())
 	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.versionCommand())
 	root.AddCommand(a.engineCommand())
+	a.completeNames(root)
 	return root
 }
 

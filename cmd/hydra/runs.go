@@ -2,13 +2,14 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/runs"
+	"hydranet/internal/store"
 	"hydranet/internal/view"
 )
 
@@ -17,28 +18,17 @@ func (a *app) runsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "runs", Short: "List the runs, newest first", Example: "  hydra runs --verdict failed", Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !slices.Contains([]string{"", "verified", "unverified", "failed"}, verdict) {
-				return usage(cmd, fmt.Sprintf("there is no verdict %q: use verified, unverified or failed", verdict))
-			}
-			if !slices.Contains([]string{"", "running", "paused", "suspended", "awaiting_approval", "interrupted", "complete"}, state) {
-				return usage(cmd, fmt.Sprintf("there is no state %q", state))
+			filter := runs.Filter{State: contract.State(state), Verdict: contract.Verdict(verdict)}
+			if err := filter.Check(); err != nil {
+				return usage(cmd, err.Error())
 			}
 			service, err := a.service()
 			if err != nil {
 				return err
 			}
-			all, _, err := service.Home.Runs()
+			listed, err := service.List(cmd.Context(), filter, func(run store.Run, err error) { a.progress(fmt.Sprintf("run %s is left out: %v", run.ID, err)) })
 			if err != nil {
 				return err
-			}
-			listed := []runs.Summary{}
-			for _, run := range slices.Backward(all) {
-				summary, err := service.Summary(cmd.Context(), run)
-				if err != nil {
-					a.progress(fmt.Sprintf("run %s is left out: %v", run.ID, err))
-				} else if (verdict == "" || verdict == string(summary.Verdict)) && (state == "" || state == string(summary.State)) {
-					listed = append(listed, summary)
-				}
 			}
 			return a.printRuns(listed)
 		},

@@ -1,19 +1,13 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/config"
-	"hydranet/internal/environment"
-	"hydranet/internal/guard"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/view"
 	"hydranet/internal/workspace"
 )
 
@@ -26,19 +20,19 @@ func (a *app) sandboxCommand() *cobra.Command {
 		Example: "  hydra sandbox run -- pytest -q\n  hydra sandbox ls", Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.sandboxRunCommand(), a.sandboxCheckCommand(), a.sandboxBuildCommand(), a.sandboxListCommand())
-	cmd.AddCommand(append(a.sandboxControlCommands(), a.sandboxInspectCommands()...)...)
+	cmd.AddCommand(a.sandboxRunCommand(), a.sandboxCheckCommand(), a.sandboxBuildCommand(), a.sandboxListCommand(), a.sandboxInspectCommand())
+	cmd.AddCommand(a.sandboxControlCommands()...)
 	return cmd
 }
 
-// script makes shell text of a command line. A single argument is shell text already; several are its words.
+// script makes shell text of a command line, as people would type it. A single argument is shell text already.
 func script(args []string) string {
 	if len(args) == 1 {
 		return args[0]
 	}
 	words := make([]string, len(args))
 	for i, arg := range args {
-		words[i] = sandbox.Quote(arg)
+		words[i] = sandbox.Word(arg)
 	}
 	return strings.Join(words, " ")
 }
@@ -105,107 +99,4 @@ func (a *app) showResult(result sandbox.Result) error {
 		a.say("hydra: the sandbox ended during the command\n  unless it was removed, look for a command that exhausts processes or memory")
 	}
 	return nil
-}
-
-func (a *app) sandboxCheckCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "check CMD|-", Short: "Ask the guard whether a model may run a command; nothing is run",
-		Long: "Ask the guard whether a model may run a command. It exits with 1 if not.\n" +
-			"With -, it reads a JSON string a line, answers each, and exits with 0.\n" +
-			"The guard is a courtesy that explains mistakes. The sandbox is the boundary.",
-		Example: "  hydra sandbox check 'chmod 777 run.sh'", Args: arguments(1, 1<<20),
-	}
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if len(args) == 1 && args[0] == "-" {
-			return a.checkLines()
-		}
-		decision := guard.Check(script(args))
-		if err := a.showDecision(decision); err != nil || decision.Allowed {
-			return err
-		}
-		return exit(exitFailed)
-	}
-	return cmd
-}
-
-func (a *app) checkLines() error {
-	lines := bufio.NewScanner(a.stdin)
-	lines.Buffer(nil, 64<<20)
-	for number := 1; lines.Scan(); number++ {
-		line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\uFEFF"))
-		if line == "" {
-			continue
-		}
-		var command string
-		if line[0] != '"' || json.Unmarshal([]byte(line), &command) != nil {
-			return fmt.Errorf("line %d is not a JSON string\n  write each command in double quotes, as in \"ls -l\"", number)
-		}
-		if err := a.showDecision(guard.Check(command)); err != nil {
-			return err
-		}
-	}
-	return lines.Err()
-}
-
-func (a *app) showDecision(decision guard.Decision) error {
-	if a.json {
-		return a.emit(decision)
-	}
-	answer := "allowed"
-	if !decision.Allowed {
-		answer = "blocked: " + strings.ReplaceAll(view.Safe(decision.Reason), "\n", " ")
-	}
-	_, err := fmt.Fprintln(a.stdout, answer)
-	return err
-}
-
-func (a *app) sandboxBuildCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "build [python|node|go|desktop]...", Short: "Build hydra's Docker images",
-		Long: "Build hydra's Docker images, those of the three languages unless some are named. A run builds what it needs by itself.\n" +
-			"The desktop, for apps, is a layer over the images of Node and Python.",
-		Example: "  hydra sandbox build python",
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var languages []environment.Language
-		for _, arg := range args {
-			if arg == "desktop" {
-				continue
-			}
-			at := slices.IndexFunc(environment.Languages, func(l environment.Language) bool { return strings.EqualFold(string(l), arg) })
-			if at < 0 {
-				return fmt.Errorf("there is no image called %q\n  name python, node, go or desktop", arg)
-			}
-			languages = append(languages, environment.Languages[at])
-		}
-		if len(args) == 0 {
-			languages = environment.Languages
-		}
-		service, err := a.service()
-		if err != nil {
-			return err
-		}
-		var images []environment.Image
-		for _, language := range languages {
-			image, err := service.BuildImage(cmd.Context(), language, a.progress)
-			if err != nil {
-				return err
-			}
-			images = append(images, image)
-		}
-		if slices.Contains(args, "desktop") {
-			desktops, err := service.BuildDesktops(cmd.Context(), a.progress)
-			if images = append(images, desktops...); err != nil {
-				return err
-			}
-		}
-		if a.json {
-			return a.emit(map[string]any{"images": images})
-		}
-		for _, image := range images {
-			fmt.Fprintf(a.stdout, "%s  %s  %s\n", image.Name, image.ID, view.Safe(image.Tools))
-		}
-		return nil
-	}
-	return cmd
 }

@@ -14,7 +14,7 @@ import (
 	"hydranet/internal/view"
 )
 
-func (a *app) sandboxInspectCommands() []*cobra.Command {
+func (a *app) sandboxInspectCommand() *cobra.Command {
 	var o inspection.Options
 	var out, node string
 	cmd := &cobra.Command{
@@ -51,7 +51,7 @@ func (a *app) sandboxInspectCommands() []*cobra.Command {
 		}
 		return a.showInspection(report, out)
 	}
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) showInspection(report inspection.Report, dir string) error {

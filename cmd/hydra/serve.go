@@ -45,16 +45,18 @@ func (a *app) serveCommand() *cobra.Command {
 				roles = append(roles, role)
 			}
 		}
-		err := a.serve(cmd.Context(), listen, roles)
-		if cmd.Context().Err() != nil {
-			return nil
-		}
-		return err
+		return a.serve(cmd.Context(), listen, roles)
 	}
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, listen string, roles []contract.Role) error {
+// serve runs until life ends, which is no error.
+func (a *app) serve(life context.Context, listen string, roles []contract.Role) (err error) {
+	defer func() {
+		if life.Err() != nil {
+			err = nil
+		}
+	}()
 	service, err := a.service()
 	if err != nil {
 		return err
@@ -74,7 +76,7 @@ func (a *app) serve(ctx context.Context, listen string, roles []contract.Role) e
 		return err
 	}
 	defer listener.Close()
-	conn, err := service.Engine(ctx)
+	conn, err := service.Engine(life)
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (a *app) serve(ctx context.Context, listen string, roles []contract.Role) e
 		return err
 	}
 
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(life)
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	group.Go(func() error { workers.Host(ctx, service); return server.Close() })
 	group.Go(func() error { return server.Serve(listener) })

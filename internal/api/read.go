@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"net/http"
 	"regexp"
-	"slices"
 
 	"hydranet/internal/agent"
 	"hydranet/internal/contract"
@@ -25,11 +24,7 @@ type LongText struct {
 	Text string `json:"text"`
 }
 
-var (
-	states   = []contract.State{"", contract.Running, contract.Paused, contract.Suspended, contract.Awaiting, contract.Interrupted, contract.Complete}
-	verdicts = []contract.Verdict{"", contract.Verified, contract.Unverified, contract.Failed}
-	blobName = regexp.MustCompile(`^[0-9a-f]{64}$`)
-)
+var blobName = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 func (s *server) find(r *request) (store.Run, error) {
 	run, err := s.Runs.Home.Find(r.PathValue("run"))
@@ -40,24 +35,13 @@ func (s *server) find(r *request) (store.Run, error) {
 }
 
 func (s *server) listRuns(r *request) ([]runs.Summary, error) {
-	state, verdict := contract.State(r.FormValue("state")), contract.Verdict(r.FormValue("verdict"))
-	if !slices.Contains(states, state) {
-		return nil, refuse(http.StatusBadRequest, "there is no state %q\n  use one of %v", state, states[1:])
+	filter := runs.Filter{State: contract.State(r.FormValue("state")), Verdict: contract.Verdict(r.FormValue("verdict"))}
+	if err := filter.Check(); err != nil {
+		return nil, refusal{err, http.StatusBadRequest}
 	}
-	if !slices.Contains(verdicts, verdict) {
-		return nil, refuse(http.StatusBadRequest, "there is no verdict %q\n  use one of %v", verdict, verdicts[1:])
-	}
-	all, _, err := s.Runs.Home.Runs()
-	listed := []runs.Summary{}
-	for _, run := range slices.Backward(all) {
-		summary, err := s.Runs.Summary(r.Context(), run)
-		if err != nil {
-			s.Runs.Logger.Warn("a run is left out of the list", "run", run.ID, "error", err)
-		} else if (state == "" || state == summary.State) && (verdict == "" || verdict == summary.Verdict) {
-			listed = append(listed, summary)
-		}
-	}
-	return listed, err
+	return s.Runs.List(r.Context(), filter, func(run store.Run, err error) {
+		s.Runs.Logger.Warn("a run is left out of the list", "run", run.ID, "error", err)
+	})
 }
 
 func (s *server) showRun(r *request) (Run, error) {

@@ -82,7 +82,7 @@ func (s *server) listSandboxes(r *request) ([]runs.AppStatus, error) {
 }
 
 func (s *server) findSandbox(r *request) (store.Run, error) {
-	app, err := s.Runs.FindApp(r.PathValue("sandbox"))
+	app, err := s.Runs.Home.FindApp(r.PathValue("sandbox"))
 	if err != nil {
 		err = refusal{err, http.StatusNotFound}
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"hydranet/internal/config"
@@ -136,13 +135,7 @@ func Find(home *store.Home, name string) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name == "last" && len(all) > 0 {
-		return all[len(all)-1], nil
-	}
-	if all = slices.DeleteFunc(all, func(b *Batch) bool { return name == "" || !strings.HasPrefix(b.ID, name) }); len(all) != 1 {
-		return nil, fmt.Errorf("%q names %d batches\n  `hydra batch list` shows their ids", name, len(all))
-	}
-	return all[0], nil
+	return store.Pick(home, store.Kind{One: "batch", Many: "batches", Lister: "hydra batch list"}, all, func(b *Batch) string { return b.ID }, name)
 }
 
 // Path returns one of the batch's files.
@@ -165,10 +158,4 @@ func (b *Batch) Plan() contract.BatchPlan {
 // RunOf is the run that a task has, or will have.
 func (b *Batch) RunOf(task int) store.Run { return b.home.Run(IDOf(b.ID, task)) }
 
-func (b *Batch) write(name string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return disk.Write(b.Path(name), append(data, '\n'))
-}
+func (b *Batch) write(name string, value any) error { return disk.WriteJSON(b.Path(name), value) }

@@ -2,6 +2,7 @@
 package disk
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/docker/go-units"
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 )
 
@@ -25,6 +27,23 @@ func Write(path string, data []byte) error {
 		return err
 	}
 	return Sync(filepath.Dir(path))
+}
+
+// WriteJSON is Write for a value that people may read.
+func WriteJSON(path string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return Write(path, append(data, '\n'))
+}
+
+// Locked reports whether some process holds the lock file at path.
+func Locked(path string) bool {
+	lock := flock.New(path)
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 // Create publishes the file unless it exists. Of several writers exactly one gets true.

@@ -38,13 +38,7 @@ type Endpoint struct {
 }
 
 // Announce tells clients that the engine is ready.
-func (f Files) Announce(e Endpoint) error {
-	data, err := json.Marshal(e)
-	if err != nil {
-		return err
-	}
-	return disk.Write(f.Path("endpoint.json"), data)
-}
+func (f Files) Announce(e Endpoint) error { return disk.WriteJSON(f.Path("endpoint.json"), e) }
 
 // Withdraw undoes Announce.
 func (f Files) Withdraw() { _ = os.Remove(f.Path("endpoint.json")) }
@@ -57,12 +51,7 @@ func (f Files) Running() (Endpoint, bool) {
 	return e, ready
 }
 
-func (f Files) locked() bool {
-	lock := f.EngineLock()
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
+func (f Files) locked() bool { return disk.Locked(f.EngineLock().Path()) }
 
 // KeepUntil keeps the engine up for clients that hold no lock, such as Temporal's own CLI.
 func (f Files) KeepUntil(until time.Time) error {

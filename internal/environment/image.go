@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"runtime/debug"
 	"strings"
 	"testing/fstest"
 
 	"hydranet/deploy"
+	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
 )
 
@@ -151,10 +151,7 @@ func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (I
 	if err != nil {
 		return Image{}, err
 	}
-	image.Name, image.Version = name, "unknown"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		image.Version = cmp.Or(info.Main.Version, image.Version)
-	}
+	image.Name, image.Version = name, release.Version()
 	image.ID, err = docker.Build(ctx, sandbox.Build{
 		Context: dockerfile("FROM " + unlabelled), Tag: name,
 		Labels: map[string]string{labelVersion: image.Version, labelTools: image.Tools, labelChecksum: image.Checksum},

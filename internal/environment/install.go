@@ -23,15 +23,6 @@ const (
 [ -e ` + venvDir + `/bin/pytest ] || { printf '#!/bin/sh\nexec python3 -m pytest "$@"\n' >` + venvDir + `/bin/pytest; chmod +x ` + venvDir + `/bin/pytest; }`
 )
 
-var plainWord = regexp.MustCompile(`^[\w@./=-]+$`)
-
-func word(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return sandbox.Quote(text)
-}
-
 // pythonTool installs a package manager apart from the project, whose versions it must not disturb.
 // It stays, for test commands such as `uv run pytest`.
 func pythonTool(name string) string {
@@ -62,12 +53,12 @@ func (t tree) pythonInstall() []string {
 	requirements := t.requirementFiles()
 	for _, file := range slices.Concat([]string{"requirements.txt", "requirements/base.txt"}, forTests(requirements)) {
 		if slices.Contains(requirements, file) {
-			args = append(args, "-r", word(file))
+			args = append(args, "-r", sandbox.Word(file))
 		}
 	}
 	nested := t.nestedRequirements()
 	for _, file := range nested {
-		args = append(args, "-r", word(file))
+		args = append(args, "-r", sandbox.Word(file))
 	}
 	for _, dir := range t.dirsWith("pyproject.toml", "setup.py") {
 		if t.has(path.Join(dir, "setup.py")) || regexp.MustCompile(`(?m)^\[(project|build-system)\]`).MatchString(t.read(path.Join(dir, "pyproject.toml"))) {
@@ -75,14 +66,14 @@ func (t tree) pythonInstall() []string {
 			if extras := forTests(t.extras(dir)); len(extras) > 0 {
 				target += "[" + strings.Join(extras, ",") + "]"
 			}
-			args = append(args, "-e", word(target))
+			args = append(args, "-e", sandbox.Word(target))
 		}
 	}
 	groups := t.pyproject(".").Groups
 	for _, group := range forTests(keys(groups)) {
 		for _, entry := range groups[group] {
 			if text, ok := entry.(string); ok {
-				args = append(args, word(text))
+				args = append(args, sandbox.Word(text))
 			}
 		}
 	}
@@ -161,15 +152,15 @@ func (t tree) extras(dir string) []string {
 func (t tree) uvSelection() (options string) {
 	manifest := t.pyproject(".")
 	for _, extra := range forTests(keys(manifest.Project.Extras)) {
-		options += " --extra " + word(extra)
+		options += " --extra " + sandbox.Word(extra)
 	}
 	for _, group := range forTests(keys(manifest.Groups)) {
-		options += " --group " + word(group)
+		options += " --group " + sandbox.Word(group)
 	}
 	// A slice of a workspace lacks some of the members that the lock file lists.
 	for _, member := range uvMember.FindAllStringSubmatch(t.read("uv.lock"), -1) {
 		if _, err := fs.Stat(t.fsys, path.Join(member[2], "pyproject.toml")); err != nil {
-			options += " --no-install-package " + word(member[1])
+			options += " --no-install-package " + sandbox.Word(member[1])
 		}
 	}
 	return options

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hydranet/internal/sandbox"
 )
 
 // packageJSON is the part of a package.json that detection reads.
@@ -90,7 +92,7 @@ func (t tree) nodeBuild() string {
 			visit(manifest.needs())
 			for _, entry := range entryFolder.FindAllStringSubmatch(fmt.Sprintf("%q %s", manifest.Main, manifest.Exports), -1) {
 				if _, err := fs.Stat(t.fsys, path.Join(dir, entry[1])); err != nil && manifest.Scripts["build"] != "" {
-					steps = append(steps, fmt.Sprintf("(cd %s && rm -rf %s && npm run build)", word(dir), entry[1]))
+					steps = append(steps, fmt.Sprintf("(cd %s && rm -rf %s && npm run build)", sandbox.Word(dir), entry[1]))
 					break
 				}
 			}

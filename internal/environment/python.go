@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hydranet/internal/sandbox"
 )
 
 var pythonTestFile = regexp.MustCompile(`(^|/)(test[^/]*|[^/]*_test)\.py$`)
@@ -100,6 +102,6 @@ func (t tree) unittestSuite(tests []string) string {
 	case starts[0] == ".":
 		return "python3 -m unittest discover"
 	default:
-		return "python3 -m unittest discover -s " + word(starts[0])
+		return "python3 -m unittest discover -s " + sandbox.Word(starts[0])
 	}
 }

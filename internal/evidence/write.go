@@ -11,12 +11,12 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/testreport"
 )
@@ -53,10 +53,7 @@ var hostPath = regexp.MustCompile(`(^|[\s"'(=])(?:/[\w.@+-]+){2,}/([\w.@+-]+)`)
 // and still be what the commands made.
 func (d Draft) finish(secrets Secrets) (Evidence, map[string][]byte) {
 	e, files := d.Evidence, map[string][]byte{}
-	e.Schema, e.Producer, e.Created, e.Commands, e.Artifacts = Format, "hydra", e.Created.UTC().Truncate(time.Second), []Command{}, []Artifact{}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		e.Producer = strings.TrimSpace("hydra " + info.Main.Version)
-	}
+	e.Schema, e.Producer, e.Created, e.Commands, e.Artifacts = Format, "hydra "+release.Version(), e.Created.UTC().Truncate(time.Second), []Command{}, []Artifact{}
 	// Cleaning comes before the cut, which could hide a secret's shape, and after it, which could make one.
 	brief := func(text string) string { return secrets.Clean(sandbox.Clip(secrets.Clean(text), maxSummary)) }
 	for i, c := range d.Commands {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"hydranet/internal/environment"
+	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
 )
 
@@ -46,16 +46,9 @@ func (in *inspection) connect(ctx context.Context) bool {
 	if version != "" {
 		var kernel unix.Utsname
 		_ = unix.Uname(&kernel)
-		in.record("preflight.versions", Passed, "hydra %s, %s, %s %s", hydraVersion(), version, runtime.GOOS, unix.ByteSliceToString(kernel.Release[:]))
+		in.record("preflight.versions", Passed, "hydra %s, %s, %s %s", release.Version(), version, runtime.GOOS, unix.ByteSliceToString(kernel.Release[:]))
 	}
 	return ready
-}
-
-func hydraVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(info.Main.Version, "unknown")
-	}
-	return "unknown"
 }
 
 func (in *inspection) findImage(ctx context.Context) (err error) {

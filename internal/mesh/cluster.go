@@ -7,7 +7,6 @@ package mesh
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -106,7 +105,7 @@ func found(dir string, place func(*Settings) error) error {
 	}
 	return errors.Join(authority.Save(filepath.Join(dir, "authority")), coordinator.Save(filepath.Join(dir, "coordinator")),
 		disk.Write(filepath.Join(dir, "token"), []byte(rand.Text()+"\n")),
-		writeJSON(filepath.Join(dir, "cluster.json"), settings))
+		disk.WriteJSON(filepath.Join(dir, "cluster.json"), settings))
 }
 
 var hostName = regexp.MustCompile(`^[\w.:%-]*$`)
@@ -210,7 +209,7 @@ func (c *Cluster) change(edit func(*Settings) error) error {
 		if err != nil {
 			return err
 		}
-		return writeJSON(c.Path("cluster.json"), s)
+		return disk.WriteJSON(c.Path("cluster.json"), s)
 	})
 }
 
@@ -225,14 +224,6 @@ func (c *Cluster) alone(do func() error) error {
 	}
 	defer unlock()
 	return do()
-}
-
-func writeJSON(path string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return disk.Write(path, append(data, '\n'))
 }
 
 func readToken(path string) (string, error) {

@@ -89,7 +89,7 @@ func (id identity) save(dir string) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(record, id)
+	return disk.WriteJSON(record, id)
 }
 
 var pinForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/disk"
 	"hydranet/internal/mesh/meshv1"
 	"hydranet/internal/pki"
 	"hydranet/internal/sandbox"
@@ -112,7 +113,7 @@ func (n *Node) identify(ctx context.Context) error {
 			n.Logger.Warn("the node keeps the name that it enrolled with", "name", id.Name)
 		}
 		if err == nil && moved {
-			err = writeJSON(filepath.Join(n.dir, "node.json"), id)
+			err = disk.WriteJSON(filepath.Join(n.dir, "node.json"), id)
 		}
 		if !turnedAway(err) || to.Token == "" || !mayReenrol(err) {
 			return err

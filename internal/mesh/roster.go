@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/disk"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/store"
 )
@@ -86,7 +87,7 @@ func (c *Cluster) admit(wanted member, mayRename bool) (member, error) {
 			}
 			wanted.Name = fmt.Sprintf("%s-%d", first, n)
 		}
-		return writeJSON(c.memberPath(wanted.Name), wanted)
+		return disk.WriteJSON(c.memberPath(wanted.Name), wanted)
 	})
 	return wanted, err
 }
@@ -98,7 +99,7 @@ func (c *Cluster) amend(name string, edit func(*member)) error {
 			return err
 		}
 		edit(&m)
-		return writeJSON(c.memberPath(name), m)
+		return disk.WriteJSON(c.memberPath(name), m)
 	})
 }
 

@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hydranet/internal/workspace"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 )
@@ -19,15 +20,15 @@ type listing struct{ paths, ignored []string }
 // add lists root/prefix. It asks git, which alone knows all of a user's ignore rules.
 func (l *listing) add(ctx context.Context, root, prefix string) error {
 	dir := filepath.Join(root, prefix)
-	tracked, err := listWithGit(ctx, dir, "--stage")
+	tracked, err := workspace.ListFiles(ctx, dir, "--stage")
 	if err != nil || len(tracked) == 0 { // no repository, or a folder that its repository ignores
 		return l.walk(ctx, root, prefix, nil)
 	}
-	untracked, err := listWithGit(ctx, dir, "--others", "--exclude-standard")
+	untracked, err := workspace.ListFiles(ctx, dir, "--others", "--exclude-standard")
 	if err != nil {
 		return err
 	}
-	ignored, err := listWithGit(ctx, dir, "--others", "--exclude-standard", "--ignored", "--directory")
+	ignored, err := workspace.ListFiles(ctx, dir, "--others", "--exclude-standard", "--ignored", "--directory")
 	if err != nil {
 		return err
 	}
@@ -54,26 +55,12 @@ func (l *listing) add(ctx context.Context, root, prefix string) error {
 
 // RootOf returns the root of the repository that tracks files in dir, or else dir.
 func RootOf(ctx context.Context, dir string) string {
-	local, _ := listWithGit(ctx, dir)
-	full, _ := listWithGit(ctx, dir, "--full-name")
+	local, _ := workspace.ListFiles(ctx, dir)
+	full, _ := workspace.ListFiles(ctx, dir, "--full-name")
 	if len(local) == 0 || len(full) == 0 {
 		return dir
 	}
 	return filepath.Join(dir, strings.Repeat("../", strings.Count(full[0], "/")-strings.Count(local[0], "/")))
-}
-
-func listWithGit(ctx context.Context, dir string, options ...string) ([]string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.fsmonitor=false", "ls-files", "-z"}, options...)...)
-	// Inside a git hook these variables point at the hook's repository instead of dir.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	}), "GIT_OPTIONAL_LOCKS=0")
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("git cannot list the files of %s: %w\n  check that `git status` works there", dir, err)
-	}
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
 }
 
 // walk lists a folder without git, by its .gitignore files.

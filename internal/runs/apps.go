@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"hydranet/internal/apps"
@@ -105,21 +104,6 @@ func findApp(run store.Run, origin workspace.Origin, choice contract.App) (strin
 		_, err = apps.ListenAddress(choice)
 	}
 	return fmt.Sprintf("app: %s, started with `%s`", plan.Kind, plan.Start), err
-}
-
-// FindApp returns the app sandbox that a unique prefix, or "last", names.
-func (s *Service) FindApp(name string) (store.Run, error) {
-	all, _, err := s.Home.Apps()
-	if name == "last" && len(all) > 0 {
-		return all[len(all)-1], nil
-	}
-	all = slices.DeleteFunc(all, func(app store.Run) bool { return name == "" || !strings.HasPrefix(app.ID, name) })
-	if err == nil && len(all) != 1 {
-		return store.Run{}, fmt.Errorf("%q names %d app sandboxes\n  `hydra app ls` lists them", name, len(all))
-	} else if err != nil {
-		return store.Run{}, err
-	}
-	return all[0], nil
 }
 
 // Apps lists the app sandboxes, newest first, without their logs.

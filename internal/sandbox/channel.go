@@ -274,11 +274,6 @@ func (c *channel) Close() error {
 	return c.closeErr
 }
 
-// Quote makes text a single word for a POSIX shell.
-func Quote(text string) string {
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // CheckEnv tells whether every entry is a NAME=value pair that a sandbox can set.

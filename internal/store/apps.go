@@ -22,5 +22,10 @@ func (h *Home) NewApp() (Run, error) {
 // Apps is Runs for the app sandboxes.
 func (h *Home) Apps() (apps, unfinished []Run, err error) { return h.list("apps") }
 
+// FindApp is Find for the app sandboxes.
+func (h *Home) FindApp(name string) (Run, error) {
+	return h.find("apps", Kind{"app sandbox", "app sandboxes", "hydra app ls"}, name)
+}
+
 // ScreenshotPath is where a validated app's picture is put.
 func (r Run) ScreenshotPath() string { return filepath.Join(r.Dir, "screenshot.png") }

@@ -24,10 +24,3 @@ func Lock(path string) (unlock func(), err error) {
 	}
 	return func() { _ = lock.Close() }, nil
 }
-
-func locked(path string) bool {
-	lock := flock.New(path)
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -42,6 +41,5 @@ func (h *Home) Sandboxes(getenv func(string) string) (enabled, overridden bool, 
 
 // EnableSandboxes stores the switch.
 func (h *Home) EnableSandboxes(enabled bool) error {
-	data, err := json.Marshal(preferences{version, enabled})
-	return errors.Join(err, disk.Write(h.preferencesPath(), data))
+	return disk.WriteJSON(h.preferencesPath(), preferences{version, enabled})
 }

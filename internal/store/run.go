@@ -3,14 +3,12 @@ package store
 import (
 	"cmp"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"hydranet/internal/contract"
@@ -103,30 +101,15 @@ func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
 
 // Find returns the run that a unique prefix, or "last", names.
 func (h *Home) Find(name string) (Run, error) {
-	runs, _, err := h.Runs()
+	return h.find("runs", Kind{"run", "runs", "hydra runs"}, name)
+}
+
+func (h *Home) find(folder string, kind Kind, name string) (Run, error) {
+	all, _, err := h.list(folder)
 	if err != nil {
 		return Run{}, err
 	}
-	if len(runs) == 0 {
-		return Run{}, fmt.Errorf("there is no run %q: %s holds none\n  start one with `hydra fix`, or set HYDRA_HOME to the folder that holds it", name, h.Dir)
-	}
-	if name == "last" {
-		return runs[len(runs)-1], nil
-	}
-	var ids []string
-	for _, run := range runs {
-		if name != "" && strings.HasPrefix(run.ID, name) {
-			ids = append(ids, run.ID)
-		}
-	}
-	switch len(ids) {
-	case 0:
-		return Run{}, fmt.Errorf("there is no run %q in %s\n  `hydra runs` lists them", name, h.Dir)
-	case 1:
-		return h.Run(ids[0]), nil
-	default:
-		return Run{}, fmt.Errorf("%q fits several runs: %s\n  type more of the id", name, strings.Join(ids, ", "))
-	}
+	return Pick(h, kind, all, func(r Run) string { return r.ID }, name)
 }
 
 // RepoDir is the run's own bare repository.
@@ -159,11 +142,7 @@ func (r Run) Manifest() (Manifest, error) {
 // Publish writes the manifest.
 func (r Run) Publish(m Manifest) error {
 	m.Version = version
-	data, err := json.MarshalIndent(m, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := disk.Write(r.manifestPath(), data); err != nil {
+	if err := disk.WriteJSON(r.manifestPath(), m); err != nil {
 		return err
 	}
 	return disk.Sync(filepath.Dir(r.Dir))
@@ -181,4 +160,4 @@ func (r Run) Remove() error {
 func (r Run) Lock() (unlock func(), err error) { return Lock(filepath.Join(r.Dir, "worker.lock")) }
 
 // HasWorker reports whether some process holds the run's lock.
-func (r Run) HasWorker() bool { return locked(filepath.Join(r.Dir, "worker.lock")) }
+func (r Run) HasWorker() bool { return disk.Locked(filepath.Join(r.Dir, "worker.lock")) }

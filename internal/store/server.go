@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 
@@ -31,14 +30,13 @@ func (h *Home) LockServer() (unlock func(), err error) {
 
 // AnnounceServer says that the holder of the lock is ready.
 func (h *Home) AnnounceServer(url string) error {
-	data, err := json.Marshal(Server{URL: url, PID: os.Getpid()})
-	return errors.Join(err, disk.Write(h.ServerPath("endpoint.json"), data))
+	return disk.WriteJSON(h.ServerPath("endpoint.json"), Server{URL: url, PID: os.Getpid()})
 }
 
 // Server returns the home's server, if one is up and ready.
 func (h *Home) Server() (Server, bool) {
 	s := h.readServer("endpoint.json")
-	return s, s.URL != "" && locked(h.ServerPath("lock"))
+	return s, s.URL != "" && disk.Locked(h.ServerPath("lock"))
 }
 
 // LastServer tells the holder of the lock where the server before it was.

@@ -47,24 +47,14 @@ func Narrow(command string, files []string) (string, bool) {
 			return "", false
 		}
 		for _, word := range narrowed {
-			assignments = append(assignments, quote(word))
+			assignments = append(assignments, sandbox.Word(word))
 		}
 		return strings.Join(assignments, " "), true
 	}
 	return "", false
 }
 
-var (
-	scriptSuffixes = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
-	plainWord      = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-)
-
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return sandbox.Quote(word)
-}
+var scriptSuffixes = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
 
 // simpleCommand splits a single command whose words need no expansion. Assignments keep their source text.
 func simpleCommand(command string) (assignments, words []string, ok bool) {
@@ -187,7 +177,7 @@ func narrowUnittest(head, rest, files, assignments []string) (words, env []strin
 	}
 	top = path.Clean(cmp.Or(top, start, "."))
 	if top != "." {
-		assignments = append(assignments, "PYTHONPATH="+quote(top)+`"${PYTHONPATH:+:$PYTHONPATH}"`)
+		assignments = append(assignments, "PYTHONPATH="+sandbox.Word(top)+`"${PYTHONPATH:+:$PYTHONPATH}"`)
 	}
 	return unittestOptions.replaceTargets(head, rest, modules(files, top)), assignments
 }

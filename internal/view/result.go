@@ -85,7 +85,7 @@ func headline(r *runs.Report) string {
 }
 
 func next(r *runs.Report) []string {
-	git := "git -C " + word(r.Repo)
+	git := "git -C " + sandbox.Word(r.Repo)
 	switch {
 	case r.State == contract.Awaiting:
 		return []string{"hydra diff " + r.Run, "hydra approve " + r.Run + " --commit " + short(r.Awaiting), "hydra reject " + r.Run + ` "what is wrong"`}
@@ -94,13 +94,13 @@ func next(r *runs.Report) []string {
 	case r.State != contract.Complete:
 		return []string{"hydra resume " + r.Run}
 	case r.PullRequest != "":
-		return []string{"gh pr view --web " + word(Safe(r.PullRequest))}
+		return []string{"gh pr view --web " + sandbox.Word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
 	case r.Verdict == contract.Verified && r.Patch == "":
 		return []string{"hydra diff " + r.Run}
 	case r.Verdict == contract.Verified && (r.OnUncommitted || r.Branch == ""):
-		return []string{git + " apply " + word(r.Patch)}
+		return []string{git + " apply " + sandbox.Word(r.Patch)}
 	case r.Verdict == contract.Verified:
 		return []string{git + " cherry-pick " + r.Branch}
 	case r.Branch != "":
@@ -116,14 +116,5 @@ func next(r *runs.Report) []string {
 
 // GraphCommand draws every attempt's branch.
 func GraphCommand(r *runs.Report) string {
-	return "git --git-dir " + word(r.GitDir) + " log --graph --all --oneline --decorate"
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
-
-func word(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return sandbox.Quote(text)
+	return "git --git-dir " + sandbox.Word(r.GitDir) + " log --graph --all --oneline --decorate"
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/github"
@@ -74,67 +71,4 @@ func (o Origin) InSubmodule(path string) bool { return Within(path, o.Submodules
 // Within reports whether path is one of the folders, or lies below one.
 func Within(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") })
-}
-
-// git runs the user's own git, which alone judges their filters, LFS and worktrees correctly.
-type git struct {
-	dir   string
-	env   []string
-	input []byte
-}
-
-func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
-	quiet := []string{"-C", g.dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}
-	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
-	// Inside a git hook these variables point at the hook's repository instead of g.dir.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}, name)
-	})
-	cmd.Env = append(append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"), g.env...)
-	// Out of the terminal's group, Ctrl-C cannot stop git while it holds a lock in the user's repository.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(g.input), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
-	}
-	return out, nil
-}
-
-func (g git) line(ctx context.Context, args ...string) (string, error) {
-	out, err := g.run(ctx, args...)
-	return strings.TrimSuffix(string(out), "\n"), err
-}
-
-func (g git) list(ctx context.Context, args ...string) ([]string, error) {
-	out, err := g.run(ctx, args...)
-	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), err
-}
-
-func (g git) with(input []byte) git {
-	g.input = input
-	return g
-}
-
-// Init makes a repository of the files in dir, with one commit.
-func Init(ctx context.Context, dir, message string) error {
-	g := git{dir: dir, env: identity(time.Now())}
-	for _, args := range [][]string{{"init", "--quiet", "--template="}, {"add", "--all", "--force"}, {"commit", "--quiet", "--no-gpg-sign", "--message", message}} {
-		if _, err := g.run(ctx, args...); err != nil {
-			return fmt.Errorf("%w\n  check that git is installed and works", err)
-		}
-	}
-	return nil
-}
-
-// identity spares the user's git from needing a name of its own.
-func identity(when time.Time) []string {
-	var env []string
-	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
-		env = append(env, role+"NAME="+authorName, role+"EMAIL="+authorEmail, fmt.Sprintf("%sDATE=@%d +0000", role, when.Unix()))
-	}
-	return env
 }

@@ -59,7 +59,7 @@ test("the view is loaded on demand, and says how to make a first batch", async (
   expect(asked.join()).toMatch(/Batches-.*\.js/);
 
   await page.goto(`${hydra.url}/batches/nothing`);
-  await expect(page.getByRole("alert")).toContainText('"nothing" names 0 batches');
+  await expect(page.getByRole("alert")).toContainText('there is no batch "nothing"');
 });
 
 test("a batch is set against the one before, and the keyboard leads to a task's run", async ({ page, hydra }) => {

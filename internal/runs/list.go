@@ -1,0 +1,44 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/store"
+)
+
+// Filter narrows a list of runs. An empty field admits all.
+type Filter struct {
+	State   contract.State
+	Verdict contract.Verdict
+}
+
+// Check refuses a value that no run could have.
+func (f Filter) Check() error {
+	states := []contract.State{contract.Running, contract.Paused, contract.Suspended, contract.Awaiting, contract.Interrupted, contract.Complete}
+	verdicts := []contract.Verdict{contract.Verified, contract.Unverified, contract.Failed}
+	switch {
+	case f.State != "" && !slices.Contains(states, f.State):
+		return fmt.Errorf("there is no state %q: use one of %v", f.State, states)
+	case f.Verdict != "" && !slices.Contains(verdicts, f.Verdict):
+		return fmt.Errorf("there is no verdict %q: use one of %v", f.Verdict, verdicts)
+	default:
+		return nil
+	}
+}
+
+// List returns the runs that fit, newest first. One that cannot be read hides no other.
+func (s *Service) List(ctx context.Context, f Filter, leftOut func(store.Run, error)) ([]Summary, error) {
+	all, _, err := s.Home.Runs()
+	listed := []Summary{}
+	for _, run := range slices.Backward(all) {
+		if summary, err := s.Summary(ctx, run); err != nil {
+			leftOut(run, err)
+		} else if (f.State == "" || f.State == summary.State) && (f.Verdict == "" || f.Verdict == summary.Verdict) {
+			listed = append(listed, summary)
+		}
+	}
+	return listed, err
+}
