@@ -117,7 +117,10 @@ test("a schedule's batch says what it waits for, and the next how many times wer
   await expect.poll(() => hydra.command("batch", "list", "--json")).toMatch(/"complete": ?false/);
   const { missed } = JSON.parse(hydra.command("batch", "abort", "last", "--json")) as Batch;
   await page.getByRole("link", { name: "All batches" }).click();
-  await expect(rows(page, "nightly")).toHaveText([new RegExp(` ${missed ?? "some"} times? missed`), /No batch before it/]);
+  await expect(rows(page, "nightly")).toHaveText([
+    new RegExp(` ${missed ?? "some"} times? missed`),
+    /No batch before it/,
+  ]);
 });
 
 test("an open batch shows its progress, links to a live run, and says when its process is gone", async ({

@@ -107,9 +107,11 @@ function Row({ batch }: { batch: BatchSummary }) {
           )}
         </span>
         <Changes batch={batch} />
-        {batch.spent.tokens > 0 && <span className="spent">
-          {amount} {change && <span className="faint">{change}</span>}
-        </span>}
+        {batch.spent.tokens > 0 && (
+          <span className="spent">
+            {amount} {change && <span className="faint">{change}</span>}
+          </span>
+        )}
       </Link>
     </li>
   );
