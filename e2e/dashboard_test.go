@@ -26,7 +26,7 @@ import (
 	"hydranet/internal/model/modeltest"
 )
 
-var playwright = flag.String("playwright", "--project=tests", "the arguments of `playwright test`; the other projects are measure and pictures")
+var playwright = flag.String("playwright", "--project=tests", "the arguments of `playwright test`; the other projects are measure, pictures and recording")
 
 const (
 	dawdle   = "The total is wrong. Take your time."

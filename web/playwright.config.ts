@@ -24,5 +24,6 @@ export default defineConfig({
     { name: "batches", testMatch: "batches.ts" },
     { name: "measure", testMatch: "measure.ts" },
     { name: "pictures", testMatch: "pictures.ts" },
+    { name: "recording", testMatch: "recording.ts" },
   ],
 });
