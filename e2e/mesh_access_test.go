@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -133,4 +134,34 @@ func TestEveryPortOfAClusterRefusesAndLogsWhoeverLacksItsCredentials(t *testing.
 		require.Empty(t, processesNaming(secret))
 		require.NotContains(t, c.serving.stderr.String()+c.Named("one").running.stderr.String(), secret)
 	}
+}
+
+func TestANewAuthorityReplacesTheOldAtOnceAndItsNodesSayWhy(t *testing.T) {
+	c := newTeam(newUser(t, "median", replies(fixMedian)))
+	old := c.Machine("old", contract.RoleInference)
+	c.Join(old)
+	// Frozen, the server cannot notice the moment at which there is no cluster.
+	c.serving.Signal(syscall.SIGSTOP)
+	require.NoError(t, os.RemoveAll(filepath.Join(c.home, "cluster")))
+	c.Init("--listen", c.address)
+	c.serving.Signal(syscall.SIGCONT)
+	c.Until("the old node has given up", func() bool { return strings.Contains(old.running.stderr.String(), "hydra: ") })
+	require.Equal(t, 2, old.running.Wait().Code)
+	require.Contains(t, old.Hydra("join", "--role", "inference").Stderr, "has another authority")
+	c.Join(c.Machine("new", contract.RoleInference))
+}
+
+func TestTheCoordinatorsOwnNodeStaysRevokedAfterARestart(t *testing.T) {
+	c := newTeam(newUser(t, "median", replies(fixMedian)), "--roles", "inference")
+	var status struct{ Nodes []contract.Node }
+	c.Until("it has enrolled", func() bool {
+		require.NoError(t, json.Unmarshal([]byte(c.OK("cluster", "status", "--json")), &status))
+		return len(status.Nodes) == 1 && status.Nodes[0].Healthy
+	})
+	c.OK("cluster", "revoke", status.Nodes[0].Name)
+	c.serving.Kill()
+	require.Contains(t, c.OK("doctor"), "not in use until `hydra serve` runs")
+	c.Serve("--roles", "inference")
+	c.serving.Sees("no longer a node")
+	require.Equal(t, contract.NodeRevoked, c.Node(status.Nodes[0].Name).State)
 }

@@ -142,6 +142,9 @@ func (a *app) clusterDrainCommand() *cobra.Command {
 		if node.State == contract.NodeDraining {
 			a.say("waiting for %s to finish its steps in flight", node.Name)
 		}
+		if node.State == contract.NodeDown {
+			a.say("this takes effect when %s is back", node.Name)
+		}
 		for ; err == nil && node.State == contract.NodeDraining; node, err = cluster.Node(args[0]) {
 			if time.Sleep(100 * time.Millisecond); cmd.Context().Err() != nil {
 				return cmd.Context().Err()

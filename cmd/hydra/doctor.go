@@ -90,6 +90,9 @@ func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []
 			check(string(role), "a node of the cluster has room", err)
 		}
 	} else {
+		if mesh.Exists(service.Home) {
+			check("cluster", "not in use until `hydra serve` runs, so a run stays on this machine", nil)
+		}
 		checks = append(checks, environment.Diagnose(ctx, settings.Sandbox)...)
 		choice, err := agent.Choose(ctx, settings, a.getenv)
 		check("model", fmt.Sprintf("%s answers, with a window of %d tokens", choice.Model, choice.Facts[choice.Model].Window), err)

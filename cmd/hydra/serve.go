@@ -35,7 +35,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Example: "  hydra serve\n  hydra serve --roles inference", Args: arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `ADDRESS` of the API and the dashboard (default: 127.0.0.1, on the port of the last time)")
-	cmd.Flags().StringSliceVar(&names, "roles", nil, "also be a node of the cluster, with these `ROLES`: inference, sandbox or both")
+	cmd.Flags().StringSliceVar(&names, "roles", nil, "also be a node of the cluster, with these `ROLES`: inference, sandbox or inference,sandbox")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var roles []contract.Role
 		for _, name := range names {
@@ -97,6 +97,9 @@ func (a *app) serve(life context.Context, listen string, roles []contract.Role) 
 			group.Go(func() error { return a.announce("http://" + listener.Addr().String()) })
 		})
 	})
+	if len(roles) > 0 && !mesh.Exists(home) {
+		a.say("--roles takes effect once there is a cluster: run `hydra cluster init`. Until then, the server does every step itself.")
+	}
 	for _, role := range roles {
 		group.Go(func() error { return a.beOwnNode(ctx, role) })
 	}
@@ -153,7 +156,7 @@ func (a *app) beOwnNode(ctx context.Context, role contract.Role) error {
 	} else if err != nil {
 		return err
 	}
-	invitation, err := cluster.OwnInvitation()
+	invitation, err := cluster.OwnInvitation(role)
 	if err == nil {
 		err = a.beNode(ctx, mesh.NodeOptions{Role: role, Invitation: invitation}, nil, func(string) error { return nil })
 	}

@@ -19,6 +19,8 @@ node)
 	# Set-up mounts this file, so the host's engine must find it under the same path.
 	install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$HYDRA_HOME/ca.pem"
 	export HYDRA_JOIN_TOKEN="${token#*=}" SSL_CERT_FILE="$HYDRA_HOME/ca.pem"
+	# A node that has enrolled needs no token, and one that was revoked must not find the new one.
+	! ls "$HYDRA_HOME"/node/*/node.json >/dev/null 2>&1 || unset HYDRA_JOIN_TOKEN
 	exec hydra join --pin "$pin" "$@"
 	;;
 node-health)

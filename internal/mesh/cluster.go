@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/pki"
 	"hydranet/internal/store"
@@ -119,7 +120,8 @@ func withPort(flag, address, port string) (string, error) {
 	if err != nil {
 		host, given = strings.Trim(address, "[]"), port
 	}
-	if _, err := strconv.ParseUint(given, 10, 16); err != nil || !hostName.MatchString(host) {
+	_, notNumber := strconv.Atoi(host)
+	if _, err := strconv.ParseUint(given, 10, 16); err != nil || !hostName.MatchString(host) || notNumber == nil {
 		return "", fmt.Errorf("%s cannot be %q\n  give a host and a port, such as 10.0.0.5:%s", flag, address, DefaultPort)
 	}
 	return net.JoinHostPort(host, given), nil
@@ -162,11 +164,16 @@ func Open(home *store.Home) (*Cluster, error) {
 	return c, nil
 }
 
+// Exists reports whether the home is a coordinator's.
+func Exists(home *store.Home) bool {
+	_, err := os.Stat(clusterDir(home))
+	return err == nil
+}
+
 // Serving reports whether the home has a cluster whose server is up, so that new runs go to its nodes.
 func Serving(home *store.Home) bool {
-	_, err := os.Stat(clusterDir(home))
 	_, up := home.Server()
-	return err == nil && up
+	return up && Exists(home)
 }
 
 // Path returns one of the cluster's files.
@@ -190,9 +197,12 @@ func (c *Cluster) JoinCommand(s Settings) string {
 	return fmt.Sprintf("%s=%s hydra join --host %s --pin %s", JoinTokenVariable, s.JoinToken, host, c.Pin())
 }
 
-// OwnInvitation is for a node on the coordinator itself.
-func (c *Cluster) OwnInvitation() (Invitation, error) {
+// OwnInvitation is for a node on the coordinator itself. One that has enrolled gets no token, so a revocation lasts.
+func (c *Cluster) OwnInvitation(role contract.Role) (Invitation, error) {
 	s, err := c.Settings()
+	if _, err := loadIdentity(nodeDir(c.home, role)); err == nil {
+		s.JoinToken = ""
+	}
 	host, port, _ := net.SplitHostPort(s.Listen)
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"

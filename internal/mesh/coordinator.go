@@ -55,7 +55,7 @@ func (c Coordinator) Serve(ctx context.Context, ready func()) error {
 	return nil
 }
 
-// serve returns when the address changes.
+// serve returns when the address or the credentials change.
 func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func()) error {
 	settings, err := cluster.Settings()
 	if err != nil {
@@ -76,6 +76,9 @@ func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func())
 	for opened(); sleep(ctx, 500*time.Millisecond); {
 		if len(failed) > 0 {
 			return <-failed
+		}
+		if now, err := Open(c.Home); err != nil || now.Pin() != cluster.Pin() || now.token != cluster.token {
+			break
 		}
 		if now, err := cluster.Settings(); err != nil || now.Listen != settings.Listen {
 			break

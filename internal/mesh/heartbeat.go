@@ -4,8 +4,12 @@ import (
 	"context"
 	"crypto/x509"
 	"os"
+	"strings"
 	"sync"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/mesh/meshv1"
@@ -90,6 +94,10 @@ func (n *Node) beat(ctx context.Context, leaving bool) error {
 	response, err := meshv1.NewNodeServiceClient(n.conn).Heartbeat(limited, &meshv1.HeartbeatRequest{
 		Version: ownVersion(), Address: n.listener.Addr().String(), Telemetry: toWire(n.telemetry()), Runs: runs, Leaving: leaving, Draining: draining,
 	})
+	if err != nil && strings.Contains(err.Error(), "x509: certificate signed by unknown authority") {
+		err = status.Errorf(codes.FailedPrecondition, "the coordinator at %s has another authority than the one that enrolled this node\n"+
+			"  if its cluster was made anew, remove %s, and %s", n.identity.Host, n.dir, getCommand)
+	}
 	if err = fromStatus(err); ctx.Err() == nil && !turnedAway(err) {
 		n.noteContact(err)
 	}

@@ -51,7 +51,7 @@ func newCluster(t *testing.T) *Cluster {
 }
 
 func options(t *testing.T, c *Cluster) NodeOptions {
-	invitation, err := c.OwnInvitation()
+	invitation, err := c.OwnInvitation(contract.RoleSandbox)
 	require.NoError(t, err)
 	return NodeOptions{Home: newHome(t), Getenv: os.Getenv, Logger: quiet, Role: contract.RoleSandbox, Backend: sandbox.BackendBubblewrap, Invitation: invitation}
 }

@@ -55,6 +55,10 @@ type Node struct {
 	unlock    func()
 }
 
+func nodeDir(home *store.Home, role contract.Role) string {
+	return filepath.Join(home.Dir, "node", string(role))
+}
+
 // Join takes up a home's enrolment for a role, or makes it, and waits until the coordinator has heard from the node.
 func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 	if o.Invitation.Host, err = withPort("--host", o.Invitation.Host, DefaultPort); err != nil {
@@ -70,7 +74,7 @@ func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 		o.Capacity = 0
 	}
 	n := &Node{
-		NodeOptions: o, Seats: newSeats(o.Capacity), dir: filepath.Join(o.Home.Dir, "node", string(o.Role)),
+		NodeOptions: o, Seats: newSeats(o.Capacity), dir: nodeDir(o.Home, o.Role),
 		slices: sliceCache{dir: o.Home.Cache("slices")},
 	}
 	n.vitals.model, n.vitals.problem, n.vitals.meter.Home = o.Model, "it is starting", o.Home.ID
@@ -115,7 +119,7 @@ func (n *Node) identify(ctx context.Context) error {
 		if err == nil && moved {
 			err = disk.WriteJSON(filepath.Join(n.dir, "node.json"), id)
 		}
-		if !turnedAway(err) || to.Token == "" || !mayReenrol(err) {
+		if !turnedAway(err) || to.Token == "" || to.Pin == "" || !mayReenrol(err) {
 			return err
 		}
 		n.Logger.Warn("enrolling again", "error", err)

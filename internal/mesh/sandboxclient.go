@@ -34,8 +34,10 @@ func Dial(home *store.Home, name string) (*SandboxNode, error) {
 		return nil, err
 	case node.Role != contract.RoleSandbox:
 		return nil, fmt.Errorf("%s is an inference node, and has no sandboxes\n  `hydra cluster status` lists the sandbox nodes", name)
-	case node.State == contract.NodeDown || node.State == contract.NodeRevoked:
-		return nil, fmt.Errorf("the node %s is %s\n  check that `hydra serve` runs here and `hydra join` there", name, node.State)
+	case node.State == contract.NodeRevoked:
+		return nil, fmt.Errorf("the node %s is revoked\n  name another; `hydra cluster status` lists them", name)
+	case node.State == contract.NodeDown:
+		return nil, fmt.Errorf("the node %s is down\n  check that `hydra serve` runs here and `hydra join` there", name)
 	case node.Address == "":
 		return nil, fmt.Errorf("the node %s listens only on its own loopback\n  restart it with `hydra join --role sandbox --listen 0.0.0.0:7444`", name)
 	}

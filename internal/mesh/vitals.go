@@ -98,15 +98,18 @@ func (n *Node) watchFitness(ctx context.Context, checks *health.Server) {
 	}
 }
 
-// checkModel has nothing to check on a node that calls whichever model a run names.
+// checkModel asks of a node without a model of its own only that it could call one: on its Ollama, or at a provider that it is set up for.
 func (n *Node) checkModel(ctx context.Context) error {
 	if n.Model != "" {
 		_, err := agent.Check(ctx, n.Model, n.Getenv)
 		return err
 	}
+	name, err := model.Default(ctx, n.Getenv)
 	if n.telemetry().Model == "" {
-		name, _ := model.Default(ctx, n.Getenv)
 		n.Calling(name)
 	}
-	return nil
+	if model.HasProvider(n.Getenv) {
+		return nil
+	}
+	return err
 }

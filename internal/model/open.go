@@ -78,6 +78,11 @@ func Default(ctx context.Context, getenv func(string) string) (string, error) {
 	return "", &Error{Kind: Rejected, Cause: fmt.Sprintf("no model is set, and %s %s", e, cause), Remedy: strings.Join(remedies, "\n  ")}
 }
 
+// HasProvider reports whether the variables set up a provider other than Ollama.
+func HasProvider(getenv func(string) string) bool {
+	return getenv("ANTHROPIC_API_KEY")+getenv("ANTHROPIC_BASE_URL")+getenv("OPENAI_API_KEY")+getenv("OPENAI_BASE_URL") != ""
+}
+
 // endpoint is one model on one server, with the words that errors use for them.
 type endpoint struct {
 	provider, title, model  string

@@ -58,7 +58,11 @@ func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), 
 
 // create is what a new run and a fork share. fill gives the run its repository.
 func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
-	m.Input.Mesh = m.Input.Mesh && mesh.Serving(s.Home)
+	if m.Input.Mesh && !mesh.Serving(s.Home) {
+		if m.Input.Mesh = false; mesh.Exists(s.Home) {
+			progress("this run stays on this machine; to use the cluster's nodes, start `hydra serve` first")
+		}
+	}
 	if err := s.chooseModels(ctx, m, progress); err != nil {
 		return run, nil, err
 	}
