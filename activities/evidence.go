@@ -18,8 +18,9 @@ func (s *Session) keepFacts(runs []verdict.Run) (contract.Ref, error) {
 	facts := evidence.Evidence{Provider: env.Backend, ImageDigest: env.Image}
 	for _, run := range runs {
 		command := evidence.Ran(run.Command, run.Report)
+		command.After(s.settings.Setup, env.Build, s.settings.Env)
 		if !run.Exact {
-			command.Note = "with the tests and their hooks as they were before the fix"
+			command.Remark("with the tests and their hooks as they were before the fix")
 		}
 		facts.Commands = append(facts.Commands, command)
 	}
@@ -42,10 +43,10 @@ func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput
 	}
 	draft.Run, draft.Created, draft.HeadCommit = s.run.ID, in.Time, cmp.Or(outcome.Delivery.Commit, s.manifest.Origin.Head)
 	for i := range draft.Commands {
-		if note := &draft.Commands[i].Note; outcome.Delivery.Commit == "" {
-			*note = "with a patch that is not in this commit"
+		if outcome.Delivery.Commit == "" {
+			draft.Commands[i].Remark("with a patch that is not in this commit")
 		} else if s.manifest.Origin.Slice != nil {
-			*note = strings.TrimPrefix(*note+"; on the part of the commit that --path named", "; ")
+			draft.Commands[i].Remark("on the part of the commit that --path named")
 		}
 	}
 	if outcome.Verdict != contract.Verified {
@@ -53,7 +54,7 @@ func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput
 	} else if outcome.Delivery.Commit == "" {
 		draft.FailureReason = "the fix has no commit, since its branch could not be created"
 	}
-	_, err := draft.Write(s.run.EvidencePath(), evidence.NewSecrets(os.Environ(), s.settings.Secrets...))
+	_, err := draft.Write(s.run.EvidencePath(), evidence.NewSecrets(append(os.Environ(), s.settings.Env...), s.settings.Secrets...))
 	return s.run.EvidencePath(), err
 }
 

@@ -66,7 +66,11 @@ func TestTheAPIStartsReadsAndForksARunAsDescribed(t *testing.T) {
 	c.Refused(400, "keeps its parent's test", "forkRun", api.NewFork{At: "base", Settings: keyed{"test": "true"}}, run)
 	c.Refused(400, "there is no signal", "signalRun", api.NewSignal{Signal: "stop"}, run)
 	c.Refused(409, "the run has ended", "signalRun", api.NewSignal{Signal: "pause"}, run)
+	c.Refused(400, "put each value in quotes", "startRun", object{"repo": u.repo, "issue": "x", "settings": object{"heads": 2}})
 	require.Len(t, ask[[]runs.Summary](c, "listRuns", nil), 2)
+
+	u.env = append(u.env, "SHOP_KEY=made-up-for-this-test")
+	c.Refused(403, "was given a secret", "forkRun", api.NewFork{At: "base"}, u.Fix("--secret", "SHOP_KEY", "--max-steps", "1").Run)
 }
 
 func TestEveryRouteChecksTheTokenTheRoleTheOriginAndTheHost(t *testing.T) {

@@ -138,7 +138,7 @@ func TestTheHomeOfEveryReleaseOpensWhole(t *testing.T) {
 			second := u.Batch("resume", "last")
 			require.Equal(t, map[batch.Status]int{batch.Resolved: 1}, second.Counts)
 			require.NotNil(t, second.Comparison)
-			require.Contains(t, u.OK("search", "--repo", u.repo, "cents"), "shop/units.py")
+			require.Contains(t, u.OK("search", "--repo", u.repo, "to_minor"), "shop/units.py")
 			u.OK("cluster", "init", "--listen", "127.0.0.1:0") // the recorded port may be taken
 			viewer := u.ServeAPI()
 			viewer.token = kept.Token

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/inspection"
+	"hydranet/internal/sandbox/sandboxtest"
 )
 
 func TestInspectionWritesBothReportsAndReconcilesARealRun(t *testing.T) {
@@ -26,4 +28,31 @@ func TestInspectionWritesBothReportsAndReconcilesARealRun(t *testing.T) {
 	absent := u.Hydra("sandbox", "inspect", "--sandbox", "docker", "--image", "hydranet-test/absent")
 	require.Equal(t, 1, absent.Code)
 	require.Contains(t, absent.Stdout, "# Sandbox inspection: failed")
+}
+
+func TestANodeThatFailsAnInspectionGetsNoMoreWork(t *testing.T) {
+	c := newTeam(newUser(t, "median", replies(fixMedian)))
+	real, err := exec.LookPath("bwrap")
+	require.NoError(t, err)
+	dir, err := os.MkdirTemp("", "weakened") // a sandbox's own user must be able to enter it
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	require.NoError(t, os.Chmod(dir, 0o755))
+	weaken := func(pattern string) {
+		script := "#!/bin/sh\nfor word; do shift; [ \"$word\" = " + pattern + " ] || set -- \"$@\" \"$word\"; done\nexec " + real + " \"$@\"\n"
+		require.NoError(t, os.WriteFile(dir+"/next", []byte(script), 0o755))
+		require.NoError(t, os.Rename(dir+"/next", dir+"/bwrap"))
+	}
+	weaken("nothing")
+	one := c.Machine("one", contract.RoleSandbox)
+	one.env = append(one.env, "PATH="+dir+":"+sandboxtest.Path(t))
+	c.Join(one, c.Machine("mind", contract.RoleInference))
+
+	weaken("--unshare-net")
+	require.Equal(t, 1, c.Hydra("sandbox", "inspect", "--node", "one").Code)
+	c.Becomes("one", contract.NodeUnfit)
+	fix := c.StartFix()
+	fix.Sees("one is unfit: bubblewrap fails its inspection")
+	weaken("nothing")
+	c.Is(fix.Wait(), contract.Verified)
 }

@@ -39,13 +39,13 @@ func (a *app) appStartCommand(mode string) *cobra.Command {
 		cmd.Long = cmd.Short + ".\nIt works on a copy of the checkout, in a fresh sandbox, and exits with 1 if a stage fails."
 		cmd.Example = "  hydra app run --screenshot app.png\n  hydra app run --e2e 'npx playwright test' --keep 10m"
 		cmd.Flags().StringVar(&screenshot, "screenshot", "", "write the screenshot to this `FILE` (default: in HYDRA_HOME)")
-		cmd.Flags().DurationVar(&own.Keep, "keep", 0, "leave the app up for this `DURATION` before the teardown")
+		durationFlag(cmd, &own.Keep, "keep", 0, "leave the app up for this `DURATION` before the teardown")
 		keys = append(keys, "app_e2e", "suite_timeout")
 	} else {
 		cmd.Use, cmd.Short = "watch", "Keep the app running: sync every change, reload or restart, and check its health"
 		cmd.Long = cmd.Short + ".\nIt goes on until Ctrl-C. With --json it prints a line for each check."
 		cmd.Example = "  hydra app watch\n  hydra app watch --start 'python3 server.py' --port 8080"
-		cmd.Flags().DurationVar(&own.Interval, "interval", apps.DefaultInterval, "the `DURATION` between two checks")
+		durationFlag(cmd, &own.Interval, "interval", apps.DefaultInterval, "the `DURATION` between two checks")
 		cmd.Flags().BoolVar(&own.Restart, "restart", false, "restart the app before each check")
 	}
 	// Here every setting of the app goes without its prefix.
@@ -54,14 +54,17 @@ func (a *app) appStartCommand(mode string) *cobra.Command {
 	})
 	flags := config.Bind(cmd.Flags(), keys...)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if own.Keep < 0 || mode == contract.AppWatch && own.Interval < time.Second {
-			return usage(cmd, "the time is too short: --interval needs a second or more, and --keep cannot be negative")
+		if mode == contract.AppWatch && own.Interval < time.Second {
+			return usage(cmd, "the time is too short: --interval needs a second or more")
 		}
 		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
 		if err != nil {
 			return err
 		}
 		settings.App.Mode, settings.App.Keep, settings.App.Interval, settings.App.Restart = mode, own.Keep, own.Interval, own.Restart
+		if err := apps.CheckFree(settings.App); err != nil {
+			return err
+		}
 		service, err := a.service()
 		if err != nil {
 			return err

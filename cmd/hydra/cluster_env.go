@@ -54,6 +54,6 @@ func (a *app) clusterEnvCommand() *cobra.Command {
 			return nil
 		},
 	}
-	env.Flags().DurationVar(&keep, "keep", time.Hour, "how long the embedded engine stays up without a hydra command")
+	durationFlag(env, &keep, "keep", time.Hour, "how long the embedded engine stays up without a hydra command")
 	return env
 }

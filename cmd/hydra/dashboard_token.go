@@ -34,7 +34,7 @@ func (a *app) dashboardTokenCommand() *cobra.Command {
 				if a.json {
 					return a.emit(map[string]bool{"revoked": true})
 				}
-				a.say("every token is revoked, and every page signed out")
+				a.say("every token is revoked, and every page signed out; a link to an app's sandbox works until that is removed")
 				return nil
 			}
 			grant := api.Grant{Role: api.Role(role), Name: name, Expires: time.Now().Add(life).UTC().Truncate(time.Second)}
@@ -50,7 +50,7 @@ func (a *app) dashboardTokenCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&role, "role", string(api.Viewer), "the `ROLE`: viewer, operator or admin")
-	cmd.Flags().DurationVar(&life, "expires", api.DefaultLife, "how long the token lasts")
+	durationFlag(cmd, &life, "expires", api.DefaultLife, "how long the token lasts")
 	cmd.Flags().StringVar(&name, "name", "", "the `NAME` that a run's history gives the holder's signals")
 	cmd.Flags().BoolVar(&revoke, "revoke-all", false, "make no token, and end all that have been made")
 	return cmd

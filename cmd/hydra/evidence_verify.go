@@ -28,7 +28,7 @@ func (a *app) evidenceVerifyCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&policy.Head, "head", "", "the full `SHA` of the commit that is to be merged")
 	cmd.Flags().StringArrayVar(&policy.Require, "require", nil, "a `CMD` that must have run, spelled as in the evidence; repeatable")
-	cmd.Flags().DurationVar(&policy.MaxAge, "max-age", evidence.DefaultMaxAge, "the `DURATION` after which evidence is stale")
+	durationFlag(cmd, &policy.MaxAge, "max-age", evidence.DefaultMaxAge, "the `DURATION` after which evidence is stale")
 	cmd.Flags().StringArrayVar(&named, "secret", nil, "the `NAME` of a further variable whose value must not appear; repeatable")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if policy.Head = strings.TrimSpace(policy.Head); !fullCommit.MatchString(policy.Head) {

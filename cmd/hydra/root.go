@@ -57,6 +57,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 		if len(args) > 0 && cmd.HasSubCommands() {
 			return usage(cmd, fmt.Sprintf("there is no command `%s %s`", cmd.CommandPath(), args[0]))
 		}
+		if len(args) > 0 && most == 0 {
+			return usage(cmd, fmt.Sprintf("unexpected argument %q; this command takes only flags, and text with spaces needs quotes", args[0]))
+		}
 		if len(args) > most {
 			return usage(cmd, fmt.Sprintf("unexpected argument %q; put text with spaces in quotes", args[most]))
 		}

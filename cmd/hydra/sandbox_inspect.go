@@ -25,7 +25,7 @@ func (a *app) sandboxInspectCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&node, "node", "", "inspect the cluster's sandbox node of this `NAME`")
 	cmd.Flags().StringVar(&out, "out", "", "write inspection.md and inspection.json to this `DIR` (default: inspections in HYDRA_HOME)")
-	cmd.Flags().DurationVar(&o.Budget, "timeout", inspection.DefaultBudget, "stop the inspection after this `DURATION`")
+	durationFlag(cmd, &o.Budget, "timeout", inspection.DefaultBudget, "stop the inspection after this `DURATION`")
 	flags := config.Bind(cmd.Flags(), "sandbox", "image")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		settings, err := a.settings("", flags)

@@ -83,7 +83,7 @@ func (a *app) scheduleCreateCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&timing.Cron, "cron", "", "when: minute, hour, day, month and weekday, or an `EXPRESSION` such as @daily or '@every 6h'")
 	cmd.Flags().StringVar(&timing.Zone, "time-zone", "", "the `ZONE` of those times, such as Europe/Berlin (default: this machine's)")
-	cmd.Flags().DurationVar(&timing.Late, "late", time.Hour, "how late a batch may still start; after that its time counts as missed")
+	durationFlag(cmd, &timing.Late, "late", time.Hour, "how late a batch may still start; after that its time counts as missed")
 	read := batchFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(timing.Cron) == "" {

@@ -1,5 +1,7 @@
 # Copy this to .github/workflows/, set the variable HYDRA_URL to a build of hydra that you host, and HYDRA_SHA256
 # to its checksum. Then make the job "gate" a required check.
+# A pull request can edit its own copy of this file. So protect .github/ with CODEOWNERS and a required review, or run
+# this from another repository as a ruleset's required workflow.
 name: evidence
 
 on: pull_request

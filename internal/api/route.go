@@ -86,9 +86,13 @@ func decode(body io.Reader, into any) error {
 	decoder := json.NewDecoder(body)
 	decoder.DisallowUnknownFields()
 	var tooLarge *http.MaxBytesError
+	var mistyped *json.UnmarshalTypeError
 	switch err := decoder.Decode(into); {
 	case errors.As(err, &tooLarge):
 		return refuse(http.StatusRequestEntityTooLarge, "the body is over %d MB\n  cut its text down", maxBody>>20)
+	case errors.As(err, &mistyped) && mistyped.Field != "" && mistyped.Type.Kind() == reflect.String:
+		return refuse(http.StatusBadRequest, "%s holds a JSON %s where a string belongs\n  "+
+			`put each value in quotes, as in {"heads": "2", "reaper.enabled": "false"}`, mistyped.Field, mistyped.Value)
 	case errors.Is(err, io.EOF):
 		return refuse(http.StatusBadRequest, "the body is empty\n  send a JSON object; GET /api/openapi.json has its fields")
 	case err != nil:

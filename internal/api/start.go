@@ -115,6 +115,9 @@ func (s *server) forkRun(r *request, in NewFork) (Started, error) {
 			return Started{}, refuse(http.StatusBadRequest, "a fork keeps its parent's %s\n  leave it out, or start a new run", key)
 		}
 	}
+	if m, err := parent.Manifest(); err == nil && len(m.Input.Settings.Secrets) > 0 && !r.grant.Role.includes(Admin) {
+		return Started{}, refuse(http.StatusForbidden, "the run %s was given a secret, which a fork would get too\n  use an admin's token, or start a new run", parent.ID)
+	}
 	return s.launch(func(note func(string)) (store.Run, func(), error) {
 		return s.Runs.Fork(r.Context(), parent, in.At, in.Instruction, flags, note)
 	})

@@ -8,12 +8,12 @@ import (
 var fatal = regexp.MustCompile(strings.Join([]string{
 	`^(Syntax|Indentation|Import|ModuleNotFound|Reference|Type)Error\b`,
 	`Cannot find (module|package) `, `\b(ERR_MODULE_NOT_FOUND|EADDRINUSE|FATAL|Uncaught|UnhandledPromiseRejection\w*)\b`,
-	`Failed to resolve import`, `Failed to load url`, `Pre-transform error`, `\[vite\].*Internal server error`,
+	`GET \S+\.m?js(\?\S*)? (HTTP\S+ )?404\b`, `Failed to resolve import`, `Failed to load url`, `Pre-transform error`, `\[vite\].*Internal server error`,
 	`App threw an error during load`, `A JavaScript error occurred in the main process`, `Segmentation fault`, `^panic: `,
 }, "|"))
 
 // expected is what a client that hangs up causes, and what having no network or no desktop bus does.
-var expected = regexp.MustCompile(`BrokenPipeError|ConnectionResetError|KeyboardInterrupt|Failed to fetch|Network ?Error|dbus/`)
+var expected = regexp.MustCompile(`BrokenPipeError|ConnectionResetError|KeyboardInterrupt|Failed to fetch("|$)|\bNetwork ?Error\b|dbus/`)
 
 // fatalError returns the first line of a log that shows a crash, or "". Of a Python traceback that is its last.
 func fatalError(log, ignore string) string {

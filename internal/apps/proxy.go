@@ -82,6 +82,19 @@ func AnyPort(settings contract.App) string {
 	return address.Addr().String()
 }
 
+// CheckFree finds a taken port before anything is installed.
+func CheckFree(settings contract.App) error {
+	address, err := ListenAddress(settings)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", address.String())
+	if err != nil {
+		return fmt.Errorf("%w\n  name another address with --listen", err)
+	}
+	return listener.Close()
+}
+
 // NewProxy starts listening.
 func NewProxy(settings contract.App, token string, app, desktop Dialer) (*Proxy, error) {
 	address, err := ListenAddress(settings)

@@ -37,6 +37,8 @@ type Environment struct {
 	Path    []string        `json:"path,omitempty"`
 	Env     []string        `json:"env,omitempty"`
 	Limits  sandbox.Limits  `json:"limits"`
+	// Build is the command, given or detected, that Env runs before each test run.
+	Build string `json:"build,omitempty"`
 	// Generated are the paths that set-up added to the workspace. Start copies them from GeneratedDir.
 	Generated    []string `json:"generated,omitempty"`
 	GeneratedDir string   `json:"generated_dir,omitempty"`

@@ -157,7 +157,7 @@ func (p preparation) complete(ctx context.Context, env Environment) (Environment
 		}
 	}
 	// The user's variables come last, so that they can override a service's.
-	env.Env = slices.Concat(env.Env, p.testEnv(before), p.Env)
+	env.Env, env.Build = slices.Concat(env.Env, p.testEnv(before), p.Env), p.Build
 	env.Secrets = p.Secrets
 	env.ID = digest(env, packageStamps(env))
 	env.Warm = p.Warm

@@ -88,10 +88,10 @@ func (c Command) fault() string {
 		return "timed out"
 	case c.Tests != nil && c.Tests.Failed > 0:
 		return fmt.Sprintf("failed %d of its tests", c.Tests.Failed)
-	case c.ExitStatus != 0:
-		return fmt.Sprintf("exited with %d", c.ExitStatus)
 	case c.Problem != "":
 		return "cannot be trusted: " + c.Problem
+	case c.ExitStatus != 0:
+		return fmt.Sprintf("exited with %d", c.ExitStatus)
 	case c.Tests != nil && c.Tests.Passed == 0:
 		return "passed no test"
 	default:

@@ -24,10 +24,12 @@ func TestMain(m *testing.M) {
 var (
 	head    = strings.Repeat("a1", 20)
 	now     = time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
-	secrets = NewSecrets([]string{"DEPLOY_TOKEN=violet-anchor-1987", "MINE=only named words", "DB_PASSWORD=postgres"}, "MINE")
+	secrets = NewSecrets([]string{"DEPLOY_TOKEN=violet-anchor-1987", "MINE=only named words", "ROOT_PASSWORD=onlylowercase", "DB_PASSWORD=postgres"}, "MINE")
 	// planted maps a secret to a line that holds it. The shapes are put together here so that no scanner takes them for real.
 	planted = map[string]string{
 		"violet-anchor-1987":             "deploying with %s",
+		"onlylowercase":                  "login failed for %s",
+		"CorrectHorseBattery":            "password=%s",
 		"only named words":               "%s",
 		"sk-" + strings.Repeat("x1", 16): "key %s",
 		"ghp_" + strings.Repeat("A", 36): "remote: %s",
@@ -164,6 +166,22 @@ func TestALeakedSecretBlocksAndIsNotRepeated(t *testing.T) {
 		require.Equal(t, Secret, decision.Blocks[0].Code, line)
 		require.NotContains(t, fmt.Sprint(decision), value)
 	}
+}
+
+func TestACommandIsRequiredAsItWasTypedAndItsNoteHoldsNoSecret(t *testing.T) {
+	const typed = "API_TOKEN=dummy12345 pytest"
+	d := draft()
+	ran := Command{Command: typed}
+	ran.After("", "make", []string{"DEPLOY_TOKEN=violet-anchor-1987"})
+	d.Commands = append(d.Commands, ran)
+	require.Equal(t, "after the build `make`; with DEPLOY_TOKEN=[redacted DEPLOY_TOKEN]", d.Finish(secrets).Commands[len(d.Commands)-1].Note)
+	g := newGate(t, d)
+	g.Require = []string{typed}
+	require.Empty(t, Verify(g.file, g.Policy).Blocks)
+	g.Require = []string{typed + " -x"}
+	blocks := Verify(g.file, g.Policy).Blocks
+	require.Equal(t, CommandMissing, blocks[0].Code)
+	require.NotContains(t, fmt.Sprint(blocks), "dummy12345")
 }
 
 func TestPlantedSecretsAppearInNoEvidence(t *testing.T) {

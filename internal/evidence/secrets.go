@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"hydranet/internal/secret"
@@ -40,15 +41,20 @@ func NewSecrets(environ []string, named ...string) Secrets {
 	named = named[:len(named):len(named)]
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
-		if values[name] = value; secretName.MatchString(name) && !isWord(value) {
+		if values[name] = value; secretName.MatchString(name) && !slices.Contains(placeholders, strings.ToLower(value)) {
 			named = append(named, name)
 		}
 	}
 	return Secrets{secret.Redactor(func(name string) string { return values[name] }, named...)}
 }
 
-// isWord spares a placeholder such as "postgres", and an exception's name after "invalid token:".
-var isWord = regexp.MustCompile(`^[A-Za-z._]{0,19}$`).MatchString
+// placeholders stand in secret variables for no secret, and are common in any log.
+var placeholders = []string{"postgres", "password", "changeme", "disabled", "undefined"}
+
+// isWord spares what follows "token:" in prose and code: a plain word, a variable's name or an exception's.
+func isWord(text string) bool { return len(text) < 20 && word.MatchString(text) }
+
+var word = regexp.MustCompile(`^([A-Z]?[a-z]+|[A-Za-z]*([._][A-Za-z._]*|Error|Exception))$`)
 
 func (s Secrets) redact(text string, shapes ...[]shape) (redacted, first string) {
 	if s.values != nil {

@@ -38,13 +38,29 @@ type Draft struct {
 // Ran turns a test run into a draft's command.
 func Ran(command string, report testreport.Report) Command {
 	c := Command{Command: command, ExitStatus: report.ExitCode, TimedOut: report.TimedOut, Problem: report.Problem, LogSummary: report.Output}
-	if report.Source != testreport.SourceExitCode {
+	if report.Source != testreport.SourceExitCode && report.Problem != testreport.Unprepared {
 		c.Tests = &Tests{
 			Passed: report.Count(testreport.Passed), Skipped: report.Count(testreport.Skipped),
 			Failed: report.Count(testreport.Failed) + report.Count(testreport.Errored),
 		}
 	}
 	return c
+}
+
+// Remark adds to the command's note.
+func (c *Command) Remark(text string) { c.Note = strings.TrimPrefix(c.Note+"; "+text, "; ") }
+
+// After notes what came before the command and could have changed its result. env holds NAME=value pairs.
+func (c *Command) After(setup, build string, env []string) {
+	if setup != "" {
+		c.Remark("after the set-up `" + setup + "`")
+	}
+	if build != "" {
+		c.Remark("after the build `" + build + "`")
+	}
+	if len(env) > 0 {
+		c.Remark("with " + strings.Join(env, " "))
+	}
 }
 
 var hostPath = regexp.MustCompile(`(^|[\s"'(=])(?:/[\w.@+-]+){2,}/([\w.@+-]+)`)
@@ -58,7 +74,7 @@ func (d Draft) finish(secrets Secrets) (Evidence, map[string][]byte) {
 	brief := func(text string) string { return secrets.Clean(sandbox.Clip(secrets.Clean(text), maxSummary)) }
 	for i, c := range d.Commands {
 		files[fmt.Sprintf("command-%d.log", i+1)] = []byte(secrets.Clean(c.LogSummary))
-		c.Command, c.Problem, c.LogSummary = brief(c.Command), brief(c.Problem), brief(c.LogSummary)
+		c.Command, c.Problem, c.Note, c.LogSummary = brief(c.Command), brief(c.Problem), brief(c.Note), brief(c.LogSummary)
 		e.Commands = append(e.Commands, c)
 	}
 	var reasons []string

@@ -109,8 +109,13 @@ func (s sandboxService) Inspect(ctx context.Context, request *meshv1.InspectRequ
 	n := s.node
 	n.inspected.Lock()
 	defer n.inspected.Unlock()
-	report, err := json.Marshal(n.inspect(ctx, cmp.Or(request.GetBackend(), n.Backend), cmp.Or(request.GetImage(), n.Image)))
-	return &meshv1.InspectResponse{Report: report}, err
+	image := cmp.Or(request.GetImage(), n.Image)
+	report := n.inspect(ctx, cmp.Or(request.GetBackend(), n.Backend), image)
+	if image == n.Image && ctx.Err() == nil {
+		n.inspected.passed.Store(report.Backend, report.Passed)
+	}
+	encoded, err := json.Marshal(report)
+	return &meshv1.InspectResponse{Report: encoded}, err
 }
 
 // Inspect runs the checklist on the node. An empty backend or image means the node's own.

@@ -25,7 +25,9 @@ import (
 // protocol is raised when a node and a coordinator of different releases could no longer share a run.
 const protocol = 1
 
-func ownVersion() *meshv1.Version { return &meshv1.Version{Protocol: protocol, Release: release.Version()} }
+func ownVersion() *meshv1.Version {
+	return &meshv1.Version{Protocol: protocol, Release: release.Version()}
+}
 
 // checkVersion is called by self, about the version that other sent.
 func checkVersion(v *meshv1.Version, self, other string) error {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"hydranet/internal/contract"
@@ -39,7 +40,7 @@ func (s *Service) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Dra
 		}
 		settings, err := smoke.Settings(origin.Root)
 		if err != nil {
-			return err
+			return errors.New(strings.ReplaceAll(err.Error(), origin.Root+"/", smoke.Revision+":"))
 		}
 		if err := copyRepository(ctx, &origin, run, settings.Paths, smoke.Progress); err != nil {
 			return err
@@ -58,8 +59,9 @@ func (s *Service) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Dra
 					return err
 				}
 				ran := evidence.Ran(command, report)
+				ran.After(settings.Setup, e.Environment.Build, settings.Env)
 				if origin.Slice != nil {
-					ran.Note = "on the part of the commit that --path named"
+					ran.Remark("on the part of the commit that --path named")
 				}
 				if draft.Commands = append(draft.Commands, ran); report.Lost {
 					break

@@ -21,9 +21,9 @@ func (f Filter) Check() error {
 	verdicts := []contract.Verdict{contract.Verified, contract.Unverified, contract.Failed}
 	switch {
 	case f.State != "" && !slices.Contains(states, f.State):
-		return fmt.Errorf("there is no state %q: use one of %v", f.State, states)
+		return fmt.Errorf("there is no state %q\n  use running, paused, suspended, awaiting_approval, interrupted or complete", f.State)
 	case f.Verdict != "" && !slices.Contains(verdicts, f.Verdict):
-		return fmt.Errorf("there is no verdict %q: use one of %v", f.Verdict, verdicts)
+		return fmt.Errorf("there is no verdict %q\n  use verified, unverified or failed", f.Verdict)
 	default:
 		return nil
 	}

@@ -59,6 +59,9 @@ func assess(command string, result sandbox.Result, left leftovers) Report {
 	return report
 }
 
+// Unprepared is the Problem of a command that never began.
+const Unprepared = "the build or a service failed, so no test ran"
+
 // unprepared is the report of a run whose build or services failed. The failure is a case, for the model to read.
 func unprepared(result sandbox.Result) Report {
 	output := plain(result.Stdout + result.Stderr)
@@ -66,7 +69,7 @@ func unprepared(result sandbox.Result) Report {
 		Source: SourceConsole, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
 		Lost: result.Lost, Background: result.Background, Output: output,
 		Cases:   normalise([]Case{{ID: "before the tests", Status: Errored, Message: output}}),
-		Problem: "the build or a service failed, so no test ran",
+		Problem: Unprepared,
 	}
 }
 

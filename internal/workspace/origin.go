@@ -48,7 +48,7 @@ func Inspect(ctx context.Context, dir string) (Origin, error) {
 	}
 	g, origin := git{dir: root}, Origin{Root: root}
 	if origin.Head, err = g.line(ctx, "rev-parse", "--verify", "HEAD^{commit}"); err != nil {
-		return origin, fmt.Errorf("%s has no commits yet, so a fix has nothing to branch from\n  commit the files first: git add -A && git commit", root)
+		return origin, fmt.Errorf("%s has no commits yet, so there is nothing to start from\n  commit the files first: git add -A && git commit", root)
 	}
 	if _, err := g.line(ctx, "show-ref", "--verify", "refs/heads/hydra"); err == nil {
 		return origin, fmt.Errorf("%s has a branch named hydra, so git cannot create hydra/fix-<run> beside it\n  rename it: git branch -m hydra NEW-NAME", root)

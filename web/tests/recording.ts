@@ -22,7 +22,9 @@ async function film(page: Page) {
   return async (gif: string) => {
     await devtools.send("Page.stopScreencast");
     const list = test.info().outputPath("frames.txt");
-    const shown = frames.map(({ file, time }, i) => `file ${file}\nduration ${(frames[i + 1]?.time ?? time + 4) - time}`);
+    const shown = frames.map(
+      ({ file, time }, i) => `file ${file}\nduration ${(frames[i + 1]?.time ?? time + 4) - time}`,
+    );
     writeFileSync(list, [...shown, shown.at(-1)].join("\n"));
     const filter = "fps=5,split[a][b];[a]palettegen=96[p];[b][p]paletteuse=dither=none:diff_mode=rectangle";
     execFileSync("ffmpeg", ["-v", "error", "-y", "-f", "concat", "-safe", "0", "-i", list, "-vf", filter, gif]);

@@ -27,6 +27,13 @@ test("a run from the form is halted until it is approved, and a rejection change
   expect(await hydra.show(run)).toMatchObject({ state: "awaiting_approval", branch: "" });
 
   await dialog.getByLabel("Feedback").fill("say why in a comment");
+  await page.keyboard.press("Escape");
+  await expect(page.getByLabel("Override")).toBeDisabled();
+  await button(page, "Pause").click();
+  await button(page, "Resume").click();
+  await button(page, "Previous event").click();
+  await button(page, "Go live").click();
+  await expect(dialog.getByLabel("Feedback")).toHaveValue("say why in a comment");
   await button(page, "Reject").click();
   await expect(dialog.getByRole("insertion")).toContainText("# floats are inexact");
   await button(page, "Approve").click();

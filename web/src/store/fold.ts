@@ -38,6 +38,8 @@ export interface Genealogy {
 
 export interface Standing {
   state: RunState;
+  /** A pause holds beside a question, whose state hides it. */
+  paused?: boolean;
   /** Why the run is suspended. */
   reason?: string;
   /** Why no node takes the run's work. */
@@ -84,6 +86,7 @@ function stand(s: Standing, e: Event) {
   if (e.state !== "suspended") s.reason = undefined;
   else if (s.state !== "suspended") s.reason = e.summary;
   if (e.state !== "awaiting_approval" && e.state !== "suspended") s.awaiting = s.proof = undefined;
+  if (e.input?.applied && ["pause", "resume"].includes(e.input.signal)) s.paused = e.input.signal === "pause";
   s.state = e.state;
   s.spent = e.spent;
   if (!e.input) s.shortage = e.tool === "Claim" && !e.node ? e.summary : undefined;

@@ -22,6 +22,7 @@ export function SignIn() {
           placeholder="Token"
           autoComplete="off"
           pattern="\s*[\w.\-]+\s*"
+          title="The token alone: letters, digits, dots, dashes and underscores"
           required
         />
         <button className="primary" disabled={busy}>

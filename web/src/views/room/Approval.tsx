@@ -13,14 +13,26 @@ import { ProofFacts } from "./Tests";
 
 export function Approval({ run }: { run: string }) {
   const question = useStore((s) => s.currentRun.standing.awaiting);
+  // A draft outlives a look at the past, during which its question is not shown.
+  const [draft, setDraft] = useState({ seq: 0, text: "" });
+  if (!question) return null;
+  const { seq } = question;
   // The key keeps one question's diff and feedback from ever standing under another's buttons.
-  return question && <Question key={question.seq} run={run} question={question} />;
+  return (
+    <Question
+      key={seq}
+      run={run}
+      question={question}
+      text={draft.seq === seq ? draft.text : ""}
+      setText={(text) => setDraft({ seq, text })}
+    />
+  );
 }
 
-function Question({ run, question }: { run: string; question: Event }) {
+function Question(props: { run: string; question: Event; text: string; setText: (text: string) => void }) {
+  const { run, question, text, setText } = props;
   const steerable = useSteerable();
   const [open, setOpen] = useState(steerable);
-  const [text, setText] = useState("");
   const { busy, error, submit } = useSubmit();
   const { commit = "", proof, summary = "" } = question;
   const review = <button onClick={() => setOpen(true)}>Review</button>;

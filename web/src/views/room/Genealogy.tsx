@@ -18,7 +18,7 @@ import { nameOf, type Inspect } from "./Inspector";
 import { Panel } from "./Panel";
 import { useViewport } from "./useViewport";
 
-const laneHeight = 92;
+const laneHeight = 88;
 const margin = 44;
 const [narrowest, widest] = [58, 132];
 
@@ -64,6 +64,7 @@ export function Genealogy({ inspect }: { inspect: Inspect }) {
   const drawn = attempts.filter(
     (a) => y(a.number) > view.top - 2 * laneHeight && y(a.number) < view.top + view.height + 2 * laneHeight,
   );
+  const ended = useStore((s) => s.currentRun.standing.outcome !== undefined);
   const tries = attempts.reduce((sum, a) => sum + a.tries, 0);
   return (
     <Panel
@@ -76,8 +77,8 @@ export function Genealogy({ inspect }: { inspect: Inspect }) {
     >
       <div className="scroll" ref={ref}>
         {!base || attempts.length === 0 ? (
-          <Notice icon={Sprout} title="No attempt yet">
-            <p>The tree grows once the tests have run and the model has a hypothesis.</p>
+          <Notice icon={Sprout} title={ended ? "No attempt was made" : "No attempt yet"}>
+            {!ended && <p>The tree grows once the tests have run and the model has a hypothesis.</p>}
           </Notice>
         ) : (
           <div className="tree" style={size}>

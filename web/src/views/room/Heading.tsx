@@ -18,7 +18,10 @@ export function Heading({ run }: { run: Run }) {
   const model = useStore((s) => s.currentRun.standing.model) ?? run.model;
   const [open, setOpen] = useState<"issue" | "abort">();
   const { busy, error, submit } = useSubmit();
-  const halted = phase === "paused" || phase === "suspended" || phase === "interrupted";
+  const paused = useStore((s) => s.currentRun.standing.paused);
+  const replaying = useStore((s) => s.replay.active);
+  const connected = useStore((s) => s.connection.server && s.connection.stream);
+  const halted = paused === true || phase === "paused" || phase === "suspended" || phase === "interrupted";
   const parent = run.fork_of?.split("@")[0];
   return (
     <header className="heading">
@@ -26,6 +29,8 @@ export function Heading({ run }: { run: Run }) {
         <div>
           <h1>{run.title}</h1>
           <StatePill phase={phase} />
+          {paused && phase === "awaiting_approval" && <StatePill phase="paused" />}
+          {replaying && <span className="pill">Replay</span>}
         </div>
         <p className="facts">
           <span title={run.repo}>{folderName(run.repo)}</span>
@@ -63,7 +68,7 @@ export function Heading({ run }: { run: Run }) {
           </>
         )}
       </div>
-      <Problem error={error} />
+      <Problem error={error?.unreachable && connected ? undefined : error} />
       {open === "issue" && (
         <Dialog title="The issue" onClose={() => setOpen(undefined)}>
           <p className="scroll issue-text" tabIndex={0}>

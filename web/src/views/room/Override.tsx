@@ -9,7 +9,10 @@ import { useSteerable } from "./standing";
 export function Override() {
   const [text, setText] = useState("");
   const { busy, error, submit } = useSubmit();
-  const steerable = useSteerable();
+  // An approved result ends the run, so no prompt might follow.
+  const final = useStore((s) => s.currentRun.standing.awaiting?.proof !== undefined);
+  const live = useSteerable();
+  const steerable = live && !final;
   const open = useStore((s) => s.logs.events.at(-1)?.type !== "RUN_COMPLETE");
   // During a replay the box is only disabled: if it left, the scrubber would grow under the pointer that drags it.
   if (!useMay()("operator") || !open) return null;
@@ -21,7 +24,13 @@ export function Override() {
       <Problem error={error} />
       <input
         aria-label="Override"
-        placeholder={steerable ? "Tell the agent what to do next" : "Go live to steer"}
+        placeholder={
+          steerable
+            ? "Tell the agent what to do next"
+            : live
+              ? "To change the result, reject it with feedback"
+              : "Go live to steer"
+        }
         disabled={!steerable}
         autoComplete="off"
         readOnly={busy}

@@ -45,13 +45,14 @@ export default function Room() {
 
 function Panels({ run }: { run: Run }) {
   const [subject, inspect] = useState<Subject>();
+  const crowded = useStore((s) => s.genealogy.attempts.length > 2);
   return (
     <div className="room">
       <title>{`${run.title} · HydraNet`}</title>
       <Heading run={run} />
       <Approval run={run.run} />
       <Situation />
-      <div className="panels">
+      <div className={crowded ? "panels crowded" : "panels"}>
         <Genealogy inspect={inspect} />
         <div className="instruments">
           <Gauge reaper={run.reaper} />
@@ -63,7 +64,7 @@ function Panels({ run }: { run: Run }) {
         <CurrentDiff run={run.run} />
       </div>
       <div className="dock">
-        <Scrubber />
+        <Scrubber run={run.run} />
         <Override />
       </div>
       {subject && <Inspector run={run.run} subject={subject} onClose={() => inspect(undefined)} />}

@@ -9,9 +9,10 @@ import { lookOf } from "./looks";
 const speeds = [0.1, 0.25, 0.5, 1, 2, 4, 16, 64];
 const landmarks = new Set(["REAPER_FIRED", "NODE_LOST", "TEST_PASSED", "HUMAN_INPUT", "AWAITING_APPROVAL"]);
 
-export function Scrubber() {
+export function Scrubber({ run }: { run: string }) {
   const { events, shown } = useStore((s) => s.logs);
   const { active, playing, speed } = useStore((s) => s.replay);
+  const connected = useStore((s) => s.connection.server && s.connection.stream);
   const [copied, setCopied] = useState(0);
   const marks = useMemo(() => marksOf(events), [events]);
 
@@ -26,7 +27,7 @@ export function Scrubber() {
   const ended = last.type === "RUN_COMPLETE";
 
   async function copyLink() {
-    const link = `${location.origin}${location.pathname}?at=${shown}`;
+    const link = `${location.origin}/runs/${run}?at=${shown}`;
     try {
       await navigator.clipboard.writeText(link);
       setCopied(shown);
@@ -91,7 +92,9 @@ export function Scrubber() {
           <SkipForward /> {ended ? "To the end" : "Go live"}
         </button>
       ) : (
-        <span className={ended ? "pill mode" : "pill mode state blue pulse"}>{ended ? "Ended" : "Live"}</span>
+        <span className={ended || !connected ? "pill mode" : "pill mode state blue pulse"}>
+          {ended ? "Ended" : connected ? "Live" : "Offline"}
+        </span>
       )}
     </div>
   );

@@ -50,4 +50,5 @@ export function lookOf(e: Event): Look {
   return e.type.startsWith("TOOL_") && e.tool ? { ...look, label: e.tool === "SandboxExec" ? "Run" : e.tool } : look;
 }
 
-export const lineOf = (e: Event) => `${e.summary ?? ""}${e.input?.text ? `: ${e.input.text}` : ""}`;
+export const lineOf = (e: Event) =>
+  `${e.summary ?? (e.call ? "acts without a word" : "")}${e.input?.text ? `: ${e.input.text}` : ""}`;
