@@ -91,7 +91,7 @@ func TestABadTaskStopsNoOtherAndAKilledBatchRedoesNothing(t *testing.T) {
 		"quick": batch.Resolved, "line-2": batch.Invalid, "gone": batch.Invalid, "broken": batch.Environment,
 		"hopeless": batch.Unresolved, "slow": batch.Resolved, "last": batch.Resolved,
 	}, statuses(r))
-	require.Equal(t, []int{2, 4}, []int{u.callsFor("task quick"), u.callsFor("task slow")})
+	require.Equal(t, []int{2, 3}, []int{u.callsFor("task quick"), u.callsFor("task slow")})
 	require.Equal(t, "entry", u.Git("show", "hydra/fix-"+r.Tasks[5].Run+":ledger.txt"))
 	require.Equal(t, contract.Verified, r.Tasks[0].Verdict)
 	require.Contains(t, u.OK("batch", "show", "last", "--full"), "no such compiler")

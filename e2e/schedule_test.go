@@ -65,7 +65,7 @@ func TestAScheduleFiresByItselfNeverOverlapsAndItsBatchSurvivesAKill(t *testing.
 	serve()
 	night := u.Batches(1)[0]
 	require.Equal(t, map[string]batch.Status{"first": batch.Resolved, "second": batch.Unresolved}, statuses(night))
-	require.Equal(t, []int{finished, 4}, []int{u.callsFor("task second"), u.callsFor("task first")})
+	require.Equal(t, []int{finished, 3}, []int{u.callsFor("task second"), u.callsFor("task first")})
 
 	later.Store(true)
 	u.Until("the schedule is free", func() bool { return u.Hydra("schedule", "trigger", "nightly").Code == 0 })

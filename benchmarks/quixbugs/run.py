@@ -78,7 +78,8 @@ def compare(given: argparse.Namespace, bug: bugs.Bug, meters: queue.Queue[Meter]
     wanted = [arm for arm in given.arm or ARMS if arm not in record["arms"]]
     if not wanted:
         return
-    if bug.passes(bug.files[bug.program], given.image) or not bug.passes(bugs.correction(given.clone, bug), given.image):
+    faulty, corrected = bug.files[bug.program], bugs.correction(given.clone, bug)
+    if bug.passes(faulty, given.image) or not bug.passes(corrected, given.image):
         raise RuntimeError(f"the tests of {bug.name} do not tell the bug from its correction in {given.image}")
     meter = meters.get()
     try:

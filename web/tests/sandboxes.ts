@@ -23,7 +23,7 @@ async function isAccessible(page: Page) {
 test("an admin switches sandboxes on, and Chromium sees an edit on the desktop", async ({ page, hydra }) => {
   await hydra.open(page, "/sandboxes", "operator");
   await expect(page.getByText("There is no such page")).toBeVisible();
-  await expect(menu(page)).toHaveText(["Runs", "New run"]);
+  await expect(menu(page)).toHaveText(["Runs", "New run", "Batches"]);
   await hydra.open(page, "/settings", "operator");
   await expect(page.getByText("Only an admin sees the settings")).toBeVisible();
   await expect(page.locator("body")).not.toContainText(/sandbox/i);
@@ -31,7 +31,7 @@ test("an admin switches sandboxes on, and Chromium sees an edit on the desktop",
   await hydra.open(page, "/", "admin");
   await menu(page).getByText("Settings").click();
   await page.getByRole("switch", { name: "Sandboxes (preview)" }).click();
-  await expect(menu(page)).toHaveText(["Runs", "New run", "Sandboxes", "Settings"]);
+  await expect(menu(page)).toHaveText(["Runs", "New run", "Batches", "Sandboxes", "Settings"]);
   await isAccessible(page);
 
   await menu(page).getByText("Sandboxes").click();
