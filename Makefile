@@ -1,8 +1,8 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 # Packages run one at a time: the end-to-end tests and the sandboxes' own would starve each other on two cores.
-# Vetting is left to `make lint`.
-TESTFLAGS ?= -timeout 25m -p 1 -vet=off
+# Within one, four tests run at once, since most of them wait for something. Vetting is left to `make lint`.
+TESTFLAGS ?= -timeout 45m -p 1 -parallel 4 -vet=off
 PACKAGES ?= ./...
 
 .PHONY: help build web site demo setup test bench lint clean

@@ -139,7 +139,7 @@ func TestTheHomeOfEveryReleaseOpensWhole(t *testing.T) {
 			require.Equal(t, map[batch.Status]int{batch.Resolved: 1}, second.Counts)
 			require.NotNil(t, second.Comparison)
 			require.Contains(t, u.OK("search", "--repo", u.repo, "to_minor"), "shop/units.py")
-			u.OK("cluster", "init", "--listen", "127.0.0.1:0") // the recorded port may be taken
+			u.OK("cluster", "init", "--listen", "127.0.0.1:"+lowPort(t)) // the recorded port may be taken
 			viewer := u.ServeAPI()
 			viewer.token = kept.Token
 			status, body := viewer.Try("listRuns", nil)

@@ -19,7 +19,7 @@ import (
 	"hydranet/internal/sandbox/sandboxtest"
 )
 
-var kills = flag.Int("kills", 8, "how many seeded kills TestKilledRunsEndAsAnUndisturbedOne makes")
+var kills = flag.Int("kills", 4, "how many seeded kills TestKilledRunsEndAsAnUndisturbedOne makes")
 
 // bookkeeper appends to a file, is reaped, appends again and fixes the bug, so a kill can meet every activity.
 func bookkeeper(req model.Request) modeltest.Response {

@@ -130,20 +130,6 @@ func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
 	})
 }
 
-var nextLowPort = 20000 + os.Getpid()%10000
-
-// lowPort finds a free port that fits the signed 16 bits in which Temporal's Postgres schema keeps a member's.
-func lowPort(t *testing.T) string {
-	for ; ; nextLowPort++ {
-		require.Less(t, nextLowPort, 1<<15)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextLowPort)); err == nil {
-			defer listener.Close()
-			nextLowPort++
-			return fmt.Sprint(nextLowPort - 1)
-		}
-	}
-}
-
 func TestABackupOfTheCoordinatorIsRestoredAtANewAddressAndItsRunGoesOn(t *testing.T) {
 	c := newTeam(newUser(t, "median", replies(bash("echo 1 >> ledger.txt"), bash("echo 2 >> ledger.txt; "+waitsFor("second")), fixMedian)))
 	c.Join(c.Machine("mind", contract.RoleInference), c.Machine("one", contract.RoleSandbox))
@@ -158,7 +144,7 @@ func TestABackupOfTheCoordinatorIsRestoredAtANewAddressAndItsRunGoesOn(t *testin
 
 	require.NoError(t, os.Mkdir(c.home, 0o700))
 	mustRun(t, "tar", "-C", c.home, "-xf", backup)
-	c.Init("--listen", "127.0.0.1:0")
+	c.Init("--listen", "127.0.0.1:"+lowPort(t))
 	c.Serve()
 	for _, m := range c.nodes {
 		m.running.Kill()

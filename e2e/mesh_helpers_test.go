@@ -49,9 +49,24 @@ func newTeam(u *user, serveFlags ...string) *team {
 		nowhere := "http://" + deadAddress(u)
 		u.env = append(u.env, "OLLAMA_HOST="+nowhere, "OPENAI_BASE_URL="+nowhere, "ANTHROPIC_BASE_URL="+nowhere, "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=")
 	}
-	c.Init("--listen", "127.0.0.1:0")
+	c.Init("--listen", "127.0.0.1:"+lowPort(u))
 	c.Serve(serveFlags...)
 	return c
+}
+
+var lowPorts atomic.Int32
+
+// lowPort finds a free port below those that the kernel hands out, so no connection takes it before its server listens.
+// It also fits the signed 16 bits in which Temporal's Postgres schema keeps a member's.
+func lowPort(t testing.TB) string {
+	for {
+		port := fmt.Sprint(10000 + os.Getpid()%100*200 + int(lowPorts.Add(1)))
+		require.Less(t, lowPorts.Load(), int32(2000), "no port is free")
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			require.NoError(t, listener.Close())
+			return port
+		}
+	}
 }
 
 func (c *team) Init(flags ...string) {

@@ -182,8 +182,11 @@ func (p *process) Sees(text string) {
 
 func (u *user) Until(what string, holds func() bool) {
 	u.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for asked := time.Now(); !holds(); asked = time.Now() {
 		require.True(u, time.Now().Before(deadline), "waited in vain until %s", what)
+		// A check that starts a process would otherwise take a core from what it waits for.
+		time.Sleep(10*time.Millisecond + min(2*time.Since(asked), 500*time.Millisecond))
 	}
 }
 
