@@ -3,7 +3,7 @@ import { expect, type Page } from "@playwright/test";
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { withDemo, type Terminal } from "./demo";
-import { button, phase, test } from "./hydra";
+import { button, phase, stage, test } from "./hydra";
 
 const images = "../docs/images";
 
@@ -55,5 +55,7 @@ test("an override turns the agent", async ({ page }) => {
     await develop(`${images}/override.gif`);
   };
   await withDemo(page, watch, terminal);
-  writeFileSync(`${images}/override.cast`, cast.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  const text = cast.map((line) => `${JSON.stringify(line)}\n`).join("");
+  const masked = text.replaceAll(stage.spareHomes.demo, "HYDRA_HOME").replace(/#token=[\w.-]+/, "#token=...");
+  writeFileSync(`${images}/override.cast`, masked);
 });

@@ -31,7 +31,7 @@ test("a run from the form is halted until it is approved, and a rejection change
   await expect(page.getByLabel("Override")).toBeDisabled();
   await button(page, "Pause").click();
   await button(page, "Resume").click();
-  await button(page, "Previous event").click();
+  await page.getByLabel("Moment", { exact: true }).fill("1");
   await button(page, "Go live").click();
   await expect(dialog.getByLabel("Feedback")).toHaveValue("say why in a comment");
   await button(page, "Reject").click();
