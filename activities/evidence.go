@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"hydranet/internal/contract"
@@ -54,7 +53,7 @@ func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput
 	} else if outcome.Delivery.Commit == "" {
 		draft.FailureReason = "the fix has no commit, since its branch could not be created"
 	}
-	_, err := draft.Write(s.run.EvidencePath(), evidence.NewSecrets(append(os.Environ(), s.settings.Env...), s.settings.Secrets...))
+	_, err := draft.Write(s.run.EvidencePath(), evidence.SecretsOf(s.settings.Env, s.settings.Secrets))
 	return s.run.EvidencePath(), err
 }
 

@@ -78,7 +78,7 @@ func (a *app) evidenceMakeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.showEvidence(draft, out, evidence.NewSecrets(append(os.Environ(), settings.Env...), settings.Secrets...))
+		return a.showEvidence(draft, out, evidence.SecretsOf(settings.Env, settings.Secrets))
 	}
 	return cmd
 }

@@ -184,6 +184,12 @@ func TestACommandIsRequiredAsItWasTypedAndItsNoteHoldsNoSecret(t *testing.T) {
 	require.NotContains(t, fmt.Sprint(blocks), "dummy12345")
 }
 
+func TestAPlainVariableOfTheSameNameDoesNotUnmaskASecret(t *testing.T) {
+	t.Setenv("LICENCE", "amber-lantern")
+	found := SecretsOf([]string{"LICENCE=decoy", "DB_PASSWORD=plain-but-secret"}, []string{"LICENCE"})
+	require.Equal(t, "[redacted LICENCE] [redacted DB_PASSWORD]", found.Clean("amber-lantern plain-but-secret"))
+}
+
 func TestPlantedSecretsAppearInNoEvidence(t *testing.T) {
 	for value, line := range planted {
 		line = fmt.Sprintf(line, value)

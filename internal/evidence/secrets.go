@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,6 +47,12 @@ func NewSecrets(environ []string, named ...string) Secrets {
 		}
 	}
 	return Secrets{secret.Redactor(func(name string) string { return values[name] }, named...)}
+}
+
+// SecretsOf is NewSecrets for this process, and for a run's plain variables. A repository can set those, so one of
+// them never takes the place of the process's own.
+func SecretsOf(plain, named []string) Secrets {
+	return NewSecrets(slices.Concat(plain, os.Environ()), named...)
 }
 
 // placeholders stand in secret variables for no secret, and are common in any log.

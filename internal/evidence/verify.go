@@ -131,7 +131,7 @@ func (p Policy) judge(e Evidence) []Block {
 	for _, required := range p.Require {
 		// A command that holds a secret was recorded without it.
 		required = p.Secrets.Clean(strings.TrimSpace(required))
-		if !slices.ContainsFunc(e.Commands, func(c Command) bool { return p.Secrets.Clean(strings.TrimSpace(c.Command)) == required }) {
+		if !slices.ContainsFunc(e.Commands, func(c Command) bool { return strings.TrimSpace(c.Command) == required }) {
 			add(CommandMissing, "the required command `%s` did not run", required)
 		}
 	}
