@@ -1,7 +1,7 @@
 import { Compass, Moon, LogOut, Sun, WifiOff } from "lucide-react";
 import { Suspense, useEffect } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
-import { signOut, toggleTheme, useMay, useStore, watchNodes } from "./store";
+import { signOut, toggleTheme, useMay, useConnected, useStore, watchNodes } from "./store";
 import { Boundary } from "./ui/Boundary";
 import { Loading, Notice } from "./ui/Notice";
 import { Toasts } from "./ui/Toasts";
@@ -87,7 +87,7 @@ function TopBar() {
 }
 
 function Disconnected() {
-  const connected = useStore((s) => s.connection.server && s.connection.stream);
+  const connected = useConnected();
   return connected ? null : (
     <div className="disconnected" role="alert">
       <WifiOff />

@@ -21,3 +21,5 @@ export function useMay() {
   const role = useStore((s) => s.session.role);
   return (least: Role) => role !== undefined && ranks[role] >= ranks[least];
 }
+
+export const useConnected = () => useStore((s) => s.connection.server && s.connection.stream);

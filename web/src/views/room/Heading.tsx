@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { api } from "../../api/client";
 import { useSubmit } from "../../api/hooks";
 import type { Run } from "../../api/schema";
-import { steer, useStore } from "../../store";
+import { steer, useConnected, useStore } from "../../store";
 import { Dialog } from "../../ui/Dialog";
 import { folderName } from "../../ui/format";
 import { onFields } from "../../ui/forms";
@@ -20,7 +20,7 @@ export function Heading({ run }: { run: Run }) {
   const { busy, error, submit } = useSubmit();
   const paused = useStore((s) => s.currentRun.standing.paused);
   const replaying = useStore((s) => s.replay.active);
-  const connected = useStore((s) => s.connection.server && s.connection.stream);
+  const connected = useConnected();
   const halted = paused === true || phase === "paused" || phase === "suspended" || phase === "interrupted";
   const parent = run.fork_of?.split("@")[0];
   return (

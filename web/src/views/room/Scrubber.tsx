@@ -2,7 +2,7 @@ import { Check, Link2, Pause, Play, SkipForward, StepBack, StepForward } from "l
 import { useEffect, useMemo, useState } from "react";
 import { useThrottled } from "../../api/hooks";
 import type { Event } from "../../api/schema";
-import { goLive, pause, play, seek, setSpeed, useStore } from "../../store";
+import { goLive, pause, play, seek, setSpeed, useConnected, useStore } from "../../store";
 import { elapsed } from "../../ui/format";
 import { lookOf } from "./looks";
 
@@ -12,7 +12,7 @@ const landmarks = new Set(["REAPER_FIRED", "NODE_LOST", "TEST_PASSED", "HUMAN_IN
 export function Scrubber({ run }: { run: string }) {
   const { events, shown } = useStore((s) => s.logs);
   const { active, playing, speed } = useStore((s) => s.replay);
-  const connected = useStore((s) => s.connection.server && s.connection.stream);
+  const connected = useConnected();
   const [copied, setCopied] = useState(0);
   const marks = useMemo(() => marksOf(events), [events]);
 
