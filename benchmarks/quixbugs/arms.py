@@ -14,7 +14,7 @@ from meter import Meter
 
 RESTARTS = 3
 # The window is stated so that it does not depend on what a server says of itself.
-WINDOW = 8192
+WINDOW = 6144
 VERDICTS = {0: "verified", 1: "failed", 3: "unverified"}
 
 

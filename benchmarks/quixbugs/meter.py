@@ -6,14 +6,14 @@ import json
 import os
 import re
 import threading
-import time
 import urllib.error
 import urllib.request
 from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from typing import Any
+
+from clock import Clock
 
 TEMPERATURE = 0.5
 LONGEST_REPLY = 400
@@ -41,19 +41,13 @@ class Meter(HTTPServer):
     So the arms of a bug differ only from where their prompts do, and chance between them is smaller.
     """
 
-    def __init__(self, upstream: str, model: str, server_pid: int | None) -> None:
+    def __init__(self, upstream: str, model: str, clock: Clock) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.upstream, self.model, self.server_pid = upstream.rstrip("/"), model, server_pid
+        self.upstream, self.model, self.clock = upstream.rstrip("/"), model, clock
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.usage = Usage()
         self.replies: dict[tuple[str, int, int], tuple[Any, float]] = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
-
-    def clock(self) -> float:
-        if self.server_pid is None:
-            return time.monotonic()
-        fields = Path(f"/proc/{self.server_pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def forward(self, path: str, body: Any = None) -> Any:
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.getenv('OPENAI_API_KEY', '')}"}
@@ -66,10 +60,10 @@ class Meter(HTTPServer):
         usage.asked[question] += 1
         key = (question, usage.asked[question], longest)
         if key not in self.replies:
-            began = self.clock()
             sampling = {"max_tokens": longest, "temperature": TEMPERATURE, "seed": usage.asked[question]}
-            reply = self.forward("/chat/completions", {"model": self.model, "messages": messages, **sampling})
-            self.replies[key] = reply, self.clock() - began
+            with self.clock.call() as began:
+                reply = self.forward("/chat/completions", {"model": self.model, "messages": messages, **sampling})
+                self.replies[key] = reply, self.clock.read() - began
         reply, seconds = self.replies[key]
         usage.last = reply["usage"]["total_tokens"]
         usage.calls, usage.tokens, usage.seconds = usage.calls + 1, usage.tokens + usage.last, usage.seconds + seconds

@@ -16,6 +16,7 @@ from typing import Any
 import bugs
 import table
 from arms import ARMS, Trial
+from clock import Clock
 from meter import Meter, Usage
 
 
@@ -28,13 +29,13 @@ def options() -> argparse.Namespace:
         action="append",
         required=True,
         metavar="URL[,PID]",
-        help="the base of an OpenAI-compatible API; each works on one bug at a time. "
+        help="the base of an OpenAI-compatible API; one bug runs at a time for each time it is given. "
         "With the id of its process, model time is that process's processor time",
     )
     parser.add_argument("--model", required=True)
     parser.add_argument("--image", default="hydranet-test/python:latest", help="has Python and pytest")
     parser.add_argument("--hydra", default="hydra")
-    parser.add_argument("--budget", type=int, default=16_000, help="tokens for one agent on one bug")
+    parser.add_argument("--budget", type=int, default=24_000, help="tokens for one agent on one bug")
     parser.add_argument("--arm", action="append", choices=ARMS, help="all, unless given")
     parser.add_argument("--bugs", default="1-40", metavar="FIRST-LAST", help="places in the seeded order")
     parser.add_argument("--transcripts", type=Path, help="gets what each agent was told, and said")
@@ -96,9 +97,10 @@ def main() -> int:
     first, _, last = given.bugs.partition("-")
     chosen = bugs.read(given.clone)[int(first) - 1 : int(last or first)]
     meters: queue.Queue[Meter] = queue.Queue()
+    clocks: dict[str, Clock] = {}
     for server in given.server:
         url, _, pid = server.partition(",")
-        meters.put(Meter(url, given.model, int(pid) if pid else None))
+        meters.put(Meter(url, given.model, clocks.setdefault(pid, Clock(int(pid) if pid else None))))
     with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(len(given.server)) as pool:
         os.environ["HYDRA_HOME"] = home
         started = [pool.submit(compare, given, bug, meters) for bug in chosen]
