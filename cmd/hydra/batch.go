@@ -23,13 +23,12 @@ import (
 // batchFlags gives a command the flags of a batch. The function that it returns reads them, with the task file.
 func batchFlags(cmd *cobra.Command) func(file string) (batch.Manifest, error) {
 	var r batch.Request
-	var totalTime string
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.IntVar(&r.Concurrency, "concurrency", 2, "work on up to `N` tasks at once")
 	flags.IntVar(&r.Total.Tokens, "total-tokens", 0, "the budget of all tasks together, in `N` tokens")
 	flags.Float64Var(&r.Total.Cost, "total-cost", 0, "the same in `USD`; needs the model's price")
-	flags.StringVar(&totalTime, "total-time", "", "the same in working time, `D`")
+	durationFlag(cmd, &r.Total.Time, "total-time", 0, "the same in working time, `D`")
 	flags.StringVar(&r.Only, "only", "", "a `FILE` with the ids of the tasks to run, one on each line")
 	flags.StringVar(&r.Repos, "repos", "", "a `DIR` with a clone of each of SWE-bench's projects (default: fetch them from GitHub)")
 	flags.BoolVar(&r.Images, "images", false, "run each of SWE-bench's tasks in its published Docker image")
@@ -40,11 +39,6 @@ func batchFlags(cmd *cobra.Command) func(file string) (batch.Manifest, error) {
 		_ = flags.MarkHidden(name)
 	}
 	return func(file string) (m batch.Manifest, err error) {
-		if totalTime != "" {
-			if r.Total.Time, err = config.ParseDuration(totalTime); err != nil {
-				return m, fmt.Errorf("--total-time cannot be %q\n  %w", totalTime, err)
-			}
-		}
 		if flags.Changed("approve") || flags.Changed("apply") {
 			return m, usage(cmd, "a batch waits for nobody and writes no working tree, so it has neither --approve nor --apply")
 		}

@@ -7,12 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/config"
 	"hydranet/internal/runs"
 )
 
 func (a *app) gcCommand() *cobra.Command {
-	var olderThan string
+	var age time.Duration
 	cmd := &cobra.Command{
 		Use: "gc", Short: "Remove what crashed runs left behind, and old closed runs",
 		Long: "Remove the sandboxes and working folders of processes that are gone.\n" +
@@ -21,10 +20,6 @@ func (a *app) gcCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var cutoff time.Time
 			if cmd.Flags().Changed("older-than") {
-				age, err := config.ParseDuration(olderThan)
-				if err != nil {
-					return fmt.Errorf("--older-than cannot be %q\n  %w", olderThan, err)
-				}
 				cutoff = time.Now().Add(-age)
 			}
 			service, err := a.service()
@@ -50,6 +45,6 @@ func (a *app) gcCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&olderThan, "older-than", "", "also remove the runs that closed more than this `AGE` ago, such as 30d or 12h")
+	durationFlag(cmd, &age, "older-than", 0, "also remove the runs that closed more than this `AGE` ago, such as 30d or 12h")
 	return cmd
 }

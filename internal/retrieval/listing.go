@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/workspace"
-
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"hydranet/internal/workspace"
 )
 
 // listing is the paths under a folder, parted by its ignore rules.
