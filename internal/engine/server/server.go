@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"go.temporal.io/sdk/worker"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/log"
@@ -48,6 +49,8 @@ func Run(ctx context.Context, home string) error {
 	files.Withdraw()
 	defer files.Withdraw()
 
+	// The server's own workers would otherwise hash the whole binary at every start.
+	worker.SetBinaryChecksum("hydra")
 	database, err := openDatabase(files)
 	if err != nil {
 		return err
