@@ -1,8 +1,8 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-# Packages run one at a time: the end-to-end tests and the sandboxes' own would starve each other on two cores.
-# Within one, four tests run at once, since most of them wait for something. Vetting is left to `make lint`.
-TESTFLAGS ?= -timeout 45m -p 1 -parallel 4 -vet=off
+# The end-to-end tests take longest, and the other packages run beside them, one at a time.
+# Within a package, four tests run at once, since most of them wait for something. Vetting is left to `make lint`.
+TESTFLAGS ?= -timeout 45m -p 2 -parallel 4 -vet=off
 PACKAGES ?= ./...
 
 .PHONY: help build web site demo setup test bench lint clean
