@@ -53,11 +53,12 @@ func noMatch(path string, file, search, replace []string) *Refusal {
 		message, excerpt(file, start-2, start+len(search)+2))
 }
 
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
 // nearest finds the window of file whose words are most like those of search, or returns -1.
 func nearest(file, search []string) int {
-	words := func(line string) []string {
-		return strings.FieldsFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	}
 	// missing counts how many more of each word search has than the window.
 	missing, wanted := map[string]int{}, 0
 	for _, word := range words(strings.Join(search, "\n")) {

@@ -93,7 +93,10 @@ func (r *reader) readFenced(f fence) *Refusal {
 	}
 	r.at += end + 2
 	if f.isShell() && !r.namesScript(f) {
-		if command := commandText(body); command != "" {
+		command := commandText(body)
+		if i := slices.IndexFunc(body, opensEdit); i >= 0 && !slices.ContainsFunc(body[:i], heredoc.MatchString) && !openQuote(body[:i]) {
+			return malformed("", "The line "+quote(body[i])+" is no command, and belongs to no complete edit.")
+		} else if command != "" {
 			r.out.Commands = append(r.out.Commands, command)
 		}
 		r.act()
@@ -119,11 +122,21 @@ func (r *reader) readFenced(f fence) *Refusal {
 		if defines {
 			r.unplaced = append(r.unplaced, Block{Replace: joinLines(body), Rewrite: true})
 		}
-		r.strayCode = r.strayCode || f.info != "" && !f.isOutput()
+		if f.info != "" && !f.isOutput() {
+			r.stray = append(r.stray, joinLines(trimBlank(body)))
+		}
 		r.prose = append(r.prose, whole...)
 		return nil
 	}
 	return r.addRewrite(f, path, body)
+}
+
+func opensEdit(line string) bool { return strings.HasPrefix(line, "<<<<<<<") }
+
+// openQuote reports whether what follows these lines of a command may be inside a string.
+func openQuote(lines []string) bool {
+	text := joinLines(lines)
+	return strings.Count(text, "'")%2 == 1 || strings.Count(text, `"`)%2 == 1
 }
 
 func (r *reader) addRewrite(f fence, path string, body []string) *Refusal {

@@ -10,7 +10,7 @@ import (
 const usualMarker = len("<<<<<<<")
 
 var (
-	searchMarker  = regexp.MustCompile(`^\s*(<{3,}|-{7})\s*(?i:search|original)\b>?:?\s*(\S*)\s*$`)
+	searchMarker  = regexp.MustCompile(`^\s*(?:(<{3,}|-{7})\s*(?i:search|original)\b>?:?\s*(\S*)|(<{7}))\s*$`)
 	dividerMarker = regexp.MustCompile(`^\s*(={3,})\s*(?i:replace)?\s*$`)
 	replaceMarker = regexp.MustCompile(`^\s*(?:(>{3,}|\+{7})\s*(?i:replace|updated|end)\b.*|(>{7,})\s*)$`)
 )
@@ -52,7 +52,12 @@ func (r *reader) readBlock() *Refusal {
 		return malformed(path, "The block for "+path+" has more than one ======= line. If the file itself holds such a line, make all three markers 12 signs long.")
 	}
 	r.at += end + 2
-	r.act(Block{Path: path, Search: section(path, body[:dividers[0]]), Replace: section(path, body[dividers[0]+1:])})
+	b := Block{Path: path, Search: section(path, body[:dividers[0]]), Replace: section(path, body[dividers[0]+1:])}
+	// A small model may write the corrected function in both halves.
+	if first, _, _ := strings.Cut(b.Replace, "\n"); b.Search == b.Replace && definition.MatchString(first) {
+		b.Search, b.Rewrite = "", true
+	}
+	r.act(b)
 	return nil
 }
 

@@ -30,9 +30,9 @@ type reader struct {
 	fresh int
 	// wrapper is the open fence round SEARCH/REPLACE blocks, if any.
 	wrapper *fence
-	// strayCode is set by fenced code that names no file, and unplaced holds it if it defines something.
-	strayCode bool
-	unplaced  []Block
+	// stray is the fenced code that names no file, and unplaced the part of it that defines something.
+	stray    []string
+	unplaced []Block
 }
 
 // ParseReply takes a reply in the text protocol apart. Anything that looks like an edit but cannot
@@ -45,7 +45,10 @@ func ParseReply(text string) (Parsed, error) {
 		}
 	}
 	if len(r.out.Blocks) == 0 {
-		if r.out.Blocks = r.unplaced; r.unplaced == nil && r.strayCode && len(r.out.Commands) == 0 {
+		if r.out.Blocks = r.unplaced; r.unplaced == nil {
+			r.out.Blocks = beforeAndAfter(r.stray)
+		}
+		if r.out.Blocks == nil && r.stray != nil && len(r.out.Commands) == 0 {
 			return Parsed{}, nowhere()
 		}
 	}

@@ -33,6 +33,8 @@ func TestOneEditIsReadInAllItsForms(t *testing.T) {
 		"Change ´cart.total´ in ´src/a.py´ like so:\n" + block,
 		"<<<<<<< SEARCH src/a.py\nold\n=======\nnew\n>>>>>>> REPLACE",
 		"<<<<<<< SEARCH\nsrc/a.py\nold\n=======\nnew\n>>>>>>> REPLACE",
+		"path/to/src/a.py\n" + block,
+		"src/a.py\n<<<<<<< \nold\n=======\nnew\n>>>>>>> REPLACE",
 		"src/a.py\n<<<<< search\nold\n====\nnew\n>>>>>>>>> replace",
 		"src/a.py\n<<<<<<< SEARCH\nold\n=======\nnew\n=======\n>>>>>>> REPLACE",
 		"src/a.py\n´´´\n<<<<<<< SEARCH\nold\n=======\nnew\n´´´",
@@ -64,7 +66,8 @@ func TestEditsCommandsAndProseAreKeptApart(t *testing.T) {
 
 func TestCodeUnderAPathIsARewrite(t *testing.T) {
 	code := "def f():\n    return 1\n"
-	for _, reply := range []string{"a.py\n´´´python\n" + code + "´´´", "´´´python\n# a.py\n" + code + "´´´", "Update ´f´ in ´a.py´:\n´´´python\n" + code + "´´´"} {
+	for _, reply := range []string{"a.py\n´´´python\n" + code + "´´´", "´´´python\n# a.py\n" + code + "´´´", "Update ´f´ in ´a.py´:\n´´´python\n" + code + "´´´",
+		"a.py\n<<<<<<< SEARCH\n" + code + "=======\n" + code + ">>>>>>> REPLACE"} {
 		parsed, err := edit.ParseReply(ticks(reply))
 		require.NoError(t, err, reply)
 		require.Equal(t, []edit.Block{{Path: "a.py", Replace: code, Rewrite: true}}, parsed.Blocks, reply)
@@ -85,19 +88,21 @@ func TestAClaimToBeDoneHasNoActions(t *testing.T) {
 func TestAnUnreadableEditIsNeverTakenForDone(t *testing.T) {
 	for reply, says := range map[string]string{
 		block: "no file path",
-		"a.py\n<<<<<<< SEARCH\nold\n=======\nnew":                    "does not end",
-		"a.py\n<<<<<<< SEARCH\nold\n>>>>>>> REPLACE":                 "no =======",
-		"a.py\nold\n=======\nnew\n>>>>>>> REPLACE":                   "no complete edit",
-		"a.py\n´´´\nold\n=======\nnew\n>>>>>>> REPLACE\n´´´":         "no complete edit",
-		"a.py\nSEARCH:\nold\nREPLACE:\nnew":                          "no complete edit",
-		"a.rst\n<<<<<<< SEARCH\nT\n=======\n=======\nU\n>>>>>>> END": "12 signs",
-		"´´´python\nx = 1\n´´´":                                      "where it goes",
-		"´´´bash\nrm a":                                              "never closed",
-		"a.py\n´´´python\n´´´":                                       "is empty",
-		"´´´diff\n-old\n+new\n´´´":                                   "does not name",
-		"--- a/a.py\n+++ b/a.py\n@@ -3,0 +4 @@\n+x":                  "no unchanged line",
-		"--- a/a.py\n+++ /dev/null\n@@\n-x":                          "Run rm",
-		`{"name": "edit", "arguments": {"path": 1}}`:                 "Tool calls",
+		"a.py\n<<<<<<< SEARCH\nold\n=======\nnew":                     "does not end",
+		"a.py\n<<<<<<< SEARCH\nold\n>>>>>>> REPLACE":                  "no =======",
+		"a.py\nold\n=======\nnew\n>>>>>>> REPLACE":                    "no complete edit",
+		"a.py\n´´´\nold\n=======\nnew\n>>>>>>> REPLACE\n´´´":          "no complete edit",
+		"a.py\nSEARCH:\nold\nREPLACE:\nnew":                           "no complete edit",
+		"a.rst\n<<<<<<< SEARCH\nT\n=======\n=======\nU\n>>>>>>> END":  "12 signs",
+		"´´´python\nx = 1\n´´´":                                       "where it goes",
+		"´´´python\nx = 1\n´´´\n´´´python\nprint(y)\n´´´":             "where it goes",
+		"´´´bash\na.py\n<<<<<<< ADD\nx\n=======\ny\n>>>>>>> ADD\n´´´": "is no command",
+		"´´´bash\nrm a":                              "never closed",
+		"a.py\n´´´python\n´´´":                       "is empty",
+		"´´´diff\n-old\n+new\n´´´":                   "does not name",
+		"--- a/a.py\n+++ b/a.py\n@@ -3,0 +4 @@\n+x":  "no unchanged line",
+		"--- a/a.py\n+++ /dev/null\n@@\n-x":          "Run rm",
+		`{"name": "edit", "arguments": {"path": 1}}`: "Tool calls",
 	} {
 		parsed, err := edit.ParseReply(ticks(reply))
 		var refusal *edit.Refusal
@@ -169,5 +174,32 @@ func TestADefinitionWithoutAPathGoesToTheOneFileThatHasIt(t *testing.T) {
 	_, err = place("twice")
 	require.ErrorContains(t, err, "Name the file")
 	_, err = place("absent")
+	require.ErrorContains(t, err, "where it goes")
+}
+
+func TestACommandMayWriteAMarker(t *testing.T) {
+	for _, command := range []string{"cat >a <<E\n<<<<<<< HEAD\nE", "echo 'a\n<<<<<<< HEAD' >a"} {
+		parsed, err := edit.ParseReply(ticks("´´´bash\n" + command + "\n´´´"))
+		require.NoError(t, err)
+		require.Equal(t, edit.Parsed{Commands: []string{command}}, parsed)
+	}
+}
+
+func TestOldAndNewLinesWithoutAPathGoToTheOneFileThatHasTheOld(t *testing.T) {
+	tree := files{"a.py": "def f(a, b):\n    if a < b:\n        return a\n", "b.py": "# if a < b: swap\ndef g(a):\n    return a\n"}
+	change := func(before, after string) (map[string][]byte, error) {
+		parsed, err := edit.ParseReply(ticks("Change\n´´´python\n" + before + "\n´´´\nto\n´´´python\n" + after + "\n´´´"))
+		require.NoError(t, err)
+		if err := edit.Place(parsed.Blocks, maps.All(map[string][]byte{"a.py": []byte(tree["a.py"]), "b.py": []byte(tree["b.py"])})); err != nil {
+			return nil, err
+		}
+		return edit.Apply(t.Context(), parsed.Blocks, tree.read)
+	}
+	changed, err := change("if a < b:", "if a <= b:")
+	require.NoError(t, err)
+	require.Equal(t, map[string][]byte{"a.py": []byte("def f(a, b):\n    if a <= b:\n        return a\n")}, changed)
+	_, err = change("return a", "return -a")
+	require.ErrorContains(t, err, "Name the file")
+	_, err = change("if a > b:", "if a >= b:")
 	require.ErrorContains(t, err, "where it goes")
 }
