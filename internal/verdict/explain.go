@@ -13,6 +13,26 @@ import (
 // failure, which would fill a small model's window.
 var runnerFrame = regexp.MustCompile(`(?m)^[ \t]+at (?:.*[ (])?(?:node:|<anonymous>|\S*node_modules/(?:@?jest|@?vitest|tinypool)[-/]).*\n?`)
 
+var (
+	// pytest lists each function from its first line down to the one that failed, which it marks with ">".
+	pytestListing = regexp.MustCompile(`(?m)^    (?:@|def |async def ).*\n(?:    .*\n)*?((?:    .*\n)?>   )`)
+	pytestRule    = regexp.MustCompile(`(?m)^(?:_ ){10,}_? *\n`)
+	pytestFrame   = regexp.MustCompile(`(?m)^\S+:\d+: in .*\n(?:    .*\n)*`)
+)
+
+// condense drops what says nothing of the cause, so that clipping does not take the error instead.
+func condense(failure string) string {
+	failure = pytestRule.ReplaceAllString(runnerFrame.ReplaceAllString(failure, ""), "")
+	seen := map[string]bool{}
+	return pytestFrame.ReplaceAllStringFunc(pytestListing.ReplaceAllString(failure, "$1"), func(frame string) string {
+		if seen[frame] { // a recursion
+			return ""
+		}
+		seen[frame] = true
+		return frame
+	})
+}
+
 // Explain writes failures for a model to read: the first few in full, and the others by name.
 func Explain(cases []testreport.Case, output string) string {
 	var text strings.Builder
@@ -26,10 +46,10 @@ func Explain(cases []testreport.Case, output string) string {
 			fmt.Fprintf(&text, " (%s, which is no pass)", c.Status)
 		}
 		if text.WriteString("\n"); i < 3 && c.Message != "" {
-			text.WriteString(sandbox.Clip(strings.TrimRight(runnerFrame.ReplaceAllString(c.Message, ""), "\n"), 4000) + "\n\n")
+			text.WriteString(sandbox.Clip(strings.TrimRight(condense(c.Message), "\n"), 4000) + "\n\n")
 		}
 	}
-	return strings.TrimSpace(text.String() + sandbox.Clip(runnerFrame.ReplaceAllString(output, ""), 4000))
+	return strings.TrimSpace(text.String() + sandbox.Clip(condense(output), 4000))
 }
 
 var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)

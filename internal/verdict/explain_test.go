@@ -21,3 +21,12 @@ func TestAFailureKeepsTheFramesOfTheProjectAndItsLibrariesButNotTheRunners(t *te
 	require.Equal(t, "FAILED hours\n"+kept, Explain([]testreport.Case{{ID: "hours", Status: testreport.Failed, Message: message}}, ""))
 	require.Equal(t, kept, Explain(nil, message))
 }
+
+func TestAPytestFailureKeepsItsErrorAndLosesItsListings(t *testing.T) {
+	const frame = "kth.py:12: in kth\n    return kth(above, k)\n"
+	const rule = "_ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ \n"
+	message := "k = 4\n\n    @slow\n    def test_kth(k):\n        unused = 1\n    \n        items = [1]\n>       assert kth(items, k) == 5\n\ntest_kth.py:9: \n" +
+		rule + frame + frame + frame + rule + "\narr = []\n\n    def kth(arr, k):\n>       pivot = arr[0]\nE       IndexError\n\nkth.py:2: IndexError"
+	require.Equal(t, "k = 4\n\n        items = [1]\n>       assert kth(items, k) == 5\n\ntest_kth.py:9: \n"+
+		frame+"\narr = []\n\n>       pivot = arr[0]\nE       IndexError\n\nkth.py:2: IndexError", Explain(nil, message))
+}
