@@ -9,7 +9,8 @@ import (
 )
 
 func nowhere() *Refusal {
-	return malformed("", "Your reply shows code but does not say where it goes. If you are done, say so without any code.")
+	return malformed("", "Your reply shows code but does not say where it goes. "+
+		"Write the file's path and then the whole corrected function. If the change is made already, say so without any code.")
 }
 
 const definesName = `(?m)^[ \t]*(?:export\s+(?:default\s+)?)?(?:async\s+)?(?:def|class|function\*?|func(?: \([^)]*\))?)\s+`
