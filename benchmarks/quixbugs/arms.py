@@ -41,7 +41,8 @@ def fix(trial: Trial, budget: int, *flags: str) -> Outcome:
     command = [trial.hydra, "fix", "--json", "--repo", str(trial.repository), "--issue", bug.issue, "--test", bug.test]
     command += ["--model", f"openai/{trial.meter.model}", "--protocol", "text", "--context-window", str(WINDOW)]
     command += ["--sandbox", "docker", "--image", trial.image, "--warm", "0", "--max-tokens", str(budget)]
-    command += ["--test-timeout", "3s", "--command-timeout", "30s", *flags]
+    # Only tokens end a run, however slow the server is.
+    command += ["--timeout", "24h", "--test-timeout", "6s", "--command-timeout", "30s", *flags]
     environment = {**os.environ, "OPENAI_BASE_URL": trial.meter.url}
     ended = subprocess.run(command, env=environment, capture_output=True, text=True)
     if ended.returncode not in VERDICTS:
@@ -86,7 +87,13 @@ def mini_swe_agent(trial: Trial) -> Outcome:
     flags = [*container_flags(trial.repository), "--stop-timeout", "0"]
     shell = ["timeout", "30", "bash", "-c"]
     container = DockerEnvironment(
-        image=trial.image, cwd="/workspace", run_args=flags, interpreter=shell, timeout=60, **config["environment"]
+        image=trial.image,
+        cwd="/workspace",
+        run_args=flags,
+        interpreter=shell,
+        timeout=60,
+        container_timeout="24h",
+        **config["environment"],
     )
     trial.meter.usage.limit = trial.budget
     try:
