@@ -75,16 +75,6 @@ type Report struct {
 	Predictions string   `json:"predictions,omitempty"`
 }
 
-// Comparison sets a batch against the one before. A task that either could not judge is neither fixed nor regressed.
-type Comparison struct {
-	Previous  string   `json:"previous"`
-	Fixed     []string `json:"fixed"`
-	Regressed []string `json:"regressed"`
-	// Cost and Tokens are this batch's less that one's.
-	Cost   float64 `json:"cost_usd"`
-	Tokens int     `json:"tokens"`
-}
-
 func resultFile(task int) string { return fmt.Sprintf("results/%d.json", task) }
 
 // Result returns a task's result, and whether it has one.
@@ -179,50 +169,6 @@ func (b *Batch) export(r Report, predictions []byte) error {
 		return err
 	}
 	return os.WriteFile(out.Path(predictionsFile), predictions, 0o644)
-}
-
-// compare finds the last batch of the same schedule, or without one of the same tasks.
-func (b *Batch) compare(r *Report) error {
-	all, err := All(b.home)
-	if err != nil {
-		return err
-	}
-	r.Missed = b.Missed
-	counted := false
-	for _, other := range slices.Backward(all) {
-		mine, theirs := b.Request, other.Request
-		if !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
-			mine.Schedule == "" && (theirs.File != mine.File || theirs.Only != mine.Only || theirs.Grade != mine.Grade) {
-			continue
-		}
-		if !counted && other.Missed <= b.Missed { // a schedule that was made anew counts from zero
-			r.Missed -= other.Missed
-		}
-		if counted = true; other.Closed() && other.Problem == "" {
-			before, err := other.Report()
-			r.Comparison = Compare(before, *r)
-			return err
-		}
-	}
-	return nil
-}
-
-// Compare says what changed from one report to the next.
-func Compare(before, now Report) *Comparison {
-	c := &Comparison{Previous: before.Batch, Fixed: []string{}, Regressed: []string{}, Cost: now.Spent.Cost - before.Spent.Cost, Tokens: now.Spent.Tokens - before.Spent.Tokens}
-	was := map[string]Status{}
-	for _, result := range before.Tasks {
-		was[result.ID] = result.Status
-	}
-	for _, result := range now.Tasks {
-		switch [2]Status{was[result.ID], result.Status} {
-		case [2]Status{Unresolved, Resolved}:
-			c.Fixed = append(c.Fixed, result.ID)
-		case [2]Status{Resolved, Unresolved}:
-			c.Regressed = append(c.Regressed, result.ID)
-		}
-	}
-	return c
 }
 
 // Summaries lists a home's batches, newest first.
