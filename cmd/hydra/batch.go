@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,7 +77,7 @@ func (a *app) batchCommand() *cobra.Command {
 		},
 	}
 	read := batchFlags(cmd)
-	cmd.Flags().BoolVar(&fresh, "fresh", false, "start anew, although the same batch has not ended")
+	cmd.Flags().BoolVar(&fresh, "fresh", false, "start anew, although a batch of these tasks has not ended")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		manifest, err := read(args[0])
 		if err != nil {
@@ -88,12 +87,10 @@ func (a *app) batchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		all, err := batch.All(service.Home)
-		if err != nil {
-			return err
-		}
-		for _, earlier := range slices.Backward(all) {
-			if !fresh && !earlier.Closed() && earlier.Same(manifest) {
+		if !fresh {
+			if earlier, err := batch.Unfinished(service.Home, manifest); err != nil {
+				return err
+			} else if earlier != nil {
 				return a.attendBatch(cmd.Context(), earlier, false)
 			}
 		}

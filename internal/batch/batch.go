@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -84,13 +85,31 @@ func Read(request Request) (m Manifest, err error) {
 	return m, err
 }
 
-// Same reports whether two batches were asked for the same work. Concurrency is fixed once one has begun, like the rest.
-func (m Manifest) Same(other Manifest) bool {
-	essence := func(m Manifest) string {
-		text, _ := json.Marshal([]any{m.Request, m.Tasks, m.Patches})
-		return string(text)
+// Unfinished returns the open batch that the same command began, or nil. One of the same tasks with other flags is an
+// error, unless it has a worker: a new batch would pay again for its finished tasks.
+func Unfinished(home *store.Home, m Manifest) (*Batch, error) {
+	all, err := All(home)
+	for _, b := range slices.Backward(all) {
+		if b.Closed() || b.Request.Schedule != "" || b.Request.File != m.Request.File || !alike(b.Tasks, m.Tasks) || !alike(b.Patches, m.Patches) {
+			continue
+		}
+		if alike(b.Request, m.Request) {
+			return b, nil
+		}
+		if unlock, busy := b.Lock(); busy == nil {
+			unlock()
+			err = fmt.Errorf("the batch %s has finished %d of these %d tasks, and was begun with other flags\n"+
+				"  `hydra batch resume %[1]s` goes on with its flags, and --fresh starts anew with these", b.ID, b.Finished(), len(b.Tasks))
+		}
 	}
-	return essence(m) == essence(other)
+	return nil, err
+}
+
+// alike compares values as they are stored.
+func alike[T any](a, b T) bool {
+	one, _ := json.Marshal(a)
+	other, _ := json.Marshal(b)
+	return bytes.Equal(one, other)
 }
 
 // IDOf derives an id, so that a step which is done again makes the same batch or run.
