@@ -15,9 +15,6 @@ import (
 
 const maxIssueSize = 4 << 20
 
-// fileName is a single word that is surely meant as a path. Taking it for the report would spend tokens on a typo.
-var fileName = regexp.MustCompile(`(?i)^(\S+\.(md|markdown|txt|rst|log|json)|[.~]{0,2}/\S*)$`)
-
 var link = regexp.MustCompile(`^https?://\S+$`)
 
 // readIssue reads a bug report from its text, a file, GitHub or standard input.
@@ -45,7 +42,7 @@ func (a *app) readIssue(ctx context.Context, source string) (string, error) {
 		}
 		defer f.Close()
 		reader = f
-	case fileName.MatchString(source):
+	case config.MeantAsFile(source):
 		return "", fmt.Errorf("the issue file %s does not exist\n  check the path, which is relative to the current folder, or give the report's text", source)
 	}
 	raw, err := io.ReadAll(io.LimitReader(reader, maxIssueSize+1))

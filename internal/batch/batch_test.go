@@ -47,6 +47,7 @@ func TestABadLineSaysWhatIsWrongWithIt(t *testing.T) {
 		"lacks a repo or an issue": `{"id": "x", "repo": "shop"}`,
 		`"test" cannot be a JSON`:  `{"repo": "shop", "issue": "x", "test": ["pytest"]}`,
 		`there is no key "tests"`:  `{"repo": "shop", "issue": "x", "tests": "pytest"}`,
+		"no issue file .*ISUE.md":  `{"repo": "shop", "issue": "ISUE.md"}`,
 		"an earlier task has":      good,
 		"lacks base_commit":        `{"instance_id": "x", "repo": "a/b", "problem_statement": "x"}`,
 	} {

@@ -159,7 +159,7 @@ func parse(record []byte, dir string) (Task, error) {
 	}
 	switch {
 	case err != nil:
-		return task, fmt.Errorf("it is not a JSON object\n  %s", formats)
+		return task, fmt.Errorf("it is not a JSON object: %w\n  %s", err, formats)
 	case task.Repo == "" || task.Issue == "":
 		return task, fmt.Errorf("it lacks a repo or an issue\n  %s", formats)
 	case l.InstanceID == "":
@@ -195,6 +195,9 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 		task.Repo = from(task.Repo)
 	}
 	if info, err := os.Stat(from(task.Issue)); err != nil || !info.Mode().IsRegular() {
+		if config.MeantAsFile(task.Issue) {
+			return task, fmt.Errorf("there is no issue file %s\n  check the path, which is relative to the task file, or give the report's text", from(task.Issue))
+		}
 		return task, nil
 	}
 	raw, err := os.ReadFile(from(task.Issue))

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -10,6 +11,11 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
+
+var fileName = regexp.MustCompile(`(?i)^(\S+\.(md|markdown|txt|rst|log|json)|[.~]{0,2}/\S*)$`)
+
+// MeantAsFile reports whether an issue is a single word that is surely a path. Taking it for the report would spend tokens on a typo.
+func MeantAsFile(issue string) bool { return fileName.MatchString(issue) }
 
 // DecodeText reads a file that a person saved, in whatever Windows made of it, as UTF-8 with LF endings.
 func DecodeText(raw []byte) (string, error) {
