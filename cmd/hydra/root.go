@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"hydranet/internal/release"
 )
 
 func (a *app) root() *cobra.Command {
@@ -15,6 +17,7 @@ func (a *app) root() *cobra.Command {
 			"It works on a private copy, runs every command in a sandbox, and survives any crash.\n\n" +
 			"A RUN is named by any unique prefix of its id, or by `last`.",
 		Example:       "  hydra demo\n  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'",
+		Version:       release.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

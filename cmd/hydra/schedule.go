@@ -116,6 +116,9 @@ func (a *app) scheduleCreateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if schedule.Next.IsZero() {
+			a.progress("warning: no date fits this --cron, so only `hydra schedule trigger` starts a batch")
+		}
 		if a.json {
 			return a.emit(schedule)
 		}

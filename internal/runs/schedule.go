@@ -160,7 +160,7 @@ func (s *Service) TriggerSchedule(ctx context.Context, name string) error {
 		return err
 	}
 	if schedule.Running {
-		return fmt.Errorf("a batch of %s has not ended yet, and two never overlap\n  `hydra batch list` shows it", name)
+		return fmt.Errorf("a batch of %s has not ended yet, and two never overlap\n  `hydra batch list` shows it once `hydra serve` has begun it", name)
 	}
 	_, handle, err := s.schedule(ctx, name)
 	if err != nil {
