@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"sync"
 
@@ -126,9 +127,10 @@ func (b *Batches) open(ctx context.Context, in contract.BatchInput) (contract.Ba
 }
 
 func (b *Batches) attend(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
-	suspended, err := b.Attend(ctx, b.Service, of.RunOf(in.Task))
+	run := of.RunOf(in.Task)
+	suspended, err := b.Attend(ctx, b.Service, run)
 	if err == nil && suspended != "" {
-		err = temporal.NewApplicationError(suspended, contract.FailureOutage)
+		err = temporal.NewApplicationError(fmt.Sprintf("%s (run %s): %s", of.Tasks[in.Task].ID, run.ID, suspended), contract.FailureOutage)
 	}
 	return contract.Nothing{}, err
 }

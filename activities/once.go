@@ -90,6 +90,8 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 		message, kind = "the disk is full: "+message+"\n  "+disk.Remedy, contract.FailureOutage
 	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, github.ErrUnavailable):
 		kind = contract.FailureOutage
+	case model.Denied(err):
+		kind = contract.FailureDenied
 	case model.KindOf(err) != "", errors.As(err, &refusal{}):
 		kind = contract.FailureRejected
 	}

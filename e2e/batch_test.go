@@ -70,6 +70,10 @@ func TestABadTaskStopsNoOtherAndAKilledBatchRedoesNothing(t *testing.T) {
 		switch text := prompt(req); {
 		case strings.Contains(text, "task hopeless"):
 			return say("Done.")
+		case strings.Contains(text, "task filtered") && turn(req) > 0:
+			return modeltest.Response{Status: 400, Content: "invalid_prompt"}
+		case strings.Contains(text, "task filtered"):
+			return say(bash("ls"))
 		case strings.Contains(text, "task slow"):
 			return replies(bash("touch /tmp/first"), bash("echo entry >> ledger.txt; test ! -e /tmp/first || sleep 3600"), fixMedian)(req)
 		}
@@ -77,7 +81,7 @@ func TestABadTaskStopsNoOtherAndAKilledBatchRedoesNothing(t *testing.T) {
 	})
 	broken := plainTask("broken")
 	broken["setup"] = "echo no such compiler; false"
-	file := u.Tasks(plainTask("quick"), "{not json", object{"id": "gone", "repo": "elsewhere", "issue": "x"}, broken, plainTask("hopeless"), plainTask("slow"), plainTask("last"))
+	file := u.Tasks(plainTask("quick"), "{not json", object{"id": "gone", "repo": "elsewhere", "issue": "x"}, broken, plainTask("hopeless"), plainTask("slow"), plainTask("filtered"), plainTask("last"))
 	args := []string{"batch", "--json", file, "--concurrency", "1", "--max-attempts", "1", "--max-steps", "6"}
 	first := u.Start(args...)
 	u.DuringCommand("ledger.txt")
@@ -85,38 +89,49 @@ func TestABadTaskStopsNoOtherAndAKilledBatchRedoesNothing(t *testing.T) {
 	first.Kill()
 	u.KillEngine()
 	require.Equal(t, batch.Pending, statuses(u.Batch("show", "last"))["last"], "one task at a time")
+	require.Contains(t, u.Hydra(append(args, "--concurrency", "2")...).Stderr, "has finished 5 of these 8 tasks, and was begun with other flags")
 
 	r := u.report(u.Hydra(args...), 0)
 	require.Equal(t, map[string]batch.Status{
 		"quick": batch.Resolved, "line-2": batch.Invalid, "gone": batch.Invalid, "broken": batch.Environment,
-		"hopeless": batch.Unresolved, "slow": batch.Resolved, "last": batch.Resolved,
+		"hopeless": batch.Unresolved, "slow": batch.Resolved, "filtered": batch.Environment, "last": batch.Resolved,
 	}, statuses(r))
 	require.Equal(t, []int{2, 3}, []int{u.callsFor("task quick"), u.callsFor("task slow")})
 	require.Equal(t, "entry", u.Git("show", "hydra/fix-"+r.Tasks[5].Run+":ledger.txt"))
 	require.Equal(t, contract.Verified, r.Tasks[0].Verdict)
 	require.Contains(t, u.OK("batch", "show", "last", "--full"), "no such compiler")
+	require.Contains(t, r.Tasks[6].Reason, "reword the issue")
+	u.RecordBatch("batch-killed", r.Batch)
 	require.Contains(t, u.temporal("workflow", "describe", "--workflow-id", "hydra-"+r.Tasks[0].Run, "--output", "json"), `"hydra-batch-`+r.Batch, "a run is the batch's child")
-	require.Contains(t, first.stderr.String(), "/7 tasks")
+	require.Contains(t, first.stderr.String(), "/8 tasks")
 	require.Equal(t, 1, strings.Count(u.OK("batch", "list", "--json"), `"batch"`))
 	u.LeftNothing()
 }
 
 func TestAnOutageSuspendsABatchAndFailsNoTask(t *testing.T) {
-	var down atomic.Bool
+	var revoked, down atomic.Bool
 	u := newUser(t, "median", func(req model.Request) modeltest.Response {
-		if down.Load() && turn(req) > 0 {
+		if revoked.Load() {
+			return modeltest.Response{Status: 401, Content: "no such key"}
+		} else if down.Load() && turn(req) > 0 {
 			return modeltest.Response{Status: 402, Content: "no credit"}
 		}
 		return replies(fixMedian)(req)
 	})
+	suspends := func(why string, r result) {
+		require.Equal(t, map[batch.Status]int{batch.Pending: 3}, u.report(r, 75).Counts)
+		require.Regexp(t, `[ab] \(run \w+\): .*`+why, r.Stderr)
+	}
+	revoked.Store(true)
 	down.Store(true)
-	suspended := u.Hydra("batch", "--json", u.Tasks(plainTask("a"), plainTask("b"), plainTask("c")))
-	require.Equal(t, map[batch.Status]int{batch.Pending: 3}, u.report(suspended, 75).Counts)
-	require.Contains(t, suspended.Stderr, "no credit")
+	suspends("no such key", u.Hydra("batch", "--json", u.Tasks(plainTask("a"), plainTask("b"), plainTask("c"))))
+	revoked.Store(false)
+	suspends("no credit", u.Hydra("batch", "resume", "last", "--json"))
 	require.Zero(t, u.callsFor("task c"))
-	require.Equal(t, 75, u.Hydra("batch", "resume", "last").Code)
 	down.Store(false)
-	require.Equal(t, map[batch.Status]int{batch.Resolved: 3}, u.Batch("resume", "last").Counts)
+	r := u.Batch("resume", "last")
+	require.Equal(t, map[batch.Status]int{batch.Resolved: 3}, r.Counts)
+	u.RecordBatch("batch-outage", r.Batch)
 }
 
 func TestABatchKeepsToItsTotalAndCanBeAborted(t *testing.T) {
@@ -132,13 +147,16 @@ func TestABatchKeepsToItsTotalAndCanBeAborted(t *testing.T) {
 	require.LessOrEqual(t, r.Spent.Tokens, total)
 	require.GreaterOrEqual(t, r.Counts[batch.Resolved], 2)
 	require.Positive(t, r.Counts[batch.NotRun])
+	u.RecordBatch("batch-total", r.Batch)
 	require.Zero(t, r.Counts[batch.Unresolved], "a task that the total cuts short is no failed fix")
 	require.Contains(t, u.Hydra("batch", u.Tasks(plainTask("a")), "--total-cost", "1", "--model", "openai/other").Stderr, "needs the price")
 
 	running := u.Start("batch", "--json", u.Tasks(plainTask("stuck"), plainTask("never")), "--concurrency", "1")
 	u.DuringCommand("started")
-	require.Equal(t, map[batch.Status]int{batch.NotRun: 2}, u.Batch("abort", "last").Counts)
+	aborted := u.Batch("abort", "last")
+	require.Equal(t, map[batch.Status]int{batch.NotRun: 2}, aborted.Counts)
 	running.Wait()
+	u.RecordBatch("batch-aborted", aborted.Batch)
 	require.Equal(t, contract.EndedAborted, u.Hydra("show", "last", "--json").Ending)
 	u.LeftNothing()
 }

@@ -7,6 +7,11 @@ import (
 	"strings"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+
+	"hydranet/internal/batch"
+	"hydranet/internal/runs"
+	"hydranet/internal/store"
 )
 
 var record = flag.String("record", "", "copy the histories of some tests to this folder, as fixtures for the replay test")
@@ -30,4 +35,16 @@ func (u *user) RecordFrom(name, dir string) {
 		require.NoError(u, err)
 		require.NoError(u, os.WriteFile(filepath.Join(*record, name+"-"+strings.TrimLeft(filepath.Base(segment), "0")), content, 0o644))
 	}
+}
+
+// RecordBatch saves a batch's history, which only the engine holds.
+func (u *user) RecordBatch(name, id string) {
+	if *record == "" {
+		return
+	}
+	b, err := batch.Open(&store.Home{Dir: u.home}, id)
+	require.NoError(u, err)
+	history, err := client.HistoryFromJSON(strings.NewReader(u.temporal("workflow", "show", "--workflow-id", b.Workflow, "--output", "json")), client.HistoryJSONOptions{})
+	require.NoError(u, err)
+	require.NoError(u, runs.WriteSegment(filepath.Join(*record, name+"-1.v1.pb.gz"), history))
 }

@@ -67,6 +67,8 @@ func TestAScheduleFiresByItselfNeverOverlapsAndItsBatchSurvivesAKill(t *testing.
 	require.Equal(t, map[string]batch.Status{"first": batch.Resolved, "second": batch.Unresolved}, statuses(night))
 	require.Equal(t, []int{finished, 3}, []int{u.callsFor("task second"), u.callsFor("task first")})
 
+	u.RecordBatch("batch-scheduled", night.Batch)
+
 	later.Store(true)
 	u.Until("the schedule is free", func() bool { return u.Hydra("schedule", "trigger", "nightly").Code == 0 })
 	next := u.Batches(2)[1]
@@ -94,6 +96,8 @@ func TestAScheduleWarnsOfAServerThatCannotRunItAndReportsAMissedTime(t *testing.
 	require.Equal(t, "17:30", u.Schedules()[0].Next.UTC().Format("15:04"))
 	require.Contains(t, create("tokyo", "--cron", "@daily").Stderr, "already")
 	u.OK("schedule", "delete", "tokyo")
+	require.Contains(t, create("never", "--cron", "0 0 31 2 *").Stderr, "no date fits")
+	u.OK("schedule", "delete", "never")
 
 	require.Zero(t, create("often", "--cron", "@every 3s", "--late", "10s").Code)
 	u.KillEngine()

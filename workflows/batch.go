@@ -185,7 +185,7 @@ func (b *batch) do(ctx workflow.Context, activity, summary string, in, result an
 			return err
 		case interrupted(err) && reissues < maxReissues:
 			reissues++
-		case kind == contract.FailureOutage || kind == contract.FailureRejected:
+		case isRefusal(kind):
 			b.suspend(ctx, failure.Message())
 		case retries < maxRetries:
 			retries++

@@ -23,6 +23,7 @@ func replay(t *testing.T, history *historypb.History) error {
 	require.NoError(t, err)
 	replayer.RegisterWorkflow(Fix)
 	replayer.RegisterWorkflow(App)
+	replayer.RegisterWorkflow(Batch)
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)
 }
 

@@ -85,6 +85,20 @@ func interrupted(err error) bool {
 		temporal.IsTimeoutError(err) || temporal.IsCanceledError(err)
 }
 
+// isRefusal is true of a failure that no retry cures at once.
+func isRefusal(kind string) bool {
+	return kind == contract.FailureOutage || kind == contract.FailureRejected || kind == contract.FailureDenied
+}
+
+// endedBy reports whether a refusal ends the run. Otherwise it suspends the run, and with it the run's batch.
+func (r *run) endedBy(kind string) bool {
+	if r.in.InBatch {
+		return kind == contract.FailureRejected
+	}
+	// Once work has been paid for, even a revoked key only suspends the run.
+	return kind != contract.FailureOutage && r.Spent.Tokens == 0
+}
+
 // step does one activity, once in effect: every execution carries the same key.
 // It does its own retrying, so that each failure is in the history and none uses up time.
 func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) {
@@ -123,7 +137,7 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 		err := r.issue(ctx, req, input, &done)
 		failure, _ := errors.AsType[*temporal.ApplicationError](err)
 		kind := failureKind(err)
-		refused := kind == contract.FailureOutage || kind == contract.FailureRejected
+		refused := isRefusal(kind)
 		if refused && seat != nil {
 			r.vacate(ctx, seat)
 		}
@@ -139,10 +153,9 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 			reissues++
 		case refused && (seat != nil || req.queue != "") && moves < maxMoves:
 			moves++
-		case kind == contract.FailureRejected && r.Spent.Tokens == 0:
+		case refused && r.endedBy(kind):
 			return done.Result, unusable(failure.Message())
 		case refused:
-			// Work has been paid for, so even a revoked key only suspends the run.
 			lastOutage, moves = failure.Message(), 0
 			r.suspend(ctx, req.activity, lastOutage)
 		case retries < maxRetries:

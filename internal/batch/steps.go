@@ -104,7 +104,7 @@ func (b *Batch) prepare(ctx context.Context, service *runs.Service, task int, sh
 			return err
 		}
 		_, unlock, err := service.Prepare(ctx, runs.Request{
-			ID: b.RunOf(task).ID, Origin: origin, Issue: t.Issue, Settings: settings, Local: b.Request.Images, Progress: func(string) {},
+			ID: b.RunOf(task).ID, Origin: origin, Issue: t.Issue, Settings: settings, Local: b.Request.Images, InBatch: true, Progress: func(string) {},
 		})
 		if err == nil {
 			unlock()

@@ -37,7 +37,8 @@ const (
 const (
 	FailureInterrupted = "Interrupted" // the worker went away; the step is issued again
 	FailureOutage      = "Outage"      // the run is suspended until someone resumes it
-	FailureRejected    = "Rejected"    // the model server refuses the request
+	FailureRejected    = "Rejected"    // the model server or a node refuses this request
+	FailureDenied      = "Denied"      // the model server refuses the key or the model, and so every request
 	FailureUnseated    = "Unseated"    // the node has given the attempt up, in good order; it takes another
 	FailureNodeLost    = "NodeLost"    // the node has restarted, and knows nothing of the attempt
 )

@@ -19,6 +19,8 @@ type FixInput struct {
 	Mesh bool `json:"mesh,omitempty"`
 	// AppOnly marks the input of the App workflow, which has no issue and no model.
 	AppOnly bool `json:"app_only,omitempty"`
+	// InBatch marks a batch's task. Others wait behind it, so only what would stop them too may suspend it.
+	InBatch bool `json:"in_batch,omitempty"`
 	// Carried is the workflow's own state, across continue-as-new.
 	Carried json.RawMessage `json:"carried,omitempty"`
 }
@@ -45,7 +47,7 @@ const (
 	EndedFixed       Ending = "fixed"
 	EndedOutOfBudget Ending = "out_of_budget"
 	EndedAborted     Ending = "aborted"
-	EndedUnusable    Ending = "unusable" // something is missing, and the run spent nothing
+	EndedUnusable    Ending = "unusable" // something is missing or refused; outside a batch, the run spent nothing
 	EndedError       Ending = "error"
 )
 

@@ -184,6 +184,7 @@ func TestFailuresAreSortedAndRetriedInOneLayer(t *testing.T) {
 		{modeltest.Response{Status: 400, Content: "prompt is too long: 9 > 8"}, model.Overflow, 1, "too long"},
 		{modeltest.Response{Status: 500, Content: "the input length exceeds the context length"}, model.Overflow, 1, "too long"},
 		{modeltest.Response{Status: 400, Content: "m does not support tools"}, model.Rejected, 1, "--protocol text"},
+		{modeltest.Response{Status: 403, Content: "your input was flagged"}, model.Rejected, 1, "reword the issue"},
 		{modeltest.Response{Status: 401, Content: "no"}, model.Rejected, 1, "credentials"},
 	}
 	eachProvider(t, func(t *testing.T, provider string) {

@@ -34,6 +34,7 @@ type Error struct {
 
 	transient  bool
 	retryAfter time.Duration
+	ofRequest  bool
 }
 
 func (e *Error) Error() string { return e.Cause + "\n  " + e.Remedy }
@@ -44,6 +45,12 @@ func KindOf(err error) Kind {
 		return e.Kind
 	}
 	return ""
+}
+
+// Denied reports whether the key or the model is wrong, so that any other prompt would be refused too.
+func Denied(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Kind == Rejected && !e.ofRequest
 }
 
 // serverError is a refusal in a provider's own words. Status is 0 when it came inside a stream.
@@ -64,6 +71,7 @@ var (
 	overflowWords = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|exceed_context|prompt is too long|input is too long|request_too_large|maximum (prompt|model) length|reduce the length|max_model_len|input token count`)
 	quotaWords    = regexp.MustCompile(`(?i)insufficient[_ ](quota|credits?|balance|funds)|exceeded your current quota|credit balance|billing_error|usage limits?|(monthly|daily|weekly) (\w+ )?(quota|limit)|quota (is |was |has been )?(exhausted|used up)`)
 	memoryWords   = regexp.MustCompile(`(?i)requires more system memory|out of memory`)
+	filterWords   = regexp.MustCompile(`(?i)invalid_prompt|content[_ ](filter|policy|management)|was flagged`)
 	// No wait lets a single request through a limit that it alone exceeds.
 	tooLargeWords = regexp.MustCompile(`(?i)request too large`)
 )
@@ -113,6 +121,8 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 	case status == http.StatusRequestEntityTooLarge || tooLargeWords.MatchString(words) ||
 		status != http.StatusTooManyRequests && overflowWords.MatchString(words):
 		out.Kind, what, out.Remedy = Overflow, "found the prompt too long", overflowRemedy
+	case filterWords.MatchString(words):
+		out.ofRequest, what, out.Remedy = true, "refused what the prompt says", "reword the issue, or use another model"
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		what, out.Remedy = "refused the credentials", "check "+e.keyVar
 	case status == http.StatusNotFound:
@@ -126,9 +136,9 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 		out.Kind, what, out.Remedy = Outage, "failed", "wait or check the server's log"
 		out.transient, out.retryAfter = true, retryAfter(s.header)
 	case strings.Contains(strings.ToLower(words), "tool"):
-		out.Remedy = "if this model or server has no tool calls, pass --protocol text"
+		out.ofRequest, out.Remedy = true, "if this model or server has no tool calls, pass --protocol text"
 	default:
-		out.Remedy = "check the model's name and " + e.urlVar
+		out.ofRequest, out.Remedy = true, "check the model's name and "+e.urlVar
 	}
 	if s.status != 0 {
 		what += fmt.Sprintf(" (HTTP %d)", s.status)

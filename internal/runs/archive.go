@@ -42,7 +42,8 @@ func ReadSegment(path string) (*historypb.History, error) {
 	return history, nil
 }
 
-func writeSegment(path string, history *historypb.History) error {
+// WriteSegment stores a history as ReadSegment reads it.
+func WriteSegment(path string, history *historypb.History) error {
 	data, err := proto.Marshal(history)
 	if err != nil {
 		return err

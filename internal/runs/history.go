@@ -72,7 +72,7 @@ func (r *reader) fetch(ctx context.Context, segment int) (*historypb.History, er
 		case err != nil || history == nil:
 			return nil, err
 		default:
-			return history, writeSegment(segmentPath(r.run, segment), history)
+			return history, WriteSegment(segmentPath(r.run, segment), history)
 		}
 	}
 }

@@ -33,7 +33,8 @@ type Request struct {
 	Issue    string
 	Settings contract.Settings
 	// Local keeps the run on this machine although its cluster is up.
-	Local bool
+	Local   bool
+	InBatch bool
 	// Progress receives notices for the user, a line at a time.
 	Progress func(string)
 }
@@ -41,7 +42,7 @@ type Request struct {
 // Prepare checks all that can be checked for free, copies the repository and records a new run.
 // It returns holding the run's lock. After an error there is no run.
 func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), error) {
-	manifest := store.Manifest{Issue: secret.Redactor(s.Getenv, req.Settings.Secrets...)(req.Issue), Origin: req.Origin, Input: contract.FixInput{Settings: req.Settings}}
+	manifest := store.Manifest{Issue: secret.Redactor(s.Getenv, req.Settings.Secrets...)(req.Issue), Origin: req.Origin, Input: contract.FixInput{Settings: req.Settings, InBatch: req.InBatch}}
 	for i, allowed := range req.Settings.AllowTestChange {
 		if inside, err := filepath.Rel(req.Origin.Root, allowed); err == nil {
 			allowed = inside
