@@ -25,7 +25,11 @@ func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (con
 		return contract.ActResult{}, err
 	}
 	var contents map[string][]byte
-	if err = edit.Place(blocks, s.sourceFiles(in.Tree)); err == nil {
+	exists := func(name string) bool {
+		entry, _ := s.repo.Lookup(in.Tree, name)
+		return entry.Exists()
+	}
+	if err = edit.Place(blocks, exists, s.sourceFiles(in.Tree)); err == nil {
 		contents, err = edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
 	}
 	for name := range contents {

@@ -111,6 +111,10 @@ func (r *reader) readFenced(f fence) *Refusal {
 	if first := trimBlank(body); len(first) > 1 && looksLikeFile(pathLine(first[0])) && (path == "" || !isProse(path)) {
 		path, body = cmp.Or(path, pathLine(first[0])), first[1:]
 	}
+	if b, is := labelledHalves(path, body); is {
+		r.act(b)
+		return nil
+	}
 	defines := !f.isOutput() && definition.MatchString(joinLines(body))
 	if path == "" && defines {
 		path = r.mentionedPath()

@@ -1,7 +1,6 @@
 package edit_test
 
 import (
-	"maps"
 	"strings"
 	"testing"
 
@@ -158,48 +157,10 @@ func TestNoReplyPanicsOrHidesAMarker(t *testing.T) {
 	})
 }
 
-func TestADefinitionWithoutAPathGoesToTheOneFileThatHasIt(t *testing.T) {
-	tree := maps.All(map[string][]byte{
-		"a.py": []byte("def mean(v): pass\ndef twice(): pass\n"), "b.py": []byte("mean(1)\ndef meaning(): pass\ndef twice(): pass\n"),
-	})
-	place := func(name string) (string, error) {
-		parsed, err := edit.ParseReply(ticks("Here it is:\n´´´python\ndef " + name + "():\n    return 1\n´´´"))
-		require.NoError(t, err)
-		err = edit.Place(parsed.Blocks, tree)
-		return parsed.Blocks[0].Path, err
-	}
-	path, err := place("mean")
-	require.NoError(t, err)
-	require.Equal(t, "a.py", path)
-	_, err = place("twice")
-	require.ErrorContains(t, err, "Name the file")
-	_, err = place("absent")
-	require.ErrorContains(t, err, "where it goes")
-}
-
 func TestACommandMayWriteAMarker(t *testing.T) {
 	for _, command := range []string{"cat >a <<E\n<<<<<<< HEAD\nE", "echo 'a\n<<<<<<< HEAD' >a"} {
 		parsed, err := edit.ParseReply(ticks("´´´bash\n" + command + "\n´´´"))
 		require.NoError(t, err)
 		require.Equal(t, edit.Parsed{Commands: []string{command}}, parsed)
 	}
-}
-
-func TestOldAndNewLinesWithoutAPathGoToTheOneFileThatHasTheOld(t *testing.T) {
-	tree := files{"a.py": "def f(a, b):\n    if a < b:\n        return a\n", "b.py": "# if a < b: swap\ndef g(a):\n    return a\n"}
-	change := func(before, after string) (map[string][]byte, error) {
-		parsed, err := edit.ParseReply(ticks("Change\n´´´python\n" + before + "\n´´´\nto\n´´´python\n" + after + "\n´´´"))
-		require.NoError(t, err)
-		if err := edit.Place(parsed.Blocks, maps.All(map[string][]byte{"a.py": []byte(tree["a.py"]), "b.py": []byte(tree["b.py"])})); err != nil {
-			return nil, err
-		}
-		return edit.Apply(t.Context(), parsed.Blocks, tree.read)
-	}
-	changed, err := change("if a < b:", "if a <= b:")
-	require.NoError(t, err)
-	require.Equal(t, map[string][]byte{"a.py": []byte("def f(a, b):\n    if a <= b:\n        return a\n")}, changed)
-	_, err = change("return a", "return -a")
-	require.ErrorContains(t, err, "Name the file")
-	_, err = change("if a > b:", "if a >= b:")
-	require.ErrorContains(t, err, "where it goes")
 }

@@ -17,45 +17,70 @@ const definesName = `(?m)^[ \t]*(?:export\s+(?:default\s+)?)?(?:async\s+)?(?:def
 
 var firstName = regexp.MustCompile(definesName + `(\w+)`)
 
-// beforeAndAfter reads "change this" and "to that": two pieces of code that differ, and have most words in common.
+// beforeAndAfter reads "change this" and "to that": two pieces of code that differ, and begin alike or have most words in common.
 func beforeAndAfter(code []string) []Block {
 	if len(code) != 2 || code[0] == code[1] {
 		return nil
 	}
 	before, after := words(code[0]), words(code[1])
 	kept := slices.DeleteFunc(slices.Clone(before), func(word string) bool { return !slices.Contains(after, word) })
-	if 2*len(kept) <= len(before) {
+	if len(kept) == 0 || before[0] != after[0] && 2*len(kept) <= len(before) {
 		return nil
 	}
 	return []Block{{Search: code[0], Replace: code[1]}}
 }
 
+var (
+	oldLabel = regexp.MustCompile(`(?i)^\s*(#|//)\s*(original|old|before|buggy|wrong|incorrect)( lines?| code| version| function)?:?\s*$`)
+	newLabel = regexp.MustCompile(`(?i)^\s*(#|//)\s*(correct(ed)?|fixed|new|after)( lines?| code| version| function)?:?\s*$`)
+)
+
+// labelledHalves reads one piece of code that comments divide into the old lines and the new.
+func labelledHalves(path string, body []string) (Block, bool) {
+	body = trimBlank(body)
+	i := slices.IndexFunc(body, newLabel.MatchString)
+	if i < 0 || !oldLabel.MatchString(body[0]) || path != "" && isProse(path) {
+		return Block{}, false
+	}
+	b := Block{Path: path, Search: joinLines(trimBlank(body[1:i])), Replace: joinLines(trimBlank(body[i+1:]))}
+	return b, !blank(b.Search) && !blank(b.Replace)
+}
+
 // Place gives each block without a path the one file that holds its old lines, or else the namesake of its first
-// definition. Small models often send corrected code and nothing else. files yields paths and contents.
-func Place(blocks []Block, files iter.Seq2[string, []byte]) error {
+// definition: small models often send corrected code and nothing else. A path that lacks its folders gets them in the
+// same way. files yields paths and contents.
+func Place(blocks []Block, exists func(path string) bool, files iter.Seq2[string, []byte]) error {
 	for i := range blocks {
 		b := &blocks[i]
-		if b.Path != "" {
+		if creates := !b.Rewrite && blank(b.Search); b.Path != "" && (creates || exists(b.Path)) {
 			continue
 		}
-		clue, holds := sought(*b)
-		if clue == "" {
-			return nowhere()
-		}
-		for path, content := range files {
-			if !bytes.Contains(content, []byte(clue)) || !holds(content) {
-				continue
-			}
-			if b.Path != "" {
-				return malformed("", "Both "+b.Path+" and "+path+" have "+quote(clue)+". Name the file that you mean.")
-			}
-			b.Path = path
-		}
-		if b.Path == "" {
+		switch clue, paths := holders(*b, files); {
+		case len(paths) == 1:
+			b.Path = paths[0]
+		case len(paths) > 1:
+			return malformed("", "Both "+paths[0]+" and "+paths[1]+" have "+quote(clue)+". Name the file that you mean.")
+		case b.Path == "":
 			return nowhere()
 		}
 	}
 	return nil
+}
+
+// holders returns up to two files that a block fits, and whose paths end in its own if it has one.
+func holders(b Block, files iter.Seq2[string, []byte]) (clue string, paths []string) {
+	clue, holds := sought(b)
+	if clue == "" {
+		return "", nil
+	}
+	for path, content := range files {
+		if (b.Path == "" || strings.HasSuffix(path, "/"+b.Path)) && bytes.Contains(content, []byte(clue)) && holds(content) {
+			if paths = append(paths, path); len(paths) == 2 {
+				break
+			}
+		}
+	}
+	return clue, paths
 }
 
 // sought returns a text that the block's file must contain, and the slower test that settles it.
