@@ -28,6 +28,8 @@ type batch struct {
 	status contract.BatchStatus
 	// reserved is what the tasks in flight may still use, so that together they cannot overspend.
 	reserved contract.Spend
+	// resumes counts the signals to resume.
+	resumes int
 }
 
 // Batch runs the tasks of a file, each as a child workflow, a few at a time and within one budget.
@@ -75,6 +77,7 @@ func (b *batch) listen(ctx workflow.Context) {
 		for workflow.Await(ctx, func() bool { return len(letters.letters) > 0 }) == nil {
 			if letters.letters[0].name == contract.SignalResume {
 				b.status.Suspended = ""
+				b.resumes++
 			}
 			letters.letters = letters.letters[1:]
 		}
@@ -174,7 +177,7 @@ func (b *batch) run(ctx workflow.Context, name string, in contract.TaskInput, ru
 // do does one activity. An outage holds the whole batch, and counts against no task.
 func (b *batch) do(ctx workflow.Context, activity, summary string, in, result any) error {
 	options := workflow.WithActivityOptions(ctx, activityOptions(summary))
-	for reissues, retries := 0, 0; ; {
+	for reissues, retries, resumes := 0, 0, b.resumes; ; {
 		if err := workflow.Await(ctx, func() bool { return b.status.Suspended == "" }); err != nil {
 			return err
 		}
@@ -185,7 +188,10 @@ func (b *batch) do(ctx workflow.Context, activity, summary string, in, result an
 			return err
 		case interrupted(err) && reissues < maxReissues:
 			reissues++
+		case isRefusal(kind) && resumes < b.resumes:
+			resumes = b.resumes // the refusal may be older than the remedy
 		case isRefusal(kind):
+			resumes = b.resumes + 1
 			b.suspend(ctx, failure.Message())
 		case retries < maxRetries:
 			retries++
