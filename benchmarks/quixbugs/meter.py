@@ -9,6 +9,7 @@ import threading
 import urllib.error
 import urllib.request
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
@@ -17,6 +18,8 @@ from clock import Clock
 
 TEMPERATURE = 0.5
 LONGEST_REPLY = 400
+# Seconds for which a streaming agent hears nothing.
+PATIENCE = 120
 # Test output differs from run to run in these, and in nothing that matters.
 NOISE = re.compile(r"0x[0-9a-f]{6,}|\b\d+\.\d+s\b")
 
@@ -82,15 +85,25 @@ class Handler(BaseHTTPRequestHandler):
         if usage.limit is not None and usage.tokens + usage.last > usage.limit:
             return self.answer(401, json.dumps({"error": {"message": "the budget is used up"}}))
         messages = [{"role": each["role"], "content": each["content"]} for each in request["messages"]]
+        longest = min(request.get("max_tokens") or LONGEST_REPLY, LONGEST_REPLY)
+        with ThreadPoolExecutor(1) as pool:
+            call = pool.submit(self.server.complete, messages, longest)
+            if request.get("stream") and not (wait([call], PATIENCE).done and call.exception()):
+                return self.stream(call)
         try:
-            reply = self.server.complete(messages, min(request.get("max_tokens") or LONGEST_REPLY, LONGEST_REPLY))
+            self.answer(200, json.dumps(call.result()))
         except urllib.error.HTTPError as refusal:
-            return self.answer(refusal.code, refusal.read().decode())
-        if not request.get("stream"):
-            return self.answer(200, json.dumps(reply))
+            self.answer(refusal.code, refusal.read().decode())
+
+    def stream(self, call: Future[Any]) -> None:
+        """Sends comments until the reply is whole. An agent that gave up and asked again would be charged twice."""
+        self.answer(200, "", "text/event-stream")
+        while not wait([call], PATIENCE).done:
+            self.wfile.write(b": waiting\n")
+        reply = call.result()
         choice = reply["choices"][0]
         chunk = {**reply, "choices": [{**choice, "delta": choice["message"]}]}
-        self.answer(200, f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n", "text/event-stream")
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n".encode())
 
     def answer(self, status: int, body: str, kind: str = "application/json") -> None:
         self.send_response(status)
