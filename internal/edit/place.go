@@ -47,8 +47,8 @@ func labelledHalves(path string, body []string) (Block, bool) {
 }
 
 // Place gives each block without a path the one file that holds its old lines, or else the namesake of its first
-// definition: small models often send corrected code and nothing else. A path that lacks its folders gets them in the
-// same way. files yields paths and contents.
+// definition: small models often send corrected code and nothing else. A path with too few or too many folders is
+// mended in the same way. files yields paths and contents.
 func Place(blocks []Block, exists func(path string) bool, files iter.Seq2[string, []byte]) error {
 	for i := range blocks {
 		b := &blocks[i]
@@ -67,14 +67,19 @@ func Place(blocks []Block, exists func(path string) bool, files iter.Seq2[string
 	return nil
 }
 
-// holders returns up to two files that a block fits, and whose paths end in its own if it has one.
+// mayMean reports whether a block's path could stand for path. Without old lines, a longer path is a new file.
+func (b Block) mayMean(path string) bool {
+	return b.Path == "" || strings.HasSuffix(path, "/"+b.Path) || !blank(b.Search) && strings.HasSuffix(b.Path, "/"+path)
+}
+
+// holders returns up to two files that a block fits, and that its path may mean.
 func holders(b Block, files iter.Seq2[string, []byte]) (clue string, paths []string) {
 	clue, holds := sought(b)
 	if clue == "" {
 		return "", nil
 	}
 	for path, content := range files {
-		if (b.Path == "" || strings.HasSuffix(path, "/"+b.Path)) && bytes.Contains(content, []byte(clue)) && holds(content) {
+		if b.mayMean(path) && bytes.Contains(content, []byte(clue)) && holds(content) {
 			if paths = append(paths, path); len(paths) == 2 {
 				break
 			}
