@@ -65,6 +65,17 @@ func (u *user) callsFor(text string) int {
 	return len(slices.DeleteFunc(u.server.Requests(), func(req model.Request) bool { return !strings.Contains(prompt(req), text) }))
 }
 
+func TestATaskWithACommitLeavesItsRepositoryAlone(t *testing.T) {
+	u := newUser(t, "median", replies(fixMedian))
+	task := plainTask("pinned")
+	task["commit"] = u.Git("rev-parse", "HEAD")
+	result := u.Batch(u.Tasks(task)).Tasks[0]
+	require.Equal(t, batch.Resolved, result.Status, result.Reason)
+	require.Empty(t, u.Git("branch", "--list", "hydra/*"))
+	require.Contains(t, u.OK("show", result.Run), "Next:\n  hydra diff "+result.Run)
+	require.Contains(t, u.OK("diff", result.Run), "diff --git")
+}
+
 func TestABadTaskStopsNoOtherAndAKilledBatchRedoesNothing(t *testing.T) {
 	u := newUser(t, "median", func(req model.Request) modeltest.Response {
 		switch text := prompt(req); {

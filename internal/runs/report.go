@@ -47,6 +47,8 @@ type Report struct {
 	Nodes []string `json:"nodes,omitempty"`
 	// GitDir is the run's own repository, which holds every attempt's branch.
 	GitDir string `json:"git_dir"`
+	// Lent says that Repo is no checkout to merge the fix into.
+	Lent bool `json:"-"`
 }
 
 // Attempt is one node of the attempt tree.
@@ -76,6 +78,7 @@ func NewReport(run store.Run) (*Report, error) {
 	return &Report{
 		Summary: Summary{contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, in.Task, manifest.Created, manifest.Created},
 		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
+		Lent: manifest.Origin.Lent,
 	}, err
 }
 

@@ -97,7 +97,7 @@ func next(r *runs.Report) []string {
 		return []string{"gh pr view --web " + sandbox.Word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
-	case r.Verdict == contract.Verified && r.Patch == "":
+	case r.Verdict == contract.Verified && (r.Patch == "" || r.Lent):
 		return []string{"hydra diff " + r.Run}
 	case r.Verdict == contract.Verified && (r.OnUncommitted || r.Branch == ""):
 		return []string{git + " apply " + sandbox.Word(r.Patch)}

@@ -67,5 +67,6 @@ func Lend(ctx context.Context, source, commit, dir string, use func(Origin) erro
 	if err != nil {
 		return err
 	}
+	origin.Lent = true
 	return use(origin)
 }
