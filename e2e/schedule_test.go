@@ -95,6 +95,7 @@ func TestAScheduleWarnsOfAServerThatCannotRunItAndReportsAMissedTime(t *testing.
 	require.Contains(t, tokyo.Stderr, "no server is running")
 	require.Equal(t, "17:30", u.Schedules()[0].Next.UTC().Format("15:04"))
 	require.Contains(t, create("tokyo", "--cron", "@daily").Stderr, "already")
+	require.Equal(t, "tokyo\n:4\n", u.OK("__complete", "schedule", "pause", ""))
 	u.OK("schedule", "delete", "tokyo")
 	require.Contains(t, create("never", "--cron", "0 0 31 2 *").Stderr, "no date fits")
 	u.OK("schedule", "delete", "never")

@@ -11,14 +11,14 @@ import (
 	"hydranet/internal/store"
 )
 
-// completeNames has the shell complete the first argument of every command that takes a RUN or a BATCH. It reads only
-// the names of folders, so a press of Tab starts no engine and makes no home.
+// completeNames has the shell complete the first argument of every command that takes a RUN, a BATCH or a SCHEDULE.
+// It reads only the names in a folder, so a press of Tab starts no engine and makes no home.
 func (a *app) completeNames(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		a.completeNames(sub)
 	}
 	words := append(strings.Fields(cmd.Use), "")
-	folder, named := map[string]string{"RUN": "runs", "BATCH": "batches"}[strings.Trim(words[1], "[]")]
+	folder, named := map[string]string{"RUN": "runs", "BATCH": "batches", "SCHEDULE": "schedules"}[strings.Trim(words[1], "[]")]
 	if !named {
 		return
 	}
@@ -27,11 +27,14 @@ func (a *app) completeNames(cmd *cobra.Command) {
 		if err != nil || len(given) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		names := []cobra.Completion{"last"}
+		var names []cobra.Completion
+		if folder != "schedules" {
+			names = append(names, "last")
+		}
 		entries, _ := os.ReadDir(filepath.Join(home, folder))
 		for _, entry := range entries {
-			names = append(names, entry.Name())
+			names = append(names, strings.TrimSuffix(entry.Name(), ".json"))
 		}
-		return slices.DeleteFunc(names, func(name string) bool { return name[0] == '.' || !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
+		return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") || !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -44,7 +44,7 @@ func (a *app) scheduleCommand() *cobra.Command {
 
 func (a *app) onSchedule(name, short string, act func(ctx context.Context, name string) (state string, err error)) *cobra.Command {
 	return &cobra.Command{
-		Use: name + " NAME", Short: short, Example: "  hydra schedule " + name + " nightly", Args: arguments(1, 1),
+		Use: name + " SCHEDULE", Short: short, Example: "  hydra schedule " + name + " nightly", Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := a.service(); err != nil {
 				return err
