@@ -2,6 +2,9 @@ module hydranet
 
 go 1.26.8
 
+// Some npm packages ship Go files, which ./... would take for ours.
+ignore node_modules
+
 require (
 	github.com/anthropics/anthropic-sdk-go v1.84.0
 	github.com/aymanbagabas/go-udiff v0.4.2
