@@ -59,7 +59,7 @@ func apply(ctx context.Context, blocks []Block, read func(string) ([]byte, bool,
 		changed[t.path] = content
 	}
 	if len(targets) > 0 && len(changed) == 0 {
-		return nil, refuse(NoChange, targets[0].path, "The edit changes nothing: %s reads that way already. If the bug is fixed, say so without any code. If not, its cause is in other lines: change those.", targets[0].path)
+		return nil, refuse(NoChange, targets[0].path, "The edit changes nothing: %s reads that way already. Only if the tests have passed are you done: then reply without code. Otherwise the cause is in another line: find it and change it.", targets[0].path)
 	}
 	return changed, nil
 }

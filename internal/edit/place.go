@@ -10,7 +10,7 @@ import (
 
 func nowhere() *Refusal {
 	return malformed("", "Your reply shows code but does not say where it goes. "+
-		"Write the file's path and then the whole corrected function. If the change is made already, say so without any code.")
+		"Write the file's path and then the whole corrected function. Only if the tests have passed are you done: then reply without code.")
 }
 
 const definesName = `(?m)^[ \t]*(?:export\s+(?:default\s+)?)?(?:async\s+)?(?:def|class|function\*?|func(?: \([^)]*\))?)\s+`
