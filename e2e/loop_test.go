@@ -140,6 +140,37 @@ func TestAFlawedReplyIsNeverActedOn(t *testing.T) {
 	require.Empty(t, u.Events(contract.TestFailed), "an empty reply is no claim to be done")
 }
 
+func TestAModelThatRamblesGetsANewConversation(t *testing.T) {
+	for name, soundTurns := range map[string]int{"from its first reply": 0, "after an edit": 1} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, "median", func(req model.Request) modeltest.Response {
+				if strings.Contains(prompt(req), "4 replies in a row were cut off") {
+					return replies(fixMedian)(req)
+				} else if turn(req) < soundTurns {
+					return say(edit("wrong.py", "", "x = 1"))
+				}
+				return modeltest.Response{Content: "Wait, that is the same line.", CutOff: true}
+			})
+			r := u.Fix()
+			u.Is(r, contract.Verified)
+			require.Equal(t, []int{2, 1}, []int{r.Attempts, r.Firings})
+			require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
+		})
+	}
+}
+
+func TestRepliesThatAreAlwaysCutOffEndTheRunWithTheirCause(t *testing.T) {
+	for flag, calls := range map[string]int{"--reaper=true": 8, "--reaper=false": 4, "--max-attempts=1": 4} {
+		t.Run(flag, func(t *testing.T) {
+			u := newUser(t, "median", func(model.Request) modeltest.Response { return modeltest.Response{Content: "The", CutOff: true} })
+			r := u.Fix(flag)
+			u.Is(r, contract.Failed)
+			require.Contains(t, r.Reason, "output limit")
+			require.Len(t, u.server.Requests(), calls)
+		})
+	}
+}
+
 func TestLargeDataAndSecretsStayOutOfHistory(t *testing.T) {
 	u := newUser(t, "median", replies(bash("cat notes.txt; env; head -c 5000000 /dev/zero | tr '\\0' x"), fixMedian))
 	u.Commit(map[string]string{"notes.txt": "my key is " + modeltest.Key, "ISSUE.md": "median fails with " + modeltest.Key + "\n" + strings.Repeat("a line of a long log\n", 150_000)})

@@ -9,7 +9,7 @@ import (
 	"hydranet/internal/contract"
 )
 
-// maxFlaws is how many cut-off or empty replies in a row end a head.
+// maxFlaws is how many cut-off or empty replies in a row end an attempt.
 const maxFlaws = 4
 
 // scratchLost is a note of its own, so that a crash does not make a repeated command look new to the Reaper.
@@ -17,6 +17,8 @@ const scratchLost = "The sandbox was replaced before your last command. The repo
 
 func (r *run) implement(ctx workflow.Context, h *head) (phase, error) {
 	switch reply, err := r.callModel(ctx, h, contract.CallModelInput{}); {
+	case err == nil && h.Flaws == maxFlaws:
+		return r.provePromising(ctx, h, phaseReap)
 	case err != nil || reply.Flaw != "":
 		return phaseImplement, err
 	case len(h.Actions) > 0:
@@ -60,12 +62,25 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 	h.Conversation, h.Notes, h.Heard = reply.Call.Conversation, reply.Notes, h.Heard+len(reply.Call.Instructions)
 	h.TurnStart, h.Claim, h.Actions = h.Tree, reply.Thought, reply.Actions
 	r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: reply.Summary, Detail: reply.Thought, Call: &reply.Call})
-	if h.Flaws++; reply.Flaw == "" {
+	return reply, r.countFlaw(ctx, h, reply.Flaw)
+}
+
+// countFlaw leaves an attempt with maxFlaws to the Reaper: a model that rambles often stops in a new conversation.
+// If the flaws go on there, they come from its server, and the head ends with their remedy.
+func (r *run) countFlaw(ctx workflow.Context, h *head, flaw string) error {
+	if h.Flaws++; flaw == "" {
 		h.Flaws = 0
-	} else if h.Flaws == maxFlaws {
-		return reply, errors.New(reply.Flaw)
 	}
-	return reply, nil
+	if h.Flaws == 0 || h.Flaws%maxFlaws != 0 {
+		return nil
+	}
+	settings := r.in.Settings
+	if h.Flaws > maxFlaws || !settings.Reaper.Enabled || max(r.Attempts, h.Attempt) >= settings.Budget.Attempts ||
+		workflow.GetVersion(ctx, "reap flaws", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
+		return errors.New(flaw)
+	}
+	h.Score.Total, h.Score.Stall, h.Score.Why = 1, 1, fmt.Sprintf("%d replies in a row were cut off or held no answer", maxFlaws)
+	return nil
 }
 
 // act does the next action of the turn.

@@ -94,6 +94,10 @@ func (r *run) plan(ctx workflow.Context, h *head) (phase, error) {
 		if reply, err = r.callModel(ctx, h, in); err != nil {
 			return "", err
 		}
+		if h.Flaws == maxFlaws {
+			reply.Hypotheses = []contract.Hypothesis{{Text: contract.NoHypothesis, Weight: 1}}
+			break
+		}
 		if reply.Flaw == "" && (!reply.Stale || askedAgain) {
 			break
 		}
@@ -103,8 +107,12 @@ func (r *run) plan(ctx workflow.Context, h *head) (phase, error) {
 	branch := contract.Branch{Name: contract.AttemptBranch(h.Attempt), From: h.At.Commit, Hypothesis: h.Hypothesis, Weighed: reply.Hypotheses}
 	r.emit(ctx, contract.Event{Type: contract.BranchCreated, Attempt: h.Attempt, Summary: h.Hypothesis, Branch: &branch})
 	h.Unsaved = &contract.Saved{Action: "Hypothesis: " + h.Hypothesis}
-	if _, err := r.save(ctx, h); err != nil || len(h.Actions) == 0 {
+	switch _, err := r.save(ctx, h); {
+	case err == nil && h.Flaws == maxFlaws:
+		return phaseReap, nil
+	case err != nil || len(h.Actions) == 0:
 		return phaseImplement, err
+	default:
+		return phaseAct, nil
 	}
-	return phaseAct, nil
 }

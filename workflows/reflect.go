@@ -69,7 +69,7 @@ func (r *run) reap(ctx workflow.Context, h *head) (phase, error) {
 		r.vacate(ctx, &h.Seats.Inference) // its node has only said that it can call the other model
 	}
 	next := newHead(h.Keep)
-	next.Seats = h.Seats
+	next.Seats, next.Flaws = h.Seats, h.Flaws
 	*h = *next
 	return phasePlan, nil
 }

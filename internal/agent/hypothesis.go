@@ -29,7 +29,7 @@ func Weigh(plan string, avoid []string) []contract.Hypothesis {
 		found = numbered.FindAllStringSubmatch(plan, 3)
 	}
 	if found == nil {
-		return []contract.Hypothesis{{Text: cmp.Or(shorten(plan, 300), "(none stated)"), Weight: 1}}
+		return []contract.Hypothesis{{Text: cmp.Or(shorten(plan, 300), contract.NoHypothesis), Weight: 1}}
 	}
 	var weighed []contract.Hypothesis
 	for rank, match := range found {

@@ -73,6 +73,9 @@ type Branch struct {
 	Weighed    []Hypothesis `json:"weighed,omitempty"`
 }
 
+// NoHypothesis stands for the hypothesis of an attempt whose model gave none.
+const NoHypothesis = "(none stated)"
+
 // Hypothesis is a candidate cause. Weight is its likelihood, lowered by its likeness to dead ones.
 type Hypothesis struct {
 	Text   string  `json:"text"`
