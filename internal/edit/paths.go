@@ -42,7 +42,7 @@ var (
 // pathLine returns the path that a line holds alone, under whatever decoration, or "".
 func pathLine(line string) string {
 	name := pathSuffix.ReplaceAllString(pathPrefix.ReplaceAllString(line, ""), "")
-	if rest, copied := strings.CutPrefix(name, "path/to/"); copied && rest != "file.py" { // from the prompt's example
+	if rest, copied := strings.CutPrefix(name, "path/to/"); copied && name != examplePath {
 		name = rest
 	}
 	shaped := pathShape.MatchString(name) && !strings.HasSuffix(name, ")") && !strings.HasSuffix(name, ".") || spacedPath.MatchString(name)

@@ -67,9 +67,13 @@ func Place(blocks []Block, exists func(path string) bool, files iter.Seq2[string
 	return nil
 }
 
+// examplePath is the one in the prompt, which small models copy.
+const examplePath = "path/to/file.py"
+
 // mayMean reports whether a block's path could stand for path. Without old lines, a longer path is a new file.
 func (b Block) mayMean(path string) bool {
-	return b.Path == "" || strings.HasSuffix(path, "/"+b.Path) || !blank(b.Search) && strings.HasSuffix(b.Path, "/"+path)
+	return b.Path == "" || strings.HasSuffix(path, "/"+b.Path) ||
+		!blank(b.Search) && (b.Path == examplePath || strings.HasSuffix(b.Path, "/"+path))
 }
 
 // holders returns up to two files that a block fits, and that its path may mean.

@@ -35,6 +35,7 @@ func TestAnEditWithoutItsWholePathGoesToTheOneFileThatItFits(t *testing.T) {
 		{name: "a file's name in passing", reply: "The fault is in `a.py`.\n" + code("def f(a, b):\n    return 1"), path: "src/a.py", has: "return 1\ndef twice"},
 		{name: "a file's name above a block", reply: "a.py\n<<<<<<< SEARCH\n    if a < b:\n=======\n    if a <= b:\n>>>>>>> REPLACE", path: "src/a.py", has: "a <= b"},
 		{name: "an invented folder", reply: "path/src/a.py\n<<<<<<<\nif a < b:\n=======\nif a <= b:\n>>>>>>>", path: "src/a.py", has: "\n    if a <= b:\n"},
+		{name: "the prompt's own path", reply: "path/to/file.py\n<<<<<<<\nif a < b:\n=======\nif a <= b:\n>>>>>>>", path: "src/a.py", has: "\n    if a <= b:\n"},
 		{name: "a copy in a new folder", reply: "old/src/a.py\n" + code("def f(a, b):\n    return 1"), path: "old/src/a.py", has: "def f"},
 		{name: "a name of two files", reply: "b.py\n" + code("def fg(a):\n    return 1"), refusal: "Name the file"},
 		{name: "a new file with new code", reply: "a.py\n" + code("def h():\n    return 1"), path: "a.py", has: "def h"},
