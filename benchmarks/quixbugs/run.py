@@ -9,6 +9,7 @@ import os
 import queue
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ import table
 from arms import ARMS, Trial
 from clock import Clock
 from meter import Meter, Usage
+
+# Seconds between the first bugs. Started together, their tests would crowd each other into their time limits.
+STAGGER = 10
 
 
 def options() -> argparse.Namespace:
@@ -35,7 +39,7 @@ def options() -> argparse.Namespace:
     parser.add_argument("--model", required=True)
     parser.add_argument("--image", default="hydranet-test/python:latest", help="has Python and pytest")
     parser.add_argument("--hydra", default="hydra")
-    parser.add_argument("--budget", type=int, default=24_000, help="tokens for one agent on one bug")
+    parser.add_argument("--budget", type=int, default=40_000, help="tokens for one agent on one bug")
     parser.add_argument("--arm", action="append", choices=ARMS, help="all, unless given")
     parser.add_argument("--bugs", default="1-40", metavar="FIRST-LAST", help="places in the seeded order")
     parser.add_argument("--transcripts", type=Path, help="gets what each agent was told, and said")
@@ -103,11 +107,15 @@ def main() -> int:
         meters.put(Meter(url, given.model, clocks.setdefault(pid, Clock(int(pid) if pid else None))))
     with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(len(given.server)) as pool:
         os.environ["HYDRA_HOME"] = home
-        started = [pool.submit(compare, given, bug, meters) for bug in chosen]
+        started = []
+        for place, bug in enumerate(chosen):
+            if 0 < place < len(given.server):
+                time.sleep(STAGGER)
+            started.append(pool.submit(compare, given, bug, meters))
         errors = [error for each in started if (error := each.exception())]
     for error in errors:
         print(f"not measured: {error!r}", file=sys.stderr)
-    print(table.render(given.results, given.arm or list(ARMS)))
+    print(table.render([given.results / f"{bug.name}.json" for bug in chosen], given.arm or list(ARMS)))
     return 1 if errors else 0
 
 

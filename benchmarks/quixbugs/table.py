@@ -1,4 +1,4 @@
-"""Prints the table of a folder of results."""
+"""Prints the table of some results."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     return max(0, centre - spread) / (trials + z * z), min(trials + z * z, centre + spread) / (trials + z * z)
 
 
-def render(folder: Path, arms: list[str]) -> str:
+def render(results: list[Path], arms: list[str]) -> str:
     """Counts only the bugs that every arm has finished."""
-    bugs = [json.loads(path.read_text())["arms"] for path in sorted(folder.glob("*.json"))]
+    bugs = [json.loads(path.read_text())["arms"] for path in results if path.exists()]
     bugs = [bug for bug in bugs if set(arms) <= set(bug)]
     if not bugs:
         return "No bug has been run by every arm yet."
@@ -27,11 +27,11 @@ def render(folder: Path, arms: list[str]) -> str:
         "|---|---|---|---|---|---|---|",
     ]
     for arm in arms:
-        results = [bug[arm] for bug in bugs]
-        fixed = sum(result["fixed"] for result in results)
-        false = sum(result["claimed"] and not result["fixed"] for result in results)
-        low, high = wilson(fixed, len(results))
-        calls, tokens, seconds = (statistics.mean(r[key] for r in results) for key in ("calls", "tokens", "seconds"))
+        runs = [bug[arm] for bug in bugs]
+        fixed = sum(run["fixed"] for run in runs)
+        false = sum(run["claimed"] and not run["fixed"] for run in runs)
+        low, high = wilson(fixed, len(runs))
+        calls, tokens, seconds = (statistics.mean(run[key] for run in runs) for key in ("calls", "tokens", "seconds"))
         lines.append(
             f"| {arm} | {fixed} | {low:.0%} to {high:.0%} | {false} | {calls:.1f} | {tokens:,.0f} | {seconds:.0f} s |"
         )
