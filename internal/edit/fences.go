@@ -126,7 +126,9 @@ func (r *reader) readFenced(f fence) *Refusal {
 		if defines {
 			r.unplaced = append(r.unplaced, Block{Replace: joinLines(body), Rewrite: true})
 		}
-		if f.info != "" && !f.isOutput() {
+		if f.info == "" {
+			r.plain = append(r.plain, joinLines(trimBlank(body)))
+		} else if !f.isOutput() {
 			r.stray = append(r.stray, joinLines(trimBlank(body)))
 		}
 		r.prose = append(r.prose, whole...)

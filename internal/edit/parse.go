@@ -33,6 +33,8 @@ type reader struct {
 	// stray is the fenced code that names no file, and unplaced the part of it that defines something.
 	stray    []string
 	unplaced []Block
+	// plain is the text in fences without a language, which may be code or quoted output.
+	plain []string
 }
 
 // ParseReply takes a reply in the text protocol apart. Anything that looks like an edit but cannot
@@ -47,6 +49,9 @@ func ParseReply(text string) (Parsed, error) {
 	if len(r.out.Blocks) == 0 {
 		if r.out.Blocks = r.unplaced; r.unplaced == nil {
 			r.out.Blocks = beforeAndAfter(r.stray)
+		}
+		if r.out.Blocks == nil && r.stray == nil && len(r.out.Commands) == 0 {
+			r.out.Blocks = beforeAndAfter(r.plain)
 		}
 		if r.out.Blocks == nil && r.stray != nil && len(r.out.Commands) == 0 {
 			return Parsed{}, nowhere()

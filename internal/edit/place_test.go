@@ -34,6 +34,7 @@ func TestAnEditWithoutItsWholePathGoesToTheOneFileThatItFits(t *testing.T) {
 		{name: "labelled halves", reply: code("# Original line\n    if a < b:\n\n# Corrected line\n    if a <= b:"), path: "src/a.py", has: "b):\n    if a <= b:\n        return a"},
 		{name: "a file's name in passing", reply: "The fault is in `a.py`.\n" + code("def f(a, b):\n    return 1"), path: "src/a.py", has: "return 1\ndef twice"},
 		{name: "a file's name above a block", reply: "a.py\n<<<<<<< SEARCH\n    if a < b:\n=======\n    if a <= b:\n>>>>>>> REPLACE", path: "src/a.py", has: "a <= b"},
+		{name: "before and after in plain fences", reply: "Change\n```\nif a < b:\n```\nto\n```\nif a <= b:\n```", path: "src/a.py", has: "\n    if a <= b:\n"},
 		{name: "an invented folder", reply: "path/src/a.py\n<<<<<<<\nif a < b:\n=======\nif a <= b:\n>>>>>>>", path: "src/a.py", has: "\n    if a <= b:\n"},
 		{name: "the prompt's own path", reply: "path/to/file.py\n<<<<<<<\nif a < b:\n=======\nif a <= b:\n>>>>>>>", path: "src/a.py", has: "\n    if a <= b:\n"},
 		{name: "a copy in a new folder", reply: "old/src/a.py\n" + code("def f(a, b):\n    return 1"), path: "old/src/a.py", has: "def f"},
