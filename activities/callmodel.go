@@ -57,7 +57,7 @@ func (s *Session) callModel(ctx context.Context, _ string, in contract.CallModel
 	reply.Content = s.redact(reply.Content)
 	said := model.Message{Role: model.RoleAssistant, Content: reply.Content, ToolCalls: reply.ToolCalls}
 	if reply.Flaw != "" {
-		said.Content = cmp.Or(agent.Clip(reply.Content, 200), "(no reply)")
+		said.Content = agent.Beginning(reply.Content)
 	}
 	result.Call = contract.Call{
 		Model: in.Model, Prompts: agent.PromptVersion, Instructions: in.Instructions[in.Heard:],

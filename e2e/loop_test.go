@@ -149,11 +149,14 @@ func TestAModelThatRamblesGetsANewConversation(t *testing.T) {
 				} else if turn(req) < soundTurns {
 					return say(edit("wrong.py", "", "x = 1"))
 				}
-				return modeltest.Response{Content: "Wait, that is the same line.", CutOff: true}
+				return modeltest.Response{Content: strings.Repeat("Wait, that is the same line. ", 100), CutOff: true}
 			})
 			r := u.Fix()
 			u.Is(r, contract.Verified)
 			require.Equal(t, []int{2, 1}, []int{r.Attempts, r.Firings})
+			told := prompt(u.server.Requests()[soundTurns+1])
+			require.Equal(t, 20, strings.Count(told, "the same line."), "only the beginning is kept")
+			require.NotContains(t, told, "bytes omitted")
 			require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
 		})
 	}

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -83,6 +84,13 @@ func Clip(text string, tokens int) string {
 		}
 		size = min(size, len(clipped)*tokens/count*11/10)
 	}
+}
+
+// Beginning is what a conversation keeps of a reply that was not acted on. It has no mark where it is cut,
+// because small models copy Clip's into their edits.
+func Beginning(reply string) string {
+	const kept = 600
+	return cmp.Or(strings.ToValidUTF8(reply[:min(len(reply), kept)], ""), "(no reply)")
 }
 
 // maxDead is how many dead ends are shown with their patches.
