@@ -17,7 +17,7 @@ const scratchLost = "The sandbox was replaced before your last command. The repo
 
 func (r *run) implement(ctx workflow.Context, h *head) (phase, error) {
 	switch reply, err := r.callModel(ctx, h, contract.CallModelInput{}); {
-	case err == nil && h.Flaws == maxFlaws:
+	case err == nil && h.rambled():
 		return r.provePromising(ctx, h, phaseReap)
 	case err != nil || reply.Flaw != "":
 		return phaseImplement, err
@@ -65,17 +65,21 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 	return reply, r.countFlaw(ctx, h, reply.Flaw)
 }
 
-// countFlaw leaves an attempt with maxFlaws to the Reaper: a model that rambles often stops in a new conversation.
+// rambled reports whether the last reply completed a first series of flaws.
+func (h *head) rambled() bool { return h.Flaws == maxFlaws }
+
+// countFlaw leaves an attempt that rambled to the Reaper: such a model often stops in a new conversation.
 // If the flaws go on there, they come from its server, and the head ends with their remedy.
 func (r *run) countFlaw(ctx workflow.Context, h *head, flaw string) error {
-	if h.Flaws++; flaw == "" {
+	if flaw == "" {
 		h.Flaws = 0
+		return nil
 	}
-	if h.Flaws == 0 || h.Flaws%maxFlaws != 0 {
+	if h.Flaws++; h.Flaws%maxFlaws != 0 {
 		return nil
 	}
 	settings := r.in.Settings
-	if h.Flaws > maxFlaws || !settings.Reaper.Enabled || max(r.Attempts, h.Attempt) >= settings.Budget.Attempts ||
+	if !h.rambled() || !settings.Reaper.Enabled || max(r.Attempts, h.Attempt) >= settings.Budget.Attempts ||
 		workflow.GetVersion(ctx, "reap flaws", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
 		return errors.New(flaw)
 	}

@@ -94,7 +94,7 @@ func (r *run) plan(ctx workflow.Context, h *head) (phase, error) {
 		if reply, err = r.callModel(ctx, h, in); err != nil {
 			return "", err
 		}
-		if h.Flaws == maxFlaws {
+		if h.rambled() {
 			reply.Hypotheses = []contract.Hypothesis{{Text: contract.NoHypothesis, Weight: 1}}
 			break
 		}
@@ -108,7 +108,7 @@ func (r *run) plan(ctx workflow.Context, h *head) (phase, error) {
 	r.emit(ctx, contract.Event{Type: contract.BranchCreated, Attempt: h.Attempt, Summary: h.Hypothesis, Branch: &branch})
 	h.Unsaved = &contract.Saved{Action: "Hypothesis: " + h.Hypothesis}
 	switch _, err := r.save(ctx, h); {
-	case err == nil && h.Flaws == maxFlaws:
+	case err == nil && h.rambled():
 		return phaseReap, nil
 	case err != nil || len(h.Actions) == 0:
 		return phaseImplement, err

@@ -6,10 +6,13 @@ import (
 	"strings"
 )
 
+// examplePath is the one in the prompt, which small models copy.
+const examplePath = "path/to/file.py"
+
 // format ends every refusal of a reply's form.
 const format = `Nothing was applied. Write each edit like this:
 
-path/to/file.py
+` + examplePath + `
 <<<<<<< SEARCH
 the old lines, copied exactly
 =======
@@ -50,12 +53,12 @@ func ParseReply(text string) (Parsed, error) {
 		if r.out.Blocks = r.unplaced; r.unplaced == nil {
 			r.out.Blocks = beforeAndAfter(r.stray)
 		}
-		if r.out.Blocks == nil && r.stray == nil && len(r.out.Commands) == 0 {
-			r.out.Blocks = beforeAndAfter(r.plain)
-		}
-		if r.out.Blocks == nil && r.stray != nil && len(r.out.Commands) == 0 {
+	}
+	if r.out.Blocks == nil && len(r.out.Commands) == 0 {
+		if r.stray != nil {
 			return Parsed{}, nowhere()
 		}
+		r.out.Blocks = beforeAndAfter(r.plain)
 	}
 	// Beside exact edits of a file, plain code from that file is only quoted.
 	exact := map[string]bool{}

@@ -67,9 +67,6 @@ func Place(blocks []Block, exists func(path string) bool, files iter.Seq2[string
 	return nil
 }
 
-// examplePath is the one in the prompt, which small models copy.
-const examplePath = "path/to/file.py"
-
 // mayMean reports whether a block's path could stand for path. Without old lines, a longer path is a new file.
 func (b Block) mayMean(path string) bool {
 	return b.Path == "" || strings.HasSuffix(path, "/"+b.Path) ||
