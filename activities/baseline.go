@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (contract.BaselineResult, error) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/evidence"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/evidence"
+	"hydranet/internal/proof/verdict"
 )
 
 // keepFacts stores what a verification ran, and where. On a cluster only the node that did it knows that.

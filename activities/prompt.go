@@ -9,7 +9,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/mesh"
 	"hydranet/internal/model"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/verdict"
 )
 
 // conversation returns the messages for a call, and how many of them are stored already.

@@ -8,7 +8,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/executor"
 	"hydranet/internal/proof"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/verdict"
 )
 
 // test gives the model quick feedback. It proves nothing: the sandbox is the one that the model works in.

@@ -10,7 +10,7 @@ import (
 	"hydranet/internal/agent"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/verdict"
 )
 
 func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput) (contract.VerifyResult, error) {

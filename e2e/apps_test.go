@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/evidence"
 	"hydranet/internal/inspection"
+	"hydranet/internal/proof/evidence"
 	"hydranet/internal/runs"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/evidence"
+	"hydranet/internal/proof/evidence"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

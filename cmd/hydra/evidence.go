@@ -13,7 +13,7 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/evidence"
+	"hydranet/internal/proof/evidence"
 	"hydranet/internal/runs"
 	"hydranet/internal/view"
 	"hydranet/internal/workspace"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/evidence"
+	"hydranet/internal/proof/evidence"
 	"hydranet/internal/view"
 )
 

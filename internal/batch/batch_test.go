@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 func TestMain(m *testing.M) {

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 // SWE-bench names a test as its runner printed it, which takes four forms:

@@ -66,12 +66,15 @@ type Outcome struct {
 // Proof is what the tests showed about one tree. Long lists are cut; the counts are whole.
 type Proof struct {
 	Verdict Verdict `json:"verdict"`
-	// Reasons say why the verdict is not higher.
+	// Doubts say why the verdict is not higher. Reasons are their details alone.
+	Doubts  []Doubt  `json:"doubts,omitempty"`
 	Reasons []string `json:"reasons,omitempty"`
 	Kind    string   `json:"kind,omitempty"`
 	// Fixed are the tests that failed on the base and pass now; BaseFailure is how the first one failed.
 	Fixed       []string `json:"fixed,omitempty"`
 	BaseFailure string   `json:"base_failure,omitempty"`
+	// NotRun are the changed lines that no test ran, each as "file:line" or "file:first-last".
+	NotRun []string `json:"lines_not_run,omitempty"`
 
 	Suite       string   `json:"suite,omitempty"`
 	NarrowedTo  []string `json:"narrowed_to,omitempty"`

@@ -42,6 +42,8 @@ type Environment struct {
 	// Generated are the paths that set-up added to the workspace. Start copies them from GeneratedDir.
 	Generated    []string `json:"generated,omitempty"`
 	GeneratedDir string   `json:"generated_dir,omitempty"`
+	// SetupFailure says why the detected set-up failed, with its last output. It is empty if none did.
+	SetupFailure string `json:"setup_failure,omitempty"`
 	// Secrets name the variables that Start takes from its own process.
 	Secrets []string `json:"secrets,omitempty"`
 	// Warm is how many sandboxes a run keeps started ahead of need.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
@@ -118,6 +119,12 @@ func (t tree) goSuite() string {
 		patterns = append(patterns, sandbox.Word(strings.TrimSuffix(match[1], "/")+"/..."))
 	}
 	return "go test " + cmp.Or(strings.Join(patterns, " "), "./...")
+}
+
+// Projects lists a repository's projects, the main one first.
+func Projects(fsys fs.FS) []lang.Project {
+	p := Detect(fsys)
+	return []lang.Project{{Language: string(p.Language), Dir: ".", Suite: p.Suite}}
 }
 
 // DetectSuite returns the command that runs the project's whole test suite, or "".

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/testreport"
 )
 
 //go:embed services.sh

@@ -13,9 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/testreport"
 )
 
 // index is a Python package index with one package, "tiny", in any version.

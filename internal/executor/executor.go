@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"hydranet/internal/environment"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/testreport"
 	"hydranet/internal/workspace"
 )
 

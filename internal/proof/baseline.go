@@ -18,9 +18,9 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/environment"
 	"hydranet/internal/executor"
+	"hydranet/internal/proof/testreport"
+	"hydranet/internal/proof/verdict"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/testreport"
-	"hydranet/internal/verdict"
 )
 
 const (
@@ -35,6 +35,8 @@ const (
 type Prover struct {
 	Executor *executor.Executor
 	Settings contract.Settings
+	// Issue is the user's report of the bug. It is empty if they gave only a test or a patch.
+	Issue string
 	// CacheDir holds suite results on untouched code, by tree, environment and command.
 	CacheDir string
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/testreport"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/testreport"
+	"hydranet/internal/proof/verdict"
 	"hydranet/internal/workspace"
 )
 

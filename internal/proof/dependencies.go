@@ -8,8 +8,8 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/environment"
-	"hydranet/internal/testreport"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/testreport"
+	"hydranet/internal/proof/verdict"
 )
 
 // explainDependencies tells a failure for want of a package from a wrong fix. Set-up never runs on a model's

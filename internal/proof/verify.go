@@ -7,8 +7,8 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/environment"
-	"hydranet/internal/testreport"
-	"hydranet/internal/verdict"
+	"hydranet/internal/proof/testreport"
+	"hydranet/internal/proof/verdict"
 	"hydranet/internal/workspace"
 )
 

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/evidence"
+	"hydranet/internal/proof/evidence"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/store"
-	"hydranet/internal/testreport"
 	"hydranet/internal/workspace"
 )
 

@@ -17,6 +17,8 @@ import (
 type Origin struct {
 	Root string `json:"root"`
 	Head string `json:"head"`
+	// Package is the folder that the user named, from Root. It is empty for the root itself.
+	Package string `json:"package,omitempty"`
 	// Tag is the nearest version tag, which builds ask git for.
 	Tag string `json:"tag,omitempty"`
 	// Uncommitted are the paths in which the checkout differed from Head, as the user's git judges it.

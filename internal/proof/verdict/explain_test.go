@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 func TestAFailureKeepsTheFramesOfTheProjectAndItsLibrariesButNotTheRunners(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/testreport"
 )
 
 // runnerFrame is a line of a JavaScript stack that lies in Node or in the test runner. There are a dozen to each

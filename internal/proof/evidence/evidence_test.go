@@ -237,7 +237,7 @@ func TestDamagedEvidenceNeverTurnsAFailureIntoAPass(t *testing.T) {
 
 func TestThePublishedExamplesMeanWhatTheirNamesSay(t *testing.T) {
 	for name, passes := range map[string]bool{"passed.json": true, "failed.json": false} {
-		file := filepath.Join("..", "..", "examples", "evidence", name)
+		file := filepath.Join("..", "..", "..", "examples", "evidence", name)
 		raw, err := os.ReadFile(file)
 		require.NoError(t, err)
 		e, blocked := parse(raw, Secrets{})

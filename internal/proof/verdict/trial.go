@@ -3,7 +3,7 @@ package verdict
 import (
 	"slices"
 
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 // Missing is the status of a test that a report should hold and does not.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 // report reads "a+ b- c~ f!": passed, failed, skipped, and a file that did not load.

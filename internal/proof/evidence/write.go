@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/testreport"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 // Facts are the test runs behind a verdict. A run that was not made is nil.

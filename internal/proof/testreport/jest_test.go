@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 var jestProject = files{

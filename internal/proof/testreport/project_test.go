@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/environment"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/testreport"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/environment"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/testreport"
 )
 
 var pytestProject = files{

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/testreport"
+	"hydranet/internal/proof/testreport"
 )
 
 var (
