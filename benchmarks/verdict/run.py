@@ -1,0 +1,60 @@
+"""Measures the verdict on fixes from real history. Every command goes on where it stopped."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+import table
+import truth
+from measure import VARIANTS, Measurement
+from projects import projects
+
+
+def arguments() -> argparse.Namespace:
+    split = argparse.ArgumentParser(add_help=False)
+    split.add_argument("--split", choices=("tune", "report"), help="default: both")
+    sandbox = argparse.ArgumentParser(add_help=False)
+    backend = os.environ.get("HYDRA_SANDBOX", "bubblewrap")
+    sandbox.add_argument("--sandbox", choices=("bubblewrap", "docker"), default=backend)
+    folders = argparse.ArgumentParser(add_help=False, parents=[split])
+    folders.add_argument("repos", type=Path, help="a folder with a clone of each project, named OWNER+NAME")
+    folders.add_argument("--work", type=Path, required=True, help="a folder for installs and HydraNet's home")
+    folders.add_argument("--project", action="append", help="only projects whose name holds this; may be repeated")
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("truth", parents=[folders], help="draw the tasks, and test them without HydraNet")
+    verify = commands.add_parser("verify", parents=[folders, sandbox], help="run hydra verify on the tasks")
+    verify.add_argument("--hydra", default="hydra", help="the program to measure")
+    verify.add_argument("--variant", action="append", choices=VARIANTS, help="default: all; may be repeated")
+    verify.add_argument("--commit", action="append", help="only commits that start so; may be repeated")
+    verify.add_argument("--redo", choices=("all", "misses"), help="run tasks again that have a result")
+    verify.add_argument("--no-timing", action="store_true", help="skip the warm run and the suite by hand")
+    commands.add_parser("table", parents=[split, sandbox], help="print the measures")
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = arguments()
+    splits = [args.split] if args.split else ["tune", "report"]
+    if args.command == "table":
+        print(table.render(args.sandbox, splits))
+        return
+    repos, work = args.repos.resolve(), args.work.resolve()
+    chosen = [p for p in projects() if p.split in splits and any(part in p.name for part in args.project or [""])]
+    if not chosen:
+        raise SystemExit("no project of projects.tsv fits --split and --project")
+    if absent := [project.folder for project in chosen if not (repos / project.folder).exists()]:
+        raise SystemExit(f"{repos} lacks {', '.join(absent)}: clone them there, or choose others with --project")
+    if args.command == "truth":
+        truth.draw(chosen, repos, work)
+        return
+    variants, commits = args.variant or list(VARIANTS), args.commit or []
+    measurement = Measurement(args.hydra, args.sandbox, repos, work, variants, commits, args.redo, not args.no_timing)
+    for project in chosen:
+        measurement.run(project)
+
+
+if __name__ == "__main__":
+    main()
