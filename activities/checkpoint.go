@@ -2,14 +2,10 @@ package activities
 
 import (
 	"context"
-	"fmt"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/workspace"
 )
-
-// maxFiles bounds a list of paths in history. The commit itself always has them all.
-const maxFiles = 50
 
 func (s *Session) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (contract.CheckpointResult, error) {
 	var result contract.CheckpointResult
@@ -21,10 +17,7 @@ func (s *Session) checkpoint(ctx context.Context, _ string, in contract.Checkpoi
 	if err != nil {
 		return result, err
 	}
-	in.Saved.Files = workspace.Paths(changes[:min(len(changes), maxFiles)])
-	if len(changes) > maxFiles {
-		in.Saved.Files = append(in.Saved.Files, fmt.Sprintf("(and %d more)", len(changes)-maxFiles))
-	}
+	in.Saved.Files = contract.ListFiles(workspace.Paths(changes))
 	result.Saved = in.Saved
 	if result.Saved.Commit, err = s.repo.Checkpoint(in); err != nil || len(changes) == 0 {
 		return result, err

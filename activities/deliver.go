@@ -10,7 +10,7 @@ import (
 	"hydranet/internal/workspace"
 )
 
-// deliver always writes the patch. Only a fix gets a branch, and only a verified one is applied.
+// deliver always writes the patch. Only a fix of the run's own gets a branch, and only a verified one is applied.
 func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInput) (contract.Delivery, error) {
 	outcome := in.Outcome
 	patch, err := s.repo.Patch(s.base(), outcome.Result.Tree)
@@ -18,7 +18,7 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 		return contract.Delivery{}, err
 	}
 	delivery := contract.Delivery{Patch: s.run.PatchPath()}
-	if err := disk.Write(delivery.Patch, []byte(patch)); err != nil || outcome.Verdict == contract.Failed {
+	if err := disk.Write(delivery.Patch, []byte(patch)); err != nil || outcome.Verdict == contract.Failed || s.manifest.Input.Task.Verifies != nil {
 		return delivery, err
 	}
 	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Message: s.commitMessage(outcome), Time: in.Time}

@@ -40,9 +40,13 @@ func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput
 		}
 		reasons = append(reasons, proof.Reasons...)
 	}
-	draft.Run, draft.Created, draft.HeadCommit = s.run.ID, in.Time, cmp.Or(outcome.Delivery.Commit, s.manifest.Origin.Head)
+	commit, uncommitted := outcome.Delivery.Commit, "the fix has no commit, since its branch could not be created"
+	if change := s.manifest.Input.Task.Verifies; change != nil {
+		commit, uncommitted = change.Head, "the change has no commit; commit it, and verify that"
+	}
+	draft.Run, draft.Created, draft.HeadCommit = s.run.ID, in.Time, cmp.Or(commit, s.manifest.Origin.Head)
 	for i := range draft.Commands {
-		if outcome.Delivery.Commit == "" {
+		if commit == "" {
 			draft.Commands[i].Remark("with a patch that is not in this commit")
 		} else if s.manifest.Origin.Slice != nil {
 			draft.Commands[i].Remark("on the part of the commit that --path named")
@@ -50,8 +54,8 @@ func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput
 	}
 	if outcome.Verdict != contract.Verified {
 		draft.FailureReason = fmt.Sprintf("the run's verdict is %s: %s", outcome.Verdict, strings.Trim(strings.Join(reasons, "; "), "; "))
-	} else if outcome.Delivery.Commit == "" {
-		draft.FailureReason = "the fix has no commit, since its branch could not be created"
+	} else if commit == "" {
+		draft.FailureReason = uncommitted
 	}
 	_, err := draft.Write(s.run.EvidencePath(), evidence.SecretsOf(s.settings.Env, s.settings.Secrets))
 	return s.run.EvidencePath(), err

@@ -57,7 +57,7 @@ func (s *Session) opening(in contract.CallModelInput) ([]model.Message, error) {
 		return content
 	}
 	task := agent.Task{
-		Protocol: s.manifest.Models[in.Model].Protocol, Issue: s.manifest.Issue,
+		Protocol: s.manifest.Models[in.Model].Protocol, Issue: s.manifest.Issue, Package: s.manifest.Origin.Package,
 		Test: s.settings.Test, Failure: text(in.Opening.Failure), Suite: in.Opening.Suite, Allowed: s.settings.AllowTestChange,
 		Context: text(in.Opening.Context), Rivals: in.Opening.Rivals,
 	}

@@ -60,7 +60,7 @@ func TestTheAPIStartsReadsAndForksARunAsDescribed(t *testing.T) {
 	c.Refused(426, "is a WebSocket", "streamEvents", nil, run)
 	c.Refused(400, `unknown field "isue"`, "startRun", keyed{"isue": "x"})
 	c.Refused(400, "no absolute path", "startRun", api.NewRun{Repo: ".", Issue: "x"})
-	c.Refused(422, "the issue is empty", "startRun", api.NewRun{Repo: u.repo, Issue: " "})
+	c.Refused(422, "the issue is missing", "startRun", api.NewRun{Repo: u.repo, Issue: " "})
 	c.Refused(400, `heads cannot be "0"`, "startRun", api.NewRun{Repo: u.repo, Issue: "x", Settings: keyed{"heads": "0"}})
 	c.Refused(403, "only an admin may set secret", "startRun", api.NewRun{Repo: u.repo, Issue: "x", Settings: keyed{"secret": "OPENAI_API_KEY"}})
 	c.Refused(400, "keeps its parent's test", "forkRun", api.NewFork{At: "base", Settings: keyed{"test": "true"}}, run)

@@ -24,6 +24,8 @@ type standInGitHub struct {
 	pulls  []map[string]any
 	called map[string]int
 	remote string
+	// proposed is pull request 12.
+	proposed map[string]any
 }
 
 func (u *user) ConnectGitHub() *standInGitHub {
@@ -70,6 +72,8 @@ func (g *standInGitHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, page+1))
 		}
 		reply(200, []any{map[string]any{"body": fmt.Sprint("remark on page ", page), "user": map[string]string{"login": "reporter", "type": "User"}}})
+	case route == "GET /repos/acme/stats/pulls/12":
+		reply(200, g.proposed)
 	case route == "GET /repos/acme/stats/pulls":
 		found := []any{}
 		for _, pull := range g.pulls {
@@ -87,6 +91,12 @@ func (g *standInGitHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		reply(404, map[string]string{"message": "Not Found"})
 	}
+}
+
+func (g *standInGitHub) Propose(base, head string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.proposed = map[string]any{"title": "Count the first price", "base": map[string]string{"sha": base}, "head": map[string]string{"sha": head}}
 }
 
 func (g *standInGitHub) Pulls() []map[string]any {

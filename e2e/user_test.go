@@ -76,13 +76,18 @@ func newSerialUser(t testing.TB, example string, script func(model.Request) mode
 	return u
 }
 
-// Commit changes the repository.
-func (u *user) Commit(files map[string]string) {
+// Write changes the working tree.
+func (u *user) Write(files map[string]string) {
 	for name, content := range files {
 		path := filepath.Join(u.repo, name)
 		require.NoError(u, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(u, os.WriteFile(path, []byte(content), 0o644))
 	}
+}
+
+// Commit changes the repository.
+func (u *user) Commit(files map[string]string) {
+	u.Write(files)
 	u.Git("add", "-A")
 	u.Git("commit", "-qm", "change")
 }

@@ -78,6 +78,7 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 	queue := contract.WorkflowID(run.ID)
 	w := worker.New(conn.Client, queue, options(life))
 	w.RegisterWorkflowWithOptions(workflows.Fix, workflow.RegisterOptions{Name: contract.FixWorkflow})
+	w.RegisterWorkflowWithOptions(workflows.VerifyChange, workflow.RegisterOptions{Name: contract.VerifyWorkflow})
 	w.RegisterWorkflowWithOptions(workflows.App, workflow.RegisterOptions{Name: contract.AppWorkflow})
 	session.Register(w)
 

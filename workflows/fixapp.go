@@ -35,7 +35,8 @@ func (r *run) validateApp(ctx workflow.Context, h *head, at contract.Position, v
 	}
 	r.reportApp(ctx, h.Attempt, result)
 	if verified.Proof.App = &result; !result.Healthy {
-		verified.Proof.Verdict, verified.Proof.Reasons = contract.Failed, append([]string{result.Failure()}, verified.Proof.Reasons...)
+		verified.Proof.Verdict = contract.Failed
+		verified.Proof.Doubt(contract.DoubtAppUnhealthy, result.Failure())
 		verified.Curable, verified.Summary, verified.Output = false, "failed: "+result.Failure(), result.Feedback
 	}
 	return nil

@@ -22,6 +22,7 @@ func replay(t *testing.T, history *historypb.History) error {
 	})
 	require.NoError(t, err)
 	replayer.RegisterWorkflow(Fix)
+	replayer.RegisterWorkflow(VerifyChange)
 	replayer.RegisterWorkflow(App)
 	replayer.RegisterWorkflow(Batch)
 	return replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history)

@@ -101,6 +101,9 @@ func (r *run) apply(name string, signal contract.Signal) string {
 	case contract.SignalAbort:
 		r.abort(strings.TrimSuffix("aborted by "+cmp.Or(signal.Sender, "a signal")+": "+signal.Text, ": "))
 	case contract.SignalOverride:
+		if r.in.Candidate != nil {
+			return "this run only verifies a change, and has no model to instruct"
+		}
 		if strings.TrimSpace(signal.Text) == "" {
 			return "it has no text"
 		}

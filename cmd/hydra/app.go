@@ -13,6 +13,7 @@ import (
 	"hydranet/internal/runs"
 	"hydranet/internal/store"
 	"hydranet/internal/view"
+	"hydranet/internal/workspace"
 )
 
 // app is what every command shares. Results go to stdout, and progress to stderr.
@@ -73,13 +74,13 @@ func (a *app) find(args []string) (*runs.Service, store.Run, error) {
 	return service, run, err
 }
 
-// settings loads the settings for a repository's root, or for none.
-func (a *app) settings(repo string, flags *config.Flags) (contract.Settings, error) {
+// settings loads the settings for a repository and its package, or for none if origin is empty.
+func (a *app) settings(origin workspace.Origin, flags *config.Flags) (contract.Settings, error) {
 	home, err := store.Locate(a.getenv)
 	if err != nil {
 		return contract.Settings{}, err
 	}
-	return config.Load(config.Sources{Home: home, Repo: repo, Getenv: a.getenv, Flags: flags, Warn: a.progress})
+	return config.Load(config.Sources{Home: home, Repo: origin.Root, Package: origin.Package, Getenv: a.getenv, Flags: flags, Warn: a.progress})
 }
 
 func (a *app) say(format string, args ...any) { fmt.Fprintf(a.stderr, format+"\n", args...) }

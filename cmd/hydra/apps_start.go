@@ -20,6 +20,7 @@ import (
 	"hydranet/internal/sandbox"
 	"hydranet/internal/store"
 	"hydranet/internal/view"
+	"hydranet/internal/workspace"
 	"hydranet/workers"
 )
 
@@ -57,7 +58,15 @@ func (a *app) appStartCommand(mode string) *cobra.Command {
 		if mode == contract.AppWatch && own.Interval < time.Second {
 			return usage(cmd, "the time is too short: --interval needs a second or more")
 		}
-		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
+		origin, err := workspace.Inspect(cmd.Context(), repo)
+		if err != nil {
+			return err
+		}
+		if origin.Package != "" {
+			a.progress("note: the repository's root is " + origin.Root + ", and every command runs there")
+		}
+		origin.Package = ""
+		settings, err := a.settings(origin, flags)
 		if err != nil {
 			return err
 		}

@@ -170,7 +170,8 @@ func (a *app) conclude(run store.Run, report *runs.Report) error {
 		}
 	case code != exitUsage:
 		var diff runs.Diff
-		if report.Result != "" {
+		// Whoever asks for a verdict has the change already.
+		if report.Result != "" && report.Verifies == nil {
 			var err error
 			if diff, err = runs.DiffAt(run, report.Result); err != nil {
 				return err

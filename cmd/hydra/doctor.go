@@ -72,7 +72,7 @@ func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []
 		origin, err = workspace.Inspect(ctx, repo)
 		check("repository", origin.Root, err)
 	}
-	settings, err := a.settings(origin.Root, flags)
+	settings, err := a.settings(origin, flags)
 	check("settings", "valid", err)
 	service, err := a.service()
 	if err != nil {

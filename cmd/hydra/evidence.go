@@ -66,8 +66,8 @@ func (a *app) evidenceMakeCommand() *cobra.Command {
 			a.say("the evidence is about HEAD, without your uncommitted changes (paths: %d)", n)
 		}
 		var settings contract.Settings
-		smoke.Settings = func(dir string) (_ contract.Settings, err error) {
-			settings, err = a.settings(dir, flags)
+		smoke.Settings = func(files workspace.Origin) (_ contract.Settings, err error) {
+			settings, err = a.settings(files, flags)
 			return settings, err
 		}
 		service, err := a.service()

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,11 +12,16 @@ import (
 	"hydranet/internal/workspace"
 )
 
+const (
+	repoUsage  = "the `DIR` of a git repository, or of a package inside one"
+	issueUsage = "the bug report: its `TEXT`, a file that holds it, the link to a GitHub issue, or - for standard input"
+)
+
 func (a *app) fixCommand() *cobra.Command {
 	var repo, issue string
 	var detach, pullRequest, local bool
 	cmd := &cobra.Command{
-		Use:   "fix --repo DIR --issue TEXT|FILE|URL|-",
+		Use:   "fix --repo DIR [--issue TEXT|FILE|URL|-] [--test CMD]",
 		Short: "Fix a bug, and hand back a branch and a patch",
 		Long: "Fix a bug on a private copy of a repository, and hand back a patch and the branch hydra/fix-<run>.\n" +
 			"Each setting is also a variable (--max-steps is HYDRA_MAX_STEPS) and a key in hydra.config.json (max_steps).\n\n" +
@@ -28,21 +32,23 @@ func (a *app) fixCommand() *cobra.Command {
 		Args: arguments(0, 0),
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&repo, "repo", ".", "the git repository's `DIR`")
-	cmd.Flags().StringVar(&issue, "issue", "", "the bug report: its `TEXT`, a file that holds it, the link to a GitHub issue, or - for standard input")
+	cmd.Flags().StringVar(&repo, "repo", ".", repoUsage)
+	cmd.Flags().StringVar(&issue, "issue", "", issueUsage+"; optional with --test")
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
 	cmd.Flags().BoolVar(&local, "local", false, "work on this machine, although its cluster is up")
 	cmd.Flags().BoolVar(&pullRequest, "pr", false, "push the branch, and open a draft pull request with the proof; needs GITHUB_TOKEN")
 	flags := config.Bind(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !cmd.Flags().Changed("issue") {
-			return usage(cmd, "--issue is missing: describe the bug, or name a file that does")
-		}
 		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
 		if err != nil {
 			return err
 		}
-		text, err := a.readIssue(cmd.Context(), issue)
+		var text string
+		if cmd.Flags().Changed("issue") {
+			text, err = a.readIssue(cmd.Context(), issue)
+		} else if settings.Test == "" {
+			return usage(cmd, "--issue is missing: describe the bug, name a file that does, or name a failing test with --test")
+		}
 		if err == nil && pullRequest {
 			origin.PullRequest, err = a.pullRequestTarget(cmd.Context(), origin, issue)
 		}
@@ -60,11 +66,7 @@ func (a *app) inspect(ctx context.Context, dir string, flags *config.Flags) (wor
 	if err != nil {
 		return origin, contract.Settings{}, err
 	}
-	absolute, _ := filepath.Abs(dir)
-	if resolved, _ := filepath.EvalSymlinks(absolute); resolved != origin.Root {
-		a.progress("note: the repository's root is " + origin.Root + ", and every command runs there")
-	}
-	settings, err := a.settings(origin.Root, flags)
+	settings, err := a.settings(origin, flags)
 	return origin, settings, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/mesh"
+	"hydranet/internal/workspace"
 	"hydranet/workers"
 )
 
@@ -59,7 +60,7 @@ func (a *app) log() *slog.Logger { return slog.New(slog.NewTextHandler(a.stderr,
 
 // beNode works for a cluster until ctx ends. Of the options it fills in what the home and its settings say.
 func (a *app) beNode(ctx context.Context, o mesh.NodeOptions, flags *config.Flags, joined func(name string) error) error {
-	settings, err := a.settings("", flags)
+	settings, err := a.settings(workspace.Origin{}, flags)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (a *app) root() *cobra.Command {
 		Long: "HydraNet fixes a bug in a git repository, unattended, and proves the fix with tests.\n" +
 			"It works on a private copy, runs every command in a sandbox, and survives any crash.\n\n" +
 			"A RUN is named by any unique prefix of its id, or by `last`.",
-		Example:       "  hydra demo\n  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'",
+		Example:       "  hydra demo\n  hydra verify\n  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'",
 		Version:       release.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -37,7 +37,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Fix", a.fixCommand(), a.demoCommand(), a.resumeCommand(), a.forkCommand())
+	group("Fix", a.fixCommand(), a.verifyCommand(), a.demoCommand(), a.resumeCommand(), a.forkCommand())
 	group("Many at once", a.batchCommand(), a.scheduleCommand())
 	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
 	group("Steer", a.signalCommands()...)

@@ -8,7 +8,6 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/workspace"
 )
 
 // maxSandboxOutput bounds each stream of `hydra sandbox run`.
@@ -47,16 +46,12 @@ func (a *app) sandboxRunCommand() *cobra.Command {
 			"hydra exits with the command's exit code, or 124 after a timeout.",
 		Example: "  hydra sandbox run -- pytest -q\n  hydra sandbox run --json -- 'npm test | tail'", Args: arguments(1, 1<<20),
 	}
-	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
+	cmd.Flags().StringVar(&repo, "repo", ".", repoUsage)
 	cmd.Flags().StringVar(&node, "node", "", "run it on this `NODE` of the cluster")
 	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "path", "command_timeout",
 		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		origin, err := workspace.Inspect(cmd.Context(), repo)
-		if err != nil {
-			return err
-		}
-		settings, err := a.settings(origin.Root, flags)
+		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/inspection"
 	"hydranet/internal/view"
+	"hydranet/internal/workspace"
 )
 
 func (a *app) sandboxInspectCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func (a *app) sandboxInspectCommand() *cobra.Command {
 	durationFlag(cmd, &o.Budget, "timeout", inspection.DefaultBudget, "stop the inspection after this `DURATION`")
 	flags := config.Bind(cmd.Flags(), "sandbox", "image")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := a.settings("", flags)
+		settings, err := a.settings(workspace.Origin{}, flags)
 		if err != nil {
 			return err
 		}

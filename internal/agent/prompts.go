@@ -45,7 +45,10 @@ func render(name string, data any) string {
 // Task is everything in an attempt's first prompt.
 type Task struct {
 	Protocol contract.Protocol
-	Issue    string
+	// Issue is empty if Test alone shows the bug.
+	Issue string
+	// Package is the folder of the repository that the user named, if any.
+	Package string
 	// Guide is the repository's AGENTS.md.
 	Guide string
 	// Failure is how Test fails. Without one the model is asked for a test.

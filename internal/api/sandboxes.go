@@ -123,6 +123,7 @@ func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error
 		if err != nil {
 			return app, nil, err
 		}
+		origin.Package = "" // an app is started from the root
 		settings, err := config.Load(config.Sources{Home: s.Runs.Home.Dir, Repo: origin.Root, Getenv: s.Runs.Getenv, Flags: flags, Warn: note})
 		if err == nil && in.Image != "" {
 			err = holdsImage(r, in.Image)

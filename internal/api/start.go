@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"path/filepath"
@@ -21,7 +20,8 @@ import (
 type NewRun struct {
 	Repo string `json:"repo"`
 	// Issue is the report's text, or the link to a GitHub issue. It never names a file of the server's.
-	Issue    string            `json:"issue"`
+	// It may be left out if the settings name a test.
+	Issue    string            `json:"issue,omitempty"`
 	Settings map[string]string `json:"settings,omitempty"`
 }
 
@@ -75,7 +75,7 @@ func (s *server) startRun(r *request, in NewRun) (Started, error) {
 		if request.Origin, err = workspace.Inspect(r.Context(), in.Repo); err != nil {
 			return run, nil, err
 		}
-		sources := config.Sources{Home: s.Runs.Home.Dir, Repo: request.Origin.Root, Getenv: s.Runs.Getenv, Flags: flags, Warn: note}
+		sources := config.Sources{Home: s.Runs.Home.Dir, Repo: request.Origin.Root, Package: request.Origin.Package, Getenv: s.Runs.Getenv, Flags: flags, Warn: note}
 		if request.Settings, err = config.Load(sources); err != nil {
 			return run, nil, err
 		}
@@ -88,9 +88,7 @@ func notAbsolute(repo string) error {
 }
 
 func (s *server) readIssue(ctx context.Context, text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return "", errors.New("the issue is empty\n  describe the bug: what happens, and what should happen")
-	}
+	text = strings.TrimSpace(text)
 	if isLink := strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://"); !isLink || len(strings.Fields(text)) > 1 {
 		return text, nil
 	}

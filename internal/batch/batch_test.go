@@ -44,7 +44,7 @@ func TestATaskFileIsReadHoweverItWasSaved(t *testing.T) {
 func TestABadLineSaysWhatIsWrongWithIt(t *testing.T) {
 	for want, line := range map[string]string{
 		"not a JSON object":        `{"id": "x",`,
-		"lacks a repo or an issue": `{"id": "x", "repo": "shop"}`,
+		"both an issue and a test": `{"id": "x", "repo": "shop"}`,
 		`"test" cannot be a JSON`:  `{"repo": "shop", "issue": "x", "test": ["pytest"]}`,
 		`there is no key "tests"`:  `{"repo": "shop", "issue": "x", "tests": "pytest"}`,
 		"no issue file .*ISUE.md":  `{"repo": "shop", "issue": "ISUE.md"}`,

@@ -131,11 +131,13 @@ func limit(own *contract.Budget, share contract.Budget) bool {
 // withSettings lends a task's checkout with its settings: the line's own, over those of the batch's command line.
 func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task, use func(workspace.Origin, contract.Settings) error) error {
 	return b.withCheckout(ctx, t, service.Getenv, func(origin workspace.Origin) error {
-		settings, err := config.Load(config.Sources{Home: b.home.Dir, Repo: origin.Root, Getenv: service.Getenv, Flags: b.Request.Settings, Warn: func(string) {}})
-		own, ownErr := config.Given(t.Settings)
-		if err = errors.Join(err, ownErr); err == nil {
-			err = own.Apply(&settings)
+		own, err := config.Given(t.Settings)
+		if err != nil {
+			return invalid{err}
 		}
+		settings, err := config.Load(config.Sources{
+			Home: b.home.Dir, Repo: origin.Root, Package: origin.Package, Getenv: service.Getenv, Flags: b.Request.Settings.Under(own), Warn: func(string) {},
+		})
 		if err != nil {
 			return invalid{err}
 		}

@@ -160,8 +160,8 @@ func parse(record []byte, dir string) (Task, error) {
 	switch {
 	case err != nil:
 		return task, fmt.Errorf("it is not a JSON object: %w\n  %s", err, formats)
-	case task.Repo == "" || task.Issue == "":
-		return task, fmt.Errorf("it lacks a repo or an issue\n  %s", formats)
+	case task.Repo == "" || task.Issue == "" && l.Test == "":
+		return task, fmt.Errorf("it lacks a repo, or both an issue and a test\n  %s", formats)
 	case l.InstanceID == "":
 		return plain(task, record, dir)
 	case l.BaseCommit == "" || l.TestPatch == "" || len(l.FailToPass) == 0:

@@ -58,6 +58,14 @@ func Given(values map[string]string) (*Flags, error) {
 	return flags, nil
 }
 
+// Under returns these settings with others over them. f may be nil.
+func (f *Flags) Under(others *Flags) *Flags {
+	if f == nil {
+		return others
+	}
+	return &Flags{slices.Concat(f.given, others.given)}
+}
+
 // Apply puts the command line's settings over s.
 func (f *Flags) Apply(s *contract.Settings) error {
 	table := options(s)
@@ -73,8 +81,11 @@ func (f *Flags) Apply(s *contract.Settings) error {
 // Sources are the places that settings come from. Repo and Flags may be empty.
 type Sources struct {
 	Home, Repo string
-	Getenv     func(string) string
-	Flags      *Flags
+	// Package is the folder of Repo that the user named. Its file comes after the root's, and commands run
+	// there, except those of the root's file.
+	Package string
+	Getenv  func(string) string
+	Flags   *Flags
 	// Warn hears of what a repository's file asked for and may not have.
 	Warn func(string)
 }
@@ -82,7 +93,7 @@ type Sources struct {
 // Load reads and checks the settings.
 func Load(from Sources) (contract.Settings, error) {
 	s := Defaults()
-	if err := readFile(&s, filepath.Join(from.Home, FileName), nil); err != nil {
+	if err := inPackage(&s, from.Package, func() error { return readFile(&s, filepath.Join(from.Home, FileName), nil) }); err != nil {
 		return s, err
 	}
 	if from.Repo != "" {
@@ -90,22 +101,33 @@ func Load(from Sources) (contract.Settings, error) {
 			return s, err
 		}
 	}
-	for _, o := range options(&s) {
-		if given := from.Getenv(o.variable()); given != "" {
-			if err := o.value.Set(given); err != nil {
-				return s, fmt.Errorf("%s cannot be %q\n  %w", o.variable(), given, err)
-			}
-		}
-	}
-	if from.Flags != nil {
-		if err := from.Flags.Apply(&s); err != nil {
-			return s, err
-		}
+	if err := inPackage(&s, from.Package, func() error { return from.applyNearest(&s) }); err != nil {
+		return s, err
 	}
 	if r := s.Reaper; r.Enabled && r.Threshold == 0 {
 		return s, errors.New("the Reaper's threshold is 0, which would end every attempt\n  use a number above 0; the default is 0.75")
 	}
 	return s, nil
+}
+
+// applyNearest applies what overrides the repository's file: the package's, the environment and the flags.
+func (from Sources) applyNearest(s *contract.Settings) error {
+	if from.Package != "" {
+		if err := readFile(s, filepath.Join(from.Repo, from.Package, FileName), from.Warn); err != nil {
+			return err
+		}
+	}
+	for _, o := range options(s) {
+		if given := from.Getenv(o.variable()); given != "" {
+			if err := o.value.Set(given); err != nil {
+				return fmt.Errorf("%s cannot be %q\n  %w", o.variable(), given, err)
+			}
+		}
+	}
+	if from.Flags == nil {
+		return nil
+	}
+	return from.Flags.Apply(s)
 }
 
 // SettleCost fixes the cost budget once the models are known. A limit that cannot be held is an error.

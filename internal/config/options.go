@@ -9,7 +9,7 @@ import (
 	"hydranet/internal/contract"
 )
 
-// FileName is the settings file, in a repository's root and in HYDRA_HOME.
+// FileName is the settings file, in a repository's root, in one of its packages and in HYDRA_HOME.
 const FileName = "hydra.config.json"
 
 // trust says what a repository's file may do with a setting.

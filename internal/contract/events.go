@@ -1,6 +1,9 @@
 package contract
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // EventType names an entry of a run's log.
 type EventType string
@@ -89,6 +92,15 @@ type Saved struct {
 	Files    []string `json:"files_changed"`
 	Tests    string   `json:"tests_run,omitempty"`
 	ExitCode int      `json:"exit_code"`
+}
+
+// ListFiles bounds the paths of a checkpoint for history. The commit itself always has them all.
+func ListFiles(paths []string) []string {
+	const most = 50
+	if len(paths) <= most {
+		return paths
+	}
+	return append(paths[:most:most], fmt.Sprintf("(and %d more)", len(paths)-most))
 }
 
 // Score is how far an attempt has converged on a dead end, with its parts.

@@ -5,10 +5,11 @@ package contract
 // Version is the format of the payloads and events in a history.
 const Version = 1
 
-// The workflow, its query and its activities, as a history names them.
+// The workflows of a run, their query and their activities, as a history names them.
 const (
-	FixWorkflow = "Fix"
-	StatusQuery = "status"
+	FixWorkflow    = "Fix"
+	VerifyWorkflow = "VerifyChange"
+	StatusQuery    = "status"
 
 	Baseline    = "Baseline"
 	Retrieve    = "Retrieve"

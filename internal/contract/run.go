@@ -11,6 +11,8 @@ type FixInput struct {
 	// Start is where attempts begin: the base, or the checkpoint that this run was forked from.
 	Start       Position `json:"start"`
 	Instruction string   `json:"instruction,omitempty"`
+	// Candidate is set in the input of the VerifyChange workflow alone.
+	Candidate *Candidate `json:"candidate,omitempty"`
 	// SignerKey is the public key that signals from this run's HYDRA_HOME are signed with.
 	SignerKey []byte `json:"signer_key,omitempty"`
 	// Searchable is false on a cluster that lacks the search attributes.
@@ -31,6 +33,21 @@ type Task struct {
 	Title   string `json:"title"`
 	Sandbox string `json:"sandbox"`
 	ForkOf  string `json:"fork_of,omitempty"`
+	// Verifies is set in a run of `hydra verify`.
+	Verifies *Change `json:"verifies,omitempty"`
+}
+
+// Change names what `hydra verify` judges, by commits of the user's repository.
+type Change struct {
+	Base string `json:"base"`
+	// Head is empty for a patch file, and for uncommitted work.
+	Head string `json:"head,omitempty"`
+}
+
+// Candidate is that change as a checkpoint in the run's own repository.
+type Candidate struct {
+	Tree  string `json:"tree"`
+	Saved Saved  `json:"metadata"`
 }
 
 // Position is a commit in the run's own repository.
@@ -93,6 +110,20 @@ type Proof struct {
 	App *AppResult `json:"app,omitempty"`
 	// Facts refers to the commands that ran on the patch, for the run's evidence.
 	Facts Ref `json:"facts,omitempty"`
+}
+
+// DoubtUncoded is the code of every doubt of a run that was stored before doubts had codes.
+const DoubtUncoded DoubtCode = "uncoded"
+
+// CodedDoubts are the proof's doubts, also if it holds only their details.
+func (p Proof) CodedDoubts() []Doubt {
+	doubts := p.Doubts
+	if len(doubts) == 0 {
+		for _, reason := range p.Reasons {
+			doubts = append(doubts, Doubt{DoubtUncoded, reason})
+		}
+	}
+	return doubts
 }
 
 // The kinds of proof.

@@ -1,80 +1,65 @@
 package github
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
-
-	api "github.com/google/go-github/v84/github"
 )
 
-// Target is where a pull request goes.
-type Target struct {
-	Repo
-	// Remote is the git remote that the branch is pushed to, and Base the branch that it would join.
-	Remote string `json:"remote"`
-	Base   string `json:"base"`
-	// Closes is the issue that the run was given, if it came from GitHub.
-	Closes string `json:"closes,omitempty"`
+// PullRequest is a change that someone has proposed.
+type PullRequest struct {
+	Issue
+	Title string
+	// Base and Head are commits.
+	Base, Head string
+	CloneURL   string
 }
 
 var (
-	remoteURL  = regexp.MustCompile(`^(?:\w+://)?(?:[^/@]+@)?([^/:]*)(?::\d+)?[:/](?:.*/)?([\w.-]+)/([\w.-]+?)(?:\.git)?/?$`)
-	errNoToken = errors.New("opening a pull request needs a token\n  set GITHUB_TOKEN to one that may write pull requests")
+	pullURL  = regexp.MustCompile(`^https?://([^/@]+)/([\w.-]+)/([\w.-]+)/pull/(\d{1,9})([/?#.].*)?$`)
+	commitID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
 )
 
-// NewTarget proves that a pull request could be opened at a remote. Without a base, it takes the default branch.
-func NewTarget(ctx context.Context, remote, address, base string, getenv func(string) string) (*Target, error) {
-	parts := remoteURL.FindStringSubmatch(address)
+// ReadPullRequest asks GitHub about the pull request that a link names.
+func ReadPullRequest(ctx context.Context, link string, getenv func(string) string) (PullRequest, error) {
+	parts := pullURL.FindStringSubmatch(link)
 	if parts == nil {
-		return nil, fmt.Errorf("the remote %s is not a GitHub repository\n  point it at one, or leave out --pr", remote)
+		return PullRequest{}, fmt.Errorf("%s is not the link to a pull request\n  give one such as https://github.com/OWNER/REPO/pull/12; a branch goes after --head, and a file after --patch", link)
 	}
-	if Token(getenv) == "" {
-		return nil, errNoToken
-	}
-	t := &Target{Repo: Repo{parts[1], parts[2], parts[3]}, Remote: remote}
-	client, err := connect(t.Host, getenv)
+	number, _ := strconv.Atoi(parts[4])
+	p := PullRequest{Issue: Issue{Repo{parts[1], parts[2], parts[3]}, number}}
+	client, err := connect(p.Host, getenv)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
-	return t, call(ctx, "show "+t.String(), func() error {
-		repo, _, err := client.Repositories.Get(ctx, t.Owner, t.Name)
-		t.Base = cmp.Or(base, repo.GetDefaultBranch())
+	err = call(ctx, "read "+p.String(), func() error {
+		found, _, err := client.PullRequests.Get(ctx, p.Owner, p.Name, p.Number)
+		p.Title, p.Base, p.Head, p.CloneURL = found.GetTitle(), found.GetBase().GetSHA(), found.GetHead().GetSHA(), found.GetBase().GetRepo().GetCloneURL()
 		return err
 	})
+	if err == nil && (!commitID.MatchString(p.Base) || !commitID.MatchString(p.Head)) {
+		err = fmt.Errorf("GitHub does not name the commits of %s\n  fetch it yourself, and name it with --head", p)
+	}
+	return p, err
 }
 
-// maxBody is GitHub's limit.
-const maxBody = 65_000
+// Ref is where the repository keeps the pull request's head, also one that comes from a fork.
+func (p PullRequest) Ref() string { return fmt.Sprintf("refs/pull/%d/head", p.Number) }
 
-// Open returns the address of the draft pull request for a pushed branch, and opens it only if there is none yet.
-func (t Target) Open(ctx context.Context, getenv func(string) string, branch, title, body string) (address string, err error) {
-	if Token(getenv) == "" {
-		return "", fmt.Errorf("%w: %w", ErrUnavailable, errNoToken)
-	}
-	client, err := connect(t.Host, getenv)
-	if err != nil {
-		return "", fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	if t.Closes != "" {
-		body = "Closes " + t.Closes + "\n\n" + body
-	}
-	body = strings.ToValidUTF8(body[:min(len(body), maxBody)], "")
-	err = call(ctx, "open a pull request in "+t.String(), func() error {
-		existing, _, err := client.PullRequests.List(ctx, t.Owner, t.Name, &api.PullRequestListOptions{State: "all", Head: t.Owner + ":" + branch})
-		if err != nil {
-			return err
+// Source says where to fetch from, given the addresses of a checkout's remotes by name. A remote comes first,
+// because the user's credentials work there.
+func (p PullRequest) Source(remotes map[string]string) string {
+	for _, name := range slices.Sorted(maps.Keys(remotes)) {
+		if parts := remoteURL.FindStringSubmatch(remotes[name]); parts != nil && strings.EqualFold(parts[2]+"/"+parts[3], p.Repo.String()) {
+			return name
 		}
-		if len(existing) > 0 {
-			address = existing[0].GetHTMLURL()
-			return nil
-		}
-		opened, _, err := client.PullRequests.Create(ctx, t.Owner, t.Name, &api.NewPullRequest{Title: &title, Head: &branch, Base: &t.Base, Body: &body, Draft: new(true)})
-		address = opened.GetHTMLURL()
-		return err
-	})
-	return address, err
+	}
+	if p.CloneURL == "" {
+		return "origin"
+	}
+	return p.CloneURL
 }

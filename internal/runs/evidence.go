@@ -26,26 +26,29 @@ type Smoke struct {
 	Commands []string
 	// Artifacts are patterns for files of the workspace to keep.
 	Artifacts []string
-	// Settings loads the settings, given a folder that holds the commit's files.
-	Settings func(dir string) (contract.Settings, error)
+	// Settings loads the settings, given the origin of a folder that holds the commit's files.
+	Settings func(workspace.Origin) (contract.Settings, error)
 	Progress func(string)
 }
 
 // Evidence runs commands in one fresh sandbox, on exactly the files of a commit.
 func (s *Service) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Draft, err error) {
 	err = s.scratch(ctx, func(run store.Run) error {
-		origin, err := smoke.Origin.At(ctx, smoke.Revision, filepath.Join(run.Dir, "commit"))
+		files, err := smoke.Origin.At(ctx, smoke.Revision, filepath.Join(run.Dir, "commit"))
 		if err != nil {
 			return err
 		}
-		settings, err := smoke.Settings(origin.Root)
+		settings, err := smoke.Settings(files.Origin)
 		if err != nil {
-			return errors.New(strings.ReplaceAll(err.Error(), origin.Root+"/", smoke.Revision+":"))
+			return errors.New(strings.ReplaceAll(err.Error(), files.Root+"/", smoke.Revision+":"))
 		}
-		if err := copyRepository(ctx, &origin, run, settings.Paths, smoke.Progress); err != nil {
+		if err := limit(&files.Origin, settings.Paths, smoke.Progress); err != nil {
 			return err
 		}
-		origin.Root = smoke.Origin.Root
+		origin, err := files.Copy(ctx, run.RepoDir())
+		if err != nil {
+			return err
+		}
 		e, err := s.site().Start(ctx, run, origin, settings, smoke.Progress)
 		if err != nil {
 			return err

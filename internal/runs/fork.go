@@ -37,7 +37,7 @@ func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction st
 	}
 	in := &manifest.Input
 	in.Task.ForkOf, in.Instruction, in.Settings.Apply = parent.ID+"@"+commit, secret.Redactor(s.Getenv)(instruction), false
-	in.InBatch, manifest.Origin.PullRequest = false, nil
+	in.InBatch, manifest.Origin.PullRequest, in.Task.Verifies, in.Candidate = false, nil, nil, nil
 	if err := flags.Apply(&in.Settings); err != nil {
 		return store.Run{}, nil, err
 	}

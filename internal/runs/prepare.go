@@ -3,7 +3,9 @@ package runs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -28,8 +30,9 @@ const MinFreeToStart = 64 << 20
 // Request is a run to be.
 type Request struct {
 	// ID is empty for a random one. A run of that id that was never finished is made anew.
-	ID       string
-	Origin   workspace.Origin
+	ID     string
+	Origin workspace.Origin
+	// Issue may be empty if the settings name a test.
 	Issue    string
 	Settings contract.Settings
 	// Local keeps the run on this machine although its cluster is up.
@@ -42,19 +45,35 @@ type Request struct {
 // Prepare checks all that can be checked for free, copies the repository and records a new run.
 // It returns holding the run's lock. After an error there is no run.
 func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), error) {
-	manifest := store.Manifest{Issue: secret.Redactor(s.Getenv, req.Settings.Secrets...)(req.Issue), Origin: req.Origin, Input: contract.FixInput{Settings: req.Settings, InBatch: req.InBatch}}
-	for i, allowed := range req.Settings.AllowTestChange {
-		if inside, err := filepath.Rel(req.Origin.Root, allowed); err == nil {
-			allowed = inside
-		}
-		manifest.Input.Settings.AllowTestChange[i] = path.Clean(allowed)
+	if req.Issue == "" && req.Settings.Test == "" {
+		return store.Run{}, nil, errors.New("the issue is missing, and no test shows the bug\n  describe the bug with --issue, or name a failing test with --test")
 	}
+	if err := req.Origin.CanDeliver(ctx); err != nil {
+		return store.Run{}, nil, err
+	}
+	redact := secret.Redactor(s.Getenv, req.Settings.Secrets...)
+	manifest := store.Manifest{Issue: redact(req.Issue), Origin: req.Origin, Input: contract.FixInput{Settings: req.Settings, InBatch: req.InBatch}}
+	manifest.Input.Task.Title = title(cmp.Or(manifest.Issue, redact("`"+req.Settings.Test+"` fails")))
+	manifest.Input.Settings.AllowTestChange = fromRoot(req.Origin, req.Settings.AllowTestChange)
 	manifest.Input.Mesh, manifest.Input.Run = !req.Local, req.ID
 	return s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
 		err := copyRepository(ctx, &manifest.Origin, run, req.Settings.Paths, req.Progress)
 		manifest.Input.Start = manifest.Origin.Base
 		return err
 	})
+}
+
+// fromRoot spells paths from the repository's root. The user may have given them in full, or from the package.
+func fromRoot(origin workspace.Origin, paths []string) (spelled []string) {
+	for _, name := range paths {
+		if inside, err := filepath.Rel(origin.Root, name); err == nil {
+			name = inside
+		} else if _, err := os.Lstat(filepath.Join(origin.Root, origin.Package, name)); err == nil {
+			name = path.Join(origin.Package, name)
+		}
+		spelled = append(spelled, path.Clean(name))
+	}
+	return spelled
 }
 
 // create is what a new run and a fork share. fill gives the run its repository.
@@ -68,10 +87,15 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 		return run, nil, err
 	}
 	progress("budget: " + describeBudget(m.Input.Settings.Budget))
-	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
+	if err := s.checkIndex(ctx); err != nil {
 		return run, nil, err
 	}
-	if err := s.checkIndex(ctx); err != nil {
+	return s.record(ctx, m, progress, fill)
+}
+
+// record makes a run's folder, has fill put its repository there, prepares its sandbox and publishes its manifest.
+func (s *Service) record(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
+	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
 		return run, nil, err
 	}
 	s.sweep(ctx)
@@ -109,7 +133,7 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	m.Created, m.Cluster = time.Now().UTC(), engine.Cluster(s.Getenv)
 	in := &m.Input
 	in.Version, in.Run, in.Searchable, in.SignerKey = contract.Version, run.ID, conn.Searchable(ctx), s.Home.PublicKey()
-	in.Task.Repo, in.Task.Title = m.Origin.Root, title(m.Issue)
+	in.Task.Repo = m.Origin.Root
 	return run, release, run.Publish(*m)
 }
 

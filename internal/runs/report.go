@@ -28,13 +28,15 @@ type Report struct {
 	Summary
 	Ending contract.Ending `json:"ending,omitempty"`
 	// Reason says why the run failed, why it is suspended, or why it waits for a node.
-	Reason        string                `json:"reason,omitempty"`
-	Baseline      string                `json:"baseline,omitempty"`
-	Budget        contract.Budget       `json:"budget"`
-	Reaper        contract.Reaper       `json:"reaper"`
-	Start         string                `json:"start"`
-	Result        string                `json:"result,omitempty"`
-	Proof         *contract.Proof       `json:"proof,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Baseline string          `json:"baseline,omitempty"`
+	Budget   contract.Budget `json:"budget"`
+	Reaper   contract.Reaper `json:"reaper"`
+	Start    string          `json:"start"`
+	Result   string          `json:"result,omitempty"`
+	Proof    *contract.Proof `json:"proof,omitempty"`
+	// Doubts say why the verdict of Proof is not higher.
+	Doubts        []contract.Doubt      `json:"doubts"`
 	Patch         string                `json:"patch,omitempty"`
 	Evidence      string                `json:"evidence,omitempty"`
 	Applied       bool                  `json:"applied,omitempty"`
@@ -75,10 +77,13 @@ const (
 func NewReport(run store.Run) (*Report, error) {
 	manifest, err := run.Manifest()
 	in := manifest.Input
+	if in.Task.Verifies != nil {
+		in.Settings.Model = "" // it is kept only for a fork
+	}
 	return &Report{
 		Summary: Summary{contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, in.Task, manifest.Created, manifest.Created},
 		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
-		Lent: manifest.Origin.Lent,
+		Doubts: []contract.Doubt{}, Lent: manifest.Origin.Lent,
 	}, err
 }
 
@@ -125,6 +130,9 @@ func (r *Report) Add(e contract.Event) {
 		r.Inputs = append(r.Inputs, *e.Input)
 	case e.Outcome != nil:
 		r.end(*e.Outcome, a)
+	}
+	if r.Doubts = []contract.Doubt{}; r.Proof != nil {
+		r.Doubts = append(r.Doubts, r.Proof.CodedDoubts()...)
 	}
 }
 

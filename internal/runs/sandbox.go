@@ -36,6 +36,18 @@ func (s *Service) scratch(ctx context.Context, use func(store.Run) error) error 
 
 // copyRepository gives a run its private copy: of the whole repository, or of the slice that some folders need.
 func copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run, paths []string, progress func(string)) error {
+	if err := limit(origin, paths, progress); err != nil {
+		return err
+	}
+	err := workspace.Copy(ctx, origin, run.RepoDir())
+	if len(origin.Withheld) > 0 {
+		progress("note: the copy has these as HEAD does, since git would not commit your changes to them: " + sandbox.Clip(strings.Join(origin.Withheld, ", "), 600))
+	}
+	return err
+}
+
+// limit sets origin's slice to what some folders need.
+func limit(origin *workspace.Origin, paths []string, progress func(string)) error {
 	var folders []string
 	for _, name := range paths {
 		folder, err := origin.Folder(name)
@@ -53,7 +65,7 @@ func copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run
 		origin.Slice = environment.Slice(root.FS(), folders)
 		progress("limited to " + sandbox.Clip(strings.Join(origin.Slice, ", "), 600) + "; no test outside that is run")
 	}
-	return workspace.Copy(ctx, origin, run.RepoDir())
+	return nil
 }
 
 // largeCopy is the size from which a user is told what a node is about to be sent.
@@ -79,8 +91,11 @@ func (s *Service) Environment(ctx context.Context, run store.Run, origin workspa
 	return s.site().Prepare(ctx, run, origin, settings, progress)
 }
 
-// InSandbox runs one command in the sandbox that a run would get, here or on a node, on a private copy that is then thrown away.
+// InSandbox runs one command, in the package's folder, in the sandbox that a run would get, here or on a node, on a private copy that is then thrown away.
 func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
+	if origin.Package != "" {
+		command.Script = "cd " + sandbox.Word("./"+origin.Package) + " || exit\n" + command.Script
+	}
 	runOnce := s.site().RunOnce
 	if node != "" {
 		remote, err := mesh.Dial(s.Home, node)

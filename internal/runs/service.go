@@ -86,7 +86,9 @@ func (s *Service) Start(ctx context.Context, run store.Run) error {
 		return err
 	}
 	name := contract.FixWorkflow
-	if run.IsApp() {
+	if manifest.Input.Candidate != nil {
+		name = contract.VerifyWorkflow
+	} else if run.IsApp() {
 		name = contract.AppWorkflow
 		// A server tries a busy run again each second, so an app of its own comes back as soon as the switch is on.
 		if enabled, _, _ := s.Home.Sandboxes(s.Getenv); !enabled && s.isEntrusted(run) {

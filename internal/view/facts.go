@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/demo"
@@ -36,7 +37,9 @@ func facts(r *runs.Report) sheet {
 		s.add("applied", "to the working tree")
 	}
 	s.add("problem", r.Problem)
-	if s.add("spent", spend(r.Spent, r.Budget)); r.Model == demo.Model {
+	if r.Verifies != nil {
+		s.add("took", r.Spent.Time.Round(100*time.Millisecond).String())
+	} else if s.add("spent", spend(r.Spent, r.Budget)); r.Model == demo.Model {
 		s.add("model", "scripted: this shows the machinery, not what a real model can solve")
 	}
 	return s
@@ -44,8 +47,8 @@ func facts(r *runs.Report) sheet {
 
 func proofFacts(p contract.Proof) sheet {
 	var s sheet
-	for _, reason := range p.Reasons {
-		s.add("unproved", reason)
+	for _, doubt := range p.CodedDoubts() {
+		s.add("doubt", fmt.Sprintf("`%s`: %s", doubt.Code, doubt.Detail))
 	}
 	s.add("its case", p.TestChangeReason)
 	s.add("proof", map[string]string{
@@ -54,6 +57,9 @@ func proofFacts(p contract.Proof) sheet {
 		contract.ProofExitCode:  "the test command failed on the base, and exits with 0 in a fresh sandbox",
 	}[p.Kind]+strings.Join(p.Fixed, ", "))
 	s.add("on base", p.BaseFailure)
+	if len(p.NotRun) > 0 {
+		s.add("not run", "no test ran these changed lines: "+strings.Join(p.NotRun, ", "))
+	}
 	if p.Suite != "" {
 		s.add("suite", fmt.Sprintf("`%s`: %d still pass, %d could not run", p.Suite, p.StillPass, p.CouldNotRun))
 	} else if p.Verdict == contract.Verified {

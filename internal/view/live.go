@@ -40,7 +40,7 @@ func (l *Live) Show(e contract.Event) {
 	if line := l.line(e); line != "" {
 		frame += line + "\n"
 	}
-	if width, _, err := term.GetSize(l.terminal); err == nil && width > 1 && e.State != contract.Complete {
+	if width, _, err := term.GetSize(l.terminal); err == nil && width > 1 && e.State != contract.Complete && l.report.Verifies == nil {
 		for _, row := range l.panel() {
 			frame += l.bold.UnsetBold().MaxWidth(width-1).Render(row) + "\n"
 			l.drawn++
@@ -108,7 +108,7 @@ func (l *Live) line(e contract.Event) string {
 		return ""
 	}
 	attempt := "  "
-	if e.Attempt > 0 {
+	if e.Attempt > 0 && l.report.Verifies == nil {
 		attempt = fmt.Sprintf("#%d", e.Attempt)
 	}
 	return fmt.Sprintf("%s %s %s", l.faint.Render(attempt), style.Render(fmt.Sprintf("%-8s", label)), text)

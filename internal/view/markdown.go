@@ -34,7 +34,7 @@ func bullets(out io.Writer, s sheet) {
 func Markdown(out io.Writer, r *runs.Report) {
 	fmt.Fprintf(out, "# %s\n\n**%s**, %s\n\n", literal(r.Title), Standing(r.Status), headline(r))
 	bullets(out, append(facts(r), setting(r)...))
-	for _, a := range r.Tree {
+	for _, a := range attempts(r) {
 		fmt.Fprintf(out, "\n## Attempt %d: %s\n\n", a.Number, a.State)
 		bullets(out, append(sheet{{"from", parent(r, a)}}, attemptFacts(a)...))
 		fmt.Fprint(out, "\n| Checkpoint | Action | Files changed | Tests run | Exit code |\n|---|---|---|---|---|\n")

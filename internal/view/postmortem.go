@@ -20,7 +20,7 @@ func PostMortem(out io.Writer, r *runs.Report) {
 	for _, fact := range setting(r) {
 		fmt.Fprintf(out, "  %s %s\n", p.faint.Render(fmt.Sprintf("%-9s", fact[0])), Safe(fact[1]))
 	}
-	for _, a := range r.Tree {
+	for _, a := range attempts(r) {
 		fmt.Fprintf(out, "\n%s  %s  %s\n", p.bold.Render(contract.AttemptBranch(a.Number)), p.state(a.State).Render(a.State), p.faint.Render("from "+parent(r, a)))
 		for _, fact := range attemptFacts(a) {
 			fmt.Fprintf(out, "  %s %s\n", p.faint.Render(fmt.Sprintf("%-10s", fact[0])), Safe(fact[1]))
@@ -37,10 +37,18 @@ func PostMortem(out io.Writer, r *runs.Report) {
 			fmt.Fprintf(out, "  %s %s %s %s\n", twig, p.warn.Render(short(c.Commit)), Safe(c.Action), p.faint.Render(Safe(metadata(c))))
 		}
 	}
-	if len(r.Tree) > 0 && !slices.Contains(next(r), GraphCommand(r)) {
+	if len(attempts(r)) > 0 && !slices.Contains(next(r), GraphCommand(r)) {
 		fmt.Fprintln(out, "\n"+GraphCommand(r))
 	}
 	Result(out, r, "")
+}
+
+// attempts leaves out the one that only stands for the change that `hydra verify` was given.
+func attempts(r *runs.Report) []*runs.Attempt {
+	if r.Verifies != nil {
+		return nil
+	}
+	return r.Tree
 }
 
 func setting(r *runs.Report) sheet {

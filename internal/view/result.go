@@ -81,6 +81,9 @@ func Standing(s contract.Status) string {
 }
 
 func headline(r *runs.Report) string {
+	if r.Verifies != nil {
+		return fmt.Sprintf("run %s: the change since %s", r.Run, short(r.Verifies.Base))
+	}
 	return fmt.Sprintf("run %s: %s, %s", r.Run, count(r.Attempts, "attempt"), count(r.Firings, "Reaper firing"))
 }
 
@@ -93,6 +96,10 @@ func next(r *runs.Report) []string {
 		return []string{"hydra log --follow " + r.Run}
 	case r.State != contract.Complete:
 		return []string{"hydra resume " + r.Run}
+	case r.Verifies != nil && r.Verdict == contract.Verified && r.Verifies.Head != "":
+		return []string{"hydra evidence verify " + sandbox.Word(r.Evidence) + " --head " + r.Verifies.Head}
+	case r.Verifies != nil:
+		return []string{"hydra diff " + r.Run, "hydra log " + r.Run}
 	case r.PullRequest != "":
 		return []string{"gh pr view --web " + sandbox.Word(Safe(r.PullRequest))}
 	case r.Applied:

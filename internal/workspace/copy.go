@@ -21,14 +21,33 @@ import (
 	"hydranet/internal/disk"
 )
 
-// Copy makes a run's repository at dir from the checkout as it is on disk: tracked files, and
-// untracked ones that are not ignored. It takes no history, and fills in origin's Base and Submodules.
+// Copy makes a run's repository at dir from the checkout as it is on disk: tracked files, and untracked ones that
+// are not ignored. It takes no history, and fills in origin's Base, Submodules, Uncommitted and Withheld.
 func Copy(ctx context.Context, origin *Origin, dir string) error {
-	root, err := os.OpenRoot(origin.Root)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+	return copyInto(ctx, origin, dir, func(c *copier) error {
+		g := git{dir: origin.Root}
+		head, err := g.recorded(ctx, origin.Head)
+		if err != nil {
+			return err
+		}
+		if c.fromHead, err = undeliverable(ctx, g, head); err != nil {
+			return err
+		}
+		if err := c.from(origin.Root, func() error { return c.repository(ctx, "") }); err != nil {
+			return err
+		}
+		if err := c.committed(ctx, filepath.Join(dir, "tmp", "committed")); err != nil {
+			return err
+		}
+		if origin.Uncommitted, err = uncommitted(ctx, *origin, head, c.files, c.fromHead); err != nil || origin.PullRequest == nil {
+			return err
+		}
+		return origin.nothingPrivate()
+	})
+}
+
+// copyInto makes a run's repository at dir, whose base is the files that fill copies.
+func copyInto(ctx context.Context, origin *Origin, dir string, fill func(*copier) error) error {
 	if err := initialise(dir); err != nil {
 		return err
 	}
@@ -37,8 +56,8 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 		return err
 	}
 	defer p.file.Close()
-	c := &copier{origin: origin, root: root, pack: p, folders: map[string]bool{".": true}}
-	if err := c.repository(ctx, ""); err != nil {
+	c := &copier{origin: origin, pack: p}
+	if err := fill(c); err != nil {
 		return err
 	}
 	tree, err := graft(p, func(plumbing.Hash) ([]object.TreeEntry, error) { return nil, nil }, plumbing.ZeroHash, c.files)
@@ -49,8 +68,6 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 	if err != nil {
 		return err
 	}
-	// What the copy lacks would otherwise be delivered as the user's own deletions.
-	origin.Uncommitted = slices.DeleteFunc(slices.Clone(origin.Uncommitted), origin.OutsideSlice)
 	origin.Base = contract.Position{Commit: commit.String(), Tree: tree.String()}
 	return disk.Write(filepath.Join(dir, excludeFile), privateExcludes(ctx, origin.Root))
 }
@@ -76,11 +93,25 @@ func (p *pack) seal(dir string, tree plumbing.Hash, tag string) (plumbing.Hash, 
 }
 
 type copier struct {
-	origin  *Origin
+	origin *Origin
+	pack   *pack
+	files  []File
+	// fromHead are the paths that are not taken from the checkout.
+	fromHead map[string]bool
+
+	// root is the folder that is being read, and folders caches isFolder for it.
 	root    *os.Root
-	pack    *pack
-	files   []File
 	folders map[string]bool
+}
+
+// from makes dir the folder that read copies from.
+func (c *copier) from(dir string, read func() error) (err error) {
+	if c.root, err = os.OpenRoot(dir); err != nil {
+		return err
+	}
+	defer c.root.Close()
+	c.folders = map[string]bool{".": true}
+	return read()
 }
 
 func (c *copier) repository(ctx context.Context, prefix string) error {
@@ -89,30 +120,93 @@ func (c *copier) repository(ctx context.Context, prefix string) error {
 		return err
 	}
 	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	return c.paths(ctx, prefix, slices.DeleteFunc(slices.Compact(names), func(name string) bool { return c.fromHead[path.Join(prefix, name)] }))
+}
+
+// committed copies the paths of fromHead, by way of the folder scratch.
+func (c *copier) committed(ctx context.Context, scratch string) error {
+	if len(c.fromHead) == 0 {
+		return nil
+	}
+	defer os.RemoveAll(scratch)
+	written, err := git{dir: c.origin.Root}.export(ctx, c.origin.Head, scratch, func(name string) bool { return c.fromHead[name] && c.wants(name) })
+	if err != nil {
+		return err
+	}
+	c.origin.Submodules, c.origin.Withheld = append(c.origin.Submodules, written.submodules...), written.submodules
+	first := len(c.files)
+	if err := c.from(scratch, func() error { return c.paths(ctx, "", written.files) }); err != nil {
+		return err
+	}
+	return c.from(c.origin.Root, func() error {
+		for _, file := range c.files[first:] {
+			if now, _ := onDisk(c.root, file.Path); c.fromHead[file.Path] && now.Exists() && now.Hash != file.Hash {
+				c.origin.Withheld = append(c.origin.Withheld, file.Path)
+			}
+		}
+		return nil
+	})
+}
+
+func (c *copier) wants(name string) bool {
+	return !c.origin.OutsideSlice(name) || c.origin.leadsToSlice(name)
+}
+
+func (c *copier) paths(ctx context.Context, prefix string, names []string) error {
+	for _, name := range names {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if name = path.Join(prefix, name); c.origin.OutsideSlice(name) && !c.origin.leadsToSlice(name) {
+		if name = path.Join(prefix, name); !c.wants(name) {
 			continue
 		}
-		if err := c.path(ctx, name); disk.IsFull(err) {
-			return err
-		} else if err != nil {
-			return fmt.Errorf("cannot copy %s: %w\n  make it readable and leave it alone for a moment, or have git ignore it", name, err)
+		if err := c.path(ctx, name); err != nil {
+			return cannotCopy(name, err)
 		}
 	}
 	return nil
 }
 
-func (c *copier) path(ctx context.Context, name string) error {
+func cannotCopy(name string, err error) error {
+	if disk.IsFull(err) {
+		return err
+	}
+	return fmt.Errorf("cannot copy %s: %w\n  make it readable and leave it alone for a moment, or have git ignore it", name, err)
+}
+
+// lstat returns nil for a path that git counts as deleted.
+func (c *copier) lstat(name string) (fs.FileInfo, error) {
 	if !c.isFolder(path.Dir(name)) {
-		return nil
+		return nil, nil
 	}
 	info, err := c.root.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil // deleted, or outside a sparse checkout
-	} else if err != nil {
+		return nil, nil
+	}
+	return info, err
+}
+
+// putWhole stores a file or a link outside the base's pack.
+func (c *copier) putWhole(to sink, name string, info fs.FileInfo) (Entry, error) {
+	var content []byte
+	var err error
+	if modeOf(info) == filemode.Symlink {
+		var target string
+		target, err = c.root.Readlink(name)
+		content = []byte(target)
+	} else {
+		content, err = c.root.ReadFile(name)
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	hash, err := to.put(plumbing.BlobObject, content)
+	return Entry{modeOf(info), hash}, err
+}
+
+func (c *copier) path(ctx context.Context, name string) error {
+	info, err := c.lstat(name)
+	if info == nil {
 		return err
 	}
 	file := File{Path: name, Entry: Entry{Mode: modeOf(info)}}

@@ -89,7 +89,10 @@ func TestWhatCannotBeFixedIsRefusedWithItsRemedy(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		sh(t, dir, script)
-		_, err := Inspect(t.Context(), dir)
+		origin, err := Inspect(t.Context(), dir)
+		if err == nil {
+			err = origin.CanDeliver(t.Context())
+		}
 		require.ErrorContains(t, err, want)
 	}
 }

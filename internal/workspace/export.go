@@ -4,53 +4,99 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
-// At returns the origin of a checkout that held exactly one revision, and writes those files to the new
-// repository dir, from which Copy can take them. The user's index and files are left alone.
-func (o Origin) At(ctx context.Context, revision, dir string) (Origin, error) {
+// At writes the files of one revision to the new folder dir. The user's index and files are left alone.
+func (o Origin) At(ctx context.Context, revision, dir string) (BaseFiles, error) {
 	g := git{dir: o.Root}
-	commit, err := g.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	commit, err := g.commit(ctx, revision)
 	if err != nil {
-		return o, fmt.Errorf("%s has no commit %q\n  fetch it, or name another with --head", o.Root, revision)
+		return BaseFiles{}, fmt.Errorf("%s has no commit %q\n  fetch it, or name another with --head", o.Root, revision)
 	}
-	at := Origin{Root: dir, Head: commit}
-	at.Tag, _ = g.line(ctx, "describe", "--tags", "--abbrev=0", commit)
-	if err := export(ctx, o.Root, commit, dir); err != nil {
-		return o, err
-	}
-	return at, Init(ctx, dir, commit)
+	return Comparison{Base: commit, git: g}.ExportBase(ctx, dir)
 }
 
-func export(ctx context.Context, root, commit, dir string) error {
+// recorded is a file or a submodule as a commit of the user's repository has it.
+type recorded struct {
+	path, id string
+	mode     filemode.FileMode
+}
+
+func (g git) recorded(ctx context.Context, commit string) ([]recorded, error) {
+	lines, err := g.list(ctx, "ls-tree", "-r", "-z", commit)
+	entries := make([]recorded, len(lines))
+	for i, line := range lines {
+		info, name, _ := strings.Cut(line, "\t")
+		fields := strings.Fields(info)
+		mode, _ := filemode.New(fields[0])
+		entries[i] = recorded{name, fields[2], mode}
+	}
+	return entries, err
+}
+
+// exported lists what export wrote. The files include those of the submodules.
+type exported struct{ files, submodules []string }
+
+func everything(string) bool { return true }
+
+// export writes the wanted files and submodules of a commit to dir, as a checkout with the user's filters would.
+func (g git) export(ctx context.Context, commit, dir string, wanted func(path string) bool) (written exported, err error) {
+	unreadable := func(err error) error {
+		return fmt.Errorf("cannot read the commit %s of %s: %w\n  fetch it, with its submodules and LFS files", commit, g.dir, err)
+	}
+	entries, err := g.recorded(ctx, commit)
+	if err != nil {
+		return written, unreadable(err)
+	}
+	var names []byte
+	var submodules []recorded
+	for _, entry := range entries {
+		if !wanted(entry.path) {
+			continue
+		}
+		if names = append(names, entry.path+"\x00"...); entry.mode == filemode.Submodule {
+			submodules = append(submodules, entry)
+		} else {
+			written.files = append(written.files, entry.path)
+		}
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+		return written, err
 	}
 	index, err := os.MkdirTemp("", "hydra-index-")
 	if err != nil {
-		return err
+		return written, err
 	}
 	defer os.RemoveAll(index)
-	g := git{dir: root, env: []string{"GIT_INDEX_FILE=" + filepath.Join(index, "index")}}
-	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "--all", "--prefix=" + dir + "/"}} {
-		if _, err := g.run(ctx, args...); err != nil {
-			return fmt.Errorf("cannot read the commit %s of %s: %w\n  fetch it, with its submodules and LFS files", commit, root, err)
+	private := g.withEnv("GIT_INDEX_FILE=" + filepath.Join(index, "index"))
+	for _, args := range [][]string{{"read-tree", commit}, {"checkout-index", "-z", "--stdin", "--prefix=" + dir + "/"}} {
+		if _, err := private.with(names).run(ctx, args...); err != nil {
+			return written, unreadable(err)
 		}
 	}
-	entries, err := g.list(ctx, "ls-files", "--stage", "-z")
-	for _, entry := range entries {
-		info, name, _ := strings.Cut(entry, "\t")
-		if !strings.HasPrefix(info, "160000 ") {
+	for _, submodule := range submodules {
+		// A submodule that was never checked out stays empty, as in the user's own checkout.
+		if !isRepository(filepath.Join(g.dir, submodule.path)) {
 			continue
 		}
-		// A submodule that was never checked out stays empty, as in the user's own checkout.
-		if _, err := os.Lstat(filepath.Join(root, name, ".git")); err == nil {
-			if err := export(ctx, filepath.Join(root, name), strings.Fields(info)[1], filepath.Join(dir, name)); err != nil {
-				return err
-			}
+		inner, err := git{dir: filepath.Join(g.dir, submodule.path)}.export(ctx, submodule.id, filepath.Join(dir, submodule.path), everything)
+		if err != nil {
+			return written, err
+		}
+		written.submodules = append(written.submodules, submodule.path)
+		for _, name := range inner.files {
+			written.files = append(written.files, path.Join(submodule.path, name))
 		}
 	}
-	return err
+	return written, nil
+}
+
+func isRepository(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
 }

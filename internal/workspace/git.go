@@ -20,7 +20,7 @@ type git struct {
 }
 
 func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
-	quiet := []string{"-C", g.dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"}
+	quiet := []string{"-C", g.dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "index.sparse=false"}
 	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
 	// Inside a git hook these variables point at the hook's repository instead of g.dir.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -53,6 +53,16 @@ func (g git) list(ctx context.Context, args ...string) ([]string, error) {
 func (g git) with(input []byte) git {
 	g.input = input
 	return g
+}
+
+func (g git) withEnv(variables ...string) git {
+	g.env = slices.Concat(g.env, variables)
+	return g
+}
+
+// commit returns the full id of the commit that a revision names.
+func (g git) commit(ctx context.Context, revision string) (string, error) {
+	return g.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 }
 
 // ListFiles is `git ls-files` in dir.

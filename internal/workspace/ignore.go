@@ -10,7 +10,7 @@ import (
 
 const excludeFile = "info/exclude"
 
-// scratchRules keep caches out of a patch even in a project that forgot to ignore them.
+// scratchRules keep caches and reports out of a patch even in a project that forgot to ignore them.
 const scratchRules = `__pycache__/
 *.py[co]
 .pytest_cache/
@@ -23,7 +23,17 @@ const scratchRules = `__pycache__/
 *.egg-info/
 node_modules/
 .nyc_output/
+htmlcov/
+coverage.xml
+coverage.out
+lcov.info
+junit.xml
 `
+
+var caches = gitignore.NewMatcher(parseRules(scratchRules, nil))
+
+// isCache reports whether a path is one of the usual caches or reports of tools.
+func isCache(name string) bool { return caches.Match(strings.Split(name, "/"), false) }
 
 // Rules decide which new files are scratch. They come from the base, so a command cannot change them.
 type Rules struct {

@@ -32,7 +32,7 @@ func Mirror(ctx context.Context, url, commit, dir string) error {
 
 // Resolve returns the full hash of a commit of the repository at dir.
 func Resolve(ctx context.Context, dir, commit string) (string, error) {
-	hash, err := git{dir: dir}.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", commit+"^{commit}")
+	hash, err := git{dir: dir}.commit(ctx, commit)
 	if err != nil {
 		return "", fmt.Errorf("%s has no commit %s\n  fetch it there, or correct the task", dir, commit)
 	}

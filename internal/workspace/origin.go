@@ -23,6 +23,8 @@ type Origin struct {
 	Tag string `json:"tag,omitempty"`
 	// Uncommitted are the paths in which the checkout differed from Head, as the user's git judges it.
 	Uncommitted []string `json:"uncommitted,omitempty"`
+	// Withheld are the paths that the copy has as Head does, although the checkout has them otherwise.
+	Withheld []string `json:"-"`
 	// Submodules, and other repositories nested in this one, are copied but may not be changed.
 	Submodules []string `json:"submodules,omitempty"`
 	// Slice lists the files and folders that the run is limited to. It is nil for the whole repository.
@@ -54,9 +56,8 @@ func Inspect(ctx context.Context, dir string) (Origin, error) {
 	if origin.Head, err = g.line(ctx, "rev-parse", "--verify", "HEAD^{commit}"); err != nil {
 		return origin, fmt.Errorf("%s has no commits yet, so there is nothing to start from\n  commit the files first: git add -A && git commit", root)
 	}
-	if _, err := g.line(ctx, "show-ref", "--verify", "refs/heads/hydra"); err == nil {
-		return origin, fmt.Errorf("%s has a branch named hydra, so git cannot create hydra/fix-<run> beside it\n  rename it: git branch -m hydra NEW-NAME", root)
-	}
+	prefix, _ := git{dir: dir}.line(ctx, "rev-parse", "--show-prefix")
+	origin.Package = strings.TrimSuffix(prefix, "/")
 	origin.Tag, _ = g.line(ctx, "describe", "--tags", "--abbrev=0")
 	status, err := g.list(ctx, "status", "--porcelain=v1", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
 	for _, line := range status {
@@ -67,6 +68,14 @@ func Inspect(ctx context.Context, dir string) (Origin, error) {
 	slices.Sort(origin.Uncommitted)
 	origin.Uncommitted = slices.Compact(origin.Uncommitted)
 	return origin, err
+}
+
+// CanDeliver finds what would keep a result branch from being made.
+func (o Origin) CanDeliver(ctx context.Context) error {
+	if _, err := (git{dir: o.Root}).line(ctx, "show-ref", "--verify", "refs/heads/hydra"); err == nil {
+		return fmt.Errorf("%s has a branch named hydra, so git cannot create hydra/fix-<run> beside it\n  rename it: git branch -m hydra NEW-NAME", o.Root)
+	}
+	return nil
 }
 
 // InSubmodule reports whether a path belongs to another repository.

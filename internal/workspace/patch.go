@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Patched returns the tree that `git apply` makes of another. It needs no working folder.
-func (r *Repository) Patched(ctx context.Context, tree, patch string) (string, error) {
+// Patched returns the tree that `git apply` makes of another, with these options. It needs no working folder.
+func (r *Repository) Patched(ctx context.Context, tree, patch string, options ...string) (string, error) {
 	if strings.TrimSpace(patch) == "" {
 		return tree, nil
 	}
@@ -21,7 +21,7 @@ func (r *Repository) Patched(ctx context.Context, tree, patch string) (string, e
 	if _, err := g.run(ctx, "read-tree", tree); err != nil {
 		return "", err
 	}
-	if _, err := g.with([]byte(strings.TrimSuffix(patch, "\n")+"\n")).run(ctx, "apply", "--cached", "--whitespace=nowarn"); err != nil {
+	if _, err := g.with([]byte(strings.TrimSuffix(patch, "\n")+"\n")).run(ctx, append([]string{"apply", "--cached", "--whitespace=nowarn"}, options...)...); err != nil {
 		return "", err
 	}
 	return g.line(ctx, "write-tree")

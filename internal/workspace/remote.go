@@ -17,8 +17,8 @@ type Upstream struct {
 // Upstream finds the remote for a pull request. It refuses a checkout that holds anything which
 // is not there already, since pushing the fix would publish that too.
 func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
-	if n := len(o.Uncommitted); n > 0 {
-		return Upstream{}, fmt.Errorf("--pr would push your uncommitted work: %s\n  commit and push it, stash it, or leave out --pr", strings.Join(o.Uncommitted[:min(n, 5)], ", "))
+	if err := o.nothingPrivate(); err != nil {
+		return Upstream{}, err
 	}
 	g := git{dir: o.Root}
 	branch, _ := g.line(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
@@ -42,6 +42,13 @@ func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
 		}
 	}
 	return u, nil
+}
+
+func (o Origin) nothingPrivate() error {
+	if n := len(o.Uncommitted); n > 0 {
+		return fmt.Errorf("--pr would push your uncommitted work: %s\n  commit and push it, stash it, or leave out --pr", strings.Join(o.Uncommitted[:min(n, 5)], ", "))
+	}
+	return nil
 }
 
 // Push sends one branch with the user's own git and credentials. It may be repeated.

@@ -48,8 +48,7 @@ export default function NewRun() {
           <textarea
             name="issue"
             rows={6}
-            placeholder="What happens, and what should happen. Or the link to a GitHub issue."
-            required
+            placeholder="What happens, and what should happen. Or the link to a GitHub issue. With a test command, it may be empty."
           />
         </label>
         <Field

@@ -35,7 +35,7 @@ export function Heading({ run }: { run: Run }) {
         <p className="facts">
           <span title={run.repo}>{folderName(run.repo)}</span>
           <span className="mono">{run.run}</span>
-          <span>{model}</span>
+          {model && <span>{model}</span>}
           <span>{run.sandbox}</span>
           {parent && (
             <Link href={`/runs/${parent}`}>
@@ -45,9 +45,11 @@ export function Heading({ run }: { run: Run }) {
         </p>
       </div>
       <div className="controls">
-        <button onClick={() => setOpen("issue")}>
-          <FileText /> Issue
-        </button>
+        {run.issue && (
+          <button onClick={() => setOpen("issue")}>
+            <FileText /> Issue
+          </button>
+        )}
         <button onClick={() => submit(() => download(run.run))} title="Every event, as JSONL">
           <Download /> Export
         </button>

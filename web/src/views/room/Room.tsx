@@ -55,9 +55,9 @@ function Panels({ run }: { run: Run }) {
       <div className={crowded ? "panels crowded" : "panels"}>
         <Genealogy inspect={inspect} />
         <div className="instruments">
-          <Gauge reaper={run.reaper} />
+          {!run.verifies && <Gauge reaper={run.reaper} />}
           <Tests inspect={inspect} />
-          <Budget budget={run.budget} />
+          {!run.verifies && <Budget budget={run.budget} />}
           <Nodes />
         </div>
         <Log inspect={inspect} />
@@ -65,7 +65,7 @@ function Panels({ run }: { run: Run }) {
       </div>
       <div className="dock">
         <Scrubber run={run.run} />
-        <Override />
+        {!run.verifies && <Override />}
       </div>
       {subject && <Inspector run={run.run} subject={subject} onClose={() => inspect(undefined)} />}
     </div>

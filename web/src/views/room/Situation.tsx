@@ -60,7 +60,7 @@ function Result({ outcome: { verdict, reason, proof, delivery } }: { outcome: Ou
       : verdict === "unverified"
         ? { icon: ShieldQuestionMark, tone: "violet", title: "There is a patch, but no proof." }
         : { icon: CircleX, tone: "red", title: "No fix." };
-  const why = [reason, verdict === "unverified" && proof?.reasons?.[0], delivery?.problem].filter(Boolean).join("; ");
+  const why = [reason, verdict !== "verified" && proof?.reasons?.[0], delivery?.problem].filter(Boolean).join("; ");
   return (
     <Banner {...look}>
       <Prose text={why && `${why}. `} />

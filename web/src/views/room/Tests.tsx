@@ -45,6 +45,8 @@ export function Tests({ inspect }: { inspect: Inspect }) {
 }
 
 export function ProofFacts({ proof }: { proof: Proof }) {
+  // Runs that were stored before doubts had codes hold only the details.
+  const doubts = proof.doubts ?? proof.reasons?.map((detail) => ({ code: "uncoded", detail })) ?? [];
   const list = (tone: string, label: string, names?: string[]) =>
     names?.map((name) => (
       <li key={label + name} className={tone}>
@@ -53,6 +55,11 @@ export function ProofFacts({ proof }: { proof: Proof }) {
     ));
   return (
     <ul className="proof">
+      {doubts.map(({ code, detail }) => (
+        <li key={code + detail} className={proof.verdict === "failed" ? "red" : "violet"}>
+          <b className="mono">{code}</b> <Prose text={detail} />
+        </li>
+      ))}
       {list("amber", "changes the test", proof.test_changes)}
       {proof.test_change_reason && <li>{proof.test_change_reason}</li>}
       {list("red", "breaks", proof.broken)}
@@ -60,11 +67,7 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {list("amber", "flaky", proof.flaky)}
       {list("grey", "still fails", proof.still_failing)}
       {proof.could_not_run > 0 && <li>{proof.could_not_run} could not run</li>}
-      {proof.reasons?.map((reason) => (
-        <li key={reason}>
-          <Prose text={reason} />
-        </li>
-      ))}
+      {list("grey", "no test ran", proof.lines_not_run)}
     </ul>
   );
 }

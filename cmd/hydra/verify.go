@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/runs"
+	"hydranet/internal/workspace"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var repo, patch, issue string
+	var detach bool
+	v := runs.Verification{Progress: a.progress}
+	cmd := &cobra.Command{
+		Use:   "verify --repo DIR [--base REF] [--head REF | --patch FILE | PR-URL]",
+		Short: "Give the verdict on a branch, a patch, a pull request or the working tree, with no model",
+		Long: "Judge a change as `hydra fix` judges its own: a test must fail without it and pass with it, and nothing may break.\n" +
+			"The change is the working tree unless you name one. It starts at the merge base with the default branch.\n" +
+			"Settings and set-up come from the base, and your checkout is never written.\n\n" +
+			"Exit codes: 0 verified; 1 failed; 2 wrong usage or something missing; 3 unverified;\n" +
+			"75 suspended by an outage; 130 suspended by Ctrl-C.",
+		Example: "  hydra verify\n  hydra verify --base HEAD~1\n  git diff | hydra verify --base HEAD --patch -\n" +
+			"  hydra verify https://github.com/OWNER/REPO/pull/12",
+		Args: arguments(0, 1),
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&repo, "repo", ".", repoUsage)
+	cmd.Flags().StringVar(&v.Base, "base", "", "the `REF` that the change branched from (default: the default branch)")
+	cmd.Flags().StringVar(&v.Head, "head", "", "the `REF` to judge (default: the working tree, with its untracked files)")
+	cmd.Flags().StringVar(&patch, "patch", "", "the `FILE` of a patch to judge, or - for standard input")
+	cmd.Flags().StringVar(&issue, "issue", "", issueUsage)
+	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
+	flags := config.Bind(cmd.Flags(), "test", "suite", "allow_test_change", "trust_exit_code", "command_timeout", "suite_timeout", "test_timeout", "timeout",
+		"sandbox", "image", "memory", "setup", "build", "env", "services", "system_packages", "secret", "warm", "offline", "registry_credentials",
+		"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log", "app_start_timeout")
+	v.Settings = func(base workspace.Origin) (contract.Settings, error) { return a.settings(base, flags) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if err := checkChange(cmd, args); err != nil {
+			return err
+		}
+		if patch == "-" && issue == "-" {
+			return usage(cmd, "--patch and --issue cannot both come from standard input")
+		}
+		if len(args) > 0 {
+			v.PullRequest = args[0]
+		}
+		if v.Origin, err = workspace.Inspect(cmd.Context(), repo); err != nil {
+			return err
+		}
+		if patch != "" {
+			if v.Patch, err = a.readPatch(patch); err != nil {
+				return err
+			}
+		}
+		if cmd.Flags().Changed("issue") {
+			if v.Issue, err = a.readIssue(cmd.Context(), issue); err != nil {
+				return err
+			}
+		}
+		service, err := a.service()
+		if err != nil {
+			return err
+		}
+		run, unlock, err := service.PrepareVerification(cmd.Context(), v)
+		if err != nil {
+			return err
+		}
+		return a.attend(cmd.Context(), run, unlock, attendance{detach: detach})
+	}
+	return cmd
+}
+
+// checkChange refuses two changes at once, and an empty name, which a script's unset variable would
+// otherwise turn into a verdict on the working tree.
+func checkChange(cmd *cobra.Command, args []string) error {
+	named := len(args)
+	for _, name := range []string{"base", "head", "patch"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usage(cmd, "--"+name+" is empty")
+		} else if flag.Changed && name != "base" {
+			named++
+		}
+	}
+	if len(args) > 0 && args[0] == "" {
+		return usage(cmd, "the link to the pull request is empty")
+	} else if named > 1 {
+		return usage(cmd, "name the change once: with --head, with --patch or by a pull request's link")
+	}
+	return nil
+}
+
+func (a *app) readPatch(source string) (*workspace.PatchFile, error) {
+	var raw []byte
+	var err error
+	if source == "-" {
+		source = "the patch on standard input"
+		raw, err = io.ReadAll(a.stdin)
+	} else {
+		raw, err = os.ReadFile(source)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the patch: %w\n  check the path, which is relative to the current folder", err)
+	}
+	patch, err := workspace.ReadPatchFile(source, raw)
+	return &patch, err
+}
