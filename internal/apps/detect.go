@@ -15,6 +15,8 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/environment"
+	"hydranet/internal/lang/node"
+	"hydranet/internal/lang/python"
 	"hydranet/internal/sandbox"
 )
 
@@ -47,10 +49,10 @@ func Detect(fsys fs.FS, choice contract.App) (Plan, error) {
 	}
 	var plan Plan
 	var err error
-	switch environment.Detect(fsys).Language {
-	case environment.Node:
+	switch environment.Projects(fsys, "")[0].Language {
+	case node.Language{}.Name():
 		plan, err = detectNode(fsys, choice)
-	case environment.Python:
+	case python.Language{}.Name():
 		plan = detectPython(fsys)
 	}
 	if procfile := regexp.MustCompile(`(?m)^web:\s*(\S.*)`).FindStringSubmatch(read(fsys, "Procfile")); procfile != nil && plan.Start == "" {

@@ -13,7 +13,7 @@ import (
 )
 
 // desktopLanguages are those whose apps are detected.
-var desktopLanguages = []Language{Node, Python}
+var desktopLanguages = []Language{"Node", "Python"}
 
 // hasDesktop succeeds in an image that holds all that the desktop layer adds.
 const hasDesktop = `for program in bash Xvfb chromium matchbox-window-manager pgrep scrot socat websockify x11vnc xprop; do
@@ -90,7 +90,7 @@ func BuildDesktops(ctx context.Context, o Options) ([]Image, error) {
 }
 
 func (o Options) buildDesktop(ctx context.Context, docker *sandbox.Docker, language Language) (Image, error) {
-	_, base, err := preparation{Options: o, project: Project{Language: language}}.image(ctx, docker)
+	_, base, err := o.ownImage(ctx, docker, o.recipe(language, ""))
 	if err != nil {
 		return Image{}, err
 	}
@@ -112,7 +112,7 @@ func MissingDesktops(ctx context.Context, baseImage string) ([]Language, error) 
 	defer docker.Close()
 	missing := []Language{}
 	for _, language := range desktopLanguages {
-		held, err := docker.Image(ctx, Options{BaseImage: baseImage}.recipe(Project{Language: language}).name())
+		held, err := docker.Image(ctx, Options{BaseImage: baseImage}.recipe(language, "").name())
 		if err == nil {
 			_, err = docker.Image(ctx, desktopName(held.ID))
 		}

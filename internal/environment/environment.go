@@ -1,14 +1,16 @@
 // Package environment decides what a project's sandboxes contain.
 //
-// It detects the project and its test command, picks the back end, finds or builds the image, chooses which of
-// the host's toolchains bubblewrap may see, and installs the dependencies into a cached layer. The result is a
-// plain value that is stored with a run, so that any later process can start the same sandbox.
+// It lists the repository's projects, picks the back end, finds or builds the image, chooses which of the host's
+// toolchains bubblewrap may see, and installs and builds into cached layers. The result is a plain value that is
+// stored with a run, so that any later process can start the same sandbox. What is particular to a language comes
+// from lang.Toolchain.
 package environment
 
 import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -37,20 +39,24 @@ type Environment struct {
 	Path    []string        `json:"path,omitempty"`
 	Env     []string        `json:"env,omitempty"`
 	Limits  sandbox.Limits  `json:"limits"`
-	// Build is the command, given or detected, that Env runs before each test run.
+	// Packages are the folders of installed packages in the workspace. Each sandbox gets a copy of them that it may
+	// write to, from among those kept in CopiesDir.
+	Packages  []sandbox.Mount `json:"packages,omitempty"`
+	CopiesDir string          `json:"copies_dir,omitempty"`
+	// Build is the user's own command, which Env runs before each test run in place of the detected builds.
 	Build string `json:"build,omitempty"`
-	// Generated are the paths that set-up added to the workspace. Start copies them from GeneratedDir.
+	// Generated are the paths that set-up and the builds added to the workspace. Start copies them from GeneratedDir.
 	Generated    []string `json:"generated,omitempty"`
 	GeneratedDir string   `json:"generated_dir,omitempty"`
-	// SetupFailure says why the detected set-up failed, with its last output. It is empty if none did.
+	// SetupFailure says why a detected step of set-up, or a build of the base, failed, with its last output. It is empty if none did.
 	SetupFailure string `json:"setup_failure,omitempty"`
 	// Secrets name the variables that Start takes from its own process.
 	Secrets []string `json:"secrets,omitempty"`
 	// Warm is how many sandboxes a run keeps started ahead of need.
 	Warm int `json:"warm,omitempty"`
 
-	// lacksPytest is known, and matters, only within Prepare.
-	lacksPytest bool
+	// probed holds the output of each language's probe. It is known, and matters, only within Prepare.
+	probed map[string]string
 }
 
 // Start starts a sandbox on the working folder dir, which must belong to User.
@@ -82,7 +88,24 @@ func (e Environment) spec(dir string, owner sandbox.Owner) sandbox.Spec {
 	}
 }
 
+// start starts a sandbox that has the installed packages too.
 func (e Environment) start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	if len(e.Packages) == 0 {
+		return e.startBackend(ctx, spec)
+	}
+	mounts, lock, err := e.borrowPackages()
+	if err != nil {
+		return nil, err
+	}
+	spec.Mounts = slices.Concat(mounts, spec.Mounts)
+	box, err := e.startBackend(ctx, spec)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return borrower{box, lock}, nil
+}
+
+func (e Environment) startBackend(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
 	if e.Backend == sandbox.BackendBubblewrap {
 		bubblewrap, err := sandbox.NewBubblewrap()
 		if err != nil {
@@ -106,7 +129,7 @@ func (e Environment) Layer() []string { return append(e.mounted(), e.Generated..
 
 func (e Environment) mounted() []string {
 	var paths []string
-	for _, mount := range e.Mounts {
+	for _, mount := range slices.Concat(e.Packages, e.Mounts) {
 		if name, ok := strings.CutPrefix(mount.Target, sandbox.Workspace+"/"); ok && mount.Source != "" {
 			paths = append(paths, name)
 		}

@@ -1,17 +1,19 @@
 package environment
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing/fstest"
 
 	"hydranet/deploy"
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
 )
@@ -23,8 +25,20 @@ const (
 	labelChecksum = "dev.hydranet.sha256"
 )
 
-// Languages are those that hydra has an image for.
-var Languages = []Language{Python, Node, Go}
+// Language names one of hydra's images, as lang.Language names itself.
+type Language string
+
+// Languages are those that hydra has an image for. The first one's serves a project of any other kind.
+var Languages = func() (names []Language) {
+	for _, language := range languages.All {
+		names = append(names, Language(language.Name()))
+	}
+	return names
+}()
+
+func (l Language) toolchain() lang.Toolchain {
+	return languages.All[max(0, slices.Index(Languages, l))]
+}
 
 // Image is one of hydra's own images, with the facts that its labels state.
 type Image struct {
@@ -42,15 +56,11 @@ type recipe struct {
 	files    fstest.MapFS
 }
 
-func (o Options) recipe(project Project) recipe {
-	r := recipe{language: cmp.Or(project.Language, Python), base: o.BaseImage, files: fstest.MapFS{}}
-	// Go fetches the toolchain that a module asks for by itself.
-	switch parts := strings.Split(project.Runtime, "."); {
-	case r.base != "" || project.Runtime == "":
-	case r.language == Python:
-		r.base = "python:" + strings.Join(parts[:min(len(parts), 2)], ".") + "-slim"
-	case r.language == Node:
-		r.base = "node:" + parts[0] + "-slim"
+// recipe returns the image of a language's release, or of its default one if the release is "".
+func (o Options) recipe(language Language, release string) recipe {
+	r := recipe{language: language, base: o.BaseImage, files: fstest.MapFS{}}
+	if traits := language.toolchain().Traits(); r.base == "" && release != "" && release != traits.Releases[0] {
+		r.base = fmt.Sprintf(traits.BaseImage, release)
 	}
 	dir := "images/" + r.kind()
 	entries, _ := fs.ReadDir(deploy.Images, dir)
@@ -73,7 +83,7 @@ func BuildImage(ctx context.Context, language Language, o Options) (Image, error
 		return Image{}, err
 	}
 	defer docker.Close()
-	return o.build(ctx, docker, o.recipe(Project{Language: language}))
+	return o.build(ctx, docker, o.recipe(language, ""))
 }
 
 // builder connects to the engine, and makes the folder in which an image is tried out.
@@ -90,22 +100,81 @@ func (p preparation) image(ctx context.Context, docker *sandbox.Docker) (name, i
 		id, err = p.usersImage(ctx, docker)
 		return p.Image, id, err
 	}
-	r := p.recipe(p.project)
+	var names, ids []string
+	for _, r := range p.recipes() {
+		if name, id, err = p.ownImage(ctx, docker, r); err != nil {
+			return "", "", err
+		}
+		names, ids = append(names, name), append(ids, id)
+	}
+	if len(ids) > 1 {
+		id, err = p.combine(ctx, docker, ids)
+	}
+	return strings.Join(names, " with "), id, err
+}
+
+// recipes returns an image for each language in use, in the order of Languages, and at least one.
+func (p preparation) recipes() (recipes []recipe) {
+	for _, language := range Languages {
+		for _, each := range p.inUse() {
+			if each.Name() == string(language) {
+				recipes = append(recipes, p.recipe(language, p.bestRelease(each)))
+			}
+		}
+	}
+	if len(recipes) == 0 {
+		return []recipe{p.recipe(Languages[0], "")}
+	}
+	return recipes
+}
+
+// combine returns an image that is the first with the toolchains, and the variables, of the others added.
+func (o Options) combine(ctx context.Context, docker *sandbox.Docker, ids []string) (string, error) {
+	name := "hydranet/combined:" + digest(ids)[:12]
+	if held, err := docker.Image(ctx, name); !errors.Is(err, sandbox.ErrNoImage) {
+		return held.ID, err
+	}
+	var stages, steps string
+	for i, id := range ids[1:] {
+		other, err := docker.Image(ctx, id)
+		if err != nil {
+			return "", err
+		}
+		stages += fmt.Sprintf("FROM %s AS other%d\n", id, i)
+		steps += fmt.Sprintf("\nCOPY --from=other%d /usr/local /usr/local", i)
+		for _, pair := range other.Env {
+			variable, value, _ := strings.Cut(pair, "=")
+			if variable == "PATH" {
+				value = "$PATH:" + value
+			}
+			steps += fmt.Sprintf("\nENV %s=%q", variable, value)
+		}
+	}
+	o.notify("combining the images of the repository's languages; this happens once")
+	id, err := docker.Build(ctx, sandbox.Build{Tag: name, Context: dockerfile(stages + "FROM " + ids[0] + steps)})
+	if err != nil {
+		return "", fmt.Errorf("the image %s could not be built: %w\n  check the engine's free space, or name an image with --image", name, err)
+	}
+	return id, nil
+}
+
+// ownImage returns the name and the id of one of hydra's own images.
+func (o Options) ownImage(ctx context.Context, docker *sandbox.Docker, r recipe) (name, id string, err error) {
 	held, err := docker.Image(ctx, r.name())
 	if errors.Is(err, sandbox.ErrNoImage) {
-		if p.Offline {
+		if o.Offline {
 			return "", "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", r.name())
 		}
-		if pulled, err := p.pull(ctx, docker, r); pulled.ID != "" || err != nil {
+		if pulled, err := o.pull(ctx, docker, r); pulled.ID != "" || err != nil {
 			return r.name(), pulled.ID, err
 		}
-		built, err := p.build(ctx, docker, r)
+		built, err := o.build(ctx, docker, r)
 		return built.Name, built.ID, err
 	}
 	if err != nil {
 		return "", "", err
 	}
-	return r.name(), held.ID, p.verify(ctx, docker, r.language, r.name(), held)
+	return r.name(), held.ID, o.verify(ctx, docker, r.language, r.name(), held)
 }
 
 // pull fetches an image from the image repository. It returns no image, and no error, if one must be built instead.
@@ -136,8 +205,11 @@ func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (I
 	if r.base != "" {
 		build.Args["BASE"] = r.base
 	}
-	if index := withoutCredentials(pipIndex()); index != "" && r.language == Python {
-		build.Args["PIP_INDEX_URL"] = index
+	// A Dockerfile that downloads packages declares the variables that say where the user's registry is.
+	for _, pair := range r.language.toolchain().SurveyMachine("", lang.Tree{}, nil).SetupEnv {
+		if name, value, _ := strings.Cut(pair, "="); strings.Contains(string(r.files["Dockerfile"].Data), "ARG "+name+"\n") && withoutCredentials(value) != "" {
+			build.Args[name] = withoutCredentials(value)
+		}
 	}
 	if bundle, err := os.ReadFile(certificateBundle()); err == nil {
 		r.files["ca.pem"] = &fstest.MapFile{Data: bundle, Mode: 0o644}
@@ -173,13 +245,13 @@ func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language L
 		return Image{}, err
 	}
 	result, err := box.Exec(ctx, sandbox.Command{
-		Script: "find /opt/hydra -type f -exec sha256sum {} + | LC_ALL=C sort | sha256sum\n" + language.versionScript(),
+		Script: "find /opt/hydra -type f -exec sha256sum {} + | LC_ALL=C sort | sha256sum\n" + language.toolchain().Traits().Probe,
 	})
 	if err = errors.Join(err, box.Close()); err != nil {
 		return Image{}, err
 	}
 	checksum, tools, _ := strings.Cut(strings.TrimSpace(result.Stdout), "  -\n")
-	if result.ExitCode != 0 || tools == "" {
+	if tools, _, _ = strings.Cut(tools, "\n"); result.ExitCode != 0 || tools == "" {
 		return Image{}, fmt.Errorf("the image has no working %s: %s\n  unset HYDRA_BASE_IMAGE, and run `hydra sandbox build`",
 			language, strings.TrimSpace(result.Stderr))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
 )
@@ -57,7 +58,7 @@ func TestAnImageUnderHydrasNameMustMatchItsLabels(t *testing.T) {
 		"FROM " + genuine.Image + "\nCOPY Dockerfile /opt/hydra/python/bin/": "do not match its files",
 	} {
 		o := Options{Backend: sandbox.BackendDocker, BaseImage: rand.Text(), Dir: sandboxtest.Folder(t, nil)}
-		name := o.recipe(Project{}).name()
+		name := o.recipe("Python", "").name()
 		_, err := docker.Build(t.Context(), sandbox.Build{Context: dockerfile(text), Tag: name})
 		require.NoError(t, err)
 		_, err = Prepare(t.Context(), o)
@@ -102,10 +103,10 @@ COPY --from=full /bare /`)})
 	}
 	obtain := func() (string, error) {
 		notices = nil
-		_, id, err := preparation{Options: o, project: Project{Language: Go}}.image(t.Context(), docker)
+		_, id, err := o.ownImage(t.Context(), docker, o.recipe("Go", ""))
 		return id, err
 	}
-	name := o.recipe(Project{Language: Go}).name()
+	name := o.recipe("Go", "").name()
 	remote := o.ImageRepository + "/" + path.Base(name)
 	publish := func(id string) {
 		require.NoError(t, docker.Tag(t.Context(), id, remote))
@@ -128,13 +129,18 @@ COPY --from=full /bare /`)})
 	require.ErrorContains(t, err, remote+" was not built by HydraNet")
 }
 
-func TestTheImageFollowsTheVersionThatTheProjectPins(t *testing.T) {
+func TestTheImageFollowsTheVersionThatTheProjectNeeds(t *testing.T) {
 	for base, tree := range map[string]files{
 		"python:3.12-slim": {"a.py": "", ".python-version": "3.12.4\r\n"},
 		"node:22-slim":     {"package.json": "{}", ".nvmrc": "v22.1.0"},
 		"":                 {"package.json": "{}", ".nvmrc": "lts/*"},
+		"node:20-slim":     {"package.json": `{"engines": {"node": ">=18 <22"}}`},
+		"python:3.14-slim": {"a.py": "", "pyproject.toml": "[project]\nrequires-python = '>=3.14'"},
+		"python:3.9-slim":  {"a.py": "", "tox.ini": "[tox]\nenvlist = py27,py3{6,9}"},
 	} {
-		require.Equal(t, base, Options{}.recipe(Detect(treeOf(tree))).base)
+		p := preparation{tree: lang.Scan(treeOf(tree), "")}
+		p.parts = divide(p.tree, findProjects(p.tree), "", false)
+		require.Equal(t, base, p.recipes()[0].base)
 	}
 }
 

@@ -1,111 +1,154 @@
 package environment
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/gofrs/flock"
+
+	"hydranet/internal/disk"
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
 )
 
-// layer is the folder that keeps what one set-up wrote. A repository's code wrote it, so no link in it is followed.
+// layer is the folder that keeps what one set-up, or one build of the base, wrote. A repository's code wrote it, so
+// no link in it is followed.
 type layer string
 
-func (l layer) deps() string  { return filepath.Join(string(l), "deps") }
-func (l layer) files() string { return filepath.Join(string(l), "files") }
-func (l layer) index() string { return filepath.Join(string(l), "index.json") }
+// outside is what sandboxes see outside the workspace, and files what was added to the workspace.
+func (l layer) outside() string { return filepath.Join(string(l), "deps") }
+func (l layer) files() string   { return filepath.Join(string(l), "files") }
+func (l layer) index() string   { return filepath.Join(string(l), "index.json") }
 
-// contents lists what set-up added to the workspace. Installed packages are mounted, and the rest is copied.
+// work is the copy of the base in which a layer is made.
+func (l layer) work() string { return filepath.Join(string(l), "work") }
+
+// contents describes a layer.
 type contents struct {
-	Mounted []string `json:"mounted"`
-	Copied  []string `json:"copied"`
+	// Packages are the folders of installed packages in the workspace, and Generated the other new paths.
+	Packages  []string `json:"packages"`
+	Generated []string `json:"generated"`
+	// Tools are the runtimes after set-up, which may have fetched one.
+	Tools []string `json:"tools,omitempty"`
+	// Failure says which steps failed, with their last output.
+	Failure string `json:"failure,omitempty"`
 }
 
-// toolCaches are the folders in node_modules that test tools insist on writing to.
-var toolCaches = []string{".cache", ".vite", ".vite-temp", ".tmp"}
-
-func listPaths(dir string) (map[string]bool, error) {
-	paths := map[string]bool{}
-	return paths, fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		paths[name] = true
-		return err
-	})
+// cachedLayer returns the first of the named layers that exists. If none does, fill makes one from a draft that holds
+// a copy of the base, and returns its name.
+func (p preparation) cachedLayer(ctx context.Context, names []string, fill func(draft layer) (string, error)) (_ layer, found contents, err error) {
+	if p.CacheDir == "" {
+		return "", found, errNoCache
+	}
+	if err := os.MkdirAll(p.CacheDir, 0o700); err != nil {
+		return "", found, err
+	}
+	named := func(name string) layer { return layer(filepath.Join(p.CacheDir, name)) }
+	// Runs that start together do the work once.
+	lock := flock.New(string(named(names[0] + ".lock")))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return "", found, err
+	}
+	for _, name := range names {
+		if exists(string(named(name))) {
+			return named(name).read()
+		}
+	}
+	draft := named(names[0] + ".draft")
+	if err := disk.RemoveAll(string(draft)); err != nil {
+		return "", found, err
+	}
+	defer func() { err = errors.Join(err, disk.RemoveAll(string(draft))) }()
+	if err := errors.Join(mirror(p.Dir, draft.work(), 0), os.Mkdir(draft.outside(), 0o755), sandbox.Adopt(draft.outside())); err != nil {
+		return "", found, fmt.Errorf("cannot copy the project for set-up: %w\n  check the free space in HYDRA_HOME", err)
+	}
+	name, err := fill(draft)
+	if err != nil {
+		return "", found, err
+	}
+	// The layer gets its name last, so a crash leaves only a draft.
+	if err := os.Rename(string(draft), string(named(name))); err != nil {
+		return "", found, err
+	}
+	return named(name).read()
 }
 
-// collect moves everything that is new in dir into the layer.
-func (l layer) collect(dir string, before map[string]bool) error {
-	var found contents
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+var errNoCache = errors.New("there is no folder to keep dependencies in\n  set HYDRA_HOME")
+
+func (l layer) read() (_ layer, found contents, err error) {
+	text, err := os.ReadFile(l.index())
+	if err = errors.Join(err, json.Unmarshal(text, &found)); err != nil {
+		err = fmt.Errorf("the installed dependencies are damaged: %w\n  remove %s", err, l)
+	}
+	return l, found, err
+}
+
+// added returns the topmost paths of the draft's copy that are not in base, which is a folder too. It leaves out
+// the folders on which something was mounted.
+func (l layer) added(base string, mounted []string) (found contents, err error) {
+	err = fs.WalkDir(os.DirFS(l.work()), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case name == ".git" || entry.Name() == "__pycache__":
-		case before[name]:
+		case name == ".git" || entry.Name() == "__pycache__" || slices.Contains(mounted, name):
+		case holds(base, name):
 			return nil
-		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".venv"):
-			found.Mounted = append(found.Mounted, name)
+		case entry.IsDir() && slices.ContainsFunc(languages.All, func(l lang.Language) bool { return slices.Contains(l.Traits().PackageFolders, entry.Name()) }):
+			found.Packages = append(found.Packages, name)
 		default:
-			found.Copied = append(found.Copied, name)
+			found.Generated = append(found.Generated, name)
 		}
 		if entry.IsDir() {
 			return fs.SkipDir
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	for _, name := range slices.Concat(found.Mounted, found.Copied) {
+	return found, err
+}
+
+func holds(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// keep moves what was added to the draft's copy into the layer, and drops the rest of the copy.
+func (l layer) keep(found contents) (err error) {
+	for _, name := range slices.Concat(found.Packages, found.Generated) {
 		target := filepath.Join(l.files(), name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.Rename(filepath.Join(dir, name), target)); err != nil {
-			return err
-		}
-	}
-	for _, name := range found.Mounted {
-		for _, cache := range toolCaches {
-			_ = os.Mkdir(filepath.Join(l.files(), name, cache), 0o755) // it may exist
-		}
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(target), 0o755), os.Rename(filepath.Join(l.work(), name), target))
 	}
 	text, _ := json.Marshal(found)
-	return os.WriteFile(l.index(), text, 0o600)
+	if err = errors.Join(err, os.WriteFile(l.index(), text, 0o600), disk.RemoveAll(l.work())); err != nil {
+		return fmt.Errorf("cannot keep what set-up made: %w\n  check the free space in HYDRA_HOME", err)
+	}
+	return nil
 }
 
-// addTo gives env the layer. Where the tree in dir has a path of its own, the tree wins.
-func (l layer) addTo(env Environment, dir string) (Environment, error) {
-	var found contents
-	text, err := os.ReadFile(l.index())
-	if err = errors.Join(err, json.Unmarshal(text, &found)); err != nil {
-		return env, fmt.Errorf("the installed dependencies are damaged: %w\n  remove %s", err, l)
-	}
-	inTree := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	}
-	env.Mounts = slices.Concat(env.Mounts, []sandbox.Mount{{Source: l.deps(), Target: depsDir}},
-		packageMounts(l.files(), slices.DeleteFunc(found.Mounted, inTree)))
-	if env.Generated = slices.DeleteFunc(found.Copied, inTree); len(env.Generated) > 0 {
+// addTo gives env the layer, with its outer part at target. Where the tree in dir has a path of its own, the tree wins.
+func (l layer) addTo(env Environment, found contents, target, dir string) Environment {
+	inTree := func(name string) bool { return holds(dir, name) }
+	env.Mounts = append(slices.Clone(env.Mounts), sandbox.Mount{Source: l.outside(), Target: target})
+	env.Packages = slices.Concat(env.Packages, inWorkspace(l.files(), slices.DeleteFunc(found.Packages, inTree)))
+	if env.Generated, env.GeneratedDir = slices.DeleteFunc(found.Generated, inTree), ""; len(env.Generated) > 0 {
 		env.GeneratedDir = l.files()
 	}
-	return env, nil
+	return env
 }
 
-// packageMounts shows folders of installed packages in the workspace, read-only but for their caches.
-func packageMounts(dir string, names []string) []sandbox.Mount {
-	var mounts []sandbox.Mount
+// inWorkspace shows folders of dir at the same paths in the workspace.
+func inWorkspace(dir string, names []string) (mounts []sandbox.Mount) {
 	for _, name := range names {
-		target := path.Join(sandbox.Workspace, name)
-		mounts = append(mounts, sandbox.Mount{Source: filepath.Join(dir, name), Target: target})
-		for _, cache := range toolCaches {
-			if isRealDir(dir, path.Join(name, cache)) {
-				mounts = append(mounts, sandbox.Mount{Target: path.Join(target, cache)})
-			}
-		}
+		mounts = append(mounts, sandbox.Mount{Source: filepath.Join(dir, name), Target: path.Join(sandbox.Workspace, name)})
 	}
 	return mounts
 }
@@ -127,67 +170,14 @@ func (e Environment) restore(dir string) error {
 	}
 	defer to.Close()
 	for _, name := range e.Generated {
-		// A patch may have removed the folder that the file belongs in.
-		if parent, err := to.Stat(path.Dir(name)); err != nil || !parent.IsDir() {
+		// A patch may have removed the folder that the file belongs in, or have put a file of its own there.
+		parent, gone := to.Stat(path.Dir(name))
+		if _, free := to.Lstat(name); gone != nil || !parent.IsDir() || free == nil {
 			continue
 		}
-		if err := copyTree(from, to, name); err != nil {
+		if err := copyEntry(from, to, name); err != nil {
 			return fmt.Errorf("cannot restore %s, which set-up generated: %w\n  check the free space in HYDRA_HOME", name, err)
 		}
 	}
 	return nil
-}
-
-func copyTree(from, to *os.Root, name string) error {
-	if _, err := to.Lstat(name); err == nil {
-		return nil
-	}
-	info, err := from.Lstat(name)
-	if err != nil {
-		return err
-	}
-	switch {
-	case info.IsDir():
-		err = copyDir(from, to, name)
-	case info.Mode().IsRegular():
-		err = copyFile(from, to, name, info.Mode().Perm())
-	case info.Mode()&fs.ModeSymlink != 0:
-		var target string
-		if target, err = from.Readlink(name); err == nil {
-			err = to.Symlink(target, name)
-		}
-	default:
-		return nil
-	}
-	if uid, gid := sandbox.HostUser(); err == nil && os.Geteuid() == 0 {
-		return to.Lchown(name, uid, gid)
-	}
-	return err
-}
-
-func copyDir(from, to *os.Root, name string) error {
-	entries, err := fs.ReadDir(from.FS(), name)
-	if err = errors.Join(err, to.Mkdir(name, 0o755)); err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if err := copyTree(from, to, path.Join(name, entry.Name())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func copyFile(from, to *os.Root, name string, mode fs.FileMode) error {
-	source, err := from.Open(name)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
 }

@@ -1,25 +1,19 @@
 package environment
 
 import (
-	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
 const certificatesInside = "/opt/ca.pem"
 
-// networkVariables tell package managers where their registries are, and how to get there.
-var networkVariables = []string{
-	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "PIP_EXTRA_INDEX_URL",
-	"PIP_TRUSTED_HOST", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB",
-}
-
-// credentialFiles, relative to the home folder, reach set-up only when the user opts in.
-var credentialFiles = []string{".netrc", ".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"}
+// proxyVariables tell package managers how to get to their registries.
+var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"}
 
 // network is what a set-up sandbox needs to reach the registries that the host reaches.
 type network struct {
@@ -29,57 +23,35 @@ type network struct {
 	script string
 }
 
-func findNetwork(withCredentials bool) network {
-	var n network
-	set := func(name, value string) {
-		if !withCredentials {
-			value = withoutCredentials(value)
-		}
-		if value != "" {
+func findNetwork(parts []part, withCredentials bool) (n network) {
+	variables := lang.SetVariables(os.Getenv, proxyVariables...)
+	certificateVariables, credentialFiles := []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO"}, []string{".netrc"}
+	for _, each := range parts {
+		variables = append(variables, each.machine.SetupEnv...)
+		certificateVariables = append(certificateVariables, each.Traits().CertificateVariables...)
+		credentialFiles = append(credentialFiles, each.Traits().CredentialFiles...)
+	}
+	for _, pair := range variables {
+		name, value, _ := strings.Cut(pair, "=")
+		if withCredentials || value == "" {
+			n.env = append(n.env, pair)
+		} else if value = withoutCredentials(value); value != "" {
 			n.env = append(n.env, name+"="+value)
 		}
 	}
-	set("PIP_INDEX_URL", pipIndex())
-	set("UV_INDEX_URL", pipIndex())
-	set("npm_config_registry", cmp.Or(os.Getenv("npm_config_registry"), os.Getenv("NPM_CONFIG_REGISTRY"), setting("registry", inHome(".npmrc"))))
-	configDir, _ := os.UserConfigDir()
-	for _, name := range networkVariables {
-		set(name, cmp.Or(os.Getenv(name), setting(name, filepath.Join(configDir, "go", "env"))))
-	}
 	if bundle := certificateBundle(); bundle != "" {
 		n.mounts = []sandbox.Mount{{Source: resolve(bundle), Target: certificatesInside}}
-		for _, name := range []string{"SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"} {
-			set(name, certificatesInside)
-		}
+		n.env = append(n.env, lang.SetVariables(func(string) string { return certificatesInside }, certificateVariables...)...)
 	}
-	if withCredentials {
-		for _, name := range credentialFiles {
-			if text, err := os.ReadFile(inHome(name)); err == nil {
-				n.script += "mkdir -p ~/" + filepath.Dir(name) + "; printf %s " + sandbox.Quote(string(text)) + " >~/" + name + "\n"
-			}
+	if !withCredentials {
+		return n
+	}
+	for _, name := range credentialFiles {
+		if text, err := os.ReadFile(lang.InHome(name)); err == nil {
+			n.script += "mkdir -p ~/" + filepath.Dir(name) + "; printf %s " + sandbox.Quote(string(text)) + " >~/" + name + "\n"
 		}
 	}
 	return n
-}
-
-func inHome(name string) string {
-	home, _ := os.UserHomeDir()
-	return filepath.Join(home, name)
-}
-
-func pipIndex() string {
-	return cmp.Or(os.Getenv("PIP_INDEX_URL"), setting("index[-_]url", inHome(".config/pip/pip.conf"), inHome(".pip/pip.conf"), "/etc/pip.conf"))
-}
-
-// setting returns the first value of a key in files of "key = value" lines.
-func setting(key string, files ...string) string {
-	for _, file := range files {
-		text, _ := os.ReadFile(file)
-		if value := submatch(`(?m)^`+key+`\s*=[ \t]*(\S+)`, string(text)); value != "" {
-			return value
-		}
-	}
-	return ""
 }
 
 // withoutCredentials strips the user and password from each address in a list.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
@@ -24,10 +25,12 @@ type Options struct {
 	BaseImage string
 	// ImageRepository is where hydra's own images are pulled from. Without one they are built.
 	ImageRepository string
-	// Repo is the user's checkout. It is only read, for its .venv and node_modules.
+	// Repo is the user's checkout. It is only read, for the dependencies that are installed in it.
 	Repo string
 	// Project names the repository where there is no checkout, so that no two share what set-up wrote.
 	Project string
+	// Package is the folder of the repository that the user named. It is empty for the root.
+	Package string
 	// Dir is a disposable folder that holds the base tree. Prepare may change its owner and its content.
 	Dir      string
 	CacheDir string
@@ -36,7 +39,9 @@ type Options struct {
 
 	// Setup replaces the detected command that installs the dependencies.
 	Setup string
-	// Build runs before each test run, after Services have been started afresh.
+	// Commands are the user's own test commands. The tools that they call are installed too.
+	Commands []string
+	// Build replaces the detected builds. It runs before each test run, after Services have been started afresh.
 	Build    string
 	Services []string
 	// Env holds plain NAME=value pairs. They are stored with the run.
@@ -102,26 +107,20 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	if err := sandbox.Adopt(o.Dir); err != nil {
 		return Environment{}, err
 	}
-	files := scan(root.FS())
-	p := preparation{Options: o, project: files.project()}
-	if len(p.project.install) > 0 || o.Setup != "" {
-		p.project.lockDigest = files.lockDigest(o.Setup)
-	}
-	if p.project.Language != "" {
-		o.notify("detected %s", p.project.describe())
-	}
-	if p.Build == "" && p.project.build != "" {
-		p.Build = p.project.build
-		o.notify("before each test run, unless you pass another --build: %s", p.Build)
+	p := preparation{Options: o, tree: lang.Scan(root.FS(), o.Package)}
+	if p.projects = findProjects(p.tree); p.projects[0].Language != "" {
+		o.notify("detected %s", describe(p.projects))
 	}
 	if o.Repo != "" {
 		if p.Repo, err = filepath.Abs(o.Repo); err != nil {
 			return Environment{}, err
 		}
 	}
-	if o.Repo != "" && o.Setup == "" {
-		p.installed = findInstalled(p.Repo, p.project)
+	checkout := p.Repo
+	if o.Setup != "" {
+		checkout = "" // the user's command replaces what is installed there
 	}
+	p.parts = divide(p.tree, p.projects, checkout, o.App)
 	var env Environment
 	switch {
 	case o.Backend == sandbox.BackendBubblewrap:
@@ -137,14 +136,10 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	return p.complete(ctx, env)
 }
 
-// complete installs what the project needs, and adds what only test runs need.
+// complete installs and builds what the projects need, and adds what only test runs need.
 func (p preparation) complete(ctx context.Context, env Environment) (Environment, error) {
-	if pinned := p.project.Runtime; pinned != "" && p.project.Language != Go && len(env.Tools) > 0 &&
-		!strings.HasPrefix(env.Tools[0]+".", fmt.Sprintf("%s %s.", p.project.Language, pinned)) {
-		p.notify("the project asks for %s %s, and the sandbox has %s", p.project.Language, pinned, env.Tools[0])
-	}
 	var before []string
-	if planned := p.plan(env); planned.script != "" {
+	if planned := p.plan(env); len(planned.steps) > 0 {
 		installed, err := p.setUp(ctx, env, planned)
 		switch {
 		case err == nil:
@@ -152,10 +147,23 @@ func (p preparation) complete(ctx context.Context, env Environment) (Environment
 		case p.Setup != "" || p.App && !p.Offline || ctx.Err() != nil:
 			return Environment{}, err
 		default:
-			// The command was only a guess, and the baseline will show whether the tests can do without it.
-			p.notify("going on without the project's dependencies, since %s", err)
+			env.SetupFailure = err.Error()
 		}
 	}
+	if p.Build == "" {
+		built, rebuild, err := p.withBuilds(ctx, env)
+		if err != nil {
+			return Environment{}, err
+		}
+		if env = built; rebuild != "" {
+			before = append(before, rebuild)
+		}
+	}
+	if env.SetupFailure != "" {
+		// The steps were only a guess, and the baseline will show whether the tests can do without them.
+		p.notify("going on, though %s", env.SetupFailure)
+	}
+	p.warnOfVersions(env)
 	// The user's variables come last, so that they can override a service's.
 	env.Env, env.Build = slices.Concat(env.Env, p.testEnv(before), p.Env), p.Build
 	env.Secrets = p.Secrets
@@ -167,8 +175,9 @@ func (p preparation) complete(ctx context.Context, env Environment) (Environment
 // preparation is one call of Prepare.
 type preparation struct {
 	Options
-	project   Project
-	installed installed
+	tree     lang.Tree
+	projects []lang.Project
+	parts    []part
 }
 
 // choose prefers Docker, unless only the host has what the project needs.
@@ -203,24 +212,18 @@ func (p preparation) choose(ctx context.Context) (Environment, error) {
 
 // needsHost says why the host would run the project's tests better than an image, or returns "".
 func (p preparation) needsHost() string {
-	switch {
-	case p.Setup != "":
-		return ""
-	case p.installed.venv != "" || p.usesHostVenv():
-		return "the project's virtual environment works only with this machine's Python"
-	case p.project.Language == Node && len(p.installed.nodeModules) > 0:
-		return "the project's node_modules were installed for this machine"
-	case p.project.Language == "" && p.project.Suite != "":
-		return "hydra has no image for this kind of project"
-	default:
+	if p.Setup != "" {
 		return ""
 	}
-}
-
-// usesHostVenv reports whether a Python project's user has a virtual environment first on PATH.
-func (p preparation) usesHostVenv() bool {
-	python, err := exec.LookPath("python3")
-	return err == nil && p.project.Language == Python && exists(filepath.Join(filepath.Dir(python), "..", "pyvenv.cfg"))
+	for _, each := range p.parts {
+		if each.machine.Reason != "" {
+			return each.machine.Reason
+		}
+	}
+	if main := p.projects[0]; main.Language == "" && main.Suite != "" {
+		return "hydra has no image for this kind of project"
+	}
+	return ""
 }
 
 // split takes an error apart into its cause and its remedy.
@@ -236,12 +239,17 @@ func neither(dockerErr, hostErr error) error {
 }
 
 func (p preparation) base(backend string) Environment {
-	return Environment{
-		Version: version, Backend: backend, Limits: p.Limits,
-		Env:    slices.Concat(gitEnv, p.project.env(), p.Env),
-		Mounts: packageMounts(p.Repo, p.installed.nodeModules),
-		Path:   p.project.path(),
+	env := Environment{Version: version, Backend: backend, Limits: p.Limits, Env: slices.Clone(gitEnv)}
+	if p.CacheDir != "" {
+		env.CopiesDir = filepath.Join(p.CacheDir, "copies", digest(p.Repo+p.Project))
 	}
+	for _, each := range p.parts {
+		path, variables := each.ExposeSources(p.tree, each.projects)
+		env.Path, env.Env = append(env.Path, path...), append(env.Env, variables...)
+		env.Packages = append(env.Packages, inWorkspace(p.Repo, each.machine.Packages)...)
+	}
+	env.Env = append(env.Env, p.Env...)
+	return env
 }
 
 // gitEnv lets git work on the throwaway repository whoever owns it.
@@ -272,7 +280,7 @@ func (p preparation) inDocker(ctx context.Context) (Environment, error) {
 		}
 	}
 	if (p.Image == "" || p.App) && !p.Offline {
-		env.Mounts = nil // the checkout's packages may hold code that was compiled for another system
+		env.Packages = nil // the checkout's packages may hold code that was compiled for another system
 	}
 	return p.check(ctx, env)
 }
@@ -281,11 +289,18 @@ func (p preparation) onHost(ctx context.Context) (Environment, error) {
 	if lacking := lackingOnHost(ctx, p.SystemPackages); len(lacking) > 0 {
 		return Environment{}, lacks(sandbox.BackendBubblewrap, lacking)
 	}
+	env, err := p.check(ctx, p.withHostTools(nil))
+	if better := p.betterRuntimes(env); err == nil && len(better) > 0 {
+		return p.check(ctx, p.withHostTools(better))
+	}
+	return env, err
+}
+
+// withHostTools returns an environment with the user's toolchains. The folders in first go ahead of their PATH.
+func (p preparation) withHostTools(first []string) Environment {
 	env := p.base(sandbox.BackendBubblewrap)
-	tools := findToolchains(p.Repo, p.installed.venv, p.project, []string{p.Repo, p.Dir, p.CacheDir})
-	env.Mounts = append(tools.mounts, env.Mounts...)
-	env.Path = append(env.Path, tools.path...)
-	env.Env = append(env.Env, tools.env...)
+	tools := findToolchains(p.Repo, p.parts, first, []string{p.Repo, p.Dir, p.CacheDir})
+	env.Mounts, env.Path, env.Env = tools.mounts, append(env.Path, tools.path...), append(env.Env, tools.env...)
 	if p.Repo != "" {
 		// Editable installs and scripts' first lines name the checkout. Inside, that name means the workspace.
 		env.Aliases = []string{p.Repo}
@@ -293,30 +308,24 @@ func (p preparation) onHost(ctx context.Context) (Environment, error) {
 			env.Aliases = append(env.Aliases, resolved)
 		}
 	}
-	return p.check(ctx, env)
+	return env
 }
 
 // check starts a sandbox and asks it what it has.
-func (p preparation) check(ctx context.Context, env Environment) (_ Environment, err error) {
-	box, err := env.Start(ctx, p.Dir, p.Owner)
+func (p preparation) check(ctx context.Context, env Environment) (Environment, error) {
+	if len(env.Packages) > 0 && env.CopiesDir == "" {
+		return env, errNoCache
+	}
+	box, err := env.startBackend(ctx, env.spec(p.Dir, p.Owner))
 	if err != nil {
 		return Environment{}, err
 	}
-	ask := func(script string) string {
-		result, failure := box.Exec(ctx, sandbox.Command{Script: script, MaxOutput: 1 << 10})
-		err = cmp.Or(err, failure)
-		return strings.TrimSpace(result.Stdout)
+	env, err = p.probe(ctx, box, env)
+	result, failure := box.Exec(ctx, sandbox.Command{Script: p.lackScript(), MaxOutput: 1 << 10})
+	if lacking := strings.Fields(result.Stdout); len(lacking) > 0 {
+		failure = lacks(env.Backend, lacking)
 	}
-	if runtime, _, _ := strings.Cut(ask(p.project.Language.versionScript()), "\n"); runtime != "" {
-		env.Tools = []string{runtime}
-	}
-	if strings.Contains(p.project.Suite, "pytest") {
-		env.lacksPytest = ask(`python3 -c 'import importlib.util as u; print(u.find_spec("pytest"))'`) == "None"
-	}
-	if lacking := strings.Fields(ask(p.lackScript())); len(lacking) > 0 {
-		err = cmp.Or(err, lacks(env.Backend, lacking))
-	}
-	return env, errors.Join(err, box.Close())
+	return env, errors.Join(cmp.Or(err, failure), box.Close())
 }
 
 // lackingOnHost returns the packages that dpkg does not list as installed. Without dpkg nothing can be told.

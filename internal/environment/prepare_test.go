@@ -104,6 +104,7 @@ func TestGitAndTheProjectsNodeModulesWorkOnBothBackends(t *testing.T) {
 	tree := files{"package.json": "{}"}
 	repo := sandboxtest.Folder(t, files{"node_modules/.bin/greet": "#!/bin/sh\necho hello\n"})
 	for _, o := range []Options{{Backend: sandbox.BackendBubblewrap, Repo: repo}, {Image: sandboxtest.Image, Repo: repo}} {
+		o.CacheDir = t.TempDir()
 		env := prepare(t, o, tree)
 		require.Equal(t, []string{"node_modules"}, env.Layer())
 		result := runIn(t, env, sandboxtest.Folder(t, tree), "greet && git init -q 2>&- && git add package.json && git commit -qm x && git log --format=%an")

@@ -1,7 +1,8 @@
 package environment
 
 import (
-	"strings"
+	"fmt"
+	"maps"
 	"testing"
 	"testing/fstest"
 
@@ -20,7 +21,7 @@ func treeOf(tree files) fstest.MapFS {
 
 const unittestCase = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
 
-func TestDetectSuite(t *testing.T) {
+func TestTheSuiteIsDetected(t *testing.T) {
 	for name, c := range map[string]struct {
 		tree files
 		want string
@@ -40,82 +41,66 @@ func TestDetectSuite(t *testing.T) {
 		"npm's placeholder": {files{
 			"package.json": `{"scripts": {"test": "echo no test specified"}, "devDependencies": {"jest": "29"}}`,
 		}, "npx jest"},
-		"Node with a helper script": {files{"package.json": `{"scripts": {"test": "x"}}`, "a.py": "", "b.py": ""}, "npm test"},
-		"a broken package.json":     {files{"package.json": "{"}, ""},
-		"a Go module":               {files{"go.mod": "module m\n"}, "go test ./..."},
-		"a Go workspace":            {files{"go.work": "use ./a\nuse ./b\n", "a/go.mod": ""}, "go test ./a/... ./b/..."},
-		"a module below the root":   {files{"api/go.mod": "", "api/a.go": ""}, "cd api && go test ./..."},
-		"two packages below the root": {files{
-			"a/package.json": `{"scripts": {"test": "x"}}`, "b/package.json": `{"scripts": {"test": "x"}}`, "b/b.js": "",
-		}, "failed=0; (cd a && npm test) || failed=1; (cd b && npm test) || failed=1; exit $failed"},
-		"only a Makefile": {files{"Makefile": "test: all\n\t./check\n"}, "make test"},
-		"nothing":         {nil, ""},
+		"Node with a helper script":  {files{"package.json": `{"scripts": {"test": "x"}}`, "a.py": "", "b.py": ""}, "npm test"},
+		"a broken package.json":      {files{"package.json": "{"}, ""},
+		"a Go module":                {files{"go.mod": "module m\n"}, "go test ./..."},
+		"a Go workspace":             {files{"go.work": "use ./a\nuse ./b\n", "a/go.mod": ""}, "go test ./a/... ./b/..."},
+		"a module below the root":    {files{"api/go.mod": "", "api/a.go": ""}, "cd api && go test ./..."},
+		"a Django app with a runner": {files{"setup.py": "", "runtests.py": "import django"}, "python3 runtests.py"},
+		"a Django app with settings": {files{"setup.py": "", "tests/settings.py": "INSTALLED_APPS = []"}, "python3 -m django test --settings=tests.settings"},
+		"a file that pytest skips":   {files{"setup.py": "", "tests.py": "def test(): pass\n"}, "python3 -m pytest tests.py"},
+		"mocha without a script":     {files{"package.json": `{"devDependencies": {"mocha": "10"}}`}, "npx mocha --recursive"},
+		"Node's own runner":          {files{"a.test.js": `require("node:test")`}, "node --test"},
+		"only a Makefile":            {files{"Makefile": "test: all\n\t./check\n"}, "make test"},
+		"nothing":                    {nil, ""},
 	} {
-		require.Equal(t, c.want, DetectSuite(treeOf(c.tree)), name)
+		require.Equal(t, c.want, Projects(treeOf(c.tree), "")[0].Suite, name)
 	}
 }
 
-func TestEveryPackageOfAMonorepoIsOnTheImportPath(t *testing.T) {
-	project := Detect(treeOf(files{
-		"libs/core/pyproject.toml": "", "libs/core/src/core/__init__.py": "", "libs/api/setup.py": "", "libs/api/api.py": "",
-		"examples/demo/setup.py": "", "tool/setup.py": "", "tool/__init__.py": "",
-	}))
-	require.Equal(t, []string{"libs/api", "libs/core/src", "libs/core", "."}, project.pythonRoots)
-}
-
-func TestEachProjectIsInstalledWithItsOwnTool(t *testing.T) {
-	const dependent = `{"dependencies": {"a": "1"}}`
-	for want, tree := range map[string]files{
-		"^pip install -r requirements.txt -r requirements-test.txt$": {
-			"requirements.txt": "", "requirements-test.txt": "mock", "requirements-dev.txt": "", "requirements-docs.txt": "",
+func TestARepositoryIsAListOfProjects(t *testing.T) {
+	const tested, test = `{"scripts": {"test": "mocha"}}`, "def test(): pass\n"
+	packages := files{
+		"p/a/pyproject.toml": "[project]\nname = 'a'", "p/a/tests/test_a.py": test, "p/b/pyproject.toml": "[project]\nname = 'b'", "p/b/test_b.py": test,
+		"examples/c/pyproject.toml": "", "examples/c/test_c.py": test,
+	}
+	with := func(tree files, name, text string) files {
+		tree = maps.Clone(tree)
+		tree[name] = text
+		return tree
+	}
+	workspace := files{"w/a/package.json": `{"name": "a", "scripts": {"test": "jest"}}`, "w/b/package.json": `{"name": "b"}`, "website/package.json": tested}
+	for name, c := range map[string]struct {
+		tree files
+		main string
+		want []string
+	}{
+		"two languages": {
+			files{"pyproject.toml": "", "api/test_a.py": test, "web/package.json": tested, "cli/go.mod": "module cli", "cli/a_test.go": ""}, "",
+			[]string{"[] python3 -m pytest", "[] cd web && npm test", "[cli] cd cli && go test ./..."},
 		},
-		`^pip install -e '.\[tests\]' -e ./libs/core 'mock>1'$`: {
-			"pyproject.toml":     "[project]\n[project.optional-dependencies]\ntests=[]\ndocs=[]\n[dependency-groups]\ndev=['mock>1']",
-			"libs/core/setup.py": "", "examples/setup.py": "",
+		"packages with no common suite": {packages, "p/b", []string{"[b] cd p/b && python3 -m pytest", "[a] cd p/a && python3 -m pytest"}},
+		"a sample that the user names": {
+			packages, "examples/c", []string{"[] cd examples/c && python3 -m pytest", "[a] cd p/a && python3 -m pytest", "[b] cd p/b && python3 -m pytest"},
 		},
-		`^pip install -e '.\[testing\]'$`: {"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting =\n  x"},
-		"uv sync --frozen":                {"pyproject.toml": "[project]", "uv.lock": ""},
-		"--no-install-package gone$": {
-			"pyproject.toml": "[project]", "uv.lock": "name = \"gone\"\nversion = \"1\"\nsource = { editable = \"libs/gone\" }\n",
+		"a root that tests all packages": {with(packages, "pytest.ini", ""), "", []string{"[a b] python3 -m pytest"}},
+		"a root that tests one package": {
+			with(packages, "pytest.ini", "[pytest]\ntestpaths = p/a\n"), "", []string{"[a] python3 -m pytest", "[b] cd p/b && python3 -m pytest"},
 		},
-		`^\(cd web && npm ci\)$`: {"web/package.json": dependent, "web/package-lock.json": "", "web/a.js": ""},
-		"^pip install -r api/requirements.txt -r api/requirements-dev.txt$": {
-			"api/requirements.txt": "a", "api/requirements-dev.txt": "b", "api/app.py": "", "docs/requirements.txt": "c",
+		"a workspace that tests its members": {
+			with(workspace, "package.json", `{"workspaces": ["w/*"], "scripts": {"test": "npm test --workspaces"}}`), "", []string{"[a b] npm test"},
 		},
-		"poetry install":         {"pyproject.toml": "[tool.poetry]"},
-		"^npm ci$":               {"package.json": dependent, "package-lock.json": ""},
-		"pnpm@8 && pnpm install": {"package.json": dependent, "pnpm-lock.yaml": "lockfileVersion: '6.0'"},
-		"pnpm@10.2.0 && ":        {"package.json": `{"packageManager": "pnpm@10.2.0+sha512.ab; x"}`},
-		"yarn@1 && yarn install": {"package.json": dependent, "yarn.lock": ""},
-		"^go mod download$":      {"go.mod": "", "go.sum": ""},
-		"^$":                     {"pyproject.toml": "[project]\ndependencies = [ ]", "requirements.txt": "# none\n"},
+		"a workspace that does not": {with(workspace, "package.json", `{"workspaces": ["w/*"]}`), "", []string{"[a] cd w/a && npm test", "[] ", "[b] "}},
+		"Go modules in and out of a workspace": {
+			files{"go.work": "use ./a", "a/go.mod": "module a", "a/a.go": "", "b/go.mod": "module b", "b/b_test.go": "", "a/testdata/go.mod": ""}, "",
+			[]string{"[a] go test ./a/...", "[b] cd b && GOWORK=off go test ./..."},
+		},
+		"helper scripts": {files{"go.mod": "module m", "m.go": "", "hack/test_release.py": "print()", "site.js": ""}, "", []string{"[m] go test ./..."}},
 	} {
-		require.Regexp(t, want, strings.Join(Detect(treeOf(tree)).install, " && "))
+		var got []string
+		for _, p := range Projects(treeOf(c.tree), c.main) {
+			got = append(got, fmt.Sprint(p.Names, " ", p.Suite))
+		}
+		require.Equal(t, c.want, got, name)
 	}
-}
-
-func TestTheCacheFollowsWhatSetUpReads(t *testing.T) {
-	inputs := scan(treeOf(files{
-		"requirements.txt": "-r deps/base.txt", "deps/base.txt": "-c pins.txt", "deps/pins.txt": "",
-		"package.json": `{"main": "index.js", "scripts": {"postinstall": "node gen.js"}}`, "gen.js": "read('./schema.txt')", "schema.txt": "",
-		"tools/setup.sh": "", "index.js": "", "app.py": "",
-	})).inputs("sh tools/setup.sh")
-	require.Equal(t, []string{"deps/base.txt", "deps/pins.txt", "gen.js", "package.json", "requirements.txt", "schema.txt", "tools/setup.sh"}, inputs)
-}
-
-func TestWorkspacePackagesThatOthersImportAreBuiltInOrder(t *testing.T) {
-	const built = `"scripts": {"build": "tsc"}`
-	tree := files{
-		"package.json":        `{"workspaces": ["*"], "scripts": {"test": "jest"}}`,
-		"app/package.json":    `{"name": "app", "main": "dist/a.js", "dependencies": {"cart": "1", "source": "1", "kept": "1"}, ` + built + `}`,
-		"cart/package.json":   `{"name": "cart", "main": "./lib/a.js", "dependencies": {"tax": "1"}, ` + built + `}`,
-		"tax/package.json":    `{"name": "tax", "exports": {".": {"import": "./dist/a.mjs"}}, "devDependencies": {"cart": "1"}, ` + built + `}`,
-		"source/package.json": `{"name": "source", "main": "src/a.ts", ` + built + `}`,
-		"kept/package.json":   `{"name": "kept", "main": "dist/a.js", ` + built + `}`,
-		"kept/dist/a.js":      "",
-	}
-	require.Equal(t, "(cd tax && rm -rf dist && npm run build); (cd cart && rm -rf lib && npm run build) || true", Detect(treeOf(tree)).build)
-
-	tree["package.json"] = `{"workspaces": ["*"], "scripts": {"test": "npm run build && jest"}}`
-	require.Empty(t, Detect(treeOf(tree)).build)
 }

@@ -1,7 +1,9 @@
 package environment
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -11,167 +13,183 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"hydranet/internal/disk"
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
-const (
-	// depsDir holds what set-up installs outside the workspace. Only set-up may write there.
-	depsDir = "/opt/project"
-	// downloadsDir is set-up's scratch. It is on disk, since /tmp counts as memory.
-	downloadsDir = "/opt/downloads"
-	setupTimeout = 45 * time.Minute
-)
+const setupTimeout = 45 * time.Minute
 
-// plan is a set-up: what to run, and what later sandboxes need in order to find its results.
+// plan is a whole set-up: the steps of all languages in order, and what later sandboxes need in order to find the results.
 type plan struct {
-	// summary is the script as the user is told of it.
-	summary, script string
-	path, env       []string
-	// network is false for a set-up that only warms a cache.
-	network bool
+	steps             []lang.Step
+	inputs, path, env []string
 	// before runs ahead of each test run.
 	before []string
 }
 
-// plan decides what to install. Its script is empty if nothing is needed.
+// site describes to a language what its plans are for.
+func (p preparation) site(env Environment, each part) lang.Site {
+	version, probed, _ := strings.Cut(env.probed[each.Name()], "\n")
+	s := lang.Site{
+		Tree: p.tree, Projects: each.projects, Commands: p.Commands, Custom: p.Setup != "",
+		Version: strings.TrimPrefix(version, each.Name()+" "), Probed: probed,
+	}
+	if env.Backend == sandbox.BackendBubblewrap || len(each.machine.Packages) > 0 && len(env.Packages) > 0 {
+		s.Machine = each.machine
+	}
+	return s
+}
+
+// plan decides what to install. It has no steps if nothing is needed.
 func (p preparation) plan(env Environment) plan {
-	steps := p.project.install
-	switch {
-	case p.Setup != "":
-		steps = []string{p.Setup}
-	case p.Image != "" && !p.App || p.alreadyInstalled(env):
-		return plan{}
-	case len(steps) == 0 && env.lacksPytest:
-		steps = []string{"pip install pytest"}
-	case len(steps) == 0 && p.project.Language != Go:
+	if p.Image != "" && !p.App && p.Setup == "" {
 		return plan{}
 	}
-	planned := plan{summary: strings.Join(steps, " && "), path: []string{depsDir + "/bin"}, network: len(steps) > 0}
-	switch p.project.Language {
-	case Python:
-		steps = slices.Concat([]string{makeVenv}, steps, []string{ensurePytest})
-		planned.path, planned.env = append(planned.path, venvDir+"/bin"), []string{"VIRTUAL_ENV=" + venvDir, "UV_PROJECT_ENVIRONMENT=" + venvDir, "UV_NO_SYNC=1"}
-	case Go:
-		planned.env = []string{"GOMODCACHE=" + depsDir + "/modules"}
-		// A fresh sandbox would compile the standard library and every dependency again. Go's cache goes by
-		// content, so one from the base tree is right for any patch.
-		steps = append(slices.Clone(steps), "(export GOCACHE="+depsDir+`/compiled GOFLAGS="$GOFLAGS -count=1 -exec=true"; `+p.project.Suite+") >/dev/null || true")
-		planned.before = []string{"mkdir -p ~/.cache; [ -d ~/.cache/go-build ] || cp -Rs " + depsDir + "/compiled ~/.cache/go-build || true"}
-	case Node:
-		// pnpm would otherwise fetch the pinned version of itself, where there is no network.
-		if strings.Contains(planned.summary, "pnpm") {
-			planned.env = []string{"npm_config_manage_package_manager_versions=false"}
+	planned := plan{path: []string{lang.ToolsDir}, inputs: p.tree.NamedBy(".", p.Setup)}
+	var first, steps, last []lang.Step
+	for _, each := range p.inUse() {
+		install := each.PlanInstall(p.site(env, each))
+		first, steps, last = append(first, install.First...), append(steps, install.Steps...), append(last, install.Last...)
+		planned.inputs, planned.path, planned.env = append(planned.inputs, install.Inputs...), append(planned.path, install.Path...), append(planned.env, install.Env...)
+		if install.BeforeTests != "" {
+			planned.before = append(planned.before, install.BeforeTests)
 		}
 	}
-	planned.script = "set -e\nunset PYTHONPATH\n" + strings.Join(steps, "\n")
+	if p.Setup != "" {
+		steps = []lang.Step{{Summary: p.Setup, Script: p.Setup}}
+	}
+	planned.steps = slices.Concat(first, steps, last)
 	return planned
 }
 
-// alreadyInstalled reports whether the sandbox shows dependencies that the user has installed.
-func (p preparation) alreadyInstalled(env Environment) bool {
-	if p.project.Language == Node {
-		return slices.Contains(env.mounted(), "node_modules")
-	}
-	return p.project.Language == Python && env.Backend == sandbox.BackendBubblewrap && (p.installed.venv != "" || p.usesHostVenv())
+func (planned plan) needsNetwork() bool {
+	return slices.ContainsFunc(planned.steps, func(step lang.Step) bool { return !step.Offline })
 }
 
-// steersInstallers matches those of the user's variables that make a cached set-up stale.
-var steersInstallers = regexp.MustCompile(`(?i)^(PIP|UV|POETRY|SETUPTOOLS|NPM|PNPM|YARN|NODE|CGO|CMAKE)_|^(GO[A-Z]+|CC|CXX|\w*FLAGS)$`)
+func (planned plan) summary() string {
+	var summaries []string
+	for _, step := range planned.steps {
+		if step.Summary != "" {
+			summaries = append(summaries, sandbox.Clip(step.Summary, 300))
+		}
+	}
+	return strings.Join(summaries, "; ")
+}
 
-// setUp adds the project's dependencies to env, from the cache or by installing them.
-func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (Environment, error) {
-	if p.CacheDir == "" {
-		return env, errors.New("there is no folder to keep dependencies in\n  set HYDRA_HOME")
-	}
-	env.Path, env.Env = slices.Concat(planned.path, env.Path), slices.Concat(env.Env, planned.env)
-	steering := slices.DeleteFunc(slices.Clone(env.Env), func(pair string) bool {
+var steersCompilers = regexp.MustCompile(`^(CMAKE_\w*|CC|CXX|\w*FLAGS)$`)
+
+// steering returns the variables that make a cached set-up stale: all but those of the user's that no installer reads.
+func (p preparation) steering(env Environment, planned plan) []string {
+	return slices.DeleteFunc(slices.Clone(env.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(p.Env, pair) && !steersInstallers.MatchString(name) && !strings.Contains(planned.script, name)
+		return slices.Contains(p.Env, pair) && !steersCompilers.MatchString(name) &&
+			!slices.ContainsFunc(p.parts, func(each part) bool { return each.Traits().Steering.MatchString(name) }) &&
+			!slices.ContainsFunc(planned.steps, func(step lang.Step) bool { return strings.Contains(step.Script, name) })
 	})
-	key := digest(p.Repo+p.Project, env.Backend, env.Image, steering, env.Path, packageStamps(env), planned.script, p.project.lockDigest)
-	cached := layer(filepath.Join(p.CacheDir, key))
-	if err := os.MkdirAll(p.CacheDir, 0o700); err != nil {
-		return env, err
-	}
-	// Runs that start together install once.
-	lock := flock.New(string(cached) + ".lock")
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return env, err
-	}
-	if !exists(string(cached)) {
+}
+
+// setUp adds the project's dependencies to env, from the cache or by installing them. Steps that fail are told in
+// SetupFailure, and what the others installed is kept.
+func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (Environment, error) {
+	env.Path, env.Env = slices.Concat(planned.path, env.Path), slices.Concat(env.Env, planned.env)
+	reach := findNetwork(p.parts, p.RegistryCredentials)
+	whole := digest(p.Repo+p.Project, env.Backend, env.Image, p.steering(env, planned), env.Path, packageStamps(env), planned.steps, inputsDigest(p.tree, planned.inputs))
+	// A failure that would only repeat itself is remembered for the day, unless the user changes what may have caused it.
+	partial := digest(whole, p.RegistryCredentials, findNetwork(p.parts, false).env, p.Limits, time.Now().Format(time.DateOnly))
+	cached, found, err := p.cachedLayer(ctx, []string{whole, partial}, func(draft layer) (string, error) {
 		switch {
-		case !planned.network:
+		case !planned.needsNetwork():
 			p.notify("warming the build cache; this happens once")
 		case p.Offline:
-			return env, errors.New("the project's dependencies are not installed yet, which needs a network\n  run once without --offline")
+			return "", errors.New("the project's dependencies are not installed yet, which needs a network\n  run once without --offline")
 		default:
-			p.notify("installing dependencies, once for these lock files: %s", planned.summary)
+			p.notify("installing dependencies, once for these lock files: %s", planned.summary())
 		}
-		if err := p.install(ctx, env, planned, cached); err != nil {
-			return env, err
+		switch failure, err := p.install(ctx, env, planned, reach, draft); {
+		case failure == "":
+			return whole, err
+		case passingTrouble.MatchString(failure):
+			return digest(rand.Text()), err
+		default:
+			return partial, err
 		}
+	})
+	if err != nil {
+		return env, err
 	}
-	return cached.addTo(env, p.Dir)
+	env.Tools, env.SetupFailure = found.Tools, found.Failure
+	return cached.addTo(env, found, lang.DepsDir, p.Dir), nil
 }
 
-// install runs set-up on the base tree, in the only kind of sandbox that has a network.
-func (p preparation) install(ctx context.Context, env Environment, planned plan, cached layer) (err error) {
-	draft := layer(string(cached) + ".draft")
-	if err := disk.RemoveAll(string(draft)); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, disk.RemoveAll(string(draft))) }()
+// passingTrouble matches the output of a step that may well work when it is tried again.
+var passingTrouble = regexp.MustCompile(`(?i)\bE(CONN\w+|TIMEDOUT|NOTFOUND|AI_AGAIN|NOSPC|40[13]|429|50\d)\b|connection|timed out|timeout|dial tcp|` +
+	`name resolution|no space left|unauthorized|forbidden|too many requests|bad gateway|unavailable|certificate|from versions: none`)
+
+// install runs set-up on the base tree, in the only kind of sandbox that has a network. It returns what failed.
+func (p preparation) install(ctx context.Context, env Environment, planned plan, reach network, draft layer) (failure string, err error) {
 	downloads := filepath.Join(string(draft), "downloads")
-	err = errors.Join(os.MkdirAll(draft.deps(), 0o755), os.Mkdir(downloads, 0o755), sandbox.Adopt(draft.deps()), sandbox.Adopt(downloads))
-	if err != nil {
-		return err
+	if err := errors.Join(os.Mkdir(downloads, 0o755), sandbox.Adopt(downloads)); err != nil {
+		return "", err
 	}
-	before, err := listPaths(p.Dir)
-	if err != nil {
-		return err
-	}
-	reach := findNetwork(p.RegistryCredentials)
-	spec := env.spec(p.Dir, p.Owner)
-	spec.Network = planned.network
+	spec := env.spec(draft.work(), p.Owner)
+	spec.Network = planned.needsNetwork()
 	spec.Mounts = slices.Concat(spec.Mounts, reach.mounts, []sandbox.Mount{
-		{Source: draft.deps(), Target: depsDir, Writable: true}, {Source: downloads, Target: downloadsDir, Writable: true},
+		{Source: draft.outside(), Target: lang.DepsDir, Writable: true}, {Source: downloads, Target: lang.DownloadsDir, Writable: true},
 	})
-	spec.Env = slices.Concat(spec.Env, reach.env, []string{
-		"TMPDIR=" + downloadsDir, "XDG_CACHE_HOME=" + downloadsDir, "npm_config_cache=" + downloadsDir + "/npm",
-		"npm_config_prefix=" + depsDir, "npm_config_audit=false", "npm_config_fund=false", "PIP_DISABLE_PIP_VERSION_CHECK=1",
-	})
+	spec.Env = slices.Concat(spec.Env, reach.env, []string{"TMPDIR=" + lang.DownloadsDir, "XDG_CACHE_HOME=" + lang.DownloadsDir})
 	box, err := env.start(ctx, spec)
 	if err != nil {
-		return err
+		return "", err
 	}
-	result, err := box.Exec(ctx, sandbox.Command{Script: "exec 2>&1\n" + reach.script + planned.script, Timeout: setupTimeout, MaxOutput: 8 << 10})
-	if err = errors.Join(err, box.Close()); err != nil {
-		return err
+	failures, err := p.runSteps(ctx, box, "mkdir -p "+lang.ToolsDir+"\n"+reach.script, planned.steps)
+	if err == nil {
+		env, err = p.probe(ctx, box, env)
 	}
-	if result.ExitCode != 0 {
-		return setupFailure(result)
+	if err = errors.Join(err, box.Close(), disk.RemoveAll(downloads)); err != nil {
+		return "", err
 	}
-	if err := errors.Join(disk.RemoveAll(downloads), draft.collect(p.Dir, before)); err != nil {
-		return fmt.Errorf("cannot keep what set-up installed: %w\n  check the free space in HYDRA_HOME", err)
-	}
-	// The layer gets its name last, so a crash leaves only a draft.
-	return os.Rename(string(draft), string(cached))
+	found, err := draft.added(p.Dir, env.mounted())
+	found.Tools, found.Failure = env.Tools, strings.Join(failures, "\n")
+	return found.Failure, cmp.Or(err, draft.keep(found))
 }
 
-func setupFailure(result sandbox.Result) error {
+// runSteps goes on after a detected step that fails, since the tests may do without it. The user's own command, and
+// all that an app needs, must work.
+func (p preparation) runSteps(ctx context.Context, box sandbox.Sandbox, prelude string, steps []lang.Step) (failures []string, err error) {
+	for _, step := range steps {
+		result, err := box.Exec(ctx, sandbox.Command{Script: "exec 2>&1\n" + prelude + "set -e\n" + step.Script, Timeout: setupTimeout, MaxOutput: 16 << 10})
+		switch {
+		case err != nil:
+			return nil, err
+		case result.ExitCode == 0:
+		case p.Setup != "" && step.Script == p.Setup:
+			return nil, stepFailure("set-up", "--setup", result)
+		case p.App || result.Lost:
+			return nil, stepFailure(stepName(step), "--setup", result)
+		default:
+			failures = append(failures, stepFailure(stepName(step), "--setup", result).Error())
+		}
+	}
+	return failures, nil
+}
+
+func stepName(step lang.Step) string {
+	name, _, _ := strings.Cut(cmp.Or(step.Summary, step.Script), "\n")
+	return "set-up (" + sandbox.Clip(name, 200) + ")"
+}
+
+// stepFailure describes how a step or a build failed. Flag is the option that replaces it.
+func stepFailure(subject, flag string, result sandbox.Result) error {
 	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
-	output := "    " + strings.Join(lines[max(0, len(lines)-12):], "\n    ")
+	output := "    " + strings.Join(lines[max(0, len(lines)-24):], "\n    ")
 	switch {
 	case result.OutOfMemory:
-		return errors.New("set-up ran out of memory\n  raise --memory")
+		return fmt.Errorf("%s ran out of memory\n  raise --memory", subject)
 	case result.TimedOut:
-		return fmt.Errorf("set-up did not finish in %s\n  give a quicker command with --setup; its last output:\n%s", setupTimeout, output)
+		return fmt.Errorf("%s did not finish in %s\n  give a quicker command with %s; its last output:\n%s", subject, setupTimeout, flag, output)
 	default:
-		return fmt.Errorf("set-up failed with exit code %d\n  give a command that works with --setup, or list what it lacks in "+
-			"system_packages; its last output:\n%s", result.ExitCode, output)
+		return fmt.Errorf("%s failed with exit code %d\n  give a command that works with %s, or list what it lacks in "+
+			"system_packages; its last output:\n%s", subject, result.ExitCode, flag, output)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
@@ -28,7 +29,7 @@ func serveIndex(t *testing.T) *index {
 	served := &index{}
 	served.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		served.requests.Add(1)
-		version := submatch(`tiny-(\d)-`, r.URL.Path)
+		version := lang.FirstGroup(`tiny-(\d)-`, r.URL.Path)
 		switch {
 		case r.URL.Path == "/tiny/":
 			w.Header().Set("Content-Type", "text/html")
@@ -97,7 +98,7 @@ func TestWhatSetUpGeneratesIsInEveryNewSandbox(t *testing.T) {
 		require.Equal(t, []string{"node_modules", "link", "pkg/_version"}, env.Layer())
 		for range 2 {
 			result := runIn(t, env, sandboxtest.Folder(t, tree),
-				"cat pkg/_version node_modules/a/index; readlink link; ls node_modules/.cache; echo 8 >pkg/_version && touch node_modules/.cache/x && ! rm node_modules/a/index")
+				"cat pkg/_version node_modules/a/index; readlink link; echo 8 >pkg/_version && echo b >node_modules/a/index")
 			require.Equal(t, "7\na\n/etc/passwd\n", result.Stdout)
 			require.Zero(t, result.ExitCode, result.Stderr)
 		}

@@ -1,47 +1,16 @@
 package environment
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
 )
-
-// installed is what the user has already installed in the checkout, as paths relative to it.
-type installed struct {
-	venv        string
-	nodeModules []string
-}
-
-func findInstalled(repo string, project Project) installed {
-	var found installed
-	for _, name := range []string{".venv", "venv", "env", ".env"} {
-		if found.venv == "" && isRealDir(repo, name) && exists(filepath.Join(repo, name, "pyvenv.cfg")) {
-			found.venv = name
-		}
-	}
-	for _, dir := range project.nodePackages {
-		if name := path.Join(dir, "node_modules"); isRealDir(repo, name) {
-			found.nodeModules = append(found.nodeModules, name)
-		}
-	}
-	return found
-}
-
-// isRealDir is false for a path through a link, which a repository could aim at any folder of the host.
-func isRealDir(repo, name string) bool {
-	resolved, err := filepath.EvalSymlinks(filepath.Join(repo, name))
-	if err != nil || resolved != filepath.Join(resolve(repo), name) {
-		return false
-	}
-	info, err := os.Stat(resolved)
-	return err == nil && info.IsDir()
-}
 
 // toolchains is the part of the host that a bubblewrap sandbox sees besides the system.
 type toolchains struct {
@@ -54,14 +23,13 @@ type toolchains struct {
 	private []string
 }
 
-// programs mark a folder on PATH as a toolchain. Other folders, such as one of personal scripts, stay hidden.
-var programs = []string{
-	"python3", "python", "pytest", "uv", "poetry", "tox", "node", "npm", "pnpm", "yarn", "jest", "vitest",
-	"go", "java", "mvn", "ruby", "make", "gcc", "git", "postgres", "redis-server",
-}
+// commonPrograms mark a folder on PATH as a toolchain, as each language's own do. Other folders, such as one of
+// personal scripts, stay hidden.
+var commonPrograms = []string{"java", "mvn", "ruby", "make", "gcc", "git", "postgres", "redis-server"}
 
-// findToolchains reads the user's PATH. It runs nothing, since a repository can steer pyenv and its like.
-func findToolchains(repo, venv string, project Project, private []string) toolchains {
+// findToolchains reads the user's PATH, behind the folders in first. It runs nothing, since a repository can steer
+// pyenv and its like.
+func findToolchains(repo string, parts []part, first, private []string) toolchains {
 	home, _ := os.UserHomeDir()
 	t := toolchains{home: resolve(home), repo: repo}
 	for _, dir := range append(private, home) {
@@ -69,27 +37,26 @@ func findToolchains(repo, venv string, project Project, private []string) toolch
 			t.private = append(t.private, resolve(dir))
 		}
 	}
-	if venv != "" {
-		inside := path.Join(sandbox.Workspace, venv)
-		t.mounts = append(t.mounts, sandbox.Mount{Source: filepath.Join(repo, venv), Target: inside})
-		t.path = append(t.path, inside+"/bin")
-		t.env = append(t.env, "VIRTUAL_ENV="+inside)
-		// The repository may have written this link, so it is followed only to what is plainly a Python.
-		for _, hop := range linkChain(filepath.Join(repo, venv, "bin", "python")) {
-			if prefix := filepath.Dir(filepath.Dir(hop)); matches(prefix, "lib/python3*/os.py") {
-				t.show(prefix)
-			}
+	dirs, programs := slices.Clone(first), slices.Clone(commonPrograms)
+	for _, each := range parts {
+		t.mounts = append(t.mounts, inWorkspace(repo, each.machine.Environments)...)
+		for _, folder := range each.machine.Folders {
+			t.show(folder)
 		}
+		dirs, programs, t.env = append(dirs, each.machine.Path...), append(programs, each.Traits().Programs...), append(t.env, each.machine.Env...)
 	}
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if filepath.IsAbs(dir) {
-			t.addPathEntry(filepath.Clean(dir), project)
+	own := len(dirs)
+	for i, dir := range append(dirs, filepath.SplitList(os.Getenv("PATH"))...) {
+		if i < own && sandbox.Within(dir, sandbox.Workspace) {
+			t.path = append(t.path, dir)
+		} else if filepath.IsAbs(dir) {
+			t.addPathEntry(filepath.Clean(dir), programs)
 		}
 	}
 	return t
 }
 
-func (t *toolchains) addPathEntry(dir string, project Project) {
+func (t *toolchains) addPathEntry(dir string, programs []string) {
 	if slices.Contains(t.path, dir) || !exists(dir) {
 		return
 	}
@@ -102,24 +69,11 @@ func (t *toolchains) addPathEntry(dir string, project Project) {
 	if !sandbox.InSystem(dir) && (len(found) == 0 || !t.show(t.installation(dir))) {
 		return
 	}
-	if root := filepath.Dir(dir); filepath.Base(dir) == "shims" {
-		// A shim costs a tenth of a second on every call, so the interpreter that it would pick goes first.
-		if bin := pyenvChoice(root, project.Runtime, project.Language); bin != "" {
-			t.path = append(t.path, bin)
-		}
-	}
 	t.path = append(t.path, dir)
 	for _, program := range found {
-		for _, hop := range linkChain(program) {
+		for _, hop := range lang.LinkChain(program) {
 			t.show(t.installation(filepath.Dir(hop)))
 		}
-	}
-	if base := filepath.Join(t.home, ".local"); dir == filepath.Join(base, "bin") {
-		sites, _ := filepath.Glob(filepath.Join(base, "lib", "python3*"))
-		for _, site := range sites {
-			t.show(site)
-		}
-		t.env = append(t.env, "PYTHONUSERBASE="+base)
 	}
 }
 
@@ -167,48 +121,10 @@ func (t *toolchains) show(dir string) bool {
 	return true
 }
 
-// pyenvChoice returns the bin folder of the Python that pyenv would pick, or "".
-func pyenvChoice(root, pinned string, language Language) string {
-	if language != Python {
-		pinned = ""
-	}
-	global, _ := os.ReadFile(filepath.Join(root, "version"))
-	for _, wanted := range []string{os.Getenv("PYENV_VERSION"), pinned, string(global)} {
-		names := strings.FieldsFunc(wanted, func(r rune) bool { return r == ':' || r <= ' ' })
-		if len(names) == 0 || strings.ContainsAny(names[0], "/*?[") {
-			continue
-		}
-		exact, _ := filepath.Glob(filepath.Join(root, "versions", names[0], "bin", "python"))
-		patches, _ := filepath.Glob(filepath.Join(root, "versions", names[0]+".*", "bin", "python"))
-		slices.SortFunc(patches, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(b, a)) })
-		if found := append(exact, patches...); len(found) > 0 {
-			return filepath.Dir(found[0])
-		}
-	}
-	return ""
-}
-
-// linkChain returns every path that a link passes through, without the link itself.
-func linkChain(name string) []string {
-	var hops []string
-	for range 16 {
-		target, err := os.Readlink(name)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(name), target)
-		}
-		name = filepath.Clean(target)
-		hops = append(hops, name)
-	}
-	return hops
-}
-
 // packageStamps changes when a package is installed into, or removed from, anything that the sandbox sees.
 func packageStamps(env Environment) []string {
 	var roots []string
-	for _, mount := range env.Mounts {
+	for _, mount := range slices.Concat(env.Mounts, env.Packages) {
 		if mount.Source != "" {
 			roots = append(roots, mount.Source)
 		}
@@ -216,12 +132,13 @@ func packageStamps(env Environment) []string {
 	if env.Backend == sandbox.BackendBubblewrap {
 		roots = append(roots, "/usr", "/usr/local")
 	}
+	patterns := []string{".", "bin", "include"}
+	for _, language := range languages.All {
+		patterns = append(patterns, language.Traits().Stamps...)
+	}
 	var stamps []string
 	for _, root := range roots {
-		for _, pattern := range []string{
-			".", "bin", "site-packages", "lib/python3*/*-packages", "versions/*/lib/python3*/site-packages",
-			"lib/node_modules", ".package-lock.json", ".modules.yaml", ".yarn-integrity",
-		} {
+		for _, pattern := range patterns {
 			names, _ := filepath.Glob(filepath.Join(root, pattern))
 			for _, name := range names {
 				if info, err := os.Stat(name); err == nil {
@@ -236,11 +153,6 @@ func packageStamps(env Environment) []string {
 func exists(name string) bool {
 	_, err := os.Stat(name)
 	return err == nil
-}
-
-func matches(dir, pattern string) bool {
-	names, _ := filepath.Glob(filepath.Join(dir, pattern))
-	return len(names) > 0
 }
 
 // resolve follows links where it can.

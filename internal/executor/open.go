@@ -40,7 +40,8 @@ func (e *Executor) Close() error {
 }
 
 // Prepare chooses a sandbox for the copy that a run's folder holds, sets it up, and proves that it starts.
-func (s Site) Prepare(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (env environment.Environment, err error) {
+// Commands are those that must work there, beside the test commands of the settings.
+func (s Site) Prepare(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string), commands ...string) (env environment.Environment, err error) {
 	e, err := s.Open(run, origin, env)
 	if err != nil {
 		return env, err
@@ -53,9 +54,10 @@ func (s Site) Prepare(ctx context.Context, run store.Run, origin workspace.Origi
 	}
 	options := environment.Options{
 		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
-		Repo: origin.Root, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
+		Repo: origin.Root, Package: origin.Package, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
 		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: e.Owner, Progress: progress,
-		Setup: settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
+		Commands: append([]string{settings.Test, settings.Suite}, commands...),
+		Setup:    settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
 		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
 		Secrets: settings.Secrets, Warm: settings.Warm, App: settings.App.Mode != "",
 	}
@@ -80,7 +82,11 @@ func (s Site) Start(ctx context.Context, run store.Run, origin workspace.Origin,
 
 // RunOnce runs one command on the base, in the sandbox that a run would get.
 func (s Site) RunOnce(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (sandbox.Result, error) {
-	e, err := s.Start(ctx, run, origin, settings, progress)
+	env, err := s.Prepare(ctx, run, origin, settings, progress, command.Script)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	e, err := s.Open(run, origin, env)
 	if err != nil {
 		return sandbox.Result{}, err
 	}

@@ -40,7 +40,7 @@ func (n *Node) inspect(ctx context.Context, backend, image string) inspection.Re
 	dir, remove := n.work.lend()
 	defer remove()
 	report := inspection.Run(ctx, inspection.Options{Dir: dir, Home: n.Home.ID, Backend: backend, Image: image, Build: func(ctx context.Context) (string, error) {
-		built, err := environment.BuildImage(ctx, environment.Python, environment.Options{
+		built, err := environment.BuildImage(ctx, environment.Languages[0], environment.Options{
 			BaseImage: n.Getenv("HYDRA_BASE_IMAGE"), Dir: dir, Owner: sandbox.Owner{Home: n.Home.ID, Run: "image"}, Progress: func(line string) { n.Logger.Info(line) },
 		})
 		return built.Name, err

@@ -28,7 +28,7 @@ func (s *Service) Inspect(ctx context.Context, node string, o inspection.Options
 		return report, err
 	}
 	o.Build = func(ctx context.Context) (string, error) {
-		image, err := s.BuildImage(ctx, environment.Python, progress)
+		image, err := s.BuildImage(ctx, environment.Languages[0], progress)
 		return image.Name, err
 	}
 	// Not scratch, whose sweep would hide the orphans from the report.

@@ -24,6 +24,8 @@ type Image struct {
 	// ID is the digest of the image's configuration. Unlike a tag, it never moves.
 	ID     string
 	Labels map[string]string
+	// Env holds the NAME=value pairs that it sets.
+	Env []string
 }
 
 // Image looks an image up by tag or id.
@@ -37,7 +39,7 @@ func (d *Docker) Image(ctx context.Context, ref string) (Image, error) {
 	}
 	result := Image{ID: found.ID}
 	if found.Config != nil {
-		result.Labels = found.Config.Labels
+		result.Labels, result.Env = found.Config.Labels, found.Config.Env
 	}
 	return result, nil
 }

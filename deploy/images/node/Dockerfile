@@ -1,5 +1,5 @@
 # Any Debian image with node and npm can stand in for the default.
-ARG BASE=node:20-slim
+ARG BASE=node:24-slim
 
 FROM ${BASE}
 # The compiler and Python are for packages with native code.
