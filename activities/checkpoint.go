@@ -19,11 +19,12 @@ func (s *Session) checkpoint(ctx context.Context, _ string, in contract.Checkpoi
 	}
 	in.Saved.Files = contract.ListFiles(workspace.Paths(changes))
 	result.Saved = in.Saved
-	if result.Saved.Commit, err = s.repo.Checkpoint(in); err != nil || len(changes) == 0 {
+	if result.Saved.Commit, err = s.repo.Checkpoint(in); err != nil || in.Tree == s.base() {
 		return result, err
 	}
+	// Also a checkpoint that changes nothing holds the whole patch, and may be the one that a rollback returns to.
 	patch, err := s.prover.Classify(ctx, in.Tree)
 	result.ChangesTests = len(patch.Altered)+len(patch.Hooks) > 0
-	result.OnlyNewTests = len(patch.NewTests) > 0 && len(patch.Source) == 0 && !result.ChangesTests
+	result.OnlyNewTests = len(changes) > 0 && len(patch.NewTests) > 0 && len(patch.Source) == 0 && !result.ChangesTests
 	return result, err
 }

@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"hydranet/internal/agent"
@@ -17,9 +16,6 @@ import (
 
 // maxOutput bounds each stream of a model's command. The model sees less still, by the size of its window.
 const maxOutput = 32 << 10
-
-// runsTests matches the commands that need the services and the build, as hydra's own test runs do.
-var runsTests = regexp.MustCompile(`\b(pytest|runtests\.py|jest|vitest|(go|make|manage\.py) test|(npm|pnpm|yarn) [^;&|\n]*test)\b| -m unittest\b`)
 
 func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActInput) (contract.ActResult, error) {
 	script, err := s.run.Text(in.Action.Argument)
@@ -35,9 +31,10 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 			Tree: in.Tree, Blocked: true, ExitCode: 126, Summary: agent.OneLine(s.redact(decision.Reason)), Output: output,
 		}, err
 	}
-	prepared := script
-	if runsTests.MatchString(script) || s.settings.Test != "" && strings.Contains(script, s.settings.Test) {
-		prepared = s.executor.Environment.BeforeTests(`echo "[a service or the build failed]" >&2`) + script
+	prepared, runsTests := agent.MarkTestRuns(script, executor.BeginTests, executor.EndTests, s.settings.Test, s.settings.Suite)
+	// Tests need the services and the build, whose output belongs in no patch either.
+	if before := s.executor.Environment.BeforeTests(`echo "[a service or the build failed]" >&2`); runsTests && before != "" {
+		prepared = executor.BeginTests + "; " + before + executor.EndTests + "; " + prepared
 	}
 	effect, err := s.executor.Exec(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree},
 		sandbox.Command{Script: prepared, Timeout: s.settings.CommandTimeout, MaxOutput: maxOutput})
@@ -63,6 +60,7 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 	say(effect.Stdout != "", "%s", strings.TrimRight(effect.Stdout, "\n"))
 	say(effect.Stderr != "", "[standard error]\n%s", strings.TrimRight(effect.Stderr, "\n"))
 	say(len(effect.TooLarge) > 0, "[Not saved, for being over %d MB: %s]", workspace.MaxFileSize>>20, agent.OneLine(strings.Join(effect.TooLarge, ", ")))
+	say(len(effect.ByTests) > 0, "[Undone, since what tests write is no part of a fix: %s]", agent.OneLine(strings.Join(effect.ByTests, ", ")))
 	say(len(effect.InSubmodule) > 0, "[Undone, since a submodule cannot be changed: %s]", agent.OneLine(strings.Join(effect.InSubmodule, ", ")))
 	say(len(effect.OutsideSlice) > 0, "[Undone, since this run is limited to %s; scratch files belong in /tmp: %s]",
 		strings.Join(s.settings.Paths, ", "), agent.OneLine(strings.Join(effect.OutsideSlice, ", ")))

@@ -101,6 +101,11 @@ func (r *run) conclude(ctx workflow.Context, h *head, at contract.Position, proo
 			}
 			if again.Proof.Verdict != contract.Failed {
 				proof = again.Proof
+			} else if workflow.GetVersion(ctx, "second proof", workflow.DefaultVersion, 1) != workflow.DefaultVersion {
+				// The approval was for this commit alone. The model has been told what fails.
+				r.Best = candidate{Attempt: h.Attempt, At: at, Failing: max(1, again.Failing), Proof: &again.Proof}
+				h.Approved, h.Seen = nil, nil
+				return rejected, nil
 			}
 		}
 	} else if proof.Verdict == contract.Unverified && r.othersAlive(h) {

@@ -56,14 +56,16 @@ def draw_from(project: Project, repos: Path, work: Path, wanted: int) -> None:
 
 
 def establish(clone: Checkout, commit: Commit) -> dict[str, Any]:
-    clone.switch(commit.id)
+    tests = commit.diff(*commit.tests)
+    clone.switch(commit.parent, tests)
     clone.install()
+    before = clone.test()
+    if not (before.failed or before.status):
+        raise Unusable("no test fails without the fix")
+    clone.switch(commit.id)
     after = clone.test()
     if not after.passed:
         raise Unusable("no test passes on the commit")
-    tests = commit.diff(*commit.tests)
-    clone.switch(commit.parent, tests)
-    before = clone.test()
     if before.passed & after.failed.keys():
         raise Unusable("a test passes on the parent and fails on the commit")
     if not after.passed - before.passed:
@@ -72,7 +74,7 @@ def establish(clone: Checkout, commit: Commit) -> dict[str, Any]:
     old_tests = clone.test()
     # A test that has no result on the parent was in a file that did not load. Only the new ones are the fix's own.
     own = (after.passed & before.failed.keys()) or (after.passed - before.passed - old_tests.passed)
-    if not own or not (before.failed or before.status):
+    if not own:
         raise Unusable("no test fails without the fix")
     stops_passing = old_tests.failed.keys() - after.failed.keys()
     if stops_passing or not old_tests.passed:

@@ -80,3 +80,15 @@ func TestTextReadsTheSameHoweverWindowsSavedIt(t *testing.T) {
 		require.Equal(t, text, read)
 	})
 }
+
+func TestCommandsRunInThePackageUnlessTheRootGivesThem(t *testing.T) {
+	repo := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(repo, "my shop"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(repo, FileName), []byte(`{"setup": "make deps", "suite": "make test", "build": "make"}`), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(repo, "my shop", FileName), []byte(`{"suite": "pytest"}`), 0o600))
+	flags, err := Given(map[string]string{"test": "pytest -k total", "build": ""})
+	require.NoError(t, err)
+	s, err := Load(Sources{Home: t.TempDir(), Repo: repo, Package: "my shop", Getenv: func(string) string { return "" }, Flags: flags, Warn: func(string) {}})
+	require.NoError(t, err)
+	require.Equal(t, []string{"make deps", "", "cd 'my shop' && pytest", "cd 'my shop' && pytest -k total"}, []string{s.Setup, s.Build, s.Suite, s.Test})
+}

@@ -67,21 +67,24 @@ type Effect struct {
 	// Folder names the working folder. When it differs from the last command's, scratch was lost.
 	Folder string
 	// These changes were left out of Tree.
-	TooLarge, InSubmodule, OutsideSlice, WithSecret []string
+	TooLarge, ByTests, InSubmodule, OutsideSlice, WithSecret []string
 }
 
 // Exec runs a command on a tree, and stores the tree that it leaves.
+// What the command writes between BeginTests and EndTests is left out.
 func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command) (Effect, error) {
 	var effect Effect
 	err := e.use(ctx, step, func(p *place) (keep bool, err error) {
-		if effect.Result, err = p.box.Exec(ctx, command); err != nil {
-			return false, sandboxError(ctx, err)
+		var testRuns []span
+		if effect.Result, testRuns, err = p.exec(ctx, command); err != nil {
+			return false, err
 		}
 		effect.Folder = p.folder.ID()
 		if effect.Tree, effect.TooLarge, err = p.folder.Snapshot(); err != nil {
 			return false, err
 		}
-		if len(e.Origin.Submodules) > 0 {
+		effect.Tree, effect.ByTests, err = e.undoTestWrites(effect.Tree, testRuns)
+		if err == nil && len(e.Origin.Submodules) > 0 {
 			effect.Tree, effect.InSubmodule, err = e.restore(effect.Tree, e.Origin.InSubmodule)
 		}
 		if err == nil && e.Origin.Slice != nil {

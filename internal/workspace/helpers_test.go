@@ -49,6 +49,10 @@ type copied struct {
 func copyOf(t testing.TB, dir string) copied {
 	origin, err := Inspect(t.Context(), dir)
 	require.NoError(t, err)
+	return copyFrom(t, origin)
+}
+
+func copyFrom(t testing.TB, origin Origin) copied {
 	home := t.TempDir()
 	require.NoError(t, Copy(t.Context(), &origin, filepath.Join(home, "repo.git")))
 	repo, err := Open(filepath.Join(home, "repo.git"))
