@@ -132,6 +132,7 @@ func TestTheHomeOfEveryReleaseOpensWhole(t *testing.T) {
 				holds(t, values(t, printed), values(t, u.OK(append(strings.Fields(line), "--json")...)), line)
 			}
 
+			require.Contains(t, u.OK("show", "last", "--json"), `"doubts":[]`)
 			resumed := u.Resume()
 			u.Is(resumed, contract.Verified)
 			require.Equal(t, 1, resumed.Firings)

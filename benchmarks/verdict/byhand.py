@@ -18,6 +18,7 @@ import tomllib
 from projects import Project, git
 
 TIMEOUT = 120
+TEST_GROUPS = ("test", "tests", "testing")
 NODE_RUNNER = re.compile(r"\b(mocha|jest|vitest|tape|ava|node --test)(?![\w.-])(.*)")
 
 
@@ -71,14 +72,15 @@ class Checkout:
         manifest = tomllib.loads(self.text("pyproject.toml"))
         project = manifest.get("project", {})
         groups = {**project.get("optional-dependencies", {}), **manifest.get("dependency-groups", {})}
-        wanted = [item for name in ("test", "tests", "testing") for item in groups.get(name, [])]
+        wanted = [item for name in TEST_GROUPS for item in groups.get(name, [])]
         wanted = [item for item in wanted if isinstance(item, str)]
-        wanted += [f"-r{path}" for path in sorted(self.tree.glob("requirements/test*.txt"))]
+        files = [f"requirements/{name}.txt" for name in TEST_GROUPS]
+        wanted += [f"-r{file}" for file in files if (self.tree / file).exists()]
         if self.uses_pytest():
             # The lock file's pytest, because a later one turns old projects' warnings into errors.
             locked = re.findall(r'name = "pytest"\nversion = "(.*)"', self.text("uv.lock"))
             wanted.append(f"pytest=={locked[-1]}" if locked else "pytest")
-        declared = json.dumps([wanted, project.get("dependencies"), self.text("setup.py", "requirements/test*.txt")])
+        declared = json.dumps([wanted, project.get("dependencies"), self.text("setup.py", *files)])
         return ["python", "-m", "pip", "install", "-e", ".", *wanted], declared
 
     def uses_pytest(self) -> bool:

@@ -13,6 +13,8 @@ HERE = Path(__file__).parent
 LANGUAGES = ("python", "node", "go")
 # HydraNet was tried on these before the benchmark existed, so they cannot be in the reported half.
 ALREADY_SEEN = ("pallets/click", "expressjs/express", "unjs/ufo", "spf13/pflag")
+# None of commander's candidates became a task (see rejected.jsonl). Another jest project has its place in the order.
+IN_PLACE_OF = {"harrisiirak/cron-parser": "tj/commander.js"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Project:
 def projects() -> list[Project]:
     """Orders each language's projects by the SHA-256 of their names, the already seen first. The first half tunes."""
     rows = [line.split("\t") for line in (HERE / "projects.tsv").read_text().splitlines()[1:]]
-    rows.sort(key=lambda row: (row[0] not in ALREADY_SEEN, hashlib.sha256(row[0].encode()).digest()))
+    rows.sort(
+        key=lambda row: (row[0] not in ALREADY_SEEN, hashlib.sha256(IN_PLACE_OF.get(row[0], row[0]).encode()).digest())
+    )
     ranked = []
     for language in LANGUAGES:
         own = [row for row in rows if row[1] == language]

@@ -59,7 +59,9 @@ def render(sandbox: str, splits: list[str]) -> str:
     ]
     lines = [f"| Measure | {' | '.join(splits)} |", "|---" * (len(splits) + 1) + "|"]
     lines += [f"| {name} | {' | '.join(column[name] for column in columns)} |" for name in columns[0]]
-    missed = [r for r in rows if r["variant"] == "right" and not r["changes_expectation"] and r["verdict"] != "verified"]
+    missed = [
+        r for r in rows if r["variant"] == "right" and not r["changes_expectation"] and r["verdict"] != "verified"
+    ]
     causes = Counter(code for row in missed for code in codes(row) or {row["verdict"]})
     if causes:
         lines += ["", "Doubts of the right fixes that were missed: " + ", ".join(f"{c} {n}" for c, n in causes.items())]

@@ -99,9 +99,7 @@ def lacks_name(failure: str, commit: Commit) -> bool:
     return bool(errors) and bool(set(re.findall(r"\w+", " ".join(errors))) & commit.new_names())
 
 
-def find_seed(
-    clone: Checkout, commit: Commit, own: set[str], after: Results, others: set[str]
-) -> variants.Seed | None:
+def find_seed(clone: Checkout, commit: Commit, own: set[str], after: Results, others: set[str]) -> variants.Seed | None:
     """The first seed under which the fix's own tests pass, and a test that the parent already had fails."""
     for seed in variants.seeds(commit)[:SEEDS]:
         clone.switch(commit.parent, variants.seeded(commit, seed))

@@ -3,7 +3,7 @@ import { pages } from "./pages";
 
 const sections = {
   Start: ["getting-started", "tour", "models"],
-  Use: ["configuration", "operations", "dashboard", "environments", "apps", "batches", "mesh", "api"],
+  Use: ["verify", "configuration", "operations", "dashboard", "environments", "apps", "batches", "mesh", "api"],
   Trust: ["security", "verdict", "sandbox", "inspection", "evidence"],
   "How it works": ["architecture", "reaper", "retrieval", "edits", "benchmarks"],
 };

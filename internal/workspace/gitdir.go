@@ -27,7 +27,7 @@ const throwawayConfig = `[core]
 `
 
 // writeGitDir gives the folder a .git of its own that holds the base commit and its tag, for
-// `git diff` and `git describe`. The host never reads it. The pack is a copy, not a link:
+// `git diff` and `git describe`. The host reads no file of it. The pack is a copy, not a link:
 // a command could otherwise damage the run's repository.
 func (f *Folder) writeGitDir() error {
 	staged, err := f.baseIndex()

@@ -1,0 +1,19 @@
+package view
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/contract"
+)
+
+func TestAPullRequestNamesEachDoubtAndTheLinesThatNoTestRan(t *testing.T) {
+	proof := contract.Proof{Verdict: contract.Unverified, NotRun: []string{"shop.py:7-9"}}
+	proof.Doubt(contract.DoubtPatchNotRun, "no test runs a changed line")
+	var body strings.Builder
+	PullRequest(&body, "run", proof)
+	require.Contains(t, body.String(), "- **doubt:** `patch_not_run`: no test runs a changed line\n")
+	require.Contains(t, body.String(), "- **not run:** no test ran these changed lines: shop.py:7-9\n")
+}
