@@ -139,9 +139,14 @@ func (Language) ExposeSources(t lang.Tree, projects []lang.Project) (dirs, env [
 	for _, dir := range slices.Compact([]string{projects[0].Dir, workspaceRoot(t, projects[0].Dir)}) {
 		dirs = append(dirs, path.Join(sandbox.Workspace, dir, "node_modules/.bin"))
 	}
-	if packageManagerOf(t, workspaceRoot(t, projects[0].Dir)).name == "pnpm" {
-		// pnpm would otherwise fetch the pinned version of itself, or install again, where there is no network.
-		env = []string{"npm_config_manage_package_manager_versions=false", "pnpm_config_pm_on_fail=ignore", "pnpm_config_verify_deps_before_run=false"}
+	managed := slices.DeleteFunc(slices.Clone(projects), func(p lang.Project) bool { return packageManagerOf(t, workspaceRoot(t, p.Dir)).name != "pnpm" })
+	if len(managed) > 0 {
+		// pnpm would otherwise install again, or fetch another version of itself, where there is no network.
+		env = []string{"pnpm_config_pm_on_fail=ignore", "pnpm_config_verify_deps_before_run=false"}
+	}
+	if len(managed) > 1 {
+		// Before version 11 it reads npm's variables. npm warns of this one, so a lone project, which has its own version, goes without.
+		env = append(env, "npm_config_manage_package_manager_versions=false")
 	}
 	return dirs, env
 }

@@ -22,8 +22,6 @@ func setupFile(name string) string {
 
 const (
 	venvDir = lang.DepsDir + "/python"
-	// What the user's Python already has is kept, in the versions that the user chose.
-	makeVenv = "python3 -m venv --system-site-packages " + venvDir
 	// A pytest command from outside the virtual environment would not see its packages.
 	ensurePytest = `python3 -c 'import pytest' 2>/dev/null || pip install --retries 1 pytest || true
 [ -e ` + venvDir + `/bin/pytest ] || { printf '#!/bin/sh\nexec python3 -m pytest "$@"\n' >` + venvDir + `/bin/pytest; chmod +x ` + venvDir + `/bin/pytest; }`
@@ -42,8 +40,14 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 			install.Steps = append(install.Steps, step)
 		}
 	}
-	usesPytest := slices.ContainsFunc([]string{"pytest", "hatch"}, func(name string) bool { return lang.CallsProgram(called, name) })
-	if len(install.Steps) == 0 && usesPytest && strings.Contains(s.Probed, lacksPytest) {
+	// A project that declares its needs gets only those, as in its CI: a plugin on the user's machine could break an
+	// old pytest. Otherwise what the user's Python already has is kept.
+	makeVenv := "python3 -m venv " + venvDir
+	if len(install.Steps) == 0 || s.Custom {
+		makeVenv += " --system-site-packages"
+	}
+	needsPytest := slices.ContainsFunc([]string{"pytest", "hatch"}, func(name string) bool { return lang.CallsProgram(called, name) })
+	if len(install.Steps) == 0 && needsPytest && strings.Contains(s.Probed, lacksPytest) {
 		install.Steps = []lang.Step{{Summary: "pip install pytest", Script: "pip install pytest"}}
 	}
 	if len(install.Steps)+len(install.Last) == 0 && !s.Custom {

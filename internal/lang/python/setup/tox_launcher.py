@@ -32,6 +32,9 @@ class Installed(VirtualEnvRunner):
     def _setup_with_env(self):
         pass
 
+    def _done_with_setup(self):
+        pass
+
     def virtualenv_env_vars(self):
         return {**super().virtualenv_env_vars(), "VIRTUALENV_PYTHON": sys.executable}
 
