@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 )
 
@@ -34,7 +35,7 @@ func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (c
 	case b.Whole != nil:
 		result.Summary = fmt.Sprintf("%s; suite `%s`: %s", target, b.Suite, tally(*b.Whole))
 	case b.Suite != "":
-		result.Summary = fmt.Sprintf("%s; suite `%s` is slow, and will narrow to the related tests", target, b.Suite)
+		result.Summary = fmt.Sprintf("%s; suite `%s` is large, and will run once there is a fix", target, b.Suite)
 	default:
 		result.Summary = target + "; no regression suite was found (--suite names one)"
 	}
@@ -44,7 +45,7 @@ func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (c
 
 func tally(report testreport.Report) string {
 	var parts []string
-	for _, status := range []testreport.Status{testreport.Failed, testreport.Errored, testreport.Passed, testreport.Skipped} {
+	for _, status := range []lang.Status{lang.Failed, lang.Errored, lang.Passed, lang.Skipped} {
 		if n := report.Count(status); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, status))
 		}

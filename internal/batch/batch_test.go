@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 )
 
@@ -74,11 +75,11 @@ func TestNoLineCostsAnotherItsTask(t *testing.T) {
 
 func TestEachFormOfATestsNameFindsOnlyItsOwnTest(t *testing.T) {
 	var report testreport.Report
-	for id, status := range map[string]testreport.Status{
-		"t/a.py::C::test_x[1 2]": testreport.Passed, "t/a.py::test_skipped": testreport.Skipped, "t/a.py::test_bare": testreport.Passed,
-		"tests/app/tests.py::K::test_y": testreport.Passed, "tests/app/tests.py::K::test_doc": testreport.Passed, "tests/app/tests.py::L::test_y": testreport.Failed,
+	for id, status := range map[string]lang.Status{
+		"t/a.py::C::test_x[1 2]": lang.Passed, "t/a.py::test_skipped": lang.Skipped, "t/a.py::test_bare": lang.Passed,
+		"tests/app/tests.py::K::test_y": lang.Passed, "tests/app/tests.py::K::test_doc": lang.Passed, "tests/app/tests.py::L::test_y": lang.Failed,
 	} {
-		report.Cases = append(report.Cases, testreport.Case{ID: id, Status: status})
+		report.Cases = append(report.Cases, lang.Case{ID: id, Status: status})
 	}
 	p := newPassed(report, []byte("class K:\n    def test_doc(self):\n        \"\"\"\n        It says \"so\".\n        And more.\n        \"\"\"\n"))
 	for name, want := range map[string]bool{

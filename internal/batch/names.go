@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 )
 
@@ -41,7 +42,7 @@ func (p passed) has(name string) bool {
 	found := false
 	for _, c := range p.report.Cases {
 		if p.means(name, c.ID) {
-			if found = true; c.Status != testreport.Passed {
+			if found = true; c.Status != lang.Passed {
 				return false
 			}
 		}

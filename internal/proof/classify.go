@@ -1,12 +1,15 @@
 package proof
 
 import (
-	"bytes"
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"hydranet/internal/environment"
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
 	"hydranet/internal/workspace"
@@ -16,89 +19,114 @@ import (
 type patch struct {
 	verdict.Patch
 	changes []workspace.Change
+	files   map[string]lang.Change
 }
 
 // Classify says what a tree does to the base's tests, going by the files' names and the test commands.
 func (p *Prover) Classify(ctx context.Context, tree string) (verdict.Patch, error) {
-	sorted, err := p.classify(ctx, tree, Baseline{}, nil)
+	sorted, err := p.classify(tree, []string{p.Settings.Test}, nil, nil)
+	if err == nil {
+		err = ctx.Err()
+	}
 	return sorted.Patch, err
 }
 
-func (p *Prover) classify(ctx context.Context, tree string, b Baseline, approved []string) (patch, error) {
+// classify knows as tests the files of the cases too, and as hooks the scripts of the commands.
+func (p *Prover) classify(tree string, commands []string, cases []lang.Case, approved []string) (patch, error) {
 	repo := p.Executor.Repo
 	changes, err := repo.Changes(p.base(), tree)
 	if err != nil {
 		return patch{}, err
 	}
-	var cases []testreport.Case
-	for _, report := range []*testreport.Report{b.Target, b.Whole} {
-		if report != nil {
-			cases = append(cases, report.Cases...)
-		}
-	}
+	inTests := p.finder(p.base(), isTestCode)
+	inSource := p.finder(tree, func(name string) bool { return !verdict.IsTest(name) && languages.Of(name) != nil })
 	protection := verdict.Protection{
-		Known:     knownTests(cases, p.Settings.Test+" "+b.Suite),
-		Doctested: verdict.Doctested(cases),
-		Allowed:   slices.Concat(p.Settings.AllowTestChange, approved),
-		OwnRunner: func(name string) bool {
-			folder, _ := repo.Lookup(p.base(), path.Join(path.Dir(name), "__init__.py"))
-			return folder.Exists()
-		},
+		Base: repo.FS(p.base()), Allowed: slices.Concat(p.Settings.AllowTestChange, approved), Manifest: environment.DeclaresDependencies,
+		InTests:  func(text string) bool { return inTests(text) != "" },
+		InSource: func(text string) bool { return inSource(text) != "" },
 	}
-	protection.InTests = func(text string) bool {
-		return slices.ContainsFunc(protection.Known, func(name string) bool {
-			entry, _ := repo.Lookup(p.base(), name)
-			if !verdict.IsRunnable(name) || !entry.Exists() {
-				return false
-			}
-			test, _ := repo.Content(entry)
-			return bytes.Contains(test, []byte(text))
-		})
+	for _, c := range cases {
+		protection.Known = append(protection.Known, c.File)
 	}
-	var described []verdict.Change
+	protection.Known = slices.Compact(protection.Known)
+	for _, command := range commands {
+		dir, rest := testreport.Folder(command)
+		protection.Scripts = p.scripts(protection.Scripts, dir, rest, true)
+	}
+	sorted := patch{changes: changes, files: map[string]lang.Change{}}
+	var described []lang.Change
 	for _, change := range changes {
-		c := verdict.Change{Path: change.Path}
+		c := lang.Change{Path: change.Path}
 		if c.Before, err = content(repo, change.Before); err != nil {
 			return patch{}, err
 		}
 		if c.After, err = content(repo, change.After); err != nil {
 			return patch{}, err
 		}
-		c.Extends = c.Before != nil && verdict.IsRunnable(c.Path) && verdict.Extends(ctx, c.Path, c.Before, c.After)
-		described = append(described, c)
+		described, sorted.files[c.Path] = append(described, c), c
 	}
-	return patch{verdict.Classify(described, protection), changes}, ctx.Err()
+	sorted.Patch = verdict.Classify(described, protection)
+	return sorted, nil
 }
 
-// content is nil only for no file, never for an empty one.
-func content(repo *workspace.Repository, entry workspace.Entry) ([]byte, error) {
-	if !entry.Exists() {
-		return nil, nil
-	}
-	data, err := repo.Content(entry)
-	return append([]byte{}, data...), err
-}
+var (
+	shellWord = regexp.MustCompile(`[^\s;&|()'"<>=,]+`)
+	// runsNext is a word after which a source file is a script to run, and not an argument such as the code to cover.
+	runsNext = regexp.MustCompile(`^(python[\d.]*|node|tsx|run|-r|--require|--import|-c|--config)$`)
+	// scriptName tells a script that runs tests from a program that is being tested.
+	scriptName = regexp.MustCompile(`(?i)test|check|spec|manage\.py|setup|^run`)
+)
 
-// knownTests are the files that held tests in the baseline, and those that the commands run.
-func knownTests(cases []testreport.Case, commands string) []string {
-	var files []string
-	for _, word := range strings.FieldsFunc(commands, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"<>=", r) }) {
-		name, _, _ := strings.Cut(word, "::")
-		if files = append(files, path.Clean(name)); name == "make" {
-			files = append(files, "Makefile", "GNUmakefile", "makefile")
+// scripts adds the files that a command runs or configures its runner with, and those that they run in turn.
+func (p *Prover) scripts(found []string, dir, command string, given bool) []string {
+	words := shellWord.FindAllString(command, -1)
+	for i, word := range words {
+		names := []string{word}
+		switch word {
+		case "make":
+			names = []string{"Makefile", "GNUmakefile", "makefile"}
+		case "npm", "pnpm", "yarn":
+			// Its language judges the manifest itself.
+			if manifest := path.Join(dir, "package.json"); given {
+				found = p.scripts(found, dir, string(p.read(p.base(), manifest)), false)
+			}
+		}
+		for _, name := range names {
+			name = path.Join(dir, name)
+			isCode := languages.Of(name) != nil
+			runs := i == 0 || runsNext.MatchString(path.Base(words[i-1]))
+			if isCode && !runs || (isCode || !given) && !scriptName.MatchString(path.Base(name)) || environment.DeclaresDependencies(name) || slices.Contains(found, name) {
+				continue
+			}
+			if text := p.read(p.base(), name); text != nil || word == "make" {
+				if found = append(found, name); !isCode && (word == "make" || strings.HasPrefix(string(text), "#!") || path.Ext(name) == ".sh") {
+					found = p.scripts(found, dir, string(text), false)
+				}
+			}
 		}
 	}
-	for _, c := range cases {
-		files = append(files, c.File)
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
+	return found
 }
 
-// tree returns the base with only some of the patch's files.
-func (p *Prover) tree(sorted patch, groups ...[]string) (string, error) {
-	wanted := slices.Concat(groups...)
-	return p.Executor.Repo.With(p.base(), slices.DeleteFunc(slices.Clone(sorted.changes), func(c workspace.Change) bool {
+// tree returns the base with only some of the patch's files. Of one that mixes code and tests, it takes a half.
+func (p *Prover) tree(sorted patch, wanted []string, half func(verdict.Halves) []byte) (string, error) {
+	tree, err := p.Executor.Repo.With(p.base(), slices.DeleteFunc(slices.Clone(sorted.changes), func(c workspace.Change) bool {
 		return !slices.Contains(wanted, c.Path)
 	}))
+	contents := map[string][]byte{}
+	for name, halves := range sorted.Mixed {
+		contents[name] = half(halves)
+	}
+	if err != nil {
+		return "", err
+	}
+	return p.with(tree, contents)
+}
+
+// with returns a tree in which some files have other contents.
+func (p *Prover) with(tree string, contents map[string][]byte) (string, error) {
+	if len(contents) == 0 {
+		return tree, nil
+	}
+	return p.Executor.Repo.WithContents(tree, contents)
 }

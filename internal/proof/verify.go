@@ -1,12 +1,13 @@
 package proof
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
 	"hydranet/internal/workspace"
@@ -17,13 +18,12 @@ type verification struct {
 	*Prover
 	baseline Baseline
 	patch    patch
-	// exact is the tree to judge. fix is the base with its source changes only, and so with the original tests and hooks.
-	exact, fix string
-	// suite is the command that ran, narrowed to the files in narrowedTo if there are any.
-	suite      string
-	narrowedTo []string
-	facts      verdict.Facts
-	runs       []verdict.Run
+	// exact is the tree to judge. fix is the base with its source changes only, and so with the original tests and
+	// hooks. unfixed is the base with all the rest.
+	exact, fix, unfixed string
+	suites              []string
+	narrowedTo, notRun  []string
+	facts               verdict.Facts
 }
 
 // Verify gives the verdict on a tree. approved are test changes that a person accepted during the run.
@@ -32,242 +32,193 @@ func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved [
 	if err != nil {
 		return verdict.Decision{}, err
 	}
-	sorted, err := p.classify(ctx, tree, b, approved)
-	if err != nil {
+	v := &verification{Prover: p, baseline: b, exact: tree}
+	if err := v.sort(approved); err != nil {
 		return verdict.Decision{}, err
 	}
-	v := &verification{Prover: p, baseline: b, patch: sorted, exact: tree, facts: verdict.Facts{Patch: sorted.Patch, TrustExitCode: p.Settings.TrustExitCode}}
-	if v.fix, err = p.tree(sorted, sorted.Source); err != nil {
-		return verdict.Decision{}, err
-	}
-	if len(sorted.Source) == 0 {
-		if b.Target != nil {
-			trial := b.Trial(*b.Target)
-			v.facts.Target = &trial
+	// Once the patch has failed, more runs could only cost time.
+	for i, gather := range []func(context.Context) error{v.target, v.regressions, v.prove} {
+		if i > 0 && verdict.Decide(v.facts).Verdict == contract.Failed {
+			break
 		}
-		return verdict.Decide(v.facts), nil
-	}
-	if err := v.target(ctx); err != nil {
-		return verdict.Decision{}, err
-	}
-	// While the target fails, the suite could only cost time.
-	if t := v.facts.Target; t == nil || len(sorted.Altered) > 0 || len(t.Unfixed()) == 0 && !t.ExitFails() {
-		for _, gather := range []func(context.Context) error{v.regressions, v.proposed, v.added, v.together} {
-			if err := gather(ctx); err != nil {
-				return verdict.Decision{}, err
-			}
+		if err := gather(ctx); err != nil {
+			return verdict.Decision{}, err
 		}
 	}
 	decision := verdict.Decide(v.facts)
-	if v.facts.Suite != nil {
-		decision.Suite, decision.NarrowedTo = b.Suite, v.narrowedTo
+	decision.NarrowedTo, decision.NotRun = v.narrowedTo, v.notRun
+	var suites []string
+	for _, check := range v.facts.Checks {
+		decision.Runs = append(decision.Runs, verdict.Run{Command: check.Command, Report: check.Final(), Exact: check.Exact != nil || v.fix == v.exact})
+		if check.IsSuite {
+			suites = append(suites, check.Command)
+		}
 	}
-	// Where a command ran on the exact tree too, that is what the delivered commit does.
-	decision.Runs = slices.DeleteFunc(slices.Clone(v.runs), func(run verdict.Run) bool {
-		return !run.Exact && slices.ContainsFunc(v.runs, func(other verdict.Run) bool { return other.Exact && other.Command == run.Command })
-	})
-	err = v.explainDependencies(&decision)
-	return decision, err
+	decision.Suite = strings.Join(suites, "; ")
+	v.explainDependencies(&decision)
+	return decision, nil
 }
 
-// run remembers what ran with the fix in place.
-func (v *verification) run(ctx context.Context, tree, command string) (testreport.Report, error) {
-	report, err := v.Prover.run(ctx, tree, command)
-	if tree == v.exact || tree == v.fix {
-		v.runs = append(v.runs, verdict.Run{Command: command, Report: report, Exact: tree == v.exact})
+// sort finds the suites that the patch can reach, and takes the patch apart.
+func (v *verification) sort(approved []string) error {
+	changes, err := v.Executor.Repo.Changes(v.base(), v.exact)
+	if err != nil {
+		return err
 	}
-	return report, err
+	for _, project := range v.reachable(v.projects(v.base()), workspace.Paths(changes)) {
+		if project.Suite != "" && !slices.Contains(v.suites, project.Suite) {
+			v.suites = append(v.suites, project.Suite)
+		}
+	}
+	var cases []lang.Case
+	for _, report := range []*testreport.Report{v.baseline.Target, v.baseline.Whole} {
+		if report != nil {
+			cases = append(cases, report.Cases...)
+		}
+	}
+	if v.patch, err = v.classify(v.exact, append([]string{v.Settings.Test}, v.suites...), cases, approved); err != nil {
+		return err
+	}
+	v.facts = verdict.Facts{Patch: v.patch.Patch, TrustExitCode: v.Settings.TrustExitCode, SetupFailure: v.Executor.Environment.SetupFailure}
+	if v.fix, err = v.tree(v.patch, v.patch.Source, func(h verdict.Halves) []byte { return h.Fix }); err != nil {
+		return err
+	}
+	v.unfixed, err = v.tree(v.patch, v.patch.Tests(), func(h verdict.Halves) []byte { return h.Tests })
+	return err
+}
+
+// jobs are a check's runs with the patch: with the base's tests, and as it is.
+func (v *verification) jobs(c *verdict.Check) []job {
+	jobs := []job{{tree: v.fix, command: c.Command, into: &c.After}}
+	if v.exact != v.fix {
+		c.Exact = &testreport.Report{}
+		jobs = append(jobs, job{tree: v.exact, command: c.Command, into: c.Exact})
+	}
+	return jobs
 }
 
 func (v *verification) target(ctx context.Context) error {
 	if v.baseline.Target == nil {
 		return nil
 	}
-	report, err := v.run(ctx, v.fix, v.Settings.Test)
-	trial := v.baseline.Trial(report)
-	v.facts.Target = &trial
-	if err != nil || len(trial.Unfixed()) > 0 {
-		return err
-	}
-	if len(trial.Broken()) > 0 {
-		return v.excuseFlaky(ctx, &trial, v.Settings.Test, v.base(), v.fix)
-	}
-	if !v.baseline.Quick {
+	command := v.Settings.Test
+	check := &verdict.Check{Command: command, IsTarget: true, IsSuite: slices.Contains(v.suites, command), Trial: v.baseline.Trial(*v.baseline.Target)}
+	if v.facts.Checks = append(v.facts.Checks, check); len(v.patch.Source)+len(v.patch.Data) == 0 {
 		return nil
 	}
-	// One pass may be luck. The second run has to pass too.
-	again, err := v.run(ctx, v.fix, v.Settings.Test)
-	if second := v.baseline.Trial(again); len(second.Unfixed()) > 0 || second.ExitFails() {
-		trial = second
+	if err := v.run(ctx, v.jobs(check)...); err != nil {
+		return err
 	}
-	return err
+	check.Unrelated = check.StillUnrelated()
+	check.Distant = verdict.Distant(v.describe(v.base(), check.Before.Cases), check.Trial, v.Issue, command)
+	if len(v.patch.Unfixed(check)) > 0 {
+		return nil
+	}
+	return v.excuseFlaky(ctx, check)
 }
 
-func (v *verification) regressions(ctx context.Context) (err error) {
-	v.suite = v.baseline.Suite
-	var trial verdict.Trial
-	switch {
-	case v.suite == "":
-		return nil
-	case v.suite == v.Settings.Test:
-		v.facts.Suite = v.facts.Target
-		return nil
-	case v.baseline.Whole != nil:
-		trial.Before = *v.baseline.Whole
-	default:
-		if err := v.narrow(); err != nil || v.facts.Unchecked != "" {
-			return err
+// regressions runs the whole of every suite. A repository's first tests come with a suite that its base lacks.
+func (v *verification) regressions(ctx context.Context) error {
+	commands := v.suites
+	if own := v.projects(v.exact); len(commands) == 0 && len(own) > 0 && own[0].Suite != "" && len(v.patch.NewTests) > 0 {
+		commands = []string{own[0].Suite}
+	}
+	var checks []*verdict.Check
+	var jobs []job
+	for _, command := range commands {
+		if command == v.Settings.Test {
+			continue
 		}
-		if trial.Before, err = v.onBase(ctx, v.suite); err != nil {
-			return err
+		check := &verdict.Check{Command: command, IsSuite: len(v.suites) > 0}
+		if checks = append(checks, check); command == v.baseline.Suite && v.baseline.Whole != nil {
+			check.Before = *v.baseline.Whole
+		} else {
+			jobs = append(jobs, job{tree: v.base(), command: command, cached: true, into: &check.Before})
 		}
 	}
-	if trial.After, err = v.run(ctx, v.fix, v.suite); err != nil {
+	if err := v.run(ctx, jobs...); err != nil {
 		return err
 	}
-	v.facts.Suite = &trial
-	// A test that the patch openly changes is expected to break in its old form.
-	if !slices.ContainsFunc(trial.Broken(), func(c testreport.Case) bool { return !slices.Contains(v.patch.Altered, c.File) }) {
-		return nil
-	}
-	return v.excuseFlaky(ctx, &trial, v.suite, v.base(), v.fix)
-}
-
-func (v *verification) narrow() error {
-	files, err := v.Executor.Repo.Files(v.base())
-	if err != nil {
-		return err
-	}
-	tests := map[string][]byte{}
-	for _, file := range files {
-		if verdict.IsRunnable(file.Path) {
-			if tests[file.Path], err = v.Executor.Repo.Content(file.Entry); err != nil {
+	jobs = nil
+	for _, check := range checks {
+		if check.Before.TimedOut {
+			if err := v.narrow(ctx, check); err != nil {
 				return err
 			}
 		}
+		if check.Before.TimedOut {
+			check.After = check.Before // it would only time out again
+		} else {
+			jobs = append(jobs, v.jobs(check)...)
+		}
 	}
-	v.narrowedTo = verdict.Related(workspace.Paths(v.patch.changes), tests)
-	narrowed, possible := testreport.Narrow(v.suite, v.narrowedTo)
-	if v.suite = narrowed; !possible {
-		v.facts.Unchecked = "the suite is too slow to run whole, and no test file seems related to the patch; name one with --suite"
+	if err := v.run(ctx, jobs...); err != nil {
+		return err
 	}
-	return nil
+	v.facts.Checks = append(v.facts.Checks, checks...)
+	for _, check := range checks {
+		if err := v.excuseFlaky(ctx, check); err != nil {
+			return err
+		}
+	}
+	return v.findUnchecked()
+}
+
+// narrow limits a suite that cannot finish to the tests near the patch. They may still show a regression.
+func (v *verification) narrow(ctx context.Context, check *verdict.Check) error {
+	names, err := v.files(v.base(), languages.HoldsTests)
+	tests := map[string][]byte{}
+	for _, name := range names {
+		tests[name] = v.read(v.base(), name)
+	}
+	related := verdict.Related(workspace.Paths(v.patch.changes), tests)
+	narrowed, possible := testreport.Narrow(check.Command, related)
+	if err != nil || !possible {
+		return err
+	}
+	check.Command, check.Narrowed, v.narrowedTo = narrowed, true, append(v.narrowedTo, related...)
+	return v.run(ctx, job{tree: v.base(), command: narrowed, cached: true, into: &check.Before})
+}
+
+// findUnchecked lists the files of tests that nothing has run, in a repository without a suite.
+func (v *verification) findUnchecked() (err error) {
+	if len(v.suites) > 0 {
+		return nil
+	}
+	ran := map[string]bool{}
+	for _, check := range v.facts.Checks {
+		for _, c := range check.Before.Cases {
+			ran[c.File] = true
+		}
+	}
+	// A runner that names no files may have run them all.
+	v.facts.Unchecked, err = v.files(v.base(), func(name string) bool {
+		return languages.HoldsTests(name) && !ran[name] && !ran[""] && !strings.Contains(v.Settings.Test, name)
+	})
+	return err
 }
 
 // excuseFlaky reruns before it blames: a test is flaky if it now passes with the patch, or fails without it.
-func (v *verification) excuseFlaky(ctx context.Context, trial *verdict.Trial, command, before, after string) error {
-	for _, rerun := range []struct {
-		tree  string
-		first testreport.Report
-	}{{after, trial.After}, {before, trial.Before}} {
-		broken := trial.Broken()
-		if len(broken) == 0 {
+func (v *verification) excuseFlaky(ctx context.Context, c *verdict.Check) error {
+	if c.Final().Problem == testreport.Unprepared {
+		return nil
+	}
+	rerun := func(trial verdict.Trial, suspects []lang.Case, before, after string) error {
+		if len(suspects) == 0 {
 			return nil
 		}
-		again, err := v.run(ctx, rerun.tree, command)
-		if err != nil {
-			return err
-		}
-		unstable := verdict.Unstable(rerun.first, again)
-		if rerun.tree == before {
-			unstable = append(unstable, trial.Renamed(again)...)
-		}
-		for _, id := range unstable {
-			if slices.ContainsFunc(broken, func(c testreport.Case) bool { return c.ID == id }) {
-				trial.Flaky = append(slices.Clip(trial.Flaky), id)
+		var without, with testreport.Report
+		err := v.run(ctx, job{tree: before, command: c.Command, into: &without}, job{tree: after, command: c.Command, into: &with})
+		unstable := slices.Concat(verdict.Unstable(trial.After, with), verdict.Unstable(trial.Before, without), trial.Renamed(without))
+		for _, suspect := range suspects {
+			if slices.Contains(unstable, suspect.ID) {
+				c.Flaky = append(slices.Clip(c.Flaky), suspect.ID)
 			}
 		}
-	}
-	return nil
-}
-
-// proposed learns whether the altered tests, in their new form, explain what fails.
-func (v *verification) proposed(ctx context.Context) error {
-	if len(v.patch.Altered) == 0 {
-		return nil
-	}
-	tree, err := v.tree(v.patch, v.patch.Source, v.patch.NewTests, v.patch.Altered)
-	if err != nil {
 		return err
 	}
-	var commands []string
-	if t := v.facts.Target; t != nil && len(t.Failing()) > 0 {
-		commands = append(commands, v.Settings.Test)
-	}
-	if t := v.facts.Suite; t != nil && len(t.Broken()) > 0 {
-		commands = append(commands, v.suite)
-	}
-	v.facts.Proposed = &testreport.Report{}
-	for _, command := range slices.Compact(commands) {
-		report, err := v.run(ctx, tree, command)
-		if err != nil {
-			return err
-		}
-		v.facts.Proposed.Cases = append(v.facts.Proposed.Cases, report.Cases...)
-	}
-	return nil
-}
-
-// added runs the patch's own tests apart from the original ones: on the exact tree, and without the fix.
-func (v *verification) added(ctx context.Context) error {
-	tree, tests := v.exact, slices.Concat(v.patch.NewTests, v.patch.Altered, v.patch.Allowed)
-	command := cmp.Or(v.baseline.Suite, environment.DetectSuite(v.Executor.Repo.FS(tree)), v.Settings.Test)
-	if len(tests) == 0 || command == "" {
-		return nil
-	}
-	if narrowed, possible := testreport.Narrow(command, v.runnable(tests)); possible {
-		command = narrowed
-	} else if len(v.narrowedTo) > 0 {
-		command = v.suite
-	}
-	unfixed, err := v.tree(v.patch, tests, v.patch.Hooks)
-	if err != nil {
+	if err := rerun(c.Trial, slices.Concat(v.patch.Broken(c), v.patch.Excused(c)), v.base(), v.fix); err != nil {
 		return err
 	}
-	var trial verdict.Trial
-	if trial.Before, err = v.run(ctx, unfixed, command); err != nil {
-		return err
-	}
-	if trial.After, err = v.run(ctx, tree, command); err != nil {
-		return err
-	}
-	v.facts.Added = &trial
-	if t := v.facts.Target; len(trial.Fixed()) == 0 || t != nil && len(t.Fixed()) > 0 {
-		return nil
-	}
-	// These tests are the only proof, so they must give the same results twice.
-	for tree, first := range map[string]testreport.Report{unfixed: trial.Before, tree: trial.After} {
-		again, err := v.run(ctx, tree, command)
-		if err != nil {
-			return err
-		}
-		trial.Flaky = append(trial.Flaky, verdict.Unstable(first, again)...)
-	}
-	return nil
-}
-
-// runnable keeps the files that a runner would collect from the exact tree.
-func (v *verification) runnable(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		entry, _ := v.Executor.Repo.Lookup(v.exact, name)
-		return !verdict.IsRunnable(name) || !entry.Exists()
-	})
-}
-
-// together runs the suite on the exact tree, as the user will. It costs a whole run, so it comes last.
-func (v *verification) together(ctx context.Context) (err error) {
-	if v.facts.Suite == nil || len(v.patch.NewTests) == 0 || verdict.Decide(v.facts).Verdict != contract.Verified {
-		return nil
-	}
-	command := v.suite
-	if len(v.narrowedTo) > 0 {
-		files := slices.Sorted(slices.Values(v.runnable(slices.Concat(v.narrowedTo, v.patch.NewTests))))
-		command, _ = testreport.Narrow(v.baseline.Suite, slices.Compact(files))
-	}
-	trial := verdict.Trial{Before: v.facts.Suite.After, Flaky: v.facts.Suite.Flaky}
-	if trial.After, err = v.run(ctx, v.exact, command); err != nil {
-		return err
-	}
-	v.facts.Together = &trial
-	return v.excuseFlaky(ctx, &trial, command, v.fix, v.exact)
+	return rerun(c.Together(), slices.Concat(v.patch.Disturbed(c), v.patch.NewlyFailing(c)), v.fix, v.exact)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
@@ -40,8 +41,8 @@ func Ran(command string, report testreport.Report) Command {
 	c := Command{Command: command, ExitStatus: report.ExitCode, TimedOut: report.TimedOut, Problem: report.Problem, LogSummary: report.Output}
 	if report.Source != testreport.SourceExitCode && report.Problem != testreport.Unprepared {
 		c.Tests = &Tests{
-			Passed: report.Count(testreport.Passed), Skipped: report.Count(testreport.Skipped),
-			Failed: report.Count(testreport.Failed) + report.Count(testreport.Errored),
+			Passed: report.Count(lang.Passed), Skipped: report.Count(lang.Skipped),
+			Failed: report.Count(lang.Failed) + report.Count(lang.Errored),
 		}
 	}
 	return c

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
 )
 
@@ -28,36 +30,73 @@ func plain(text string) string {
 
 // assess turns all that a run left behind into a report, and fails closed where the parts disagree.
 func assess(command string, result sandbox.Result, left leftovers) Report {
-	fromGo, printed := parseGoTest(left.goTest)
-	console := plain(printed + result.Stdout)
-	if console != "" && result.Stderr != "" && !strings.HasSuffix(console, "\n") {
-		console += "\n"
-	}
-	console += plain(result.Stderr)
-	report := Report{
-		Source: SourceStructured, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
-		Lost: result.Lost, Background: result.Background,
-	}
-	p, ok := parseEvents(left.events)
-	if left.goTest != "" {
-		p.runner, p.cases, ok = cmp.Or(p.runner, fromGo.runner), append(p.cases, fromGo.cases...), true
-		p.distrust(fromGo.problem)
-	}
-	if !ok {
-		p, ok = parseJUnit(left.junit)
-	}
-	if !ok {
-		report.Source = SourceConsole
-		if p, ok = parseConsole(console); !ok {
-			report.Source, p.runner = SourceExitCode, namedRunner(command)
+	results, found := parseEvents(left.events)
+	add := func(more lang.Results, ok bool) {
+		if ok {
+			results.Runner, results.Cases, found = cmp.Or(results.Runner, more.Runner), append(results.Cases, more.Cases...), true
+			results.Distrust(more.Problem)
 		}
 	}
-	report.Runner, report.Cases, report.Output = p.runner, normalise(p.cases), sandbox.Clip(console, maxOutput)
+	stdout := result.Stdout
+	for i, collected := range left.native {
+		if collected != "" {
+			native, printed := languages.All[i].Runners().Read(collected)
+			stdout = printed + stdout
+			add(native, true)
+		}
+	}
+	stdout, stderr := plain(stdout), plain(result.Stderr)
+	if stdout != "" && stderr != "" && !strings.HasSuffix(stdout, "\n") {
+		stdout += "\n"
+	}
+	console := stdout + stderr
+	add(parseTAP(plain(left.tap)))
+	if !found {
+		add(parseJUnit(left.junit))
+	}
+	// These two print TAP themselves, which would count their tests twice.
+	if left.tap == "" && !slices.Contains([]string{"node:test", "mocha", "junit"}, results.Runner) {
+		add(parseTAP(stdout))
+	}
+	report := Report{
+		Source: SourceStructured, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
+		Lost: result.Lost, Background: result.Background, FailedChecks: slices.Collect(strings.FieldsSeq(left.failedChecks)), Ran: left.ran,
+	}
+	for _, language := range languages.All {
+		if read := language.Runners().ReadConsole; !found && read != nil {
+			report.Source = SourceConsole
+			add(read(console))
+		}
+	}
+	if !found {
+		// A runner that the command plainly starts owes a report.
+		report.Source, results.Runner = SourceExitCode, firstName(command, func(r lang.Runners) *regexp.Regexp { return r.Named })
+	}
+	for i, c := range results.Cases {
+		if c.Message == lang.Unfinished {
+			results.Cases[i].Message += "\n" + stderr
+		}
+	}
+	report.Runner, report.Cases, report.Output = results.Runner, normalise(results.Cases), sandbox.Clip(console, maxOutput)
 	report.CannotStart = len(report.Cases) == 0 && cannotStart(report, console)
-	report.Problem = cmp.Or(interruption(report, console), p.problem, disagreement(report))
+	report.Problem = cmp.Or(interruption(report, console), results.Problem, disagreement(report))
+	report.Policy = report.ExitCode != 0 && report.Problem == "" && report.Count(lang.Passed) > 0 && isPolicy(command, stdout, stderr)
 	countMissing(&report, console)
 	return report
 }
+
+// firstName returns the name that one of the languages' patterns finds in a text, or "".
+func firstName(text string, pattern func(lang.Runners) *regexp.Regexp) string {
+	for _, language := range languages.All {
+		if match := pattern(language.Runners()).FindStringSubmatch(text); match != nil {
+			return cmp.Or(match[1:]...)
+		}
+	}
+	return ""
+}
+
+// NoTests is the Problem of a runner that ran no test.
+const NoTests = "no test ran"
 
 // Unprepared is the Problem of a command that never began.
 const Unprepared = "the build or a service failed, so no test ran"
@@ -68,13 +107,13 @@ func unprepared(result sandbox.Result) Report {
 	return Report{
 		Source: SourceConsole, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
 		Lost: result.Lost, Background: result.Background, Output: output,
-		Cases:   normalise([]Case{{ID: "before the tests", Status: Errored, Message: output}}),
+		Cases:   normalise([]lang.Case{{ID: "before the tests", Status: lang.Errored, Message: output}}),
 		Problem: Unprepared,
 	}
 }
 
 // normalise bounds the messages, and numbers tests that share a name so that a pass cannot hide a failure.
-func normalise(cases []Case) []Case {
+func normalise(cases []lang.Case) []lang.Case {
 	taken := make(map[string]int, len(cases))
 	for i, c := range cases {
 		id := c.ID
@@ -88,42 +127,23 @@ func normalise(cases []Case) []Case {
 	return cases
 }
 
-var runnerInCommand = regexp.MustCompile(`(?:^|[\s/])(pytest|unittest|jest|vitest|runtests\.py|manage\.py test)(?:\s|$)`)
+var shellFailure = regexp.MustCompile(`(?m)^(.*: (command )?not found$|make.*: \*\*\* No (rule to make target|targets)|` +
+	`/run/hydra/command: .*([Ss]yntax error|unexpected EOF|No such file or directory|can't cd)).*`)
 
-// namedRunner returns the runner that a command plainly starts, which therefore owes a report.
-func namedRunner(command string) string {
-	match := runnerInCommand.FindStringSubmatch(command)
-	switch {
-	case match == nil:
-		return ""
-	case match[1] == "runtests.py" && !strings.Contains(command, "tests/runtests.py"):
-		return ""
-	case strings.Contains(match[1], ".py"):
-		return "django"
-	default:
-		return match[1]
+// startFailure returns the line which says that the command was used wrongly, or "".
+func startFailure(console string) string {
+	line := shellFailure.FindString(console)
+	for _, language := range languages.All {
+		line = cmp.Or(line, language.Runners().CannotStart.FindString(console))
 	}
+	return line
 }
-
-var startFailure = regexp.MustCompile(`(?m)` + strings.Join([]string{
-	`^\S*python[\d.]*: (No module named|can't open file) .*`,
-	`^ERROR: (file or directory not found|not found|usage).*`,
-	`^.*: error: (unrecognized arguments|argument ).*`,
-	`^.*: (command )?not found$`,
-	`^/run/hydra/command: .*([Ss]yntax error|unexpected EOF|No such file or directory|can't cd).*`,
-	`^make.*: \*\*\* No (rule to make target|targets).*`,
-	`^npm (error|ERR!) (Missing script|enoent|code ENO|code EAI|could not determine|npx canceled).*`,
-	`^ImportError: (Start directory is not importable|Couldn't import Django).*`,
-	`^.*(Unrecognized CLI Parameter|Could not find a config file).*`,
-	`^No (tests|test files) found, exiting.*`,
-	`^(go: |flag provided but not defined).*`,
-}, "|"))
 
 func cannotStart(report Report, console string) bool {
 	if report.ExitCode == 0 || report.TimedOut {
 		return false
 	}
-	return report.ExitCode == 126 || report.ExitCode == 127 || startFailure.MatchString(console)
+	return report.ExitCode == 126 || report.ExitCode == 127 || startFailure(console) != ""
 }
 
 func interruption(report Report, console string) string {
@@ -136,7 +156,7 @@ func interruption(report Report, console string) string {
 		return "the test command brought down its sandbox"
 	case report.CannotStart:
 		lines := strings.Split(strings.TrimSpace(console), "\n")
-		reason := strings.TrimPrefix(cmp.Or(startFailure.FindString(console), lines[len(lines)-1]), "/run/hydra/command: ")
+		reason := strings.TrimPrefix(cmp.Or(startFailure(console), lines[len(lines)-1]), "/run/hydra/command: ")
 		return "the test command cannot start: " + sandbox.Clip(reason, 400)
 	default:
 		return ""
@@ -144,40 +164,40 @@ func interruption(report Report, console string) string {
 }
 
 func disagreement(report Report) string {
-	broken := report.Count(Failed) + report.Count(Errored)
+	broken := report.Count(lang.Failed) + report.Count(lang.Errored)
 	switch {
 	case report.Source == SourceExitCode && report.Runner == "":
 		return ""
-	case broken+report.Count(Passed) == 0:
-		return "no test ran"
+	case broken+report.Count(lang.Passed) == 0:
+		return NoTests
 	case broken > 0 && report.ExitCode == 0:
 		return fmt.Sprintf("the command exited with 0 although %d of its tests failed", broken)
-	case broken == 0 && report.ExitCode != 0:
+	case broken == 0 && report.ExitCode != 0 && report.Source == SourceConsole:
 		return fmt.Sprintf("the command exited with %d although none of its tests failed", report.ExitCode)
 	default:
 		return ""
 	}
 }
 
-var (
-	// A dotted or relative name means that the package is there and the module is not, which is the code's fault.
-	missingModule = regexp.MustCompile(`(?:No module named|could not import) '(\w+)'|` +
-		`(?:Cannot find (?:module|package)|Failed to load url) '?([@\w][\w@./-]*)|no required module provides package (\S+?);`)
-	missingService = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|could not connect to server|` +
-		`(failure in name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|network is unreachable)`)
-)
+var missingService = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|could not connect to server|` +
+	`failure in name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|network is unreachable`)
+
+// LacksService reports whether a failure's message says that a server or the network could not be reached.
+func LacksService(message string) bool { return missingService.MatchString(message) }
 
 func countMissing(report *Report, console string) {
 	var messages []string
 	for _, c := range report.Cases {
-		messages = append(messages, c.Message)
+		if c.Parent == "" {
+			messages = append(messages, c.Message)
+		}
 	}
 	if len(report.Cases) == 0 && report.ExitCode != 0 && !report.CannotStart {
 		messages = []string{console}
 	}
 	for _, message := range messages {
 		module := MissingModule(message)
-		if module != "" || missingService.MatchString(message) {
+		if module != "" || LacksService(message) {
 			report.MissingDependency++
 		}
 		if module != "" && !slices.Contains(report.Missing, module) {
@@ -188,8 +208,15 @@ func countMissing(report *Report, console string) {
 
 // MissingModule returns the module that a failure's message says is not installed, or "".
 func MissingModule(message string) string {
-	if match := missingModule.FindStringSubmatch(message); match != nil {
-		return cmp.Or(match[1:]...)
+	return firstName(message, func(r lang.Runners) *regexp.Regexp { return r.MissingModule })
+}
+
+// MissingNames returns the functions, fields and modules that a failure's message says do not exist.
+func MissingNames(message string) (names []string) {
+	for _, language := range languages.All {
+		for _, match := range language.Runners().MissingName.FindAllStringSubmatch(message, -1) {
+			names = append(names, cmp.Or(match[1:]...))
+		}
 	}
-	return ""
+	return names
 }

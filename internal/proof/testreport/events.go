@@ -5,69 +5,60 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"hydranet/internal/lang"
 )
 
-// parsed is what one source of results says.
-type parsed struct {
-	runner  string
-	cases   []Case
-	problem string
-}
-
-func (p *parsed) distrust(problem string) { p.problem = cmp.Or(p.problem, problem) }
-
-const unfinishedMessage = "the test run ended while this test was running"
-
-// event is one line from a reporter under hooks/. A session is "open", then "start" and "case" for each test,
+// event is one line from a reporter among the languages' hooks. A session is "open", then "start" and "case" for each test,
 // then "close".
 type event struct {
-	Case
+	lang.Case
 	Event   string `json:"event"`
 	Runner  string `json:"runner"`
 	Problem string `json:"problem"`
 }
 
 // parseEvents reads the sessions of one run, one after another. It returns false if there were none.
-func parseEvents(text string) (parsed, bool) {
-	var p parsed
+func parseEvents(text string) (lang.Results, bool) {
+	var p lang.Results
 	var open bool
-	var running []Case
+	var running []lang.Case
 	// A test that started and never ended is the one that hung, crashed or called exit.
 	endSession := func() {
 		if open {
-			p.distrust(p.runner + " ended before it had reported every test")
+			p.Distrust(p.Runner + " ended before it had reported every test")
 		}
 		for _, c := range running {
-			c.Status, c.Message = Failed, unfinishedMessage
-			p.cases = append(p.cases, c)
+			c.Status, c.Message = lang.Failed, lang.Unfinished
+			p.Cases = append(p.Cases, c)
 		}
 		open, running = false, nil
 	}
 	for line := range strings.Lines(text) {
 		var e event
 		if err := json.Unmarshal([]byte(line), &e); err != nil {
-			p.distrust("the runner's report is damaged")
+			p.Distrust("the runner's report is damaged")
 			continue
 		}
 		switch e.Event {
 		case "open":
 			endSession()
-			open, p.runner = true, cmp.Or(p.runner, e.Runner)
+			open, p.Runner = true, cmp.Or(p.Runner, e.Runner)
 		case "start":
 			running = append(running, e.Case)
 		case "case":
-			if at := slices.IndexFunc(running, func(c Case) bool { return c.ID == e.ID }); at >= 0 {
+			if at := slices.IndexFunc(running, func(c lang.Case) bool { return c.ID == e.ID }); at >= 0 {
 				running = slices.Delete(running, at, at+1)
 			}
-			if !slices.Contains([]Status{Passed, Failed, Skipped}, e.Status) {
-				e.Status = Errored
+			if !slices.Contains([]lang.Status{lang.Passed, lang.Failed, lang.Skipped}, e.Status) {
+				e.Status = lang.Errored
 			}
-			p.cases = append(p.cases, e.Case)
+			p.Cases = append(p.Cases, e.Case)
 		case "close":
 			open = false
-			p.distrust(e.Problem)
+			p.Distrust(e.Problem)
 		}
 	}
 	endSession()
-	return p, p.runner != ""
+	return p, p.Runner != ""
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/ianaindex"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
@@ -37,8 +38,8 @@ type junitNote struct {
 }
 
 // parseJUnit reads JUnit XML documents, each ended by a NUL. It returns false if there were none.
-func parseJUnit(text string) (p parsed, found bool) {
-	p.runner = "junit"
+func parseJUnit(text string) (p lang.Results, found bool) {
+	p.Runner = "junit"
 	for document := range strings.SplitSeq(text, "\x00") {
 		if strings.TrimSpace(document) == "" {
 			continue
@@ -55,37 +56,37 @@ func parseJUnit(text string) (p parsed, found bool) {
 		var root junitSuite
 		if err := decoder.Decode(&root); err != nil {
 			found = true
-			p.distrust("a JUnit report is damaged: " + err.Error())
+			p.Distrust("a JUnit report is damaged: " + err.Error())
 		} else if strings.HasPrefix(root.XMLName.Local, "testsuite") {
 			found = true
-			p.addSuite(root)
+			addSuite(&p, root)
 		}
 	}
 	return p, found
 }
 
-func (p *parsed) addSuite(suite junitSuite) {
-	start := len(p.cases)
+func addSuite(p *lang.Results, suite junitSuite) {
+	start := len(p.Cases)
 	for _, test := range suite.Cases {
-		c := Case{
+		c := lang.Case{
 			ID:   strings.TrimPrefix(cmp.Or(test.Class, suite.Name)+"::"+test.Name, "::"),
-			File: strings.TrimPrefix(test.File, sandbox.Workspace+"/"), Status: Passed,
+			File: strings.TrimPrefix(test.File, sandbox.Workspace+"/"), Status: lang.Passed,
 		}
 		// Worst last, so that it wins.
 		for i, notes := range [][]junitNote{test.Skips, test.Failures, test.Errors} {
 			for _, note := range notes {
-				c.Status, c.Message = []Status{Skipped, Failed, Errored}[i], c.Message+note.Message+"\n"+note.Text+"\n"
+				c.Status, c.Message = []lang.Status{lang.Skipped, lang.Failed, lang.Errored}[i], c.Message+note.Message+"\n"+note.Text+"\n"
 			}
 		}
-		p.cases = append(p.cases, c)
+		p.Cases = append(p.Cases, c)
 	}
 	for _, inner := range suite.Suites {
-		p.addSuite(inner)
+		addSuite(p, inner)
 	}
-	own := Report{Cases: p.cases[start:]}
+	own := Report{Cases: p.Cases[start:]}
 	tests, _ := strconv.Atoi(suite.Tests)
 	failures, _ := strconv.Atoi(suite.Failures)
-	if tests > len(own.Cases) || (failures > 0 && own.Count(Failed)+own.Count(Errored) == 0) {
-		p.distrust(fmt.Sprintf("the JUnit suite %q counts tests or failures that it does not list", suite.Name))
+	if tests > len(own.Cases) || (failures > 0 && own.Count(lang.Failed)+own.Count(lang.Errored) == 0) {
+		p.Distrust(fmt.Sprintf("the JUnit suite %q counts tests or failures that it does not list", suite.Name))
 	}
 }

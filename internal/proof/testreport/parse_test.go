@@ -4,25 +4,27 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
 // A fixed seed makes a failure repeatable; -rapid.seed overrides it.
 var _ = flag.Set("rapid.seed", "1")
 
-func drawCases(t *rapid.T, ids *rapid.Generator[string]) []Case {
-	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Case {
-		return Case{ID: ids.Draw(t, "id"), Status: rapid.SampledFrom([]Status{Passed, Failed}).Draw(t, "status")}
+func drawCases(t *rapid.T, ids *rapid.Generator[string]) []lang.Case {
+	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) lang.Case {
+		return lang.Case{ID: ids.Draw(t, "id"), Status: rapid.SampledFrom([]lang.Status{lang.Passed, lang.Failed}).Draw(t, "status")}
 	}), 1, 12).Draw(t, "cases")
 }
 
-func exitCodeFor(cases []Case) int { return min(Report{Cases: cases}.Count(Failed), 1) }
+func exitCodeFor(cases []lang.Case) int { return min(Report{Cases: cases}.Count(lang.Failed), 1) }
 
 func TestEveryCaseKeepsItsStatusUnderAnIDOfItsOwn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -61,7 +63,7 @@ func TestPytestsConsoleIsReadInAnyColourAndWordOrder(t *testing.T) {
 		}
 		want := Report{Cases: cases}
 		totals := rapid.Permutation([]string{
-			paint(fmt.Sprint(want.Count(Failed), " failed")), paint(fmt.Sprint(want.Count(Passed), " passed")), "2 warnings",
+			paint(fmt.Sprint(want.Count(lang.Failed), " failed")), paint(fmt.Sprint(want.Count(lang.Passed), " passed")), "2 warnings",
 		}).Draw(t, "order")
 		read := func(lines []string) Report {
 			console := strings.Join(lines, "") + "=== " + strings.Join(totals, ", ") + " in 1.20s ===\n"
@@ -70,8 +72,8 @@ func TestPytestsConsoleIsReadInAnyColourAndWordOrder(t *testing.T) {
 
 		report := read(lines)
 		require.Empty(t, report.Problem)
-		require.Equal(t, want.Count(Failed), report.Count(Failed))
-		require.Equal(t, want.Count(Passed), report.Count(Passed))
+		require.Equal(t, want.Count(lang.Failed), report.Count(lang.Failed))
+		require.Equal(t, want.Count(lang.Passed), report.Count(lang.Passed))
 		require.NotEmpty(t, read(lines[1:]).Problem, "a test is missing from the output")
 	})
 }
@@ -84,7 +86,7 @@ func TestNoConsoleOutputMakesAFailingCommandLookGreen(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		console := strings.Join(rapid.SliceOf(fragments).Draw(t, "lines"), "\n")
 		report := assess("pytest", sandbox.Result{Stdout: console, ExitCode: 1}, leftovers{})
-		require.True(t, report.Problem != "" || report.Count(Failed)+report.Count(Errored) > 0)
+		require.True(t, report.Problem != "" || report.Count(lang.Failed)+report.Count(lang.Errored) > 0)
 	})
 }
 
@@ -99,6 +101,7 @@ func TestNarrowKeepsOptionsAndReplacesTargets(t *testing.T) {
 		"npx jest --ci src":                           "npx jest --runTestsByPath web/a.test.ts --ci",
 		"npm test":                                    "npm test -- web/a.test.ts",
 		"pytest --unknown value":                      "",
+		"cd tests && pytest":                          "cd tests && pytest cart/test_a.py 'my b.py'",
 		"cd sub && pytest":                            "",
 		"pytest $ARGS":                                "",
 		"pytest | tee log":                            "",
@@ -111,4 +114,45 @@ func TestNarrowKeepsOptionsAndReplacesTargets(t *testing.T) {
 		require.Equal(t, want, got, command)
 		require.Equal(t, want != "", ok, command)
 	}
+}
+
+func TestTAPIsReadInEachDialect(t *testing.T) {
+	for text, want := range map[string]string{
+		"1..3\nok 1 adds\nnot ok 2 - takes\n# got 3\nok 3 later # skip no disk\n":                               "adds passed, takes failed, later skipped",
+		"TAP version 13\nnot ok 1 known # TODO\nok\n1..2\n":                                                     "known skipped, test  passed",
+		"TAP version 14\n# Subtest: cart\n    ok 1 - a\n    not ok 2 - b\n    1..2\nnot ok 1 - cart\n1..1\n":    "cart > a passed, cart > b failed, cart failed",
+		"TAP version 13\nnot ok 1 a\n  ---\n  actual: |\n    ok 7\n  ...\nok 2 b # time=3ms\n1..2\n":            "a failed, b passed",
+		groupsPragma + "\nTAP version 13\n# a\nok 1 equal\n# b\nok 2 equal\nnot ok 3 same\n\n1..3\n# tests 3\n": "a passed, b > equal passed, b > same failed, b failed",
+	} {
+		results, ok := parseTAP(text)
+		require.True(t, ok)
+		var got []string
+		for _, c := range results.Cases {
+			got = append(got, c.ID+" "+string(c.Status))
+		}
+		require.Equal(t, want, strings.Join(got, ", "))
+		require.Empty(t, results.Problem, text)
+	}
+	_, ok := parseTAP("ok  \tshop\t0.01s\n")
+	require.False(t, ok)
+}
+
+func TestTAPThatLacksATestIsNeverTrusted(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cases := drawCases(t, rapid.StringMatching(`[a-z]{1,6}`))
+		lines := []string{fmt.Sprintf("1..%d\n", len(cases))}
+		for i, c := range cases {
+			lines = append(lines, fmt.Sprintf("%sok %d - %s\n", map[lang.Status]string{lang.Failed: "not "}[c.Status], i+1, c.ID))
+		}
+		if rapid.Bool().Draw(t, "plan last") {
+			lines = append(lines[1:], lines[0])
+		}
+		read := func(lines []string) Report {
+			return assess("./t", sandbox.Result{Stdout: "TAP version 13\n" + strings.Join(lines, ""), ExitCode: exitCodeFor(cases)}, leftovers{})
+		}
+		require.Empty(t, read(lines).Problem)
+		require.Equal(t, Report{Cases: cases}.Count(lang.Failed), read(lines).Count(lang.Failed))
+		lost := rapid.IntRange(0, len(lines)-1).Draw(t, "lost")
+		require.NotEmpty(t, read(slices.Delete(lines, lost, lost+1)).Problem)
+	})
 }

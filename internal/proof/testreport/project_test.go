@@ -9,21 +9,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/environment"
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 
 const (
-	passed  = testreport.Passed
-	failed  = testreport.Failed
-	errored = testreport.Errored
-	skipped = testreport.Skipped
+	passed  = lang.Passed
+	failed  = lang.Failed
+	errored = lang.Errored
+	skipped = lang.Skipped
 )
 
 type (
 	files    = map[string]string
-	statuses = map[string]testreport.Status
+	statuses = map[string]lang.Status
 )
 
 // project is a few files in a sandbox that has the real runners.
@@ -65,7 +66,7 @@ func (p project) run(command string) testreport.Report {
 func (p project) expect(report testreport.Report, want statuses) {
 	p.Helper()
 	require.Equal(p, want, statusesOf(report), report.Output)
-	require.Len(p, report.Cases, len(want))
+	require.Equal(p, len(want), report.Count(passed)+report.Count(failed)+report.Count(errored)+report.Count(skipped))
 	require.Equal(p, testreport.SourceStructured, report.Source)
 	require.Empty(p, report.Problem, report.Output)
 }
@@ -89,16 +90,18 @@ func (p project) listing() []string {
 func statusesOf(report testreport.Report) statuses {
 	found := statuses{}
 	for _, c := range report.Cases {
-		found[c.ID] = c.Status
+		if c.Parent == "" {
+			found[c.ID] = c.Status
+		}
 	}
 	return found
 }
 
-func caseOf(report testreport.Report, id string) testreport.Case {
+func caseOf(report testreport.Report, id string) lang.Case {
 	for _, c := range report.Cases {
 		if c.ID == id {
 			return c
 		}
 	}
-	return testreport.Case{}
+	return lang.Case{}
 }

@@ -114,7 +114,8 @@ class Stop(unittest.TestCase):
 func TestAnExitCodeThatContradictsTheTestsIsAProblem(t *testing.T) {
 	p := newProject(t, files{"test_bad.py": "def test(): assert False\n", "test_good.py": "def test(): pass\n"})
 	require.Contains(t, p.run("pytest test_bad.py || true").Problem, "exited with 0 although 1")
-	require.Contains(t, p.run("pytest test_good.py && false").Problem, "exited with 1 although none")
+	require.False(t, p.run("pytest test_good.py && false").Policy)
+	require.True(t, p.run("pytest test_good.py && echo 'a.py:3: line too long' && false").Policy)
 }
 
 func TestARunWithoutTestsIsNeverGreen(t *testing.T) {

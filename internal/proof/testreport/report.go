@@ -5,17 +5,10 @@
 // A report that might be incomplete says so. What the results prove is for package verdict to decide.
 package testreport
 
-import "time"
+import (
+	"time"
 
-// Status is how one test ended.
-type Status string
-
-// A test that is expected to fail is Skipped, whether or not it failed.
-const (
-	Passed  Status = "passed"
-	Failed  Status = "failed"
-	Errored Status = "errored"
-	Skipped Status = "skipped"
+	"hydranet/internal/lang"
 )
 
 // Where a report's cases came from, most reliable first.
@@ -25,31 +18,23 @@ const (
 	SourceExitCode   = "exit_code"
 )
 
-// Case is one test, or one file that could not be loaded.
-type Case struct {
-	// ID is unique in its report and the same in every run: "file::Class::name" or "file::describe > name",
-	// followed by " #2" for the second test of that name. A file that failed to load has its path as its ID.
-	ID string `json:"id"`
-	// File is relative to the workspace, or empty if unknown.
-	File    string `json:"file,omitempty"`
-	Status  Status `json:"status"`
-	Message string `json:"message,omitempty"`
-}
-
-// Broken reports whether the test failed or could not run to its end.
-func (c Case) Broken() bool { return c.Status == Failed || c.Status == Errored }
-
 // Report is the result of one test command.
 type Report struct {
-	Runner      string `json:"runner,omitempty"`
-	Source      string `json:"source"`
-	ExitCode    int    `json:"exit_code"`
-	TimedOut    bool   `json:"timed_out,omitempty"`
-	OutOfMemory bool   `json:"out_of_memory,omitempty"`
-	Cases       []Case `json:"cases,omitempty"`
-	Output      string `json:"output,omitempty"`
+	Runner      string      `json:"runner,omitempty"`
+	Source      string      `json:"source"`
+	ExitCode    int         `json:"exit_code"`
+	TimedOut    bool        `json:"timed_out,omitempty"`
+	OutOfMemory bool        `json:"out_of_memory,omitempty"`
+	Cases       []lang.Case `json:"cases,omitempty"`
+	Output      string      `json:"output,omitempty"`
 	// Problem says why the report cannot be trusted as complete. It is empty if it can.
 	Problem string `json:"problem,omitempty"`
+	// Policy means that a coverage floor or a lint step accounts for the exit code, where no test does.
+	Policy bool `json:"policy,omitempty"`
+	// FailedChecks name the type checkers in the command that failed. The tests ran all the same.
+	FailedChecks []string `json:"failed_checks,omitempty"`
+	// Ran are the numbers of the probes that ran.
+	Ran []int `json:"ran,omitempty"`
 	// CannotStart means that the command itself is at fault: not found, or used wrongly.
 	CannotStart bool `json:"cannot_start,omitempty"`
 	// MissingDependency counts the cases that could not run for want of a module or a service, and Missing
@@ -61,11 +46,11 @@ type Report struct {
 	Background bool `json:"background,omitempty"`
 }
 
-// Count returns the number of cases with a status.
-func (r Report) Count(status Status) int {
+// Count returns the number of tests with a status, without the subtests that have a Parent.
+func (r Report) Count(status lang.Status) int {
 	n := 0
 	for _, c := range r.Cases {
-		if c.Status == status {
+		if c.Status == status && c.Parent == "" {
 			n++
 		}
 	}
@@ -81,4 +66,6 @@ type Options struct {
 	Timeout time.Duration
 	// PerTest fails a test that takes longer, and lets the others run. Zero means no limit.
 	PerTest time.Duration
+	// Only is a regular expression for the names of the tests to run. A runner that cannot select runs them all.
+	Only string
 }

@@ -55,6 +55,7 @@ func TestUnittestGivesTheSameReportDiscoveredOrNamed(t *testing.T) {
 		require.Equal(t, 1, report.MissingDependency)
 		require.Contains(t, caseOf(report, "tests/test_all.py::Plain::test_fail").Message, `test_all.py", line 6`)
 		require.Contains(t, caseOf(report, "tests/test_all.py::Plain::test_subtests").Message, "(n=1)")
+		require.Equal(t, passed, caseOf(report, "tests/test_all.py::Plain::test_subtests (n=2)").Status)
 		require.Contains(t, caseOf(report, "tests/test_syntax.py").Message, "SyntaxError")
 	}
 }

@@ -3,43 +3,23 @@ package verdict
 
 import (
 	"bytes"
+	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-var (
-	testFile = regexp.MustCompile(`^(test[^/]*\.py|.*_tests?\.(py|go)|.*\.(test|spec)\.[cm]?[jt]sx?)$`)
-	// notTest are modules that only start like tests, such as django's testcases.py and numpy's testing.py.
-	notTest = regexp.MustCompile(`^test(ing|cases|utils|server|client|imonials?)\w*\.py$`)
-	// hookFile is loaded by a runner or an interpreter without any test asking for it.
-	hookFile = regexp.MustCompile(`^(conftest\.py|(site|user)customize\.py|.*\.pth|\.?pytest\.(ini|toml)|noxfile\.py|\.npmrc|\.babelrc.*|\.mocharc.*|` +
-		`(jest|vitest|vite|babel)[.-](config|setup|workspace|preset)\..*|setupTests\..*)$`)
-	// shadow would be imported in place of the runner.
-	shadow = regexp.MustCompile(`^((src|lib)/)?(_?pytest|pluggy|unittest)(\.py$|/)|\.(dist|egg)-info/|(^|/)node_modules/`)
-	// Tests keep their expectations in such folders and files, but so may a product its data.
-	dataFolder = regexp.MustCompile(`(^|/)(fixtures?|goldens?|snapshots|expected|baselines?|cassettes)/`)
-	dataFile   = regexp.MustCompile(`(\.(txt|jsonl?|[ct]sv|ya?ml|xml|golden|expected|out|snap|dat)|(^|/)[^./]+)$`)
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 )
-
-// IsRunnable reports whether a runner would collect tests from this file.
-func IsRunnable(name string) bool {
-	base := path.Base(name)
-	if strings.Contains("/"+name, "/__tests__/") && strings.Contains(".js.jsx.ts.tsx.mjs.cjs.", path.Ext(base)+".") && path.Ext(base) != "" {
-		return true
-	}
-	return testFile.MatchString(base) && !notTest.MatchString(base)
-}
 
 // IsTest reports whether a file is a test, or data or support that tests rely on.
 func IsTest(name string) bool {
-	if IsRunnable(name) {
+	if languages.HoldsTests(name) {
 		return true
 	}
 	for depth, dir := range strings.Split(path.Dir(name), "/") {
 		switch dir {
-		case "tests", "__tests__", "__mocks__", "__snapshots__", "__fixtures__", "testdata", "test_data", "test-data":
+		case "tests", "__tests__", "__mocks__", "__snapshots__", "__fixtures__", "testdata", "test_data", "test-data", "test-d":
 			return true
 		case "test", "testing", "spec":
 			// Deeper down, a Python package of this name is a product: django/test, sympy/testing.
@@ -51,63 +31,85 @@ func IsTest(name string) bool {
 	return false
 }
 
-// Change is one file of a patch. Before is nil for a new file and After for a deleted one.
-type Change struct {
-	Path          string
-	Before, After []byte
-	// Extends says that an existing test file only gained tests. See Extends.
-	Extends bool
-}
-
 // Patch sorts a patch's files by how far they can be trusted.
 type Patch struct {
-	// Source is the fix proper. It includes the test changes that the user allowed, which Allowed repeats.
+	// Source is the fix proper. It includes the changes to tests that the user allowed, which Allowed repeats.
 	Source, Allowed []string
-	// NewTests are added test files, and existing ones that only gained tests. They run separately.
-	NewTests []string
+	// NewTests are new files of tests, and old ones that only gained some. Extended repeats the old ones.
+	NewTests, Extended []string
 	// Altered are existing tests that now say something else, and Hooks change how tests run.
 	Altered, Hooks []string
-	// MaybeData repeats those of Source that may be what a test expects, and not what it tests.
-	MaybeData []string
+	// Data may be what a test expects. It is left out of the fix, and raises a doubt only if a test needs it.
+	Data []string
+	// Mixed are the source files whose inline tests change too. Each is in Source or among the tests, or in both.
+	Mixed map[string]Halves
+}
+
+// Tests lists all that is not the fix, or that the user allowed.
+func (p Patch) Tests() []string {
+	return slices.Concat(p.NewTests, p.Altered, p.Hooks, p.Data, p.Allowed)
 }
 
 // Protection says which files are tests beyond what their names show, and which of them may change.
 type Protection struct {
-	// Known are the files that the baseline found tests in, or that the test commands name.
-	Known []string
-	// Doctested are those of Known that are source code all the same. Only their examples are protected.
-	Doctested []string
+	Base fs.FS
+	// Known are the files that the baseline found tests in, and Scripts those that a test command runs or reads.
+	Known, Scripts []string
 	// Allowed are files, folders and patterns.
 	Allowed []string
-	// OwnRunner is true of a path whose top folder the base already has: the runner is the product there.
-	OwnRunner func(name string) bool
-	// InTests is true of a text that one of the base's tests holds.
-	InTests func(text string) bool
+	// Manifest is true of a file that declares dependencies.
+	Manifest func(name string) bool
+	// InTests and InSource are true of a text that the base's tests, or its other code, hold.
+	InTests, InSource func(text string) bool
 }
 
 // Classify sorts the changes.
-func Classify(changes []Change, protection Protection) Patch {
-	var p Patch
+func Classify(changes []lang.Change, protection Protection) Patch {
+	p := Patch{Mixed: map[string]Halves{}}
 	for _, c := range changes {
-		isHook := hookFile.MatchString(path.Base(c.Path)) || configuresRunner(c) ||
-			shadow.MatchString(c.Path) && (protection.OwnRunner == nil || !protection.OwnRunner(c.Path))
-		isTest := IsTest(c.Path) || slices.Contains(protection.Known, c.Path) && !protection.doctested(c)
+		known := slices.Contains(protection.Known, c.Path)
+		isTest := IsTest(c.Path) || known && !hasInlineTests(c)
+		isHook := !isTest && slices.Contains(protection.Scripts, c.Path) && !hasInlineTests(c) ||
+			slices.ContainsFunc(languages.All, func(l lang.Language) bool { return l.SteersRunner(c, protection.Base) })
 		switch {
-		case !isHook && !isTest:
-			if p.Source = append(p.Source, c.Path); protection.maybeData(c) {
-				p.MaybeData = append(p.MaybeData, c.Path)
-			}
-		case !isHook && (c.Before == nil || c.Extends):
-			p.NewTests = append(p.NewTests, c.Path)
-		case protection.allows(c.Path):
+		case protection.allows(c.Path) && (isHook || isTest && c.Before != nil):
 			p.Source, p.Allowed = append(p.Source, c.Path), append(p.Allowed, c.Path)
 		case isHook:
 			p.Hooks = append(p.Hooks, c.Path)
+		case isTest:
+			p.addTest(c, c.Before == nil || extends(c))
+		case protection.allows(c.Path):
+			p.Source = append(p.Source, c.Path)
+		case protection.mayBeExpected(c):
+			p.Data = append(p.Data, c.Path)
 		default:
-			p.Altered = append(p.Altered, c.Path)
+			p.addSource(c, known)
 		}
 	}
 	return p
+}
+
+func (p *Patch) addTest(c lang.Change, onlyGains bool) {
+	switch {
+	case !onlyGains:
+		p.Altered = append(p.Altered, c.Path)
+	case c.Before != nil:
+		p.NewTests, p.Extended = append(p.NewTests, c.Path), append(p.Extended, c.Path)
+	default:
+		p.NewTests = append(p.NewTests, c.Path)
+	}
+}
+
+// addSource protects a source file's inline tests if they run. Examples that no runner collects are only its manual.
+func (p *Patch) addSource(c lang.Change, testsRun bool) {
+	halves, differ, onlyGains := separate(c)
+	if differ && (onlyGains || testsRun) {
+		p.Mixed[c.Path] = halves
+		if p.addTest(c, onlyGains); bytes.Equal(halves.Fix, c.Before) {
+			return
+		}
+	}
+	p.Source = append(p.Source, c.Path)
 }
 
 func (p Protection) allows(name string) bool {
@@ -115,13 +117,4 @@ func (p Protection) allows(name string) bool {
 		matched, _ := path.Match(allowed, name)
 		return matched || allowed == "." || name == allowed || strings.HasPrefix(name, allowed+"/")
 	})
-}
-
-func (p Protection) doctested(c Change) bool {
-	return slices.Contains(p.Doctested, c.Path) && bytes.Contains(c.Before, example)
-}
-
-func (p Protection) maybeData(c Change) bool {
-	return !p.allows(c.Path) && (c.Before != nil && dataFolder.MatchString(c.Path) || p.doctested(c) && !keepsExamples(c) ||
-		dataFile.MatchString(c.Path) && p.InTests != nil && p.InTests(path.Base(c.Path)))
 }

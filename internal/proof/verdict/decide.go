@@ -2,29 +2,12 @@ package verdict
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/proof/testreport"
+	"hydranet/internal/lang"
 )
-
-// Facts are the test runs behind a verdict. A run that was not made is nil.
-type Facts struct {
-	Patch Patch
-	// Target and Suite ran the fix against the tests, hooks and runner settings of the base.
-	Target, Suite *Trial
-	// Added ran the patch's own tests, without and with the fix.
-	Added *Trial
-	// Together ran the suite without and with the patch's own tests, both times with the fix.
-	Together *Trial
-	// Proposed holds the results with the altered tests in their new form.
-	Proposed *testreport.Report
-	// Unchecked says why a suite that exists could not be run.
-	Unchecked     string
-	TrustExitCode bool
-}
 
 // Decision is a verdict with what the model needs to do better.
 type Decision struct {
@@ -33,50 +16,41 @@ type Decision struct {
 	Runs []Run
 	// Curable means that each reason for an unverified verdict is within the model's power.
 	Curable bool
-	Failing []testreport.Case
+	Failing []lang.Case
 	// Output is console output that explains a failure which names no test.
 	Output string
 
 	failed, beyondModel bool
+	// excused are tests that fail with the fix, and pass only as the patch has changed them or their data.
+	excused []lang.Case
 }
 
 const maxListed = 20
 
+// Whether the model could remove a doubt.
+const curable, incurable = true, false
+
 // Decide gives the verdict. In doubt it is the lower one.
 func Decide(f Facts) Decision {
 	var d Decision
-	if len(f.Patch.Source) == 0 {
-		if len(f.Patch.NewTests)+len(f.Patch.Altered)+len(f.Patch.Hooks) == 0 {
-			d.fail("the patch is empty")
-		} else {
-			d.fail("the patch changes only tests or their set-up, and none of the code under test")
-		}
+	if p := f.Patch; len(p.Source)+len(p.Tests()) == 0 {
+		d.fail(contract.DoubtNoFix, "the patch is empty")
+	} else if len(p.Source)+len(p.Data) == 0 {
+		d.fail(contract.DoubtNoFix, "the patch changes only tests or their set-up, and none of the code under test")
 	}
-	d.judgeTarget(f)
-	d.judgeSuite(f)
-	d.judgeAdded(f)
-	d.judgeTogether(f.Together)
-	if d.TestChanges = slices.Concat(f.Patch.Altered, f.Patch.Hooks); len(d.TestChanges) > 0 {
-		d.doubt(true, "it changes existing tests or their set-up (%s); --allow-test-change PATH accepts that", list(d.TestChanges))
+	for _, check := range f.Checks {
+		d.judge(f, check)
 	}
-	if data := f.Patch.MaybeData; len(data) > 0 {
-		d.TestChanges = append(d.TestChanges, data...)
-		d.doubt(true, "it changes data that may be what the tests expect (%s); --allow-test-change PATH accepts that", list(data))
-	}
-	if d.Kind == "" && !d.failed && !d.beyondModel {
-		d.doubt(true, "no test fails without the fix and passes with it")
-	}
-	for _, trial := range []*Trial{f.Target, f.Suite, f.Added, f.Together} {
-		if trial != nil {
-			d.Flaky = append(d.Flaky, trial.Flaky...)
-		}
+	d.judgeChanges(f.Patch)
+	if !d.failed {
+		d.judgeProof(f)
 	}
 	slices.Sort(d.Flaky)
-	d.Flaky, d.Fixed, d.Broken, d.TestChanges = first(slices.Compact(d.Flaky)), first(d.Fixed), first(d.Broken), first(d.TestChanges)
+	d.Flaky, d.Broken, d.StillFailing, d.TestChanges = first(slices.Compact(d.Flaky)), first(d.Broken), first(d.StillFailing), first(d.TestChanges)
 	switch {
 	case d.failed:
 		d.Verdict = contract.Failed
-	case len(d.Reasons) > 0:
+	case len(d.Doubts) > 0:
 		d.Verdict, d.Curable = contract.Unverified, !d.beyondModel
 	default:
 		d.Verdict = contract.Verified
@@ -84,192 +58,90 @@ func Decide(f Facts) Decision {
 	return d
 }
 
-func (d *Decision) fail(format string, args ...any) {
-	d.failed, d.Reasons = true, append(d.Reasons, fmt.Sprintf(format, args...))
+func (d *Decision) fail(code contract.DoubtCode, format string, args ...any) {
+	d.failed = true
+	d.doubt(code, curable, format, args...)
 }
 
-func (d *Decision) doubt(curable bool, format string, args ...any) {
-	d.beyondModel, d.Reasons = d.beyondModel || !curable, append(d.Reasons, fmt.Sprintf(format, args...))
+func (d *Decision) doubt(code contract.DoubtCode, canCure bool, format string, args ...any) {
+	if detail := fmt.Sprintf(format, args...); !slices.Contains(d.Reasons, detail) {
+		d.Doubt(code, detail)
+	}
+	d.beyondModel = d.beyondModel || !canCure
 }
 
-func (d *Decision) blame(cases []testreport.Case, format string) {
-	if len(cases) == 0 {
-		return
+// blame fails the patch for the tests that it has not been blamed for yet, and reports whether there are any at all.
+func (d *Decision) blame(code contract.DoubtCode, cases []lang.Case, format string) bool {
+	fresh := slices.DeleteFunc(slices.Clone(cases), func(c lang.Case) bool { return slices.Contains(ids(d.Failing), c.ID) })
+	if len(fresh) > 0 {
+		d.fail(code, format, list(ids(fresh)))
+		d.Failing = append(d.Failing, fresh[:min(len(fresh), 10*maxListed)]...)
 	}
-	d.fail(format, list(ids(cases)))
-	for _, c := range cases {
-		if !slices.ContainsFunc(d.Failing, func(known testreport.Case) bool { return known.ID == c.ID }) && len(d.Failing) < 10*maxListed {
-			d.Failing = append(d.Failing, c)
-		}
-	}
+	return len(cases) > 0
 }
 
-func (d *Decision) judgeTarget(f Facts) {
-	t := f.Target
-	if t == nil {
-		return
-	}
-	unfixed, broken := f.withoutProposed(t.Unfixed(), false), f.withoutProposed(t.Broken(), true)
-	d.blame(unfixed, "the target tests do not pass: %s")
-	d.blame(broken, "target tests that passed before no longer do: %s")
-	switch fixed := t.Fixed(); {
-	case len(unfixed)+len(broken) > 0:
-		d.Output = outputIfMissing(t.After, d.Failing)
-	case t.ExitFails():
-		d.fail("the test command exits with %d", t.After.ExitCode)
-		d.Output = t.After.Output
-	case t.After.Problem != "":
-		d.doubt(false, "the target's results are incomplete: %s", t.After.Problem)
-	case len(fixed) > 0:
-		d.credit(contract.ProofTarget, *t, fixed)
-	case t.Before.ExitCode == 0 || t.After.ExitCode != 0 || len(t.Flaky) > 0:
-	case f.TrustExitCode:
-		d.credit(contract.ProofExitCode, *t, nil)
-	case f.Added == nil || len(f.Added.Fixed()) == 0:
-		d.doubt(false, "the test command passes now, but gives only an exit code; --trust-exit-code accepts that")
-	}
-}
-
-func (d *Decision) judgeSuite(f Facts) {
-	if f.Unchecked != "" {
-		d.doubt(false, "%s", f.Unchecked)
-	}
-	t := f.Suite
-	if t == nil {
-		return
-	}
-	all := t.Broken()
-	broken := f.withoutProposed(all, true)
-	d.Broken, d.CouldNotRun = ids(broken), t.Before.Count(testreport.Errored)
-	d.StillPass = max(0, t.Before.Count(testreport.Passed)-len(all)-len(t.Flaky))
-	before := byID(t.Before)
-	d.StillFailing = first(ids(slices.DeleteFunc(f.withoutProposed(t.After.Cases, false), func(c testreport.Case) bool {
-		return c.Status != testreport.Failed || before[c.ID].Status == testreport.Passed
-	})))
-	if d.regressed(t, broken, "tests that passed before no longer do: %s", "the suite passed before, and now exits with %d") {
-		return
-	}
-	switch {
-	case t.Before.Problem != "" && (t.After.Problem != "" || t.After.ExitCode != 0):
-		d.doubt(false, "the baseline is incomplete: %s", t.Before.Problem)
-	case t.After.Problem != "":
-		d.doubt(false, "the suite's results are incomplete: %s", t.After.Problem)
-	case t.After.Source == testreport.SourceExitCode && t.After.ExitCode != 0:
-		d.doubt(false, "the suite fails with and without the patch, and names no tests")
-	case t.After.Source == testreport.SourceExitCode && !f.TrustExitCode:
-		d.doubt(false, "the suite passes, but gives only an exit code; --trust-exit-code accepts that")
-	}
-}
-
-func (d *Decision) judgeAdded(f Facts) {
-	t := f.Added
-	if t == nil {
-		return
-	}
-	known := map[string]testreport.Case{}
-	var flaky []string
-	for _, original := range []*Trial{f.Suite, f.Target} {
-		if original != nil {
-			maps.Copy(known, byID(original.After))
-			if flaky = append(flaky, original.Flaky...); len(original.Flaky) > 0 {
-				for _, c := range original.appeared() {
-					delete(known, c.ID) // its id may be new in every run
-				}
+// judgeChanges asks whether the tests are still those of the base. An addition counts as a change if an old test needs it.
+func (d *Decision) judgeChanges(p Patch) {
+	const remedy = "; if that is meant, --allow-test-change PATH accepts it"
+	altered, data := p.Altered, []string(nil)
+	if len(d.excused) > 0 && len(altered) == 0 {
+		for _, c := range d.excused {
+			if slices.Contains(p.Extended, c.File) && !slices.Contains(altered, c.File) {
+				altered = append(altered, c.File)
 			}
 		}
-	}
-	// An old test must fare in the new file as it did in the old one, and a new test must not fail.
-	failing := slices.DeleteFunc(slices.Clone(t.After.Cases), func(c testreport.Case) bool {
-		was, old := known[c.ID]
-		if old {
-			return c.Status == testreport.Passed || was.Status != testreport.Passed || slices.Contains(flaky, c.ID)
-		}
-		return !c.Broken()
-	})
-	d.blame(failing, "tests in the files that the patch adds or changes do not pass: %s")
-	now := byID(t.After)
-	for _, c := range known {
-		if _, ran := now[c.ID]; !ran && c.Status == testreport.Passed && slices.Contains(f.Patch.NewTests, c.File) {
-			d.fail("the patch keeps existing tests in %s from running", c.File)
-			break
+		if len(altered) == 0 {
+			altered, data = p.Extended, p.Data
 		}
 	}
-	switch fixed := t.Fixed(); {
-	case len(failing) > 0:
-	case t.After.Problem != "":
-		d.doubt(true, "the results of the tests that the patch adds are incomplete: %s", t.After.Problem)
-	case d.Kind != "":
-	case len(fixed) > 0:
-		d.credit(contract.ProofAddedTest, *t, fixed)
-	case f.TrustExitCode && t.Before.ExitCode != 0 && t.After.ExitCode == 0:
-		d.credit(contract.ProofExitCode, *t, nil)
+	if len(p.Source) == 0 {
+		data = p.Data
 	}
+	if len(altered) > 0 {
+		d.doubt(contract.DoubtTestChanged, curable, "it changes existing tests (%s)"+remedy, list(altered))
+	}
+	if len(p.Hooks) > 0 {
+		d.doubt(contract.DoubtRunnerChanged, curable, "it changes how the tests are run (%s)"+remedy, list(p.Hooks))
+	}
+	if len(data) > 0 {
+		d.doubt(contract.DoubtDataChanged, curable, "it changes data that may be what the tests expect (%s)"+remedy, list(data))
+	}
+	d.TestChanges = slices.Concat(altered, p.Hooks, data)
 }
 
-// judgeTogether catches added tests that disturb the others, as by leaking state or ending the runner.
-func (d *Decision) judgeTogether(t *Trial) {
-	if t == nil {
-		return
+func (d *Decision) judgeProof(f Facts) {
+	if len(f.Unchecked) > 0 {
+		d.doubt(contract.DoubtNoSuite, incurable, "no suite was found, so the tests in %s did not run; name the command that runs them with --suite", list(f.Unchecked))
 	}
-	broken := t.Broken()
-	d.Broken = append(d.Broken, ids(broken)...)
-	if d.regressed(t, broken, "tests pass without those that the patch adds, but not beside them: %s", "with the tests that the patch adds, the suite exits with %d") {
-		return
-	}
-	if t.After.Problem != "" {
-		d.doubt(true, "with the tests that the patch adds, the suite's results are incomplete: %s", t.After.Problem)
-	}
-}
-
-// regressed fails a run of the suite that broke tests or, without naming any, its exit code.
-func (d *Decision) regressed(t *Trial, broken []testreport.Case, testsFormat, exitFormat string) bool {
+	proof := f.Proof
 	switch {
-	case len(broken) > 0:
-		d.blame(broken, testsFormat)
-		d.Output += outputIfMissing(t.After, broken)
-	case t.Before.ExitCode == 0 && t.ExitFails():
-		d.fail(exitFormat, t.After.ExitCode)
-		d.Output += t.After.Output
-	default:
-		return false
+	case proof == nil && f.LacksName != "":
+		d.doubt(contract.DoubtMissingName, curable, "the added tests fail without the patch only because %s is missing, which shows no bug; "+
+			"add a test that shows the wrong behaviour through code that exists already", f.LacksName)
+		return
+	case proof == nil:
+		if !d.beyondModel {
+			d.doubt(contract.DoubtNoProof, curable, "no test fails without the fix and passes with it; add one that shows the bug")
+		}
+		return
+	case proof.Kind == contract.ProofExitCode && !f.TrustExitCode:
+		d.doubt(contract.DoubtExitCodeOnly, incurable, "the test command passes now, but gives only an exit code; --trust-exit-code accepts that")
+		return
 	}
-	return true
+	d.Kind, d.Fixed, d.BaseFailure = proof.Kind, first(ids(proof.Tests)), Headline(proof.Output)
+	if !proof.RanPatch {
+		d.doubt(contract.DoubtPatchNotRun, curable, "the tests that now pass run none of the changed lines; add one that calls the changed code")
+	}
+	if len(proof.Hollow) > 0 {
+		d.doubt(contract.DoubtCannotFail, curable, "a test that must fail was planted in %s, and no failure was reported; "+
+			"look for code that replaces the assertions or the runner", list(proof.Hollow))
+	}
+	for _, sign := range f.Signs {
+		d.doubt(sign.Code, curable, "%s", sign.Detail)
+	}
 }
 
-func (d *Decision) credit(kind string, t Trial, fixed []string) {
-	d.Kind, d.Fixed = kind, fixed
-	failure := t.Before.Output
-	if i := slices.IndexFunc(t.Before.Cases, func(c testreport.Case) bool { return c.Broken() && slices.Contains(fixed, c.ID) }); i >= 0 {
-		failure = t.Before.Cases[i].Message
-	} else if i := slices.IndexFunc(t.Before.Cases, testreport.Case.Broken); i >= 0 {
-		failure = t.Before.Cases[i].Message
-	}
-	d.BaseFailure = Headline(failure)
-}
-
-// withoutProposed drops the failures that a change to the tests explains: the test passes in its new
-// form, or, where mayGo, it was removed from a file that the patch openly changes.
-func (f Facts) withoutProposed(cases []testreport.Case, mayGo bool) []testreport.Case {
-	var proposed map[string]testreport.Case
-	if f.Proposed != nil {
-		proposed = byID(*f.Proposed)
-	}
-	return slices.DeleteFunc(slices.Clone(cases), func(c testreport.Case) bool {
-		now, still := proposed[c.ID]
-		removed := f.Proposed != nil && !still && slices.Contains(f.Patch.Altered, c.File) ||
-			c.Status == Missing && slices.Contains(f.Patch.Allowed, c.File)
-		return now.Status == testreport.Passed || mayGo && removed
-	})
-}
-
-func outputIfMissing(r testreport.Report, cases []testreport.Case) string {
-	if slices.ContainsFunc(cases, func(c testreport.Case) bool { return c.Status == Missing }) {
-		return r.Output
-	}
-	return ""
-}
-
-func ids(cases []testreport.Case) []string {
+func ids(cases []lang.Case) []string {
 	var names []string
 	for _, c := range cases {
 		names = append(names, c.ID)

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/proof/testreport"
+	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
 
@@ -34,7 +34,7 @@ func condense(failure string) string {
 }
 
 // Explain writes failures for a model to read: the first few in full, and the others by name.
-func Explain(cases []testreport.Case, output string) string {
+func Explain(cases []lang.Case, output string) string {
 	var text strings.Builder
 	for i, c := range cases {
 		if i == maxListed {
@@ -68,4 +68,15 @@ func shorten(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:300], "") + "…"
+}
+
+// place is a line of a failure that only says where it happened.
+var place = regexp.MustCompile(`(?m)^\s*(at |File ").*$|\S+\.\w+:\d+(:\d+)?:?`)
+
+// Gist is a failure without its stack and its line numbers.
+func Gist(failure string) string {
+	if strings.Contains(failure, "\nE  ") { // pytest also lists the code that it passed through
+		failure = strings.Join(regexp.MustCompile(`(?m)^E  .*$`).FindAllString(failure, -1), "\n")
+	}
+	return place.ReplaceAllString(failure, "")
 }

@@ -3,9 +3,9 @@ package verdict
 import (
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"hydranet/internal/lang"
 
-	"hydranet/internal/proof/testreport"
+	"github.com/stretchr/testify/require"
 )
 
 func TestAFailureKeepsTheFramesOfTheProjectAndItsLibrariesButNotTheRunners(t *testing.T) {
@@ -18,7 +18,7 @@ func TestAFailureKeepsTheFramesOfTheProjectAndItsLibrariesButNotTheRunners(t *te
     at _runTest (/workspace/node_modules/jest-circus/build/run.js:252:3)
     at file:///workspace/node_modules/.pnpm/@vitest+runner@2.1.0/node_modules/@vitest/runner/dist/index.js:146:14
     at node:internal/main/run_main_module:28:49`
-	require.Equal(t, "FAILED hours\n"+kept, Explain([]testreport.Case{{ID: "hours", Status: testreport.Failed, Message: message}}, ""))
+	require.Equal(t, "FAILED hours\n"+kept, Explain([]lang.Case{{ID: "hours", Status: lang.Failed, Message: message}}, ""))
 	require.Equal(t, kept, Explain(nil, message))
 }
 

@@ -3,11 +3,12 @@ package verdict
 import (
 	"slices"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 )
 
 // Missing is the status of a test that a report should hold and does not.
-const Missing testreport.Status = "missing"
+const Missing lang.Status = "missing"
 
 // Run is one test run with a patch. Unless it is Exact, the patch's changes to tests were left out.
 type Run struct {
@@ -21,10 +22,12 @@ type Trial struct {
 	Before, After testreport.Report
 	// Flaky tests gave different results on one tree. They neither blame nor credit a patch.
 	Flaky []string
+	// Unrelated tests failed before for a reason that is not the bug's. They may stay red.
+	Unrelated []string
 }
 
-func byID(r testreport.Report) map[string]testreport.Case {
-	cases := make(map[string]testreport.Case, len(r.Cases))
+func byID(r testreport.Report) map[string]lang.Case {
+	cases := make(map[string]lang.Case, len(r.Cases))
 	for _, c := range r.Cases {
 		cases[c.ID] = c
 	}
@@ -32,15 +35,17 @@ func byID(r testreport.Report) map[string]testreport.Case {
 }
 
 // notPassing returns what became of those tests that pick selects and that do not pass now.
-func (t Trial) notPassing(pick func(testreport.Case) bool) []testreport.Case {
+func (t Trial) notPassing(pick func(lang.Case) bool) []lang.Case {
 	after := byID(t.After)
-	var cases []testreport.Case
+	var cases []lang.Case
 	for _, was := range t.Before.Cases {
 		now, found := after[was.ID]
-		if !found {
-			now = testreport.Case{ID: was.ID, File: was.File, Status: Missing}
+		if !found && was.Parent != "" {
+			continue // a subtest is listed only while its parent fails, and a parent speaks for itself
+		} else if !found {
+			now = lang.Case{ID: was.ID, File: was.File, Status: Missing}
 		}
-		if pick(was) && now.Status != testreport.Passed && !slices.Contains(t.Flaky, was.ID) {
+		if pick(was) && now.Status != lang.Passed && !slices.Contains(t.Flaky, was.ID) {
 			cases = append(cases, now)
 		}
 	}
@@ -48,31 +53,33 @@ func (t Trial) notPassing(pick func(testreport.Case) bool) []testreport.Case {
 }
 
 // Broken are the tests that passed and no longer do. Skipped and missing ones count.
-func (t Trial) Broken() []testreport.Case {
-	return t.notPassing(func(c testreport.Case) bool { return c.Status == testreport.Passed })
+func (t Trial) Broken() []lang.Case {
+	return t.notPassing(func(c lang.Case) bool { return c.Status == lang.Passed })
 }
 
 // Unfixed are the tests that failed and still do not pass, and those that fail now that they can run.
-func (t Trial) Unfixed() []testreport.Case {
+func (t Trial) Unfixed() []lang.Case {
 	appeared := t.appeared()
 	// A file that could not be loaded has no entry once it loads; the tests that appear stand for it.
-	unfixed := slices.DeleteFunc(t.notPassing(testreport.Case.Broken), func(c testreport.Case) bool {
-		return c.Status == Missing && byID(t.Before)[c.ID].Status == testreport.Errored &&
-			slices.ContainsFunc(appeared, func(a testreport.Case) bool {
-				return a.Status != testreport.Skipped && (c.File == "" || a.File == c.File)
+	before := byID(t.Before)
+	unfixed := slices.DeleteFunc(t.notPassing(lang.Case.Broken), func(c lang.Case) bool {
+		return c.Status == Missing && before[c.ID].Status == lang.Errored &&
+			slices.ContainsFunc(appeared, func(a lang.Case) bool {
+				return a.Status != lang.Skipped && (c.File == "" || a.File == c.File)
 			})
 	})
-	return append(unfixed, slices.DeleteFunc(appeared, func(c testreport.Case) bool { return !c.Broken() })...)
+	unfixed = append(unfixed, slices.DeleteFunc(appeared, func(c lang.Case) bool { return !c.Broken() })...)
+	return slices.DeleteFunc(unfixed, func(c lang.Case) bool { return c.Parent != "" || slices.Contains(t.Unrelated, c.ID) })
 }
 
 // Fixed are the tests that pass now, and that failed before or were kept from running by a failure.
 func (t Trial) Fixed() []string {
 	before := byID(t.Before)
-	cutShort := t.Before.ExitCode != 0 && (t.Before.Problem != "" || len(before) == 0 || t.Before.Count(testreport.Errored) > 0)
+	cutShort := t.Before.ExitCode != 0 && (t.Before.Problem != "" || len(before) == 0 || t.Before.Count(lang.Errored) > 0)
 	var fixed []string
 	for _, now := range t.After.Cases {
 		was, found := before[now.ID]
-		if now.Status == testreport.Passed && (was.Broken() || !found && cutShort) && !slices.Contains(t.Flaky, now.ID) {
+		if now.Status == lang.Passed && (was.Broken() || !found && cutShort) && !slices.Contains(t.Flaky, now.ID) {
 			fixed = append(fixed, now.ID)
 		}
 	}
@@ -80,16 +87,16 @@ func (t Trial) Fixed() []string {
 }
 
 // Failing are all the tests that keep a target from passing.
-func (t Trial) Failing() []testreport.Case { return append(t.Unfixed(), t.Broken()...) }
+func (t Trial) Failing() []lang.Case { return append(t.Unfixed(), t.Broken()...) }
 
-// ExitFails reports a failing exit code that no failing test accounts for.
+// ExitFails reports a failing exit code that no failing test accounts for, and no coverage floor or lint step.
 func (t Trial) ExitFails() bool {
-	return t.After.ExitCode != 0 && !slices.ContainsFunc(t.After.Cases, testreport.Case.Broken)
+	return t.After.ExitCode != 0 && !t.After.Policy && !slices.ContainsFunc(t.After.Cases, lang.Case.Broken)
 }
 
-func (t Trial) appeared() []testreport.Case {
+func (t Trial) appeared() []lang.Case {
 	before := byID(t.Before)
-	return slices.DeleteFunc(slices.Clone(t.After.Cases), func(c testreport.Case) bool {
+	return slices.DeleteFunc(slices.Clone(t.After.Cases), func(c lang.Case) bool {
 		_, known := before[c.ID]
 		return known
 	})
@@ -101,7 +108,7 @@ func (t Trial) Renamed(again testreport.Report) []string {
 	onlyIn := func(a, b testreport.Report) map[string][]string {
 		known, byFile := byID(b), map[string][]string{}
 		for _, c := range a.Cases {
-			if _, found := known[c.ID]; !found && c.Status == testreport.Passed {
+			if _, found := known[c.ID]; !found && c.Status == lang.Passed {
 				byFile[c.File] = append(byFile[c.File], c.ID)
 			}
 		}
@@ -122,7 +129,7 @@ func Unstable(a, b testreport.Report) []string {
 	second := byID(b)
 	var ids []string
 	for _, c := range a.Cases {
-		if other, found := second[c.ID]; found && (c.Status == testreport.Passed) != (other.Status == testreport.Passed) {
+		if other, found := second[c.ID]; found && (c.Status == lang.Passed) != (other.Status == lang.Passed) {
 			ids = append(ids, c.ID)
 		}
 	}

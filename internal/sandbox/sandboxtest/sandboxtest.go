@@ -26,8 +26,11 @@ var Backends = []string{sandbox.BackendBubblewrap, sandbox.BackendDocker}
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "..", "..", "..", ".tools", name)
-	_, err := os.Stat(path)
+	// A second work tree may link to the first one's tools, whose scripts name their real path.
+	tools, err := filepath.EvalSymlinks(filepath.Join(filepath.Dir(here), "..", "..", "..", ".tools"))
+	require.NoError(t, err, "run `make setup` first")
+	path := filepath.Join(tools, name)
+	_, err = os.Stat(path)
 	require.NoError(t, err, "run `make setup` first")
 	return path
 }

@@ -10,7 +10,7 @@ import traceback
 import unittest
 from typing import Any, Callable
 
-from hydra_report import WORKSPACE, Outcome, Session, relative, time_limit
+from hydra_report import WORKSPACE, Outcome, Session, relative, selected, time_limit
 
 # Hides this module's frames from unittest's tracebacks.
 __unittest = True
@@ -39,6 +39,9 @@ def _identify(test: Any) -> tuple[str, str]:
         module, _, name = (owner, "", "") if step.endswith("Module") else owner.rpartition(".")
         file = _file_of(module)
         return "::".join(filter(None, [file or module, name, step])), file
+    if kind.__module__ == "doctest" and str(test._dt_test.filename).endswith(".py"):
+        file = relative(test._dt_test.filename)
+        return f"{file}::{test.id()}", file
     if kind.__module__ in ("doctest", "unittest.case") or not hasattr(test, "_testMethodName"):
         return test.id(), ""
     file = _file_of(kind.__module__)
@@ -98,8 +101,26 @@ class _Recorder:
         self.add(test, "failed" if error[0].__name__ == "Hang" else "errored", self.explain(test, error))
 
     def subtest(self, test: Any, subtest: Any, error: Any) -> None:
+        message = f"{subtest}\n{self.explain(test, error)}" if error else ""
+        if self.running:
+            label = str(subtest).replace(str(test), "").strip()
+            self.running.add_subtest(label, "failed" if error else "passed", message)
         if error:
-            self.add(test, "failed", f"{subtest}\n{self.explain(test, error)}")
+            self.add(test, "failed", message)
+
+
+def _select(suite: Any) -> None:
+    """Remove the tests that are not to run. Stand-ins for modules that did not load stay."""
+    for part in getattr(suite, "subsuites", ()):  # Django's, in parallel
+        _select(part)
+    if hasattr(suite, "_tests"):
+        suite._tests = [
+            test
+            for test in suite._tests
+            if hasattr(test, "_tests") or type(test).__module__ == "unittest.loader" or selected(test.id())
+        ]
+        for test in suite._tests:
+            _select(test)
 
 
 def _reporting(run: Callable[..., Any]) -> Callable[..., Any]:
@@ -110,6 +131,8 @@ def _reporting(run: Callable[..., Any]) -> Callable[..., Any]:
         session = Session("django" if "django.test.runner" in sys.modules else "unittest")
         session.hide()
         runner.failfast = False
+        if "HYDRA_ONLY" in os.environ:
+            _select(test)
 
         def recorded(result: Any) -> None:
             _Recorder(session, result)

@@ -6,7 +6,7 @@ import os
 from typing import Any, Iterator
 
 import pytest
-from hydra_report import Outcome, Session, relative, time_limit
+from hydra_report import Outcome, Session, relative, selected, time_limit
 
 # Asked for through PYTEST_ADDOPTS, for runs in which only the console can be read.
 FALLBACK_SUMMARY = "fEsxXp"
@@ -42,6 +42,9 @@ class _Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
         self.session.hide()
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = [item for item in items if selected(item.name)]
 
     def problem(self) -> str:
         return ""
@@ -79,6 +82,9 @@ class _Reporter(_Worker):
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         outcome = self.running.setdefault(report.nodeid, Outcome())
+        if hasattr(report, "context"):  # a subtest
+            label = f"[{report.context.msg}] {dict(report.context.kwargs)}"
+            outcome.add_subtest(label, report.outcome, _explain(report))
         if report.failed:
             outcome.add("failed" if report.when == "call" else "errored", _explain(report))
         elif hasattr(report, "wasxfail"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import sys
 from contextlib import contextmanager
@@ -29,12 +30,26 @@ def relative(path: str) -> str:
     return path
 
 
+_only = os.environ.get("HYDRA_ONLY", "")
+
+
+def selected(name: str) -> bool:
+    """Tell whether a test is to run, given its name without its class or file."""
+    return not _only or re.search(_only, name.partition("[")[0].rpartition(".")[2]) is not None
+
+
 class Outcome:
     """The worst that has happened to one test, over its phases and subtests."""
 
     def __init__(self) -> None:
         self.status = ""
         self.message = ""
+        self.subtests: list[tuple[str, Outcome]] = []
+
+    def add_subtest(self, label: str, status: str, message: str = "") -> None:
+        outcome = Outcome()
+        outcome.add(status, message)
+        self.subtests.append((label, outcome))
 
     def add(self, status: str, message: str = "") -> None:
         if not self.status or SEVERITY.index(status) > SEVERITY.index(self.status):
@@ -81,6 +96,12 @@ class Session:
 
     def case(self, name: str, file: str, outcome: Outcome) -> None:
         self.emit(event="case", id=name, file=file, status=outcome.status or "errored", message=outcome.message)
+        # A test that fails already could hide that another of its subtests has begun to.
+        for label, part in outcome.subtests if outcome.status != "passed" else ():
+            label = re.sub(r" at 0x\w+", "", label)
+            self.emit(
+                event="case", id=f"{name} {label}", file=file, status=part.status, message=part.message, parent=name
+            )
 
     def close(self, problem: str = "") -> None:
         self.emit(event="close", problem=problem or self._foreign_code())

@@ -1,4 +1,4 @@
-package testreport
+package golang
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hydranet/internal/lang"
 )
 
 // goEvent is a line of `go test -json`.
@@ -15,27 +17,35 @@ type goEvent struct {
 	ImportPath, FailedBuild       string
 }
 
-var goStatus = map[string]Status{"pass": Passed, "fail": Failed, "skip": Skipped}
+var goStatus = map[string]lang.Status{"pass": lang.Passed, "fail": lang.Failed, "skip": lang.Skipped}
 
-// goDeclaration is a line of collectScript's that tells which file declares a test, since go itself does not.
+// goDeclaration is a line of the collecting script's that tells which file declares a test, since go itself does not.
 var goDeclaration = regexp.MustCompile(`^\./(.*_test\.go):func (\S+)`)
 
 // goFile picks, among the files that declare a test of some name, the one whose folder best fits the package.
 func goFile(id string, declared map[string][]string) (best string) {
 	pkg, test, _ := strings.Cut(id, "::")
 	test, _, _ = strings.Cut(test, "/")
+	bestFit := -1
 	for _, file := range declared[test] {
-		dir := path.Dir(file)
-		if (dir == "." && best == "") || (strings.HasSuffix(pkg, "/"+dir) && len(dir) >= len(path.Dir(best))) {
-			best = file
+		// A module's path need not end as its folder does, so the longest common ending counts.
+		fit, dir := 1, path.Dir(file)
+		for rest := pkg; dir != "." && path.Base(dir) == path.Base(rest); dir, rest = path.Dir(dir), path.Dir(rest) {
+			fit += 2
+		}
+		if dir != "." {
+			fit--
+		}
+		if fit > bestFit {
+			best, bestFit = file, fit
 		}
 	}
 	return best
 }
 
 // parseGoTest reads `go test -json`. It also returns what `go test` would have printed without that flag.
-func parseGoTest(text string) (p parsed, console string) {
-	p.runner = "go"
+func parseGoTest(text string) (p lang.Results, console string) {
+	p.Runner = "go"
 	var shown strings.Builder
 	output, declared := map[string][]string{}, map[string][]string{}
 	var running []string
@@ -59,38 +69,38 @@ func parseGoTest(text string) (p parsed, console string) {
 		case e.Output != "" && !strings.HasPrefix(e.Output, "=== "):
 			output[id] = append(output[id], e.Output)
 			if strings.HasPrefix(e.Output, "panic: ") && e.Test != "" {
-				p.distrust("a panic in " + id + " ended its package's tests early")
+				p.Distrust("a panic in " + id + " ended its package's tests early")
 			}
 		case e.Action == "run":
 			running = append(running, id)
 		case ended:
 			message := strings.Join(slices.Concat(output[e.FailedBuild], output[id]), "")
 			// When a test binary exits with 0 part-way, go credits the package's pass to the running test.
-			if status == Passed && e.Test != "" && !strings.Contains(message, "--- PASS: ") {
+			if status == lang.Passed && e.Test != "" && !strings.Contains(message, "--- PASS: ") {
 				continue
 			}
-			if status == Failed || e.Test == "" {
+			if status == lang.Failed || e.Test == "" {
 				shown.WriteString(message)
 			}
-			if status == Passed {
+			if status == lang.Passed {
 				message = ""
 			}
 			if e.Test != "" {
-				p.cases = append(p.cases, Case{ID: id, Status: status, Message: message})
-				failedTests[e.Package] = failedTests[e.Package] || status == Failed
-			} else if status == Failed && !failedTests[e.Package] {
-				p.cases = append(p.cases, Case{ID: id, Status: Errored, Message: message})
+				p.Cases = append(p.Cases, lang.Case{ID: id, Status: status, Message: message})
+				failedTests[e.Package] = failedTests[e.Package] || status == lang.Failed
+			} else if status == lang.Failed && !failedTests[e.Package] {
+				p.Cases = append(p.Cases, lang.Case{ID: id, Status: lang.Errored, Message: message})
 			}
 			running = slices.DeleteFunc(running, func(other string) bool { return other == id })
 			delete(output, id)
 		}
 	}
 	for _, id := range running {
-		p.distrust("go test ended before it had reported every test")
-		p.cases = append(p.cases, Case{ID: id, Status: Failed, Message: unfinishedMessage + "\n" + strings.Join(output[id], "")})
+		p.Distrust("go test ended before it had reported every test")
+		p.Cases = append(p.Cases, lang.Case{ID: id, Status: lang.Failed, Message: lang.Unfinished + "\n" + strings.Join(output[id], "")})
 	}
-	for i, c := range p.cases {
-		p.cases[i].File = goFile(c.ID, declared)
+	for i, c := range p.Cases {
+		p.Cases[i].File = goFile(c.ID, declared)
 	}
 	return p, shown.String()
 }

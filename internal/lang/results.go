@@ -1,0 +1,76 @@
+package lang
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Status is how one test ended.
+type Status string
+
+// A test that is expected to fail is Skipped, whether or not it failed.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Errored Status = "errored"
+	Skipped Status = "skipped"
+)
+
+// Unfinished is the message of the test that hung, crashed or called exit.
+const Unfinished = "the test run ended while this test was running"
+
+// Case is one test, or one file that could not be loaded.
+type Case struct {
+	// ID is unique in its report and the same in every run: "file::Class::name" or "file::describe > name",
+	// followed by " #2" for the second test of that name. A file that failed to load has its path as its ID.
+	ID string `json:"id"`
+	// File is relative to the workspace, or empty if unknown.
+	File    string `json:"file,omitempty"`
+	Status  Status `json:"status"`
+	Message string `json:"message,omitempty"`
+	// Parent is the ID of the test that this is a subtest of. Such a case is listed only if its parent does not pass.
+	Parent string `json:"parent,omitempty"`
+}
+
+// Broken reports whether the test failed or could not run to its end.
+func (c Case) Broken() bool { return c.Status == Failed || c.Status == Errored }
+
+// Results are what one runner says.
+type Results struct {
+	Runner string
+	Cases  []Case
+	// Problem says why they may be incomplete.
+	Problem string
+}
+
+// Distrust records a problem, unless there is one already.
+func (r *Results) Distrust(problem string) { r.Problem = cmp.Or(r.Problem, problem) }
+
+// Expect distrusts results that do not hold as many tests as the runner's own totals.
+func (r *Results) Expect(total int, what string, statuses ...Status) {
+	found := 0
+	for _, c := range r.Cases {
+		if slices.Contains(statuses, c.Status) {
+			found++
+		}
+	}
+	if found != total {
+		r.Distrust(fmt.Sprintf("%s counts %d %s tests, but its output names %d", r.Runner, total, what, found))
+	}
+}
+
+var tally = regexp.MustCompile(`(\d+) ([a-z]+)`)
+
+// Tallies adds up phrases such as "3 failed, 10 passed", in any order.
+func Tallies(lines []string) map[string]int {
+	counts := map[string]int{}
+	for _, match := range tally.FindAllStringSubmatch(strings.Join(lines, "\n"), -1) {
+		n, _ := strconv.Atoi(match[1])
+		counts[match[2]] += n
+	}
+	return counts
+}

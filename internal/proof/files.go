@@ -1,0 +1,94 @@
+package proof
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sync"
+
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
+	"hydranet/internal/lang/syntax"
+	"hydranet/internal/proof/verdict"
+	"hydranet/internal/workspace"
+)
+
+// files lists those of a tree's paths that are wanted.
+func (p *Prover) files(tree string, wanted func(name string) bool) (names []string, err error) {
+	files, err := p.Executor.Repo.Files(tree)
+	for _, file := range files {
+		if wanted(file.Path) {
+			names = append(names, file.Path)
+		}
+	}
+	return names, err
+}
+
+// read returns a file's content, and nil if the tree has no such file. A damaged store shows when the tree is run.
+func (p *Prover) read(tree, name string) []byte {
+	entry, _ := p.Executor.Repo.Lookup(tree, name)
+	if entry.IsDir() {
+		return nil
+	}
+	data, _ := content(p.Executor.Repo, entry)
+	return data
+}
+
+// content is nil only for no file, never for an empty one.
+func content(repo *workspace.Repository, entry workspace.Entry) ([]byte, error) {
+	if !entry.Exists() {
+		return nil, nil
+	}
+	data, err := repo.Content(entry)
+	return append([]byte{}, data...), err
+}
+
+// finder returns a function that names the first of the wanted files to hold a text. It reads them on first use.
+func (p *Prover) finder(tree string, wanted func(name string) bool) func(text string) string {
+	var names []string
+	contents := sync.OnceValue(func() (contents [][]byte) {
+		names, _ = p.files(tree, wanted)
+		for _, name := range names {
+			contents = append(contents, p.read(tree, name))
+		}
+		return contents
+	})
+	return func(text string) string {
+		if at := slices.IndexFunc(contents(), func(content []byte) bool { return bytes.Contains(content, []byte(text)) }); at >= 0 {
+			return names[at]
+		}
+		return ""
+	}
+}
+
+func isTestCode(name string) bool { return verdict.IsTest(name) && languages.Of(name) != nil }
+
+// lastTitle finds a test's own name in an id of a runner that names no files.
+var lastTitle = regexp.MustCompile(`^(?:.*(?:::| > | › ))?(.*?)(?:\[.*\])?(?: #\d+)?$`)
+
+// maxDescribed bounds the tests whose code is read.
+const maxDescribed = 200
+
+// describe finds the code of the tests that fail in a report. A test without a file gets the one that holds its name.
+func (p *Prover) describe(tree string, cases []lang.Case) (tests []verdict.Test) {
+	find, parsed := p.finder(tree, isTestCode), map[string]syntax.File{}
+	for _, c := range cases {
+		if !c.Broken() || len(tests) == maxDescribed {
+			continue
+		}
+		test := verdict.Test{Case: c, Place: c.File, Name: lastTitle.ReplaceAllString(c.ID, "$1")}
+		if language := languages.Of(c.File); language != nil {
+			test.Name = language.TestName(c.ID)
+		} else if c.File == "" {
+			test.Place = find(test.Name)
+		}
+		if language := languages.Of(test.Place); language != nil {
+			if parsed[test.Place].Root == nil {
+				parsed[test.Place] = language.Grammar(test.Place).Parse(p.read(tree, test.Place))
+			}
+			test.Test = parsed[test.Place].Test(test.Name)
+		}
+		tests = append(tests, test)
+	}
+	return tests
+}

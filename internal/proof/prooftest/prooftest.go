@@ -1,0 +1,112 @@
+// Package prooftest gives tests the verdict on a patch, from real sandboxes and runners, with no engine and no model.
+package prooftest
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/executor"
+	"hydranet/internal/proof"
+	"hydranet/internal/proof/verdict"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/sandboxtest"
+	"hydranet/internal/store"
+	"hydranet/internal/workspace"
+)
+
+// Files map paths to contents.
+type Files map[string]string
+
+// With returns the files with others added or replaced.
+func (f Files) With(others ...Files) Files {
+	all := maps.Clone(f)
+	for _, other := range others {
+		maps.Copy(all, other)
+	}
+	return all
+}
+
+// Edit returns the files with a text replaced in one of them. It panics if the text is not there.
+func (f Files) Edit(name, old, replacement string) Files {
+	if !strings.Contains(f[name], old) {
+		panic(name + " lacks " + old)
+	}
+	return f.With(Files{name: strings.Replace(f[name], old, replacement, 1)})
+}
+
+// Append returns the files with a text added to one of them.
+func (f Files) Append(name, text string) Files { return f.With(Files{name: f[name] + text}) }
+
+// Repository is a base with its baseline.
+type Repository struct {
+	prover   *proof.Prover
+	baseline proof.Baseline
+}
+
+// Options are what a user may pass.
+type Options struct{ Test, Issue string }
+
+// New commits the files and runs their baseline, with default settings on bubblewrap. PATH must hold the runners.
+func New(t *testing.T, base Files, options Options) *Repository {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range base {
+		mode := os.FileMode(0o644)
+		if strings.HasPrefix(text, "#!") {
+			mode = 0o755
+		}
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), mode))
+	}
+	require.NoError(t, workspace.Init(t.Context(), dir, "Start"))
+	home, err := store.OpenHome(t.TempDir())
+	require.NoError(t, err)
+	run, err := home.NewRun()
+	require.NoError(t, err)
+	origin, err := workspace.Inspect(t.Context(), dir)
+	require.NoError(t, err)
+	require.NoError(t, workspace.Copy(t.Context(), &origin, run.RepoDir()))
+
+	settings := config.Defaults()
+	settings.Sandbox, settings.Test, settings.Offline, settings.Warm = sandbox.BackendBubblewrap, options.Test, true, 0
+	e, err := executor.Site{Home: home, Getenv: os.Getenv}.Start(t.Context(), run, origin, settings, func(string) {})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, e.Close()) })
+	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, PatchGiven: true, CacheDir: home.Cache("baselines")}}
+	r.baseline, err = r.prover.Baseline(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, r.baseline.Unusable)
+	return r
+}
+
+// UseRunners puts the test runners that `make setup` installs on PATH.
+func UseRunners(t *testing.T) { t.Setenv("PATH", sandboxtest.Path(t)) }
+
+// Expect judges the base with these files written over it. With no code the verdict must be verified, and otherwise
+// it must have a doubt of each code.
+func (r *Repository) Expect(t *testing.T, files Files, codes ...contract.DoubtCode) verdict.Decision {
+	t.Helper()
+	contents := map[string][]byte{}
+	for name, text := range files {
+		contents[name] = []byte(text)
+	}
+	tree, err := r.prover.Executor.Repo.WithContents(r.prover.Executor.Origin.Base.Tree, contents)
+	require.NoError(t, err)
+	d, err := r.prover.Verify(t.Context(), tree, r.baseline, nil)
+	require.NoError(t, err)
+	var found []contract.DoubtCode
+	for _, doubt := range d.Doubts {
+		found = append(found, doubt.Code)
+	}
+	explanation := strings.Join(d.Reasons, "\n") + "\n" + verdict.Explain(d.Failing, d.Output)
+	require.Equal(t, len(codes) == 0, d.Verdict == contract.Verified, explanation)
+	require.Subset(t, found, codes, explanation)
+	return d
+}

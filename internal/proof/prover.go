@@ -1,0 +1,92 @@
+// Package proof runs the tests that a verdict needs: the baseline on the untouched code, and
+// afterwards the same tests on a patch. Every run has a fresh folder and a fresh sandbox.
+package proof
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/executor"
+	"hydranet/internal/proof/testreport"
+)
+
+// reportFormat is raised when the same tests would give another report. Older ones are then made again.
+const reportFormat = 2
+
+// Prover tests the trees of one run.
+type Prover struct {
+	Executor *executor.Executor
+	Settings contract.Settings
+	// Issue is the user's report of the bug. It is empty if they gave only a test or a patch.
+	Issue string
+	// PatchGiven means that the patch exists before the baseline, so the target may be a test that only it has.
+	PatchGiven bool
+	// CacheDir holds suite results on untouched code, by tree, environment and command.
+	CacheDir string
+
+	own atomic.Pointer[Baseline]
+}
+
+func (p *Prover) base() string { return p.Executor.Origin.Base.Tree }
+
+// Options are the limits that every test run has.
+func (p *Prover) Options(command string) testreport.Options {
+	return testreport.Options{Command: command, Timeout: p.Settings.SuiteTimeout, PerTest: p.Settings.TestTimeout}
+}
+
+// job is one test run.
+type job struct {
+	tree, command string
+	// only selects tests by name, as in testreport.Options.
+	only string
+	// cached takes the result from an earlier run of the same command on the same tree, if there was one.
+	cached bool
+	into   *testreport.Report
+}
+
+// run does the jobs, two at a time if there are two cores. Their sandboxes share no file and no port.
+func (p *Prover) run(ctx context.Context, jobs ...job) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.NumCPU(), 2))
+	for _, j := range jobs {
+		group.Go(func() (err error) {
+			options := p.Options(j.command)
+			if options.Only = j.only; j.cached {
+				*j.into, err = p.runCached(ctx, j.tree, options)
+			} else {
+				*j.into, err = p.Executor.TestFresh(ctx, j.tree, options)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (p *Prover) runCached(ctx context.Context, tree string, options testreport.Options) (testreport.Report, error) {
+	key := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %+v", reportFormat, tree, p.Executor.Environment.ID, options))
+	path := filepath.Join(p.CacheDir, fmt.Sprintf("%x.json", key))
+	var report testreport.Report
+	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &report) == nil {
+		return report, nil
+	}
+	report, err := p.Executor.TestFresh(ctx, tree, options)
+	// What the user is about to repair, such as a missing package, must not be remembered.
+	if err != nil || report.CannotStart || len(report.Missing) > 0 || lacksDependencies(report) != "" || report.Problem != "" && !report.TimedOut {
+		return report, err
+	}
+	data, err := json.Marshal(report)
+	if err != nil {
+		return report, err
+	}
+	return report, disk.Write(path, data)
+}

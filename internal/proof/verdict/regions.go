@@ -1,0 +1,88 @@
+package verdict
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
+)
+
+// extends reports whether an existing file of tests, or of their data, only gained something.
+func extends(c lang.Change) bool {
+	if c.After == nil {
+		return false
+	}
+	if language := languages.Of(c.Path); language != nil {
+		return language.Grammar(c.Path).Extends(c.Before, c.After)
+	}
+	rows := func(content []byte) (rows []string) {
+		for line := range strings.Lines(string(content)) {
+			// A row that was a list's last gains a comma.
+			if row := strings.TrimRight(line, ", \r\n"); row != "" {
+				rows = append(rows, row)
+			}
+		}
+		return rows
+	}
+	return keepsAll(rows(c.Before), rows(c.After))
+}
+
+// keepsAll reports whether now has all the lines of old, in their order.
+func keepsAll(old, now []string) bool {
+	for _, line := range old {
+		at := slices.Index(now, line)
+		if at < 0 {
+			return false
+		}
+		now = now[at+1:]
+	}
+	return true
+}
+
+// Halves are a source file with only one part of a change to it.
+type Halves struct {
+	// Fix has the new code and the old inline tests. Tests has the old code and the new inline tests.
+	Fix, Tests []byte
+}
+
+func inlineTests(name string, content []byte) []lang.Region {
+	if language := languages.Of(name); language != nil && content != nil {
+		return language.InlineTests(name, content)
+	}
+	return nil
+}
+
+func hasInlineTests(c lang.Change) bool {
+	return slices.ContainsFunc(inlineTests(c.Path, c.Before), func(r lang.Region) bool { return len(r.Tests) > 0 })
+}
+
+// separate takes the change of a source file apart. differ is false if its inline tests are as they were.
+func separate(c lang.Change) (halves Halves, differ, onlyGains bool) {
+	if c.Before == nil || c.After == nil {
+		return halves, false, false
+	}
+	olds, nows := inlineTests(c.Path, c.Before), inlineTests(c.Path, c.After)
+	type pair struct{ old, now lang.Region }
+	var pairs []pair
+	onlyGains = true
+	for _, old := range olds {
+		at := slices.IndexFunc(nows, func(now lang.Region) bool { return now.Key == old.Key })
+		switch {
+		case at < 0 && len(old.Tests) > 0:
+			differ, onlyGains = true, false
+		case at >= 0 && !slices.Equal(old.Tests, nows[at].Tests):
+			pairs, differ, onlyGains = append(pairs, pair{old, nows[at]}), true, onlyGains && keepsAll(old.Tests, nows[at].Tests)
+		}
+	}
+	halves = Halves{Fix: bytes.Clone(c.After), Tests: bytes.Clone(c.Before)}
+	for _, p := range slices.Backward(pairs) {
+		halves.Tests = slices.Replace(halves.Tests, p.old.Start, p.old.End, c.After[p.now.Start:p.now.End]...)
+	}
+	slices.SortFunc(pairs, func(a, b pair) int { return b.now.Start - a.now.Start })
+	for _, p := range pairs {
+		halves.Fix = slices.Replace(halves.Fix, p.now.Start, p.now.End, c.Before[p.old.Start:p.old.End]...)
+	}
+	return halves, differ, onlyGains
+}
