@@ -3,6 +3,7 @@ package environment
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -11,14 +12,15 @@ import (
 )
 
 func TestAFailedInstallIsTheStatedCauseAndTakesNothingElseWithIt(t *testing.T) {
-	t.Setenv("PATH", "/usr/local/bin:/usr/bin:/bin")
-	serveIndex(t)
 	tree := files{
 		"requirements.txt": "# a pin that is gone\ntiny==9 ; python_version >= '3'\n", "test_a.py": unittestCase,
 		"web/package.json":     `{"dependencies": {"dep": "file:dep"}, "scripts": {"test": "x", "postinstall": "echo no browser for $((6 * 7)); exit 1"}}`,
 		"web/dep/package.json": `{"name": "dep", "version": "1.0.0"}`,
 	}
-	env := prepare(t, Options{Backend: sandbox.BackendDocker, BaseImage: sandboxtest.BaseImage("debian"), CacheDir: t.TempDir()}, tree)
+	o := Options{Backend: sandbox.BackendDocker, BaseImage: sandboxtest.CommonBase(), CacheDir: t.TempDir()}
+	prepare(t, o, files{"a.py": ""}) // builds the image while the real index is still the one in use
+	serveIndex(t)
+	env := prepare(t, o, tree)
 	require.Regexp(t, `(?s)^set-up \(cd web && npm install\) failed with exit code 1\n.*no browser for 42`, env.SetupFailure)
 	result := runIn(t, env, sandboxtest.Folder(t, tree), "python3 -c 'import tiny; print(tiny.version)'; ls web/node_modules")
 	require.Equal(t, "2\ndep\n", result.Stdout, result.Stderr)
@@ -69,4 +71,16 @@ func TestToolsThatMakeEnvironmentsRunTheWorkspacesCodeWithoutANetwork(t *testing
 		result := runPatched(t, env, tree, files{"src/shop.py": "origin = 'patch'"}, "HYDRA_MARK=passed "+command+" >&2 && cat /tmp/seen")
 		require.Equal(t, "patch passed", strings.TrimSpace(result.Stdout), "%s\n%s", command, result.Stderr)
 	}
+}
+
+func TestAnOldCommitGetsTheReleasesOfItsDay(t *testing.T) {
+	tree := files{
+		"requirements.txt": "idna", ".python-version": "3.11", ".nvmrc": "18", "test_a.py": unittestCase,
+		"web/package.json": `{"dependencies": {"picocolors": "1"}, "scripts": {"test": "x"}}`,
+	}
+	// Both have had later releases since, and both runtimes were out by then.
+	committed := time.Date(2024, time.May, 15, 0, 0, 0, 0, time.UTC).Unix()
+	env := prepare(t, Options{Backend: sandbox.BackendDocker, BaseImage: sandboxtest.CommonBase(), CacheDir: t.TempDir(), Committed: committed}, tree)
+	result := runIn(t, env, sandboxtest.Folder(t, tree), `python3 -c 'import idna; print(idna.__version__)'; node -p 'require("./web/node_modules/picocolors/package.json").version'`)
+	require.Equal(t, "3.7\n1.0.1\n", result.Stdout, env.SetupFailure)
 }

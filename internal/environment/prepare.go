@@ -31,6 +31,8 @@ type Options struct {
 	Project string
 	// Package is the folder of the repository that the user named. It is empty for the root.
 	Package string
+	// Committed is when the base was committed, in seconds since 1970, or 0.
+	Committed int64
 	// Dir is a disposable folder that holds the base tree. Prepare may change its owner and its content.
 	Dir      string
 	CacheDir string

@@ -32,7 +32,7 @@ type plan struct {
 func (p preparation) site(env Environment, each part) lang.Site {
 	version, probed, _ := strings.Cut(env.probed[each.Name()], "\n")
 	s := lang.Site{
-		Tree: p.tree, Projects: each.projects, Commands: p.Commands, Custom: p.Setup != "",
+		Tree: p.tree, Projects: each.projects, Commands: p.Commands, Custom: p.Setup != "", Committed: p.Committed,
 		Version: strings.TrimPrefix(version, each.Name()+" "), Probed: probed,
 	}
 	if env.Backend == sandbox.BackendBubblewrap || len(each.machine.Packages) > 0 && len(env.Packages) > 0 {

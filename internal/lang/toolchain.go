@@ -2,6 +2,7 @@ package lang
 
 import (
 	"regexp"
+	"time"
 
 	"hydranet/internal/sandbox"
 )
@@ -136,6 +137,21 @@ type Site struct {
 	Machine Machine
 	// Custom is set if the user's own set-up command takes the place of Install.Steps.
 	Custom bool
+	// Committed is when the base was committed, in seconds since 1970, or 0.
+	Committed int64
+}
+
+// AsOf returns the date after which no release of a dependency should be chosen, or "" for a recent commit. An old
+// commit's tests passed with the releases of its day, and a later one within the same range often breaks them.
+// The date is late enough for packages to support a runtime that came out at the given time, and it moves by the
+// month, so that neighbouring commits share what is installed.
+func (s Site) AsOf(runtimeReleased time.Time) string {
+	year, month, _ := time.Unix(max(s.Committed, runtimeReleased.AddDate(0, 6, 0).Unix()), 0).UTC().Date()
+	date := time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
+	if s.Committed == 0 || date.AddDate(0, 6, 0).After(time.Now()) {
+		return ""
+	}
+	return date.Format(time.DateOnly)
 }
 
 // Install is a language's part of set-up. With no step of any kind, nothing is installed.

@@ -26,7 +26,7 @@ func (c Comparison) ExportBase(ctx context.Context, dir string) (BaseFiles, erro
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	tag, _ := c.git.line(ctx, "describe", "--tags", "--abbrev=0", c.Base)
-	return BaseFiles{Origin{Root: dir, Head: c.Base, Tag: tag, Submodules: written.submodules}, c, written}, err
+	return BaseFiles{Origin{Root: dir, Head: c.Base, Tag: tag, Committed: c.git.committed(ctx, c.Base), Submodules: written.submodules}, c, written}, err
 }
 
 // Copy makes a run's repository at dir with these files as its base, and returns the run's origin.

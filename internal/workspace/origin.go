@@ -21,6 +21,8 @@ type Origin struct {
 	Package string `json:"package,omitempty"`
 	// Tag is the nearest version tag, which builds ask git for.
 	Tag string `json:"tag,omitempty"`
+	// Committed is when Head was made, in seconds since 1970.
+	Committed int64 `json:"committed,omitempty"`
 	// Uncommitted are the paths in which the checkout differed from Head, as the user's git judges it.
 	Uncommitted []string `json:"uncommitted,omitempty"`
 	// Withheld are the paths that the copy has as Head does, although the checkout has them otherwise.
@@ -59,6 +61,7 @@ func Inspect(ctx context.Context, dir string) (Origin, error) {
 	prefix, _ := git{dir: dir}.line(ctx, "rev-parse", "--show-prefix")
 	origin.Package = strings.TrimSuffix(prefix, "/")
 	origin.Tag, _ = g.line(ctx, "describe", "--tags", "--abbrev=0")
+	origin.Committed = g.committed(ctx, origin.Head)
 	status, err := g.list(ctx, "status", "--porcelain=v1", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
 	for _, line := range status {
 		if !strings.HasSuffix(line, "/") {
@@ -68,6 +71,13 @@ func Inspect(ctx context.Context, dir string) (Origin, error) {
 	slices.Sort(origin.Uncommitted)
 	origin.Uncommitted = slices.Compact(origin.Uncommitted)
 	return origin, err
+}
+
+// committed returns when a commit was made, in seconds since 1970, or 0.
+func (g git) committed(ctx context.Context, commit string) (seconds int64) {
+	line, _ := g.line(ctx, "rev-list", "--timestamp", "--max-count=1", commit)
+	_, _ = fmt.Sscan(line, &seconds)
+	return seconds
 }
 
 // CanDeliver finds what would keep a result branch from being made.

@@ -113,7 +113,7 @@ func TestAllLanguagesShareASandboxAndTheirBuildsFollowTheTree(t *testing.T) {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			env, err := environment.Prepare(t.Context(), environment.Options{
-				Backend: backend, BaseImage: sandboxtest.BaseImage("debian"), CacheDir: t.TempDir(), Dir: sandboxtest.Folder(t, tree),
+				Backend: backend, BaseImage: sandboxtest.CommonBase(), CacheDir: t.TempDir(), Dir: sandboxtest.Folder(t, tree),
 			})
 			require.NoError(t, err)
 			require.Empty(t, env.SetupFailure)

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
@@ -23,7 +24,10 @@ type packageManager struct {
 	withoutScripts string
 }
 
-const modernYarn = "@yarnpkg/cli-dist@"
+const (
+	modernYarn     = "@yarnpkg/cli-dist@"
+	npmWithoutLock = "npm install --no-package-lock"
+)
 
 func packageManagerOf(whole lang.Tree, root string) packageManager {
 	has := func(names ...string) bool {
@@ -49,7 +53,7 @@ func packageManagerOf(whole lang.Tree, root string) packageManager {
 	case has("package-lock.json", "npm-shrinkwrap.json"):
 		return packageManager{"npm", "", []string{"npm ci", "npm install --no-save", "npm install --no-save --legacy-peer-deps --force"}, "--ignore-scripts"}
 	default:
-		return packageManager{"npm", "", []string{"npm install --no-package-lock", "npm install --no-package-lock --legacy-peer-deps --force"}, "--ignore-scripts"}
+		return packageManager{"npm", "", []string{npmWithoutLock, npmWithoutLock + " --legacy-peer-deps --force"}, "--ignore-scripts"}
 	}
 }
 
@@ -71,6 +75,10 @@ var installHooks = []string{"preinstall", "install", "postinstall", "prepublish"
 func (l Language) PlanInstall(s lang.Site) lang.Install {
 	t := s.Tree
 	var install lang.Install
+	release := s.Version
+	if better := betterRelease(l.RateVersions(t, s.Projects[0]), s.Version); better != "" && s.Machine.Reason == "" {
+		release, install.First = better, []lang.Step{fetchRuntime(better)}
+	}
 	var roots []string
 	called := s.Called()
 	for _, p := range s.Projects {
@@ -83,6 +91,10 @@ func (l Language) PlanInstall(s lang.Site) lang.Install {
 	// Where projects want different versions of one package manager, the most important is installed last, and stays.
 	for _, root := range slices.Backward(roots) {
 		manager, manifest := packageManagerOf(t, root), readManifest(t, root)
+		// A release with an even number comes out each April.
+		if date := s.AsOf(time.Date(2013+majorOf(release)/2, time.April, 20, 0, 0, 0, 0, time.UTC)); date != "" && manager.attempts[0] == npmWithoutLock {
+			manager.attempts = slices.Insert(manager.attempts, 0, npmWithoutLock+" --before "+date)
+		}
 		if strings.HasPrefix(manager.from, modernYarn) {
 			install.Env = []string{"YARN_GLOBAL_FOLDER=" + lang.DepsDir + "/yarn"}
 		}
@@ -100,9 +112,6 @@ func (l Language) PlanInstall(s lang.Site) lang.Install {
 			fetch := packageManager{from: map[string]string{"pnpm": "pnpm@10", "yarn": "yarn@1"}[tool]}.fetch()
 			install.Steps = append(install.Steps, lang.Step{Summary: fetch, Script: fetch})
 		}
-	}
-	if s.Machine.Reason == "" {
-		install.First = fetchRuntime(l.RateVersions(t, s.Projects[0]), s.Version)
 	}
 	for _, dir := range t.DirsWith("package.json") {
 		scripts := readManifest(t, dir).Scripts
@@ -131,19 +140,24 @@ func (m packageManager) step(root string) lang.Step {
 	return lang.Step{Summary: lang.InDir(root, lang.FirstGroup(`(\w+ (install|ci))`, m.attempts[0])), Script: script}
 }
 
-// fetchRuntime installs Node itself from the registry, if another release suits the project better than the sandbox's.
-func fetchRuntime(rate func(string) int, present string) []lang.Step {
+// betterRelease returns a release that suits the project better than the version in the sandbox, or "".
+func betterRelease(rate func(string) int, present string) string {
 	releases := append(slices.Clone(toolchainTraits.Releases), "16", "14", "12")
 	best := slices.MaxFunc(releases, func(a, b string) int { return rate(a) - rate(b) })
 	if present == "" || rate(best) <= rate(present) {
-		return nil
+		return ""
 	}
+	return best
+}
+
+// fetchRuntime installs a release of Node itself from the registry.
+func fetchRuntime(release string) lang.Step {
 	// A recent npm does not start on an old Node.
-	npm := map[string]string{"18": "npm@10", "16": "npm@8", "14": "npm@8", "12": "npm@7"}[best]
+	npm := map[string]string{"18": "npm@10", "16": "npm@8", "14": "npm@8", "12": "npm@7"}[release]
 	const dir = lang.DepsDir + "/node"
-	return []lang.Step{{Summary: "npm install node@" + best, Script: fmt.Sprintf(`cd /
+	return lang.Step{Summary: "npm install node@" + release, Script: fmt.Sprintf(`cd /
 package=node-linux-$(node -p process.arch)
 npm install --global --prefix %[1]s --ignore-scripts "$package@%[2]s" %[3]s
 %[1]s/bin/node --version
-ln -s %[1]s/bin/* %[4]s`, dir, best, npm, lang.ToolsDir)}}
+ln -s %[1]s/bin/* %[4]s`, dir, release, npm, lang.ToolsDir)}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
@@ -131,16 +132,23 @@ func projectInstall(s lang.Site, p lang.Project, called string) lang.Step {
 	if !needed && locked.Script == "" && !slices.ContainsFunc(requests, func(r pipRequest) bool { return r.option != "-e" }) {
 		return lang.Step{}
 	}
-	return pipStep(locked, requests, spare)
+	// Python 3.9 came out in October 2020, and each later release a year on. Before that, pytest was too different.
+	asOf := s.AsOf(time.Date(2011+max(9, minorOf(s.Version)), time.October, 1, 0, 0, 0, 0, time.UTC))
+	return pipStep(locked, asOf, requests, spare)
 }
 
-// pipStep installs all requests at once, so that pip can weigh them against each other. If that fails, it installs
-// as many as it can, one by one.
-func pipStep(locked lang.Step, requests []pipRequest, spare []string) lang.Step {
+// pipStep installs all requests at once, so that pip can weigh them against each other: in the versions of a date if
+// there is one, and else in the newest. If that fails, it installs as many as it can, one by one.
+func pipStep(locked lang.Step, asOf string, requests []pipRequest, spare []string) lang.Step {
 	var all []string
 	var singly strings.Builder
+	list := "pytest\n"
 	for _, r := range requests {
 		all = append(all, r.String())
+		if r.option == "-r" || r.option == "-c" {
+			list += r.option + " "
+		}
+		list += r.value + "\n"
 		if r.option != "-c" {
 			fmt.Fprintf(&singly, "\tinstall_alone %s %s\n", sandbox.Quote(r.option), sandbox.Word(r.value))
 		}
@@ -150,7 +158,14 @@ func pipStep(locked lang.Step, requests []pipRequest, spare []string) lang.Step 
 	}
 	step := lang.Step{Summary: "pip install " + strings.Join(all, " ")}
 	if step.Script = "true"; len(all) > 0 {
-		step.Script = setupFile("fallback.sh") + step.Summary + " >/dev/null 2>&1 || {\n" + singly.String() + "\tconclude\n}"
+		step.Script = setupFile("fallback.sh")
+		if asOf != "" && locked.Script == "" {
+			// uv can choose versions by date on any Python, where pip needs a recent one.
+			step.Script += fmt.Sprintf("{ %s && printf %%s %s | uv pip compile - -q --no-annotate --exclude-newer %s >%s.all &&\n"+
+				"grep '^[^ #]*==' %[4]s.all >%[4]s && %[5]s pytest -c %[4]s; } >/dev/null 2>&1 ||\n",
+				installTool("uv"), sandbox.Quote(list), asOf, lang.DownloadsDir+"/versions", step.Summary)
+		}
+		step.Script += step.Summary + " >/dev/null 2>&1 || {\n" + singly.String() + "\tconclude\n}"
 	}
 	if locked.Script != "" {
 		// pip then finds nothing to do, unless the lock file is out of date or its tool could not read it.
@@ -228,7 +243,7 @@ func declaredPackages(t lang.Tree, extras []string) []string {
 
 // impliedPackages returns what the test commands, pytest's settings and the code use without declaring it.
 func impliedPackages(t lang.Tree, called string) (packages []string) {
-	options := called + "\n" + lang.FirstGroup(`(?m)^addopts\s*=(.*(?:\n[ \t]+.*)*)`, pytestSettings(t))
+	options := called + "\n" + lang.FirstGroup(`(?m)^addopts\s*=(.*(?:\n[ \t]+.*)*)`, commentLine.ReplaceAllString(pytestSettings(t), ""))
 	for _, implied := range [][2]string{
 		{`\bcoverage (run|erase)\b|\bhatch test .*(--cover|-c\b)`, "coverage"}, {`--cov\b`, "pytest-cov"},
 		{`(\bpytest\b.*|["']|^\s*)\s?(-n ?(auto|\d)|--numprocesses)`, "pytest-xdist"},

@@ -46,7 +46,7 @@ func TestTestDependenciesAreFoundWhereverTheyAreDeclared(t *testing.T) {
 		},
 		"tox in pyproject.toml": {files{"pyproject.toml": "[dependency-groups]\ncheck = ['b']\n[tool.tox.env_run_base]\ndeps = ['a']\ndependency_groups = ['check']"}, "pip install a b"},
 		"nox": {
-			files{"noxfile.py": "def lint(session):\n    session.install('x')\n\ndef tests(session):\n    session.install(\n        'a', '-e', '.'\n    )\n"}, "pip install a",
+			files{"noxfile.py": "def lint(session):\n    session.install('x')\n\ndef tests(session):\n    session.install(\n        'a', '-e', '.', *read('b')\n    )\n"}, "pip install a",
 		},
 		"Hatch":   {files{"pyproject.toml": "[tool.hatch.envs.hatch-test]\nextra-dependencies = ['a']\n[tool.hatch.envs.docs]\ndependencies = ['b']"}, "pip install a"},
 		"PDM":     {files{"pyproject.toml": "[tool.pdm.dev-dependencies]\ntest = ['a']\nlint = ['b']"}, "pip install a"},

@@ -49,9 +49,12 @@ func (t tomlTable) texts(key string) (texts []string) {
 // iniFile is a tox.ini or a setup.cfg.
 type iniFile struct{ *ini.File }
 
+// commentLine matches empty lines too.
+var commentLine = regexp.MustCompile(`(?m)^[ \t]*([#;].*)?\n`)
+
 func parseINI(text string) iniFile {
 	// The library ends a value at an empty line or a comment, where Python's goes on.
-	text = regexp.MustCompile(`(?m)^[ \t]*([#;].*)?\n`).ReplaceAllString(text, "")
+	text = commentLine.ReplaceAllString(text, "")
 	file, err := ini.LoadSources(ini.LoadOptions{
 		AllowPythonMultilineValues: true, SkipUnrecognizableLines: true, IgnoreInlineComment: true, IgnoreContinuation: true,
 		PreserveSurroundedQuote: true, ReaderBufferSize: len(text) + 16,
@@ -90,12 +93,16 @@ func installable(t lang.Tree) bool {
 		(manifest["build-system"] != nil || !t.Has("uv.lock"))
 }
 
-var quotedText = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
+// literalOrOther matches a string, or something whose strings mean something else: a comment, the arguments of a call
+// such as read("list.txt"), or an index.
+var literalOrOther = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'|#.*|\w\([^)]*\)?|[\w\])](?:\[[^\]]*\]?)+`)
 
-// stringLiterals returns the texts of the strings in a piece of Python.
+// stringLiterals returns the texts of the plain strings among the items of a Python list or call.
 func stringLiterals(code string) (texts []string) {
-	for _, match := range quotedText.FindAllStringSubmatch(regexp.MustCompile(`(?m)(^|\s)#.*`).ReplaceAllString(code, ""), -1) {
-		texts = append(texts, match[1]+match[2])
+	for _, match := range literalOrOther.FindAllStringSubmatch(code, -1) {
+		if text := match[1] + match[2]; text != "" {
+			texts = append(texts, text)
+		}
 	}
 	return texts
 }

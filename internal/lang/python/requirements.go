@@ -56,7 +56,7 @@ func findTestNeeds(whole lang.Tree, dir string) testNeeds {
 	n.readTox()
 	n.readNox()
 	n.readHatch()
-	n.packages = append(n.packages, setupList(n.tree, "tests_require")...)
+	n.addLines(setupList(n.tree, "tests_require"))
 	// What is declared for development holds much that tests do not need, so it is the last resort.
 	if len(n.files)+len(n.extras)+len(n.groups)+len(n.packages) == 0 {
 		n.readNamed(forDevelopment)
@@ -293,6 +293,7 @@ func (n *testNeeds) readNox() {
 		for _, call := range noxInstall.FindAllStringSubmatch(bodies[name], -1) {
 			n.addArguments(stringLiterals(call[1]))
 		}
+		n.groups = append(n.groups, stringLiterals(lang.FirstGroup(`dependency_groups\(([^)]*)`, bodies[name]))...)
 	}
 }
 

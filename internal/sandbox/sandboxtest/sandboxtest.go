@@ -3,6 +3,7 @@ package sandboxtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -18,6 +19,15 @@ const Image = "hydranet-test/python:latest"
 
 // BaseImage returns a local stand-in for the public image that hydra's "python", "node" or "go" image starts from.
 func BaseImage(kind string) string { return "hydranet-test/base:" + kind }
+
+// CommonBase returns the one stand-in for all the public images, which exists only where those cannot be pulled.
+// Elsewhere it returns "", so that each of hydra's images starts from its own.
+func CommonBase() string {
+	if exec.Command("docker", "image", "inspect", BaseImage("debian")).Run() != nil {
+		return ""
+	}
+	return BaseImage("debian")
+}
 
 // Backends names both back ends.
 var Backends = []string{sandbox.BackendBubblewrap, sandbox.BackendDocker}

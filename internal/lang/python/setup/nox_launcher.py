@@ -6,5 +6,6 @@ from nox.sessions import Session
 
 for method in ("install", "conda_install", "run_install", "run_always"):
     setattr(Session, method, lambda *args, **kwargs: None)
+Session.python = "%d.%d" % sys.version_info[:2]
 sys.argv[1:1] = ["--no-venv"]
 sys.exit(main())
