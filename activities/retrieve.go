@@ -75,6 +75,9 @@ func (s *Session) rank(ctx context.Context, tree string, query retrieval.Query) 
 
 // learn lets a verified fix guide later searches of the repository. The fix stands even if that fails.
 func (s *Session) learn(ctx context.Context, tree string) {
+	if s.manifest.Issue == "" {
+		return // a later search finds a fix by the words of its issue
+	}
 	engine, err := s.retriever()
 	base, baseErr := s.source(s.base())
 	fixed, fixedErr := s.source(tree)

@@ -71,6 +71,10 @@ func TestVerifyJudgesABranchWithNoModelAndLeavesARun(t *testing.T) {
 	require.Regexp(t, r.Run+` .* verified .*Verify`, u.OK("runs"))
 	require.Len(t, u.Events(contract.TestPassed), 1)
 	u.Record("verify")
+
+	forked := u.Hydra("fork", "last", "--json", "--at", "1")
+	u.Is(forked, contract.Verified)
+	require.Empty(t, u.Git("diff", "fix", forked.Branch))
 }
 
 func TestVerifyJudgesTheWorkingTreeByTheBasesSettings(t *testing.T) {

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import time
+import venv
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,7 @@ class Checkout:
         self.runner = ""
         path = f"{home}/venv/bin:{self.tree}/node_modules/.bin:{os.environ['PATH']}"
         self.env = {**os.environ, "PATH": path, "CI": "1", "NO_COLOR": "1", "GOTOOLCHAIN": "local"}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def switch(self, revision: str, patch: str = "", reverse: bool = False) -> None:
         git(self.tree, "checkout", "-qf", "--detach", revision)
@@ -61,14 +63,15 @@ class Checkout:
         if stamp.exists() and stamp.read_text() == declared:
             return
         stamp.unlink(missing_ok=True)
+        if self.language == "python":
+            # pip removes nothing, and a package that another commit needed can break this one's pytest.
+            venv.create(self.home / "venv", clear=True, symlinks=True)
         with (self.home / "install.log").open("w") as log:
             if subprocess.run(command, cwd=self.tree, env=self.env, stdout=log, stderr=log).returncode:
                 raise Unusable("the install fails")
         stamp.write_text(declared)
 
     def python_install(self) -> tuple[list[str], str]:
-        if not (self.home / "venv").exists():
-            subprocess.run([sys.executable, "-m", "venv", self.home / "venv"], check=True)
         manifest = tomllib.loads(self.text("pyproject.toml"))
         project = manifest.get("project", {})
         groups = {**project.get("optional-dependencies", {}), **manifest.get("dependency-groups", {})}
@@ -81,7 +84,8 @@ class Checkout:
             locked = re.findall(r'name = "pytest"\nversion = "(.*)"', self.text("uv.lock"))
             wanted.append(f"pytest=={locked[-1]}" if locked else "pytest")
         declared = json.dumps([wanted, project.get("dependencies"), self.text("setup.py", *files)])
-        return ["python", "-m", "pip", "install", "-e", ".", *wanted], declared
+        pip = [sys.executable, "-m", "pip", "--python", f"{self.home}/venv/bin/python"]
+        return [*pip, "install", "--no-compile", "-e", ".", *wanted], declared
 
     def uses_pytest(self) -> bool:
         return "pytest" in self.text("pyproject.toml", "tox.ini", "setup.cfg", "pytest.ini", "requirements/test*")

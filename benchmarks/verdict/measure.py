@@ -71,12 +71,13 @@ class Measurement:
             return self.verify(commit, ["--patch", "-"], variants.seeded(commit, task["seed"]))
         result = self.verify(commit, ["--head", commit.id])
         if self.timed and task["suite_seconds"] >= SLOW_SUITE_SECONDS and result["verdict"] != "error":
-            result["warm_seconds"] = self.verify(commit, ["--head", commit.id])["seconds"]
             with checkout(project, self.repos, self.work) as clone:
                 clone.switch(commit.id)
                 clone.install()
                 clone.test()  # fills the compiler's and the runner's caches, as the first verify did for HydraNet
                 result["by_hand_seconds"] = round(clone.test().seconds, 1)
+            if result["by_hand_seconds"] >= SLOW_SUITE_SECONDS:
+                result["warm_seconds"] = self.verify(commit, ["--head", commit.id])["seconds"]
         return result
 
     def verify(self, commit: Commit, head: list[str], patch: str = "") -> dict[str, Any]:

@@ -6,7 +6,7 @@ import statistics
 from collections import Counter
 from typing import Any
 
-from measure import SLOW_SUITE_SECONDS, latest
+from measure import latest
 from projects import LANGUAGES, read
 from truth import TASK_FILE
 
@@ -27,7 +27,7 @@ def codes(row: Row) -> set[str]:
 
 
 def time_ratio(rows: list[Row]) -> str:
-    slow = [row for row in rows if row.get("by_hand_seconds", 0) >= SLOW_SUITE_SECONDS]
+    slow = [row for row in rows if "warm_seconds" in row]
     ratios = [row["warm_seconds"] / row["by_hand_seconds"] for row in slow]
     return f"{statistics.median(ratios):.2f} (of {len(ratios)})" if ratios else "none run"
 

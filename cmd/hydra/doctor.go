@@ -69,7 +69,9 @@ func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []
 	check("git", strings.TrimSpace(string(version)), err)
 	var origin workspace.Origin
 	if repo != "" {
-		origin, err = workspace.Inspect(ctx, repo)
+		if origin, err = workspace.Inspect(ctx, repo); err == nil {
+			err = origin.CanDeliver(ctx)
+		}
 		check("repository", origin.Root, err)
 	}
 	settings, err := a.settings(origin, flags)

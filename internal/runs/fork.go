@@ -1,8 +1,10 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
@@ -37,6 +39,9 @@ func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction st
 	}
 	in := &manifest.Input
 	in.Task.ForkOf, in.Instruction, in.Settings.Apply = parent.ID+"@"+commit, secret.Redactor(s.Getenv)(instruction), false
+	if in.Task.Verifies != nil {
+		in.Task.Title = cmp.Or(title(manifest.Issue), strings.TrimPrefix(in.Task.Title, verifyTitle))
+	}
 	in.InBatch, manifest.Origin.PullRequest, in.Task.Verifies, in.Candidate = false, nil, nil, nil
 	if err := flags.Apply(&in.Settings); err != nil {
 		return store.Run{}, nil, err

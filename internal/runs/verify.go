@@ -16,6 +16,9 @@ import (
 	"hydranet/internal/workspace"
 )
 
+// verifyTitle comes before the name of the change in the title of its run.
+const verifyTitle = "Verify "
+
 // Verification asks for the verdict on a change that exists already.
 type Verification struct {
 	Origin workspace.Origin
@@ -50,7 +53,7 @@ func (s *Service) PrepareVerification(ctx context.Context, v Verification) (stor
 			return err
 		}
 		redact := secret.Redactor(s.Getenv, m.Input.Settings.Secrets...)
-		m.Issue, m.Input.Task.Title = redact(v.Issue), title(redact("Verify "+name))
+		m.Issue, m.Input.Task.Title = redact(v.Issue), title(redact(verifyTitle+name))
 		m.Input.Task.Verifies = &contract.Change{Base: change.Base}
 		if change.Committed() {
 			m.Input.Task.Verifies.Head = change.Head

@@ -114,6 +114,7 @@ func TestPatchesAreReadAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	for name, text := range map[string]string{
 		"git diff":                plain,
+		"in colour":               made("git diff --color main"),
 		"without prefixes":        made("git diff --no-prefix main"),
 		"from the package":        made("cd pkg; git diff --relative main"),
 		"a series of mails":       made("git format-patch --stdout main"),

@@ -22,16 +22,22 @@ type PatchFile struct {
 
 var (
 	patchHeader = regexp.MustCompile(`(?m)^(diff --git |\+\+\+ )[^\r\n]*(\r*)$`)
-	gitPrefix   = regexp.MustCompile(`(?m)^(diff --git "?[a-z]/.* "?[a-z]/|\+\+\+ "?b/)`)
+	// No line of a patch starts with an escape, unless a terminal's colours were saved with it.
+	coloured  = regexp.MustCompile(`(?m)^\x1b\[`)
+	colour    = regexp.MustCompile(`\x1b\[[\d;]*m`)
+	gitPrefix = regexp.MustCompile(`(?m)^(diff --git "?[a-z]/.* "?[a-z]/|\+\+\+ "?b/)`)
 )
 
 // ReadPatchFile undoes what an editor or a shell did to a patch on saving it. Its other bytes stay as they are,
 // since they must match files in any encoding and with any line endings.
 func ReadPatchFile(name string, raw []byte) (PatchFile, error) {
 	raw, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), bytes.TrimPrefix(raw, []byte("\ufeff")))
+	if coloured.Match(raw) {
+		raw = colour.ReplaceAll(raw, nil)
+	}
 	header := patchHeader.FindSubmatch(raw)
 	if err != nil || header == nil {
-		return PatchFile{}, fmt.Errorf("%s holds no unified diff\n  make one with `git diff --no-color`, `git format-patch` or `diff -u`, and save it as UTF-8", name)
+		return PatchFile{}, fmt.Errorf("%s holds no unified diff\n  make one with `git diff`, `git format-patch` or `diff -u`, and save it as UTF-8", name)
 	}
 	// No tool ends a header with a carriage return, so every line has gained as many as that has.
 	added := string(header[2])
