@@ -161,7 +161,7 @@ func pipStep(locked lang.Step, asOf string, requests []pipRequest, spare []strin
 		step.Script = setupFile("fallback.sh")
 		if asOf != "" && locked.Script == "" {
 			// uv can choose versions by date on any Python, where pip needs a recent one.
-			step.Script += fmt.Sprintf("{ %s && printf %%s %s | uv pip compile - -q --no-annotate --exclude-newer %s >%s.all &&\n"+
+			step.Script += fmt.Sprintf("as_of=%[3]s\n{ %[1]s && printf %%s %[2]s | uv pip compile - -q --no-annotate --exclude-newer $as_of >%[4]s.all &&\n"+
 				"grep '^[^ #]*==' %[4]s.all >%[4]s && %[5]s pytest -c %[4]s; } >/dev/null 2>&1 ||\n",
 				installTool("uv"), sandbox.Quote(list), asOf, lang.DownloadsDir+"/versions", step.Summary)
 		}

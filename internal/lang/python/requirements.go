@@ -2,6 +2,7 @@ package python
 
 import (
 	"cmp"
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -311,21 +312,22 @@ func (n *testNeeds) readHatch() {
 	}
 }
 
-// readPipfile adds Pipenv's packages, in the versions of its lock file where that has them.
+// readPipfile adds Pipenv's packages: all those of its lock file, and those that the lock file lacks.
 func (n *testNeeds) readPipfile() {
-	pipfile, lock := readTOML(n.tree, "Pipfile"), n.tree.Read("Pipfile.lock")
-	for _, section := range []tomlTable{pipfile.table("packages"), pipfile.table("dev-packages")} {
+	var lock map[string]any
+	_ = json.Unmarshal([]byte(n.tree.Read("Pipfile.lock")), &lock) // without one, the Pipfile will do
+	pipfile, seen := readTOML(n.tree, "Pipfile"), map[string]bool{}
+	for _, section := range []tomlTable{tomlTable(lock).table("default"), tomlTable(lock).table("develop"), pipfile.table("packages"), pipfile.table("dev-packages")} {
 		for _, name := range section.keys() {
-			options := section.table(name)
-			if options["path"] != nil || options["git"] != nil || options["file"] != nil {
+			options, normal := section.table(name), nameSpelling.Replace(strings.ToLower(name))
+			if seen[normal] || options["path"] != nil || options["git"] != nil || options["file"] != nil {
 				continue
 			}
-			line := name
+			seen[normal] = true
 			if extras := options.texts("extras"); len(extras) > 0 {
-				line += "[" + strings.Join(extras, ",") + "]"
+				name += "[" + strings.Join(extras, ",") + "]"
 			}
-			locked := lang.FirstGroup(`(?i)"`+regexp.QuoteMeta(name)+`": \{[^}]*"version": "([^"]+)"`, lock)
-			line += strings.TrimPrefix(cmp.Or(locked, section.text(name), options.text("version")), "*")
+			line := name + strings.TrimPrefix(cmp.Or(section.text(name), options.text("version")), "*")
 			if markers := options.text("markers"); markers != "" {
 				line += "; " + markers
 			}

@@ -3,8 +3,10 @@
 # two lists disagree, a pinned version does not build on this Python, or setup.py needs the setuptools of its day.
 failed=''
 
-# install_alone OPTION VALUE installs one thing in any way that works, and notes it if none does.
+# install_alone OPTION VALUE installs one thing in any way that works, and notes it if none does. It prefers the
+# releases before the date in as_of, if that is set.
 install_alone() {
+	[ -n "${as_of:-}" ] && [ -z "$1" ] && uv pip install -q --link-mode copy --exclude-newer "$as_of" "$2" >/dev/null 2>&1 && return
 	output=$(pip install -q ${1:+"$1"} "$2" 2>&1) && return
 	case $1 in
 	-r)
