@@ -16,9 +16,6 @@ import (
 // it, which may be empty for the root. Those without tests are last. It runs nothing.
 func Projects(fsys fs.FS, main string) []lang.Project { return findProjects(lang.Scan(fsys, main)) }
 
-// DetectSuite returns the command that runs the main project's whole test suite, or "".
-func DetectSuite(fsys fs.FS) string { return Projects(fsys, "")[0].Suite }
-
 // foreignManifests mark a project in a language that hydra does not know, whatever helper scripts it keeps.
 var foreignManifests = []string{"Cargo.toml", "pom.xml", "build.gradle", "Gemfile", "CMakeLists.txt"}
 

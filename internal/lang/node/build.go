@@ -94,7 +94,10 @@ var (
 	notBuilt = regexp.MustCompile(`(^|/)\.|(lock\.json|\.lock|lock\.yaml|\.log|\.egg-info|\.so|\.py|\.go|go\.sum)$`)
 	// housekeeping matches an install script that makes nothing which tests could read.
 	housekeeping = regexp.MustCompile(`^\s*$|\b(husky|simple-git-hooks|lefthook|patch-package|only-allow|opencollective|node-gyp|not-in-publish|safe-publish-latest)\b[^&]*$`)
-	scriptPath   = regexp.MustCompile(`"(?:\./)?(\w[^"*]*\.[cm]?js|\w[\w/-]*)"`)
+	// productFile matches where a package keeps its own code, as opposed to its tools and benchmarks.
+	productFile = regexp.MustCompile(`^((src|source|lib|bin|app|server|client)/|[^/]*$)`)
+	upwardPath  = regexp.MustCompile(`\.\.(?:/|['"], *['"])([\w-]+)`)
+	scriptPath  = regexp.MustCompile(`"(?:\./)?(\w[^"*]*\.[cm]?js|\w[\w/-]*)"`)
 )
 
 // buildScripts returns the names of the scripts that make what a package lacks in the repository.
@@ -127,13 +130,21 @@ func (b buildPlanner) missingImports(dir string, imported bool) (missing []strin
 	manifest := b.manifests[dir]
 	absent := func(name string) bool { return lang.Below(name, dir) && len(importedPaths(b.Tree, name)) == 0 }
 	byOwnName := regexp.MustCompile(`(?:\bfrom|\brequire\(|\bimport\(?)\s*['"]` + regexp.QuoteMeta(manifest.Name) + `['"/]`)
+	// named holds the folders that tests name in any way, as they do to start a program.
+	named := map[string]bool{}
 	for _, file := range b.Under(dir) {
 		inside := lang.Relative(file, dir)
+		isTest := specFile.MatchString(inside)
 		if !slices.Contains(toolchainTraits.Sources, path.Ext(file)) || owningPackage(b.dirs, file) != dir ||
-			b.IsSample(path.Dir(file)) || strings.HasPrefix(inside, "scripts/") {
+			b.IsSample(path.Dir(file)) || !isTest && !productFile.MatchString(inside) {
 			continue
 		}
-		text, isTest := b.Read(file), specFile.MatchString(inside)
+		text := b.Read(file)
+		if isTest {
+			for _, match := range upwardPath.FindAllStringSubmatch(text, -1) {
+				named[match[1]] = true
+			}
+		}
 		imported = imported || isTest && manifest.Name != "" && byOwnName.MatchString(text)
 		for _, match := range relativeImport.FindAllStringSubmatch(text, -1) {
 			target := path.Join(path.Dir(file), match[1])
@@ -144,19 +155,19 @@ func (b buildPlanner) missingImports(dir string, imported bool) (missing []strin
 		}
 	}
 	tests := manifest.Scripts[manifest.testScript()]
-	for _, match := range scriptPath.FindAllStringSubmatch(fmt.Sprintf("%q %s", manifest.Main, exportedPaths(manifest)), -1) {
+	for _, match := range scriptPath.FindAllStringSubmatch(entryPaths(manifest), -1) {
 		entry := path.Join(dir, match[1])
 		folder, _, _ := strings.Cut(match[1], "/")
-		if absent(entry) && (imported || strings.Contains(tests, " "+folder+"/")) {
+		if absent(entry) && (imported || named[folder] || strings.Contains(tests, " "+folder+"/")) {
 			missing = append(missing, entry)
 		}
 	}
 	return missing
 }
 
-// exportedPaths returns the quoted paths among a package's exports, without the conditions that lead to them.
-func exportedPaths(manifest packageManifest) string {
-	return regexp.MustCompile(`"[^"]*"\s*:`).ReplaceAllString(string(manifest.Exports), "")
+// entryPaths returns a package's entry points in quotes, without the names and conditions that lead to them.
+func entryPaths(manifest packageManifest) string {
+	return regexp.MustCompile(`"[^"]*"\s*:`).ReplaceAllString(fmt.Sprintf("%q %s %s", manifest.Main, manifest.Exports, manifest.Bin), "")
 }
 
 var runsCompiledTests = regexp.MustCompile(`\s['"]?(\./)?(dist|build|lib|out)/`)
