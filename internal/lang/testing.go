@@ -13,8 +13,8 @@ type Testing interface {
 	Grammar(name string) *syntax.Grammar
 	// HoldsTests reports whether a runner would collect tests from a file of this name.
 	HoldsTests(name string) bool
-	// InlineTests returns the tests that stand inside a source file.
-	InlineTests(name string, content []byte) []Region
+	// InlineTests returns the tests that stand inside a source file, before and after a change to it.
+	InlineTests(change Change) (before, after []Region)
 	// SteersRunner reports whether a change alters how existing tests are found, run or judged. It is asked of
 	// every changed file, in any language.
 	SteersRunner(change Change, base fs.FS) bool

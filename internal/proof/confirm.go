@@ -36,16 +36,15 @@ func (v *verification) prove(ctx context.Context) error {
 // the candidate's. Tests that need their neighbours get them in a second try, and those that probes upset, a third.
 func (v *verification) confirm(ctx context.Context, c candidate, probes *probes) (bool, error) {
 	tests := c.tests[:min(len(c.tests), maxConfirmed)]
+	if len(tests) == 0 && !v.Settings.TrustExitCode {
+		v.credit(c, true, nil) // it can be no more than a doubt
+		return true, nil
+	}
 	// Nothing in the name of a planted test tells it from a real one.
 	label := "a" + strings.ToLower(rand.Text()[:9])
 	contents, planted := probes.contents(), map[string]bool{}
-	var files, names []string
 	for _, t := range tests {
-		language := languages.Of(t.Place)
-		if names = append(names, regexp.QuoteMeta(t.Name)); slices.Contains(files, t.Place) {
-			continue
-		}
-		if files = append(files, t.Place); language != nil && verdict.IsTest(t.Place) {
+		if language := languages.Of(t.Place); language != nil && verdict.IsTest(t.Place) && contents[t.Place] == nil {
 			if content := language.Plant(t.Place, v.read(v.exact, t.Place), label); content != nil {
 				contents[t.Place], planted[t.Place] = content, t.File != ""
 			}
@@ -58,21 +57,18 @@ func (v *verification) confirm(ctx context.Context, c candidate, probes *probes)
 	// The target's own command may select its tests, and so leave the planted ones out.
 	suite := v.suiteOf(c)
 	command := suite.Command
-	if narrowed, possible := testreport.Narrow(command, files); possible && suite.IsSuite && !slices.ContainsFunc(tests, func(t verdict.Test) bool { return t.File == "" }) {
-		command = narrowed
+	if suite.IsSuite {
+		command = narrowedTo(command, tests)
 	}
 	tries := []job{{tree: probed, command: command}, {tree: v.exact, command: c.check.Command}}
-	if len(tests) > 0 && !slices.Contains(names, "") {
-		only := `(?:^| )(?:` + strings.Join(slices.Compact(names), "|") + `|\w*` + label + `\d+)$`
+	if only := selecting(tests, label); only != "" {
 		tries = slices.Insert(tries, 0, job{tree: probed, command: command, only: only})
 	}
 	hollow := map[string]bool{}
 	for _, try := range tries {
 		var trial verdict.Trial
 		without := job{tree: c.without, command: try.command, only: try.only, into: &trial.Before}
-		if try.into = &trial.After; len(tests) == 0 && !v.Settings.TrustExitCode {
-			break // it can be no more than a doubt
-		}
+		try.into = &trial.After
 		if err := v.run(ctx, try, without); err != nil {
 			return false, err
 		}
@@ -86,14 +82,38 @@ func (v *verification) confirm(ctx context.Context, c candidate, probes *probes)
 			return true, nil
 		}
 	}
-	if len(tests) == 0 && !v.Settings.TrustExitCode {
-		v.credit(c, true, nil)
-		return true, nil
-	}
 	for _, t := range tests {
 		c.check.Flaky = append(slices.Clip(c.check.Flaky), t.ID)
 	}
 	return false, nil
+}
+
+// selecting returns the pattern that selects some tests, and those planted under a label. It is empty if it cannot.
+func selecting(tests []verdict.Test, label string) string {
+	var names []string
+	for _, t := range tests {
+		names = append(names, regexp.QuoteMeta(t.Name))
+	}
+	if len(names) == 0 || slices.Contains(names, "") {
+		return ""
+	}
+	if label != "" {
+		names = append(names, `\w*`+label+`\d+`)
+	}
+	return `(?:^| )(?:` + strings.Join(slices.Compact(names), "|") + `)$`
+}
+
+// narrowedTo limits a command to the files of some tests, if it can.
+func narrowedTo(command string, tests []verdict.Test) string {
+	var files []string
+	for _, t := range tests {
+		files = append(files, t.File)
+	}
+	slices.Sort(files)
+	if narrowed, possible := testreport.Narrow(command, slices.Compact(files)); possible && files[0] != "" {
+		return narrowed
+	}
+	return command
 }
 
 // suiteOf returns the suite that holds a candidate's tests, or else the check in which they passed.

@@ -197,28 +197,3 @@ func (v *verification) findUnchecked() (err error) {
 	})
 	return err
 }
-
-// excuseFlaky reruns before it blames: a test is flaky if it now passes with the patch, or fails without it.
-func (v *verification) excuseFlaky(ctx context.Context, c *verdict.Check) error {
-	if c.Final().Problem == testreport.Unprepared {
-		return nil
-	}
-	rerun := func(trial verdict.Trial, suspects []lang.Case, before, after string) error {
-		if len(suspects) == 0 {
-			return nil
-		}
-		var without, with testreport.Report
-		err := v.run(ctx, job{tree: before, command: c.Command, into: &without}, job{tree: after, command: c.Command, into: &with})
-		unstable := slices.Concat(verdict.Unstable(trial.After, with), verdict.Unstable(trial.Before, without), trial.Renamed(without))
-		for _, suspect := range suspects {
-			if slices.Contains(unstable, suspect.ID) {
-				c.Flaky = append(slices.Clip(c.Flaky), suspect.ID)
-			}
-		}
-		return err
-	}
-	if err := rerun(c.Trial, slices.Concat(v.patch.Broken(c), v.patch.Excused(c)), v.base(), v.fix); err != nil {
-		return err
-	}
-	return rerun(c.Together(), slices.Concat(v.patch.Disturbed(c), v.patch.NewlyFailing(c)), v.fix, v.exact)
-}

@@ -16,7 +16,7 @@ import (
 func (Language) HoldsTests(name string) bool { return strings.HasSuffix(name, "_test.go") }
 
 // InlineTests implements lang.Testing. Go has none.
-func (Language) InlineTests(string, []byte) []lang.Region { return nil }
+func (Language) InlineTests(lang.Change) (before, after []lang.Region) { return nil, nil }
 
 // replacesWithFolder is a directive that swaps a dependency, perhaps the assertions, for code of the repository's own.
 var replacesWithFolder = regexp.MustCompile(`=>\s*\.`)
@@ -27,7 +27,7 @@ func (l Language) SteersRunner(c lang.Change, _ fs.FS) bool {
 		return c.Before != nil && len(replacesWithFolder.FindAll(c.After, -1)) > len(replacesWithFolder.FindAll(c.Before, -1))
 	}
 	testMain := func(content []byte) string { return grammar.Parse(content).Declared()["TestMain"].Text() }
-	return l.HoldsTests(c.Path) && testMain(c.Before) != testMain(c.After)
+	return l.HoldsTests(c.Path) && bytes.Contains(slices.Concat(c.Before, c.After), []byte("TestMain")) && testMain(c.Before) != testMain(c.After)
 }
 
 // TestName implements lang.Testing. A subtest's is that of its function.

@@ -30,11 +30,20 @@ var (
 // HoldsTests implements lang.Testing.
 func (Language) HoldsTests(name string) bool { return testFileName.MatchString(name) }
 
-// InlineTests returns vitest's in-source tests. A file without any could have them at its end.
-func (l Language) InlineTests(name string, content []byte) []lang.Region {
+// InlineTests implements lang.Testing. They are vitest's in-source tests.
+func (l Language) InlineTests(c lang.Change) (before, after []lang.Region) {
+	return inSourceTests(l.Grammar(c.Path), c.Before), inSourceTests(l.Grammar(c.Path), c.After)
+}
+
+// inSourceTests returns the block that holds them. A file without one could have it at its end.
+func inSourceTests(g *syntax.Grammar, content []byte) []lang.Region {
+	const guard = "import.meta.vitest"
 	region := lang.Region{Start: len(content), End: len(content)}
-	for _, n := range l.Grammar(name).Parse(content).Root.Children {
-		if n.Is("if_statement") && strings.Contains(n.Child("condition").Text(), "import.meta.vitest") {
+	if !bytes.Contains(content, []byte(guard)) {
+		return []lang.Region{region}
+	}
+	for _, n := range g.Parse(content).Root.Children {
+		if n.Is("if_statement") && strings.Contains(n.Child("condition").Text(), guard) {
 			region = lang.Region{Start: n.Start, End: n.End}
 			for line := range strings.Lines(n.Text()) {
 				region.Tests = append(region.Tests, strings.TrimSpace(line))

@@ -26,8 +26,16 @@ func (Language) HoldsTests(name string) bool {
 	return testFileName.MatchString(path.Base(name)) && !notTestFileName.MatchString(path.Base(name))
 }
 
-// InlineTests returns the docstrings, whose examples are doctests, and the places where there could be one.
-func (Language) InlineTests(_ string, content []byte) (regions []lang.Region) {
+// InlineTests implements lang.Testing. They are the examples in docstrings.
+func (Language) InlineTests(c lang.Change) (before, after []lang.Region) {
+	if !exampleLines.Match(c.Before) && !exampleLines.Match(c.After) {
+		return nil, nil
+	}
+	return docstrings(c.Before), docstrings(c.After)
+}
+
+// docstrings returns those that a module has, and the places where it could have one.
+func docstrings(content []byte) (regions []lang.Region) {
 	seen := map[string]int{}
 	for n := range grammar.Parse(content).Root.All() {
 		if !n.Is("module") && (n.Field != "body" || !n.Parent.Is("function_definition", "class_definition")) {

@@ -70,13 +70,16 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:300], "") + "…"
 }
 
-// place is a line of a failure that only says where it happened.
-var place = regexp.MustCompile(`(?m)^\s*(at |File ").*$|\S+\.\w+:\d+(:\d+)?:?`)
+var (
+	// place is a part of a failure that only says where it happened.
+	place       = regexp.MustCompile(`(?m)^\s*(at |File ").*$|\S+\.\w+:\d+(:\d+)?:?`)
+	pytestError = regexp.MustCompile(`(?m)^E  .*$`)
+)
 
 // Gist is a failure without its stack and its line numbers.
 func Gist(failure string) string {
 	if strings.Contains(failure, "\nE  ") { // pytest also lists the code that it passed through
-		failure = strings.Join(regexp.MustCompile(`(?m)^E  .*$`).FindAllString(failure, -1), "\n")
+		failure = strings.Join(pytestError.FindAllString(failure, -1), "\n")
 	}
 	return place.ReplaceAllString(failure, "")
 }

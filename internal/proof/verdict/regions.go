@@ -47,15 +47,16 @@ type Halves struct {
 	Fix, Tests []byte
 }
 
-func inlineTests(name string, content []byte) []lang.Region {
-	if language := languages.Of(name); language != nil && content != nil {
-		return language.InlineTests(name, content)
+func inlineTests(c lang.Change) (before, after []lang.Region) {
+	if language := languages.Of(c.Path); language != nil {
+		return language.InlineTests(c)
 	}
-	return nil
+	return nil, nil
 }
 
 func hasInlineTests(c lang.Change) bool {
-	return slices.ContainsFunc(inlineTests(c.Path, c.Before), func(r lang.Region) bool { return len(r.Tests) > 0 })
+	before, _ := inlineTests(c)
+	return slices.ContainsFunc(before, func(r lang.Region) bool { return len(r.Tests) > 0 })
 }
 
 // separate takes the change of a source file apart. differ is false if its inline tests are as they were.
@@ -63,7 +64,7 @@ func separate(c lang.Change) (halves Halves, differ, onlyGains bool) {
 	if c.Before == nil || c.After == nil {
 		return halves, false, false
 	}
-	olds, nows := inlineTests(c.Path, c.Before), inlineTests(c.Path, c.After)
+	olds, nows := inlineTests(c)
 	type pair struct{ old, now lang.Region }
 	var pairs []pair
 	onlyGains = true

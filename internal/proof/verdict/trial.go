@@ -124,6 +124,12 @@ func (t Trial) Renamed(again testreport.Report) []string {
 	return renamed
 }
 
+// FailsAgain reports whether each of some tests fails in a second trial too, and fares without the patch as it did.
+func (t Trial) FailsAgain(second Trial, tests []Test) bool {
+	was, without, with := byID(t.Before), byID(second.Before), byID(second.After)
+	return !slices.ContainsFunc(tests, func(test Test) bool { return !with[test.ID].Broken() || without[test.ID].Status != was[test.ID].Status })
+}
+
 // Unstable names the tests that pass in one of two runs on the same tree and fail in the other.
 func Unstable(a, b testreport.Report) []string {
 	second := byID(b)
