@@ -19,11 +19,15 @@ func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (c
 	if err != nil || b.Unusable != "" {
 		return result, err
 	}
-	target := "no test shows the bug, so the model must add one"
+	author := "model"
+	if s.prover.PatchGiven {
+		author = "change"
+	}
+	target := "no test shows the bug, so the " + author + " must add one"
 	if b.Target != nil {
 		var failure string
 		if result.Failing, failure = failures(b.Trial(*b.Target)); result.Failing == 0 {
-			target = "the test does not fail, or not every time, so the model must add one"
+			target = "the test does not fail, or not every time, so the " + author + " must add one"
 		} else {
 			target = "target: " + tally(*b.Target)
 		}
