@@ -154,3 +154,13 @@ func TestBadOptionsAreRefusedWithARemedy(t *testing.T) {
 	_, err := Environment{Version: version + 1}.Start(t.Context(), t.TempDir(), sandbox.Owner{})
 	require.ErrorContains(t, err, "resume it with the hydra that started it")
 }
+
+func TestAnEnvironmentStoredWithReadOnlyPackagesStillStarts(t *testing.T) {
+	modules := sandboxtest.Folder(t, files{"a/index": "a\n", ".cache/old": ""})
+	var env Environment
+	require.NoError(t, json.Unmarshal([]byte(`{"version": 1, "id": "x", "backend": "bubblewrap", "limits": {}, "build": "echo built", "env": ["HYDRA_BEFORE_TESTS=echo built"],
+"mounts": [{"source": "`+modules+`", "target": "/workspace/node_modules"}, {"source": "", "target": "/workspace/node_modules/.cache"}]}`), &env))
+	require.Equal(t, []string{"node_modules"}, env.Layer())
+	result := runIn(t, env, sandboxtest.Folder(t, nil), env.BeforeTests("exit")+"touch node_modules/.cache/x && cat node_modules/a/index")
+	require.Equal(t, sandbox.Result{Stdout: "a\n", Stderr: "built\n"}, result)
+}

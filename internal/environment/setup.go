@@ -71,7 +71,7 @@ func (planned plan) summary() string {
 	var summaries []string
 	for _, step := range planned.steps {
 		if step.Summary != "" {
-			summaries = append(summaries, sandbox.Clip(step.Summary, 300))
+			summaries = append(summaries, brief(step.Summary))
 		}
 	}
 	return strings.Join(summaries, "; ")
@@ -175,8 +175,16 @@ func (p preparation) runSteps(ctx context.Context, box sandbox.Sandbox, prelude 
 }
 
 func stepName(step lang.Step) string {
-	name, _, _ := strings.Cut(cmp.Or(step.Summary, step.Script), "\n")
-	return "set-up (" + sandbox.Clip(name, 200) + ")"
+	return "set-up (" + brief(cmp.Or(step.Summary, step.Script)) + ")"
+}
+
+// brief returns the start of a command, on one line.
+func brief(command string) string {
+	line, _, _ := strings.Cut(command, "\n")
+	if line = fmt.Sprintf("%.200s", line); line != command {
+		line += " ..."
+	}
+	return line
 }
 
 // stepFailure describes how a step or a build failed. Flag is the option that replaces it.

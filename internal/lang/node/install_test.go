@@ -38,6 +38,13 @@ func TestEachProjectIsInstalledWithItsOwnManagerAndRuntime(t *testing.T) {
 	}
 }
 
+func TestTheNewestPackagesGetALivingNode(t *testing.T) {
+	site := siteWith(map[string]string{"package.json": `{"devDependencies": {"vitest": "3"}}`})
+	require.Empty(t, Language{}.PlanInstall(site).First)
+	site.Version = "18.20.4"
+	require.Equal(t, "npm install node@24", Language{}.PlanInstall(site).First[0].Summary)
+}
+
 func TestOnlyWhatIsImportedAndNotCommittedIsBuilt(t *testing.T) {
 	const built = `"scripts": {"build": "tsc"}`
 	const single = `{"name": "shop", "main": "dist/a.js", "scripts": {"build": "tsc", "test": "mocha", "prepare": "husky"}}`

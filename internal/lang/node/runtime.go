@@ -34,6 +34,9 @@ var toolchainTraits = lang.Traits{
 // Traits implements lang.Toolchain.
 func (Language) Traits() lang.Traits { return toolchainTraits }
 
+// oldestForNewPackages is the oldest release that the newest packages, which a project without a lock file gets, run on.
+const oldestForNewPackages = 20
+
 var ciRunsTests = regexp.MustCompile(`\b(npm|pnpm|yarn|npx|nr|bun)\b.*\b(test|tests|coverage|vitest|jest|mocha|ava|tap)\b`)
 
 // RateVersions implements lang.Toolchain. A pinned release is best. Next is one that `engines` allows, that the
@@ -44,6 +47,9 @@ func (Language) RateVersions(t lang.Tree, p lang.Project) func(string) int {
 	engines := cmp.Or(readManifest(t, p.Dir).Engines["node"], manifest.Engines["node"])
 	pinned := cmp.Or(t.Pinned(p.Dir, "nodejs", ".nvmrc", ".node-version"), manifest.Volta["node"], lang.FirstGroup(`^[=~v]*([\d.x]+)$`, engines))
 	oldest, needed := oldestTested(t), dependencyEngines(t, root, manifest)
+	if oldest == 0 && len(manifest.needs()) > 0 && packageManagerOf(t, root).attempts[0] == npmWithoutLock {
+		oldest = oldestForNewPackages
+	}
 	return func(version string) int {
 		switch {
 		case pinned != "" && majorOf(version) == majorOf(pinned) && (allowedBy(engines, version) || !allowedBy(engines, pinned) || majorOf(engines) > 0):
