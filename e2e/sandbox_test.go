@@ -137,7 +137,7 @@ func TestAFixThatNeedsANewDependencyEndsAndSaysSo(t *testing.T) {
 	r := u.Fix()
 	u.Is(r, contract.Unverified)
 	require.Contains(t, lastMessage(u.server.Requests()[2]), "imports orderly, which is not installed")
-	require.Regexp(t, `needs a new dependency \(orderly\).* requirements.txt yourself`, r.Proof.Reasons[0])
+	require.Regexp(t, `needs a new dependency \(orderly\).* change to requirements.txt`, r.Proof.Reasons[0])
 	require.Equal(t, 1, r.Attempts)
 }
 
