@@ -31,9 +31,9 @@ func BenchmarkProjects(b *testing.B) {
 	for _, clone := range clones {
 		for _, backend := range sandboxtest.Backends {
 			b.Run(clone.Name()+"/"+backend, func(b *testing.B) {
-				narrows := false
+				large := false
 				u := newSerialUser(b, "median", func(req model.Request) modeltest.Response {
-					if !narrows {
+					if !large {
 						return noModel(req)
 					}
 					return replies(bash(`echo >> "$(git ls-files -z '*.py' | grep -zv test | xargs -0 ls -S | head -n 1)"`))(req)
@@ -51,10 +51,10 @@ func BenchmarkProjects(b *testing.B) {
 				require.NotEmpty(b, results, progress)
 				baseline := results[0].Summary
 				b.Log(baseline)
-				if narrows = strings.Contains(baseline, "will narrow"); narrows {
+				if large = strings.Contains(baseline, "is large"); large {
 					proof := fix().Proof
 					require.Positive(b, proof.StillPass, proof.Reasons)
-					b.Logf("%d passed in %d related files", proof.StillPass, len(proof.NarrowedTo))
+					b.Logf("%d passed", proof.StillPass)
 					return
 				}
 				require.Regexp(b, `\d passed`, baseline)
