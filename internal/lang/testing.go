@@ -43,8 +43,8 @@ type Region struct {
 	// Key finds the same region in another version of the file.
 	Key        string
 	Start, End int
-	// Tests are the lines in it that are tests. If there are none, it is only a place where some could be.
-	Tests []string
+	// Tests are the lines in it that are tests, without their indents. If there are none, it is only a place where some could be.
+	Tests string
 }
 
 // What hydra provides inside a sandbox during a test run.

@@ -49,12 +49,17 @@ func newGrammar(parser *sitter.Language) *syntax.Grammar {
 		Imports: []string{"import_statement"},
 		Call:    "call_expression",
 		Idle: func(n *syntax.Node) bool {
-			return n.Is("comment") && !typeAssertion.MatchString(n.Text()) || n.Is("empty_statement") ||
+			return n.Is("comment") && !typeAssertion.MatchString(n.Text()) || n.Is("empty_statement") || onlyStatesType(n) ||
 				n.Is("lexical_declaration", "variable_declaration") && isTestImport(n)
 		},
 		Statement: isStatement,
 		Declares:  declares,
 	}
+}
+
+// onlyStatesType is true of a part of an annotation or a cast. Type arguments are not: tests of types assert with them.
+func onlyStatesType(n *syntax.Node) bool {
+	return n.Is("type_annotation") || n.Parent.Is("as_expression", "satisfies_expression", "non_null_expression") && n != n.Parent.Children[0]
 }
 
 // isTestImport is true of a require of the file's own top level, in a file that declares tests.

@@ -46,7 +46,7 @@ func inSourceTests(g *syntax.Grammar, content []byte) []lang.Region {
 		if n.Is("if_statement") && strings.Contains(n.Child("condition").Text(), guard) {
 			region = lang.Region{Start: n.Start, End: n.End}
 			for line := range strings.Lines(n.Text()) {
-				region.Tests = append(region.Tests, strings.TrimSpace(line))
+				region.Tests += strings.TrimSpace(line) + "\n"
 			}
 		}
 	}

@@ -57,7 +57,7 @@ func docstrings(content []byte) (regions []lang.Region) {
 			}
 			for _, example := range exampleLines.FindAllString(strings.TrimSuffix(strings.TrimSuffix(statement.Text(), `"""`), "'''"), -1) {
 				for line := range strings.Lines(example) {
-					region.Tests = append(region.Tests, strings.TrimSpace(line))
+					region.Tests += strings.TrimSpace(line) + "\n"
 				}
 			}
 		}

@@ -62,8 +62,12 @@ func (c comparison) extends(old, now *Node, inAssertion bool) bool {
 	if wrapped := now.Child("definition"); wrapped != nil && wrapped.Kind == old.Kind {
 		now = wrapped // it gained its first decorator
 	}
+	if inner := c.parts(now); old.Kind != now.Kind && len(inner) == 1 {
+		return c.extends(old, inner[0], inAssertion) // only a type's annotation wraps it
+	}
 	if old.Kind != now.Kind || len(old.Children) == 0 && old.Parent != nil {
-		return false
+		// A text of several lines is a table too.
+		return old.Is(c.Strings...) && old.Kind == now.Kind && old.EndLine > old.Line && KeepsRows(old.Text(), now.Text())
 	}
 	switch {
 	case old.Is(c.Functions...):
@@ -72,11 +76,45 @@ func (c comparison) extends(old, now *Node, inAssertion bool) bool {
 		inAssertion = true
 	}
 	olds, nows := c.parts(old), c.parts(now)
-	if inAssertion || !old.Is(c.Lists...) {
+	if inAssertion || !old.Is(c.Lists...) && !holdsRows(old, nows) {
+		if old.Is("if_statement") && !inAssertion && old.Child("alternative") == nil {
+			nows = nows[:min(len(nows), len(olds))] // it may gain an else
+		}
 		return slices.EqualFunc(olds, nows, func(a, b *Node) bool { return c.extends(a, b, inAssertion) })
 	}
 	added, complete := c.match(olds, nows)
 	return complete && !slices.ContainsFunc(added, func(n *Node) bool { return c.redefines(n, olds) || c.cutsShort(n, nows, added) })
+}
+
+// holdsRows is true of a call's arguments that end in a table's rows, each on a line of its own.
+func holdsRows(arguments *Node, parts []*Node) bool {
+	if arguments.Field != "arguments" || len(parts) < 4 {
+		return false
+	}
+	a, b := parts[len(parts)-3], parts[len(parts)-2]
+	_, startsLine := b.Indent()
+	return a.Kind == b.Kind && startsLine && !b.Is("keyword_argument")
+}
+
+// KeepsRows reports whether a text has all the lines of an older one, in their order. A last row may gain a comma.
+func KeepsRows(before, after string) bool {
+	rows := func(text string) (rows []string) {
+		for line := range strings.Lines(text) {
+			if row := strings.TrimRight(line, ", \r\n"); row != "" {
+				rows = append(rows, row)
+			}
+		}
+		return rows
+	}
+	rest := rows(after)
+	for _, row := range rows(before) {
+		at := slices.Index(rest, row)
+		if at < 0 {
+			return false
+		}
+		rest = rest[at+1:]
+	}
+	return true
 }
 
 // match pairs each old child with one that extends it, in any order, and returns the new children that are left.

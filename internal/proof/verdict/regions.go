@@ -3,10 +3,10 @@ package verdict
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
+	"hydranet/internal/lang/syntax"
 )
 
 // extends reports whether an existing file of tests, or of their data, only gained something.
@@ -17,28 +17,7 @@ func extends(c lang.Change) bool {
 	if language := languages.Of(c.Path); language != nil {
 		return language.Grammar(c.Path).Extends(c.Before, c.After)
 	}
-	rows := func(content []byte) (rows []string) {
-		for line := range strings.Lines(string(content)) {
-			// A row that was a list's last gains a comma.
-			if row := strings.TrimRight(line, ", \r\n"); row != "" {
-				rows = append(rows, row)
-			}
-		}
-		return rows
-	}
-	return keepsAll(rows(c.Before), rows(c.After))
-}
-
-// keepsAll reports whether now has all the lines of old, in their order.
-func keepsAll(old, now []string) bool {
-	for _, line := range old {
-		at := slices.Index(now, line)
-		if at < 0 {
-			return false
-		}
-		now = now[at+1:]
-	}
-	return true
+	return syntax.KeepsRows(string(c.Before), string(c.After))
 }
 
 // Halves are a source file with only one part of a change to it.
@@ -56,7 +35,7 @@ func inlineTests(c lang.Change) (before, after []lang.Region) {
 
 func hasInlineTests(c lang.Change) bool {
 	before, _ := inlineTests(c)
-	return slices.ContainsFunc(before, func(r lang.Region) bool { return len(r.Tests) > 0 })
+	return slices.ContainsFunc(before, func(r lang.Region) bool { return r.Tests != "" })
 }
 
 // separate takes the change of a source file apart. differ is false if its inline tests are as they were.
@@ -71,10 +50,10 @@ func separate(c lang.Change) (halves Halves, differ, onlyGains bool) {
 	for _, old := range olds {
 		at := slices.IndexFunc(nows, func(now lang.Region) bool { return now.Key == old.Key })
 		switch {
-		case at < 0 && len(old.Tests) > 0:
+		case at < 0 && old.Tests != "":
 			differ, onlyGains = true, false
-		case at >= 0 && !slices.Equal(old.Tests, nows[at].Tests):
-			pairs, differ, onlyGains = append(pairs, pair{old, nows[at]}), true, onlyGains && keepsAll(old.Tests, nows[at].Tests)
+		case at >= 0 && old.Tests != nows[at].Tests:
+			pairs, differ, onlyGains = append(pairs, pair{old, nows[at]}), true, onlyGains && syntax.KeepsRows(old.Tests, nows[at].Tests)
 		}
 	}
 	halves = Halves{Fix: bytes.Clone(c.After), Tests: bytes.Clone(c.Before)}
