@@ -58,7 +58,7 @@ func parseTAP(text string) (lang.Results, bool) {
 		case plan != nil:
 			n, _ := strconv.Atoi(plan[1])
 			r.endGroup(true)
-			r.planned, r.grouped = r.planned+n, false // the comments after tape's plan are its totals
+			r.planned, r.grouped, r.last = r.planned+n, false, -1 // the comments after a plan are totals
 		case line == groupsPragma:
 			r.endGroup(false)
 			r.grouped = true
