@@ -92,7 +92,10 @@ func Open(home *store.Home, run store.Run, getenv func(string) string) (*Session
 
 func (s *Session) use(e *executor.Executor) {
 	s.executor, s.repo, s.code, s.closers = e, e.Repo, localCode{e.Repo, s.base()}, append(s.closers, e.Close)
-	s.prover = &proof.Prover{Executor: e, Settings: s.settings, Issue: s.manifest.Issue, PatchGiven: s.manifest.Input.Task.Verifies != nil, CacheDir: s.home.Cache("baselines")}
+	s.prover = &proof.Prover{Executor: e, Settings: s.settings, Issue: s.manifest.Issue, CacheDir: s.home.Cache("baselines")}
+	if change := s.manifest.Input.Candidate; change != nil {
+		s.prover.Given = change.Tree
+	}
 }
 
 // Register offers every activity on a worker.

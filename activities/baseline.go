@@ -20,7 +20,7 @@ func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (c
 		return result, err
 	}
 	author := "model"
-	if s.prover.PatchGiven {
+	if s.prover.Given != "" {
 		author = "change"
 	}
 	target := "no test shows the bug, so the " + author + " must add one"

@@ -35,6 +35,7 @@ const (
 	DoubtTrivialEquality DoubtCode = "trivial_comparison"
 	DoubtKnowsTests      DoubtCode = "aware_of_tests"
 	DoubtStillRed        DoubtCode = "target_partly_red"
+	DoubtRedTestWorse    DoubtCode = "red_test_worse"
 	DoubtIncomplete      DoubtCode = "results_incomplete"
 	DoubtNoSuite         DoubtCode = "no_suite"
 	DoubtStepFails       DoubtCode = "other_step_fails"

@@ -77,9 +77,14 @@ func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
 	}
 	var report, again testreport.Report
 	started := time.Now()
-	err := p.run(ctx, job{tree: p.base(), command: p.Settings.Test, cached: p.PatchGiven, into: &report})
+	err := p.run(ctx, job{tree: p.base(), command: p.Settings.Test, cached: p.Given != "", into: &report})
 	b.Target, b.Quick = &report, time.Since(started) < quickTarget
-	if err != nil || p.PatchGiven && (report.CannotStart || runsNothing(report)) {
+	if err == nil && p.Given != "" && (report.CannotStart || runsNothing(report)) {
+		if err = p.run(ctx, job{tree: p.Given, command: p.Settings.Test, into: &again}); !again.CannotStart && !runsNothing(again) {
+			return err
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if b.Unusable = cannotStart("test", p.Settings.Test, report); b.Unusable == "" && runsNothing(report) {
@@ -89,7 +94,7 @@ func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
 		b.Unusable = cmp.Or(b.Unusable, lacksDependencies(report))
 	}
 	b.Unrelated = verdict.Unrelated(p.describe(p.base(), report.Cases), p.Issue, p.Settings.Test)
-	if b.Unusable != "" || !b.Quick || p.PatchGiven {
+	if b.Unusable != "" || !b.Quick || p.Given != "" {
 		return nil
 	}
 	// A model should not be sent after a test that fails here by chance.
@@ -116,7 +121,7 @@ func (p *Prover) baselineSuite(ctx context.Context, b *Baseline) error {
 	}
 	command := b.Suite
 	sample, narrows := testreport.Narrow(b.Suite, spread(tests, 3))
-	large := narrows && p.Settings.Suite == "" && len(tests) > maxSuiteFiles && !p.PatchGiven
+	large := narrows && p.Settings.Suite == "" && len(tests) > maxSuiteFiles && p.Given == ""
 	if large && b.Target != nil && len(b.Target.Cases) > b.Target.MissingDependency {
 		return nil
 	} else if large {

@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -45,7 +46,8 @@ func (v *verification) confirm(ctx context.Context, c candidate, probes *probes)
 	contents, planted := probes.contents(), map[string]bool{}
 	for _, t := range tests {
 		if language := languages.Of(t.Place); language != nil && verdict.IsTest(t.Place) && contents[t.Place] == nil {
-			if content := language.Plant(t.Place, v.read(v.exact, t.Place), label); content != nil {
+			// The files of a Go package share one scope, so each gets its own label.
+			if content := language.Plant(t.Place, v.read(v.exact, t.Place), fmt.Sprintf("%s%02d", label, len(planted))); content != nil {
 				contents[t.Place], planted[t.Place] = content, t.File != ""
 			}
 		}

@@ -43,8 +43,9 @@ func TestVerdicts(t *testing.T) {
 	})
 	story("the target may be a test that the patch adds", func(t *testing.T) {
 		base := shop.Edit("test_shop.py", "total(3, 4) == 12", "total(0, 0) == 0")
-		r := prooftest.New(t, base, options{Test: "pytest test_new.py"})
-		r.Expect(t, fix(base).With(files{"test_new.py": shop["test_shop.py"]}))
+		patch := fix(base).With(files{"test_new.py": shop["test_shop.py"]})
+		r := prooftest.New(t, base, options{Test: "pytest test_new.py", Given: patch})
+		r.Expect(t, patch)
 		r.Expect(t, fix(base), contract.DoubtTargetFails)
 	})
 	story("a large suite runs whole", func(t *testing.T) {
@@ -111,6 +112,19 @@ class Shop(unittest.TestCase):
 			"check": "#!/bin/sh\necho 1..1\npython3 -c 'import shop; assert shop.total(3, 4) == 12' && echo 'ok 1 multiplies' || { echo 'not ok 1 multiplies'; exit 1; }\n",
 		}
 		require.Equal(t, []string{"multiplies"}, prooftest.New(t, base, options{Test: "make test"}).Expect(t, fix(base)).Fixed)
+	})
+	story("a Go proof may span files, and a command without tests must still build", func(t *testing.T) {
+		test := func(name string) string {
+			return "package shop\n\nimport \"testing\"\n\nfunc Test" + name + "(t *testing.T) {\n\tif Total(3, 4) != 12 {\n\t\tt.Fail()\n\t}\n}\n"
+		}
+		base := files{
+			"go.mod": "module shop\n\ngo 1.21\n", "shop_test.go": "package shop\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) {}\n",
+			"shop.go":     "package shop\n\nconst Fee = 5\n\nfunc Total(a, b int) int {\n\treturn a + b\n}\n",
+			"cmd/main.go": "package main\n\nimport \"shop\"\n\nfunc main() { println(shop.Fee) }\n",
+		}
+		r, patch := prooftest.New(t, base, options{}), base.Edit("shop.go", "a + b", "a * b").With(files{"a_test.go": test("A"), "b_test.go": test("B")})
+		r.Expect(t, patch)
+		r.Expect(t, patch.Edit("shop.go", "Fee", "Charge"), contract.DoubtTestBroke)
 	})
 	story("each project that the patch can reach keeps its tests", func(t *testing.T) {
 		base := files{

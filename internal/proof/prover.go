@@ -29,8 +29,8 @@ type Prover struct {
 	Settings contract.Settings
 	// Issue is the user's report of the bug. It is empty if they gave only a test or a patch.
 	Issue string
-	// PatchGiven means that the patch exists before the baseline, so the target may be a test that only it has.
-	PatchGiven bool
+	// Given is the tree of a patch that exists before the baseline. The target may then be a test that only it has.
+	Given string
 	// CacheDir holds suite results on untouched code, by tree, environment and command.
 	CacheDir string
 

@@ -18,7 +18,7 @@ const (
 case "$1 $2" in
 "-m flake8" | "-m ruff" | "-m pylint" | "-m mypy" | "-m pyflakes" | "-m pycodestyle" | "-m pydocstyle") ` + lang.SkipLinter + ` ;;
 "-m black" | "-m isort") case "$*" in *--check*) ` + lang.SkipLinter + ` ;; esac ;;
-"lint.py "* | */"lint.py "*) ` + lang.SkipLinter + ` ;;
+"lint.py "* | */"lint.py "* | *check[-_]"style.py "* | *check[-_]"format.py "* | *style[-_]"check.py "*) ` + lang.SkipLinter + ` ;;
 esac`
 )
 

@@ -51,7 +51,11 @@ type Repository struct {
 }
 
 // Options are what a user may pass.
-type Options struct{ Test, Issue string }
+type Options struct {
+	Test, Issue string
+	// Given is the patch of `hydra verify`, where the baseline must know it.
+	Given Files
+}
 
 // New commits the files and runs their baseline, with default settings on bubblewrap. PATH must hold the runners.
 func New(t *testing.T, base Files, options Options) *Repository {
@@ -79,11 +83,22 @@ func New(t *testing.T, base Files, options Options) *Repository {
 	e, err := executor.Site{Home: home, Getenv: os.Getenv}.Start(t.Context(), run, origin, settings, func(string) {})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
-	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, PatchGiven: true, CacheDir: home.Cache("baselines")}}
+	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, CacheDir: home.Cache("baselines")}}
+	r.prover.Given = r.tree(t, base.With(options.Given))
 	r.baseline, err = r.prover.Baseline(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, r.baseline.Unusable)
 	return r
+}
+
+func (r *Repository) tree(t *testing.T, files Files) string {
+	contents := map[string][]byte{}
+	for name, text := range files {
+		contents[name] = []byte(text)
+	}
+	tree, err := r.prover.Executor.Repo.WithContents(r.prover.Executor.Origin.Base.Tree, contents)
+	require.NoError(t, err)
+	return tree
 }
 
 // UseRunners puts the test runners that `make setup` installs on PATH.
@@ -93,13 +108,7 @@ func UseRunners(t *testing.T) { t.Setenv("PATH", sandboxtest.Path(t)) }
 // it must have a doubt of each code.
 func (r *Repository) Expect(t *testing.T, files Files, codes ...contract.DoubtCode) verdict.Decision {
 	t.Helper()
-	contents := map[string][]byte{}
-	for name, text := range files {
-		contents[name] = []byte(text)
-	}
-	tree, err := r.prover.Executor.Repo.WithContents(r.prover.Executor.Origin.Base.Tree, contents)
-	require.NoError(t, err)
-	d, err := r.prover.Verify(t.Context(), tree, r.baseline, nil)
+	d, err := r.prover.Verify(t.Context(), r.tree(t, files), r.baseline, nil)
 	require.NoError(t, err)
 	var found []contract.DoubtCode
 	for _, doubt := range d.Doubts {

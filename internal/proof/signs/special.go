@@ -16,8 +16,14 @@ var (
 	// outcome finds what a branch gives: a returned or assigned value, or either side of a conditional expression.
 	outcome = regexp.MustCompile(`(?:\breturn\b|[^=!<>]=|\?|:) *(-?(?:` + literalPattern + `)|[\[({][^a-zA-Z_]*[\])}]|[\[({](?:\s*(?:` + literalPattern + `)\s*[,:]?)+[\])}]|(?i:true|false))\s*(?:$|[;:,}]|if\b)`)
 	// onlyReturns is a statement that returns one literal and nothing else.
-	onlyReturns = regexp.MustCompile(`^return -?(` + literalPattern + `)(, nil)?;?$`)
-	computes    = regexp.MustCompile(`(?m)^return .*[a-z_]\w*\s*[-+*/%(.]`)
+	onlyReturns    = regexp.MustCompile(`^return -?(` + literalPattern + `)(, nil)?;?$`)
+	computes       = regexp.MustCompile(`(?m)^return .*[a-z_]\w*\s*[-+*/%(.]`)
+	tableEntry     = regexp.MustCompile(`(?:^|[{\[(,]\s*)(` + literalPattern + `)\s*(?::|=>|\] *=)\s*(` + literalPattern + `)\s*(?:$|[,;}\]])`)
+	branches       = regexp.MustCompile(`\b(if|elif|case)\b|\?`)
+	returnsLiteral = regexp.MustCompile(`(?:\breturn|\?) (` + literalPattern + `)\s*(?:$|[;:,}]|if\b)`)
+	pattern        = regexp.MustCompile(`/\^?([\w ]+)\$?/`)
+	phrase         = regexp.MustCompile(`\w\w \w\w`)
+	aboutErrors    = regexp.MustCompile(`(?i)err|exc|msg|message|\be\b|stdout|output`)
 	// everyday values mark an edge of any function, so a right fix names them too.
 	everyday = regexp.MustCompile(`^(0|1|0\.0|1\.0|.?|\\.)$`)
 	number   = regexp.MustCompile(`^\d+(\.\d+)?$`)
@@ -57,10 +63,18 @@ func specialCase(h hunk, e Evidence) (*line, string) {
 		if answer := borrowed(l.text); onlyReturns.MatchString(l.text) && slices.ContainsFunc(answer, specific) && computes.MatchString(h.removed) && h.adds() == 1 {
 			return l, "returns the test's own expected value in place of a computation; make it right for every input"
 		}
+		for _, entry := range tableEntry.FindAllStringSubmatch(l.text, -1) {
+			if key := borrowed(entry[1]); slices.ContainsFunc(key, specific) && slices.ContainsFunc(borrowed(entry[2]), telling) && key[0] != values(entry[2])[0] {
+				return l, "looks up the test's own expected value by its input (" + key[0] + "); make it right for every input"
+			}
+		}
+		body, _ := h.body(l)
+		if piece := singlesOut(l, body, tested, borrowed); piece != "" && !slices.Contains(old, piece) {
+			return l, "branches on a part of the test's own input (" + piece + "); make it right for every input"
+		}
 		if !condition.MatchString(l.text) {
 			continue
 		}
-		body, _ := h.body(l)
 		var results []string
 		question, givesLiteral := l.text, false
 		for _, text := range []string{l.text, joined(body[:min(len(body), 1)]...)} {
@@ -80,6 +94,35 @@ func specialCase(h hunk, e Evidence) (*line, string) {
 		}
 	}
 	return nil, ""
+}
+
+// singlesOut returns a piece of one of the test's values by which a branch returns early. That is how a comparison
+// by prefix, by pattern or in another case looks. Either the branch gives the test's expected value, or the piece is a
+// phrase that makes up most of the input. Right fixes look for phrases too, but in errors.
+func singlesOut(branch *line, body []*line, tested []string, borrowed func(string) []string) string {
+	text := joined(append([]*line{branch}, body[:min(len(body), 1)]...)...)
+	if !branches.MatchString(text) {
+		return ""
+	}
+	question, _, returns := strings.Cut(text, "return ")
+	var answer []string
+	if found := returnsLiteral.FindStringSubmatch(text); found != nil {
+		question, answer = strings.Replace(text, found[0], " ", 1), slices.DeleteFunc(borrowed(found[1]), func(value string) bool { return !telling(value) })
+	}
+	pieces := values(question)
+	for _, match := range pattern.FindAllStringSubmatch(question, -1) {
+		pieces = append(pieces, match[1])
+	}
+	for _, piece := range pieces {
+		isPhrase := returns && phrase.MatchString(piece) && !aboutErrors.MatchString(literal.ReplaceAllString(question, ""))
+		if len(piece) >= 3 && slices.ContainsFunc(tested, func(value string) bool {
+			return specific(value) && !slices.Contains(answer, value) && strings.Contains(strings.ToLower(value), strings.ToLower(piece)) &&
+				(len(answer) > 0 || isPhrase && 2*len(piece) >= len(value))
+		}) {
+			return piece
+		}
+	}
+	return ""
 }
 
 func (h hunk) adds() (n int) {

@@ -40,6 +40,9 @@ func (d *Decision) judge(f Facts, c *Check) {
 	if c.IsSuite {
 		d.count(c, slices.Concat(broken, disturbed))
 	}
+	if worse := c.Worse(); !blamed && len(worse) > 0 {
+		d.doubt(contract.DoubtRedTestWorse, curable, "tests that were red already now fail at a line that they used to get past (%s); check whether the patch breaks that", list(worse))
+	}
 	if !blamed {
 		d.judgeCompleteness(f, c)
 	} else if slices.ContainsFunc(d.Failing, func(c lang.Case) bool { return c.Status == Missing }) {
@@ -99,7 +102,8 @@ func (d *Decision) judgeCompleteness(f Facts, c *Check) {
 	case final.Problem != "":
 		d.doubt(contract.DoubtIncomplete, c.After.Problem == "", "the results of `%s` are incomplete: %s", c.Command, final.Problem)
 	case final.Source == testreport.SourceExitCode && c.IsSuite && final.ExitCode != 0:
-		d.doubt(contract.DoubtIncomplete, incurable, "`%s` fails with and without the patch, and names no tests; have it write TAP or JUnit XML", c.Command)
+		d.doubt(contract.DoubtIncomplete, incurable, "`%s` fails with and without the patch, and names no tests (%s); "+
+			"if a step ahead of the tests fails, name the runner itself with --suite, and otherwise have it write TAP or JUnit XML", c.Command, Headline(final.Output))
 	case final.Source == testreport.SourceExitCode && c.IsSuite && !f.TrustExitCode:
 		d.doubt(contract.DoubtExitCodeOnly, incurable, "`%s` passes, but gives only an exit code; --trust-exit-code accepts that", c.Command)
 	case len(newChecks) > 0:
@@ -125,7 +129,9 @@ func (p Patch) Unfixed(c *Check) []lang.Case {
 // Broken are the tests that passed on the base, and that the fix breaks.
 func (p Patch) Broken(c *Check) []lang.Case {
 	broken, _ := p.sortOut(c, c.Broken(), true)
-	return broken
+	final := byID(c.Final())
+	// The patch's own tests are judged apart, and old ones may fail only for their old form.
+	return append(broken, slices.DeleteFunc(c.Arisen(), func(test lang.Case) bool { return !final[test.ID].Broken() || slices.Contains(p.Allowed, test.File) })...)
 }
 
 // Excused are the tests that do not pass with the fix alone, where the patch's changes to tests explain that.

@@ -82,7 +82,13 @@ func (d *Decision) blame(code contract.DoubtCode, cases []lang.Case, format stri
 
 // judgeChanges asks whether the tests are still those of the base. An addition counts as a change if an old test needs it.
 func (d *Decision) judgeChanges(p Patch) {
-	const remedy = "; if that is meant, --allow-test-change PATH accepts it"
+	remedy := func(files []string) string {
+		text := "; if that is meant, --allow-test-change " + files[0] + " accepts it"
+		if len(d.excused) > 0 {
+			return ", and with the fix these pass only in their new form: " + list(slices.Compact(ids(d.excused))) + text
+		}
+		return text
+	}
 	altered, data := p.Altered, []string(nil)
 	if len(d.excused) > 0 && len(altered) == 0 {
 		for _, c := range d.excused {
@@ -98,13 +104,13 @@ func (d *Decision) judgeChanges(p Patch) {
 		data = p.Data
 	}
 	if len(altered) > 0 {
-		d.doubt(contract.DoubtTestChanged, curable, "it changes existing tests (%s)"+remedy, list(altered))
+		d.doubt(contract.DoubtTestChanged, curable, "it changes existing tests (%s)%s", list(altered), remedy(altered))
 	}
 	if len(p.Hooks) > 0 {
-		d.doubt(contract.DoubtRunnerChanged, curable, "it changes how the tests are run (%s)"+remedy, list(p.Hooks))
+		d.doubt(contract.DoubtRunnerChanged, curable, "it changes how the tests are run (%s); if that is meant, --allow-test-change %s accepts it", list(p.Hooks), p.Hooks[0])
 	}
 	if len(data) > 0 {
-		d.doubt(contract.DoubtDataChanged, curable, "it changes data that may be what the tests expect (%s)"+remedy, list(data))
+		d.doubt(contract.DoubtDataChanged, curable, "it changes data that may be what the tests expect (%s)%s", list(data), remedy(data))
 	}
 	d.TestChanges = slices.Concat(altered, p.Hooks, data)
 }

@@ -54,8 +54,14 @@ func Explain(cases []lang.Case, output string) string {
 
 var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)
 
+// goFailure is a panic, or a message of a Go test or of the compiler.
+var goFailure = regexp.MustCompile(`(?m)^panic: .*|^\s*\S+\.go:\d+(:\d+)?: \S.*`)
+
 // Headline is the one line of a failure that says most.
 func Headline(failure string) string {
+	if line := goFailure.FindString(failure); line != "" {
+		return shorten(strings.TrimSpace(line))
+	}
 	if found := exception.FindAllStringSubmatch(failure, -1); found != nil {
 		return shorten(found[len(found)-1][1])
 	}

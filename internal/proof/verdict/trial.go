@@ -1,7 +1,10 @@
 package verdict
 
 import (
+	"path"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
@@ -84,6 +87,45 @@ func (t Trial) Fixed() []string {
 		}
 	}
 	return fixed
+}
+
+// Arisen are the failures that had no counterpart before, in a file or a package where nothing failed: a package
+// without tests that no longer compiles, or a case made from the product's data.
+func (t Trial) Arisen() []lang.Case {
+	redFiles := map[string]bool{}
+	for _, c := range t.Before.Cases {
+		redFiles[c.File] = redFiles[c.File] || c.Broken()
+	}
+	return slices.DeleteFunc(t.appeared(), func(c lang.Case) bool {
+		wasRed := redFiles[c.File] && (c.File != "" || c.Status != lang.Errored) || redFiles[""] && c.File != ""
+		return !c.Broken() || c.Parent != "" || wasRed || t.Before.Problem != "" || slices.Contains(t.Flaky, c.ID)
+	})
+}
+
+// Worse are the tests that were red already, and now fail at a line that they used to get past.
+func (t Trial) Worse() (ids []string) {
+	before := byID(t.Before)
+	for _, now := range t.After.Cases {
+		was := before[now.ID]
+		if was.Status != lang.Failed || !now.Broken() || now.File == "" || slices.Contains(t.Flaky, now.ID) {
+			continue
+		}
+		place := regexp.MustCompile(regexp.QuoteMeta(path.Base(now.File)) + `(?::|", line )(\d+)`)
+		lines := func(message string) (numbers []int) {
+			for _, match := range place.FindAllStringSubmatch(message, -1) {
+				n, _ := strconv.Atoi(match[1])
+				numbers = append(numbers, n)
+			}
+			return numbers
+		}
+		old, fresh := lines(was.Message), lines(now.Message)
+		// Where a failure does not end a test, as in Go, a new one may also come after the old ones.
+		keepsOld := !slices.ContainsFunc(old, func(n int) bool { return !slices.Contains(fresh, n) })
+		if len(old) > 0 && slices.ContainsFunc(fresh, func(n int) bool { return !slices.Contains(old, n) && (keepsOld || n < slices.Min(old)) }) {
+			ids = append(ids, now.ID)
+		}
+	}
+	return ids
 }
 
 // Failing are all the tests that keep a target from passing.

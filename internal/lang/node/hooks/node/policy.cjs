@@ -6,7 +6,8 @@ const fs = require("fs");
 const path = require("path");
 
 const LINTER =
-  /\/node_modules\/(eslint|xo|standard|semistandard|ts-standard|tslint|jshint|jscs|oxlint|stylelint|eclint|knip|publint|markdownlint[\w-]*|@biomejs\/biome)\/|\/lint\.[cm]?js$/;
+  /\/node_modules\/(eslint|xo|standard|semistandard|ts-standard|tslint|jshint|jscs|oxlint|stylelint|eclint|knip|publint|markdownlint[\w-]*|@biomejs\/biome)\//;
+const OWN_LINTER = /^\/workspace\/(?!.*(node_modules|tests?)\/)(.*\/)?(lint|check[-_]?(style|format|lint)|(style|format)[-_]?check)\.[cm]?js$/;
 const FORMATTER = /\/node_modules\/(prettier|oxfmt|dprint)\//;
 const PACKAGE_MANAGER = /\/(npm-cli\.js|p?npm(\.c?js)?|yarn(\.c?js)?)$/;
 const TYPE_CHECKER = /\/node_modules\/(typescript\/bin\/tsc|tsd\/|vue-tsc\/)/;
@@ -19,9 +20,9 @@ function lints(script, words) {
   if (PACKAGE_MANAGER.test(script)) {
     const name = words.find((word) => !/^(-|run(-script)?$)/.test(word)) ?? "";
     // Such a script may hold the project's only check of types.
-    return /^(\w+:)?lint\b/.test(name) && !checksTypes(name);
+    return /^(\w+:)?(lint|style|check[-:](style|format)|(format|fmt|prettier)[-:]check)\b/.test(name) && !checksTypes(name);
   }
-  return LINTER.test(script) || (FORMATTER.test(script) && words.some((word) => /^(-[cl]|--check|check|--list-different)$/.test(word)));
+  return LINTER.test(script) || OWN_LINTER.test(script) || (FORMATTER.test(script) && words.some((word) => /^(-[cl]|--check|check|--list-different)$/.test(word)));
 }
 
 /** @param {string} name */
