@@ -67,7 +67,7 @@ func TestChangingWhatATestExpectsIsNoFix(t *testing.T) {
 func TestAModuleWithDoctestsIsSourceButItsExamplesAreProtected(t *testing.T) {
 	for verdict, reply := range map[contract.Verdict]string{
 		contract.Verified:   edit("calc.py", "    return a - b", "    return a + b"),
-		contract.Unverified: edit("calc.py", "    3", "    -1"),
+		contract.Unverified: edit("calc.py", "    3", "    -1") + edit("calc.py", "    return a - b", "    return -b + a"),
 	} {
 		t.Run(string(verdict), func(t *testing.T) {
 			u := newUser(t, "median", replies(reply))

@@ -86,9 +86,9 @@ func (v *verification) fixedTarget(_ context.Context, check *verdict.Check) (can
 	return v.oldCandidate(check, v.fixedOld(check))
 }
 
-// fixedSuite takes a test of the suite that turns green, unless there is an issue and it is about something else.
+// fixedSuite takes a test of the suite that turns green, unless the user's target or issue is about something else.
 func (v *verification) fixedSuite(_ context.Context, check *verdict.Check) (candidate, error) {
-	if check.IsTarget {
+	if v.Settings.Test != "" {
 		return candidate{}, nil
 	}
 	return v.oldCandidate(check, slices.DeleteFunc(v.fixedOld(check), func(t verdict.Test) bool { return v.Issue != "" && !t.NamedBy(v.Issue) }))

@@ -74,6 +74,19 @@ class Shop(unittest.TestCase):
 		d := prooftest.New(t, base, options{Test: "python3 -m unittest test_shop.Shop.test_total"}).Expect(t, fix(base), contract.DoubtTestBroke)
 		require.Equal(t, []string{"test_shop.py::Shop::test_rows (a=1)"}, d.Broken)
 	})
+	story("a module may list its own tests", func(t *testing.T) {
+		base := shop.With(files{"test_shop.py": `import unittest
+from shop import total
+
+class Shop(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(total(3, 4), 12)
+
+def load_tests(loader, tests, pattern):
+    return loader.loadTestsFromTestCase(Shop)
+`})
+		prooftest.New(t, base, options{}).Expect(t, fix(base))
+	})
 	story("a doctest may be added, and not changed", func(t *testing.T) {
 		base := files{
 			"pytest.ini": "[pytest]\naddopts = --doctest-modules\n",

@@ -69,6 +69,10 @@ func (Language) Plant(_ string, content []byte, label string) []byte {
 	for i, code := range slices.Sorted(slices.Values(functions)) {
 		planted += fmt.Sprintf("def test_%s%d():\n    %s\n", label, i, code)
 	}
+	// A module with this hook lists its own tests for unittest.
+	if strings.Contains(text, "\ndef load_tests(") {
+		planted += "def load_tests(loader, *rest, own=load_tests):\n    return loader.suiteClass([own(loader, *rest), loader.loadTestsFromTestCase(TestFurther)])\n"
+	}
 	at := len(text)
 	for _, n := range grammar.Parse(content).Root.Children {
 		if strings.HasPrefix(n.Text(), "if __name__ ==") {
