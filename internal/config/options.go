@@ -47,6 +47,7 @@ func Defaults() contract.Settings {
 		SuiteTimeout:   time.Hour,
 		TestTimeout:    2 * time.Minute,
 		Memory:         2 << 30,
+		Disk:           10 << 30,
 		Budget:         contract.Budget{Attempts: 4, Steps: 200, Tokens: 2_000_000, Time: 2 * time.Hour},
 		Reaper:         contract.Reaper{Enabled: true, Alpha: 0.45, Beta: 0.15, Gamma: 0.40, Threshold: 0.75, Window: 3},
 		App:            contract.App{StartTimeout: 5 * time.Minute},
@@ -76,6 +77,7 @@ func options(s *contract.Settings) []option {
 		{"sandbox", userOnly, choice{&s.Sandbox, []string{"docker", "bubblewrap"}}, "the back end (default: Docker if it answers)"},
 		{"image", anyone, text{&s.Image, "REF"}, "the Docker image to run in"},
 		{"memory", lowerOnly, size{&s.Memory}, "memory limit of a sandbox, such as 4g"},
+		{"disk", lowerOnly, size{&s.Disk}, "how much a sandbox may write to its working folder and /tmp together, such as 20g"},
 		{"path", userOnly, paths{&s.Paths, "SUBDIR"}, "limit the run to this folder, with the manifests and packages that it needs; repeatable"},
 		{"setup", anyone, text{&s.Setup, "CMD"}, "the command that installs the project's dependencies (default: detected)"},
 		{"build", anyone, text{&s.Build, "CMD"}, "a command to run before each test run"},
@@ -85,6 +87,7 @@ func options(s *contract.Settings) []option {
 		{"secret", userOnly, paths{&s.Secrets, "NAME"}, "a variable of yours that commands may use, and that is never stored or shown; repeatable"},
 		{"warm", lowerOnly, count{&s.Warm, 0, 16}, "sandboxes to keep started ahead of need"},
 		{"offline", userOnly, toggle{&s.Offline}, "install and build nothing that needs a network"},
+		{"allow_host", userOnly, paths{&s.AllowHosts, "HOST[:PORT]"}, "a host or network on your machine or private network that set-up may reach; repeatable"},
 		{"registry_credentials", userOnly, toggle{&s.RegistryCredentials}, "let set-up, and so the project's install scripts, read your registry passwords"},
 
 		{"app", anyone, choice{&s.App.Mode, []string{"validate", "watch"}}, "a fix must leave the app healthy; watch also runs it at each checkpoint"},

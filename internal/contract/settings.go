@@ -21,6 +21,7 @@ type Settings struct {
 	Sandbox string `json:"sandbox,omitempty"`
 	Image   string `json:"image,omitempty"`
 	Memory  int64  `json:"memory,omitempty"`
+	Disk    int64  `json:"disk,omitempty"`
 	// Paths are the folders that the run is limited to.
 	Paths []string `json:"paths,omitempty"`
 
@@ -30,6 +31,7 @@ type Settings struct {
 	Services            []string `json:"services,omitempty"`
 	SystemPackages      []string `json:"system_packages,omitempty"`
 	Offline             bool     `json:"offline,omitempty"`
+	AllowHosts          []string `json:"allow_host,omitempty"`
 	RegistryCredentials bool     `json:"registry_credentials,omitempty"`
 	// Secrets are the names of variables, never their values.
 	Secrets []string `json:"secrets,omitempty"`
