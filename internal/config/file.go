@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,11 +37,10 @@ func readFile(s *contract.Settings, path string, warn func(string)) error {
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
-	parsed, err := hujson.Parse([]byte(content + "\n"))
+	parsed, err := parseJSON([]byte(content))
 	if err != nil {
-		return fmt.Errorf("%s is not valid JSON: %s\n  correct the file there, or remove it", path, strings.TrimPrefix(err.Error(), "hujson: "))
+		return fmt.Errorf("%s is not valid JSON: %w\n  correct the file there, or remove it", path, err)
 	}
-	parsed.Standardize()
 	object, isObject := parsed.Value.(*hujson.Object)
 	if !isObject {
 		return fmt.Errorf("%s must hold a JSON object\n  write it as {\"test\": \"pytest\"}", path)
@@ -61,7 +61,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 		raw := bytes.TrimSpace(member.Value.Pack())
 		nested, isObject := member.Value.Value.(*hujson.Object)
 		if f.seen[key] {
-			return fmt.Errorf("%s sets %q twice\n  keep one of them", f.path, key)
+			return fmt.Errorf("%s sets %q twice\n  keep one of them", f.path, Brief(key))
 		}
 		f.seen[key] = true
 		var err error
@@ -69,7 +69,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 		case key == "$schema":
 		case key == "version":
 			if strings.Trim(string(raw), `"`) != fileVersion {
-				err = fmt.Errorf("%s has version %s, and this hydra reads version %s\n  upgrade hydra", f.path, raw, fileVersion)
+				err = fmt.Errorf("%s has version %s, and this hydra reads version %s\n  upgrade hydra", f.path, Brief(string(raw)), fileVersion)
 			}
 		case key == "reaper" && isObject:
 			err = f.apply("reaper.", nested)
@@ -89,7 +89,7 @@ func (f *file) set(key string, raw []byte) error {
 	before := *f.settings
 	o, known := find(options(f.settings), key)
 	if !known {
-		return fmt.Errorf("%s has an unknown setting, %q\n  %s", f.path, key, suggest(key))
+		return fmt.Errorf("%s has an unknown setting, %q\n  %s", f.path, Brief(key), suggest(key))
 	}
 	if f.warn != nil && o.trust == userOnly {
 		f.warn(fmt.Sprintf("%s: ignoring %q, which a repository may not set; pass --%s to use it", f.path, key, o.flag()))
@@ -97,10 +97,10 @@ func (f *file) set(key string, raw []byte) error {
 	}
 	words, err := asWords(o.value, raw)
 	for _, word := range words {
-		err = errors.Join(err, o.value.Set(word))
+		err = cmp.Or(err, o.value.Set(word))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %q cannot be %s\n  %w", f.path, key, raw, err)
+		return fmt.Errorf("%s: %q cannot be %s\n  %w", f.path, key, Brief(string(raw)), err)
 	}
 	if f.warn != nil && o.trust == lowerOnly {
 		if was, _ := find(options(&before), key); o.value.(limit).amount() > was.value.(limit).amount() {

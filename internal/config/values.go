@@ -216,7 +216,7 @@ func (v prices) Set(s string) error {
 	for name, price := range table {
 		for _, amount := range []*float64{&price.Input, &price.Output, price.CacheRead, price.CacheWrite} {
 			if amount != nil && *amount < 0 {
-				return fmt.Errorf("the price of %s cannot be negative", name)
+				return fmt.Errorf("the price of %s cannot be negative", Brief(name))
 			}
 		}
 		(*v.to)[name] = price
