@@ -120,6 +120,10 @@ services:
       OPENAI_BASE_URL:
       OPENAI_API_KEY:
       ANTHROPIC_API_KEY:
+      GEMINI_API_KEY:
+      AZURE_OPENAI_ENDPOINT:
+      AZURE_OPENAI_API_KEY:
+      OLLAMA_API_KEY:
     volumes: ["inference:/var/lib/hydra", "invitation:/var/lib/invitation:ro"]
 
   # Its sandboxes are containers of the host's engine. So it needs that engine's socket, a home that has the same path

@@ -100,7 +100,7 @@ func TestToolsWorkWithEveryProviderAndProseIsNeverRun(t *testing.T) {
 		{fix, call("edit", `{"path": "stats.py", "search": "no such line", "replace": "x"}`), call("run", `{"command": "touch skipped"}`)},
 		{fix, call("run", `{"command": "echo out; echo err >&2; exit 7"}`)},
 	}
-	for _, provider := range []string{"ollama", "openai", "anthropic"} {
+	for _, provider := range []string{"ollama", "openai", "anthropic", "gemini", "azure"} {
 		t.Run(provider, func(t *testing.T) {
 			u := newUser(t, "median", func(req model.Request) modeltest.Response {
 				reply := say("Hypothesis: unsorted\n" + bash("touch from-prose"))

@@ -47,7 +47,8 @@ func newTeam(u *user, serveFlags ...string) *team {
 	c := &team{user: u, modelEnv: u.server.Env()}
 	if !slices.Contains(serveFlags, "--roles") {
 		nowhere := "http://" + deadAddress(u)
-		u.env = append(u.env, "OLLAMA_HOST="+nowhere, "OPENAI_BASE_URL="+nowhere, "ANTHROPIC_BASE_URL="+nowhere, "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=")
+		u.env = append(u.env, "OLLAMA_HOST="+nowhere, "OPENAI_BASE_URL="+nowhere, "ANTHROPIC_BASE_URL="+nowhere, "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=",
+			"GOOGLE_GEMINI_BASE_URL="+nowhere, "AZURE_OPENAI_ENDPOINT="+nowhere, "GEMINI_API_KEY=", "AZURE_OPENAI_API_KEY=")
 	}
 	c.Init("--listen", "127.0.0.1:"+lowPort(u))
 	c.Serve(serveFlags...)

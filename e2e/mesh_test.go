@@ -264,7 +264,8 @@ func TestWhatANodeCannotDoEndsOrSuspendsTheRunWithItsName(t *testing.T) {
 		return replies(fixMedian)(req)
 	}))
 	blank := c.Machine("blank", contract.RoleInference)
-	blank.env = append(blank.env, "OLLAMA_HOST="+deadAddress(t), "OPENAI_BASE_URL=", "ANTHROPIC_BASE_URL=", "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=")
+	blank.env = append(blank.env, "OLLAMA_HOST="+deadAddress(t), "OPENAI_BASE_URL=", "ANTHROPIC_BASE_URL=", "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=",
+		"GOOGLE_GEMINI_BASE_URL=", "AZURE_OPENAI_ENDPOINT=", "GEMINI_API_KEY=")
 	blank.Boot()
 	c.Join(c.Machine("mind", contract.RoleInference), c.Machine("one", contract.RoleSandbox))
 	c.Until("a node without any model says so", func() bool { return strings.Contains(c.Node("blank").Problem, "no model is set") })

@@ -122,7 +122,7 @@ func TestTheDemoUsesAModelThatIsReachable(t *testing.T) {
 	u.env = append(u.env, "HYDRA_MODEL=")
 	r := u.Hydra("demo", "--json")
 	u.Is(r, contract.Verified)
-	require.Equal(t, "ollama/qwen2.5-coder:7b", r.Model)
+	require.Equal(t, "ollama/qwen3.5:9b", r.Model)
 }
 
 func TestDoctorNamesEachRemedy(t *testing.T) {

@@ -33,7 +33,7 @@ body:
     id: model
     attributes:
       label: The model and its server
-      placeholder: ollama/qwen2.5-coder:7b on Ollama 0.24
+      placeholder: ollama/qwen3.5:9b on Ollama 0.24
   - type: textarea
     id: run
     attributes:

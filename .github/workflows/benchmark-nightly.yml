@@ -82,6 +82,8 @@ jobs:
           case $MODEL in
           anthropic/*) key=ANTHROPIC_API_KEY url=ANTHROPIC_BASE_URL ;;
           openai/*) key=OPENAI_API_KEY url=OPENAI_BASE_URL ;;
+          gemini/*) key=GEMINI_API_KEY url=GOOGLE_GEMINI_BASE_URL ;;
+          azure/*) key=AZURE_OPENAI_API_KEY url=AZURE_OPENAI_ENDPOINT ;;
           *) key='' url=OLLAMA_HOST ;;
           esac
           if [ -n "$KEY" ] && [ -n "$key" ]; then export "$key=$KEY"; fi

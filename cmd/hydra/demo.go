@@ -26,7 +26,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use: "demo", Short: "Fix a bundled example, with the real engine, sandbox and tests",
 		Long: "Fix a bundled example, with the real engine, sandbox and tests. It uses your model if one is reachable.\n" +
 			"Otherwise a scripted one plays a model that falls for the symptom, so that you can watch the Reaper fire.",
-		Example: "  hydra demo\n  hydra demo --dashboard\n  hydra demo --model " + demo.Model + "\n  hydra demo --example median --model ollama/qwen2.5-coder:7b",
+		Example: "  hydra demo\n  hydra demo --dashboard\n  hydra demo --model " + demo.Model + "\n  hydra demo --example median --model ollama/qwen3.5:9b",
 		Args:    arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&example, "example", demo.Example, "receipt (unittest), median (pytest) or duration (jest)")

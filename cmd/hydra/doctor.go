@@ -27,7 +27,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check git, the sandbox, the model and the disk, and name each remedy",
 		Long:    "Check what a run needs, without spending a token. It exits with 2 if something is missing.",
-		Example: "  hydra doctor --model ollama/qwen2.5-coder:7b", Args: arguments(0, 0),
+		Example: "  hydra doctor --model ollama/qwen3.5:9b", Args: arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&repo, "repo", "", "also check the repository in this `DIR`, and its settings")
 	flags := config.Bind(cmd.Flags(), "model", "sandbox")

@@ -28,7 +28,7 @@ func (a *app) fixCommand() *cobra.Command {
 			"Exit codes: 0 verified; 1 failed, out of budget or aborted; 2 wrong usage or something missing;\n" +
 			"3 a patch without proof; 75 suspended by an outage; 130 suspended by Ctrl-C.",
 		Example: "  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'\n" +
-			"  hydra fix --issue 'parse() drops the last line' --model ollama/qwen2.5-coder:7b --apply",
+			"  hydra fix --issue 'parse() drops the last line' --model ollama/qwen3.5:9b --apply",
 		Args: arguments(0, 0),
 	}
 	cmd.Flags().SortFlags = false

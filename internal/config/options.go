@@ -60,7 +60,7 @@ func Defaults() contract.Settings {
 
 func options(s *contract.Settings) []option {
 	return []option{
-		{"model", userOnly, text{&s.Model, "NAME"}, "ollama/NAME, openai/NAME or anthropic/NAME (default: a running Ollama)"},
+		{"model", userOnly, text{&s.Model, "NAME"}, "ollama/NAME, openai/NAME, anthropic/NAME, gemini/NAME or azure/DEPLOYMENT (default: a running Ollama)"},
 		{"escalate", userOnly, text{&s.Escalate, "NAME"}, "the model to move to after the Reaper fires"},
 		{"protocol", userOnly, choice{(*string)(&s.Protocol), []string{"tools", "text"}}, "how the model acts (default: chosen for the model)"},
 		{"context_window", userOnly, count{&s.Window, 2048, 10_000_000}, "tokens that a prompt and its reply may take (default: asked of the server)"},

@@ -30,6 +30,41 @@ func newAnthropic(e endpoint, httpClient *http.Client) *anthropicAPI {
 	return &anthropicAPI{endpoint: e, messages: anthropic.NewMessageService(options...), models: anthropic.NewModelService(options...)}
 }
 
+// anthropicBlock is a block of a turn. A turn that has thinking is kept whole, since the order must not change.
+type anthropicBlock struct {
+	Type string `json:"type"`
+	// Text is the text, the thinking, or the data of redacted thinking.
+	Text      string `json:"text,omitempty"`
+	Signature string `json:"signature,omitempty"`
+}
+
+func assistantBlocks(m Message) (blocks []anthropic.ContentBlockParamUnion) {
+	written, found := stateOf[[]anthropicBlock](m, apiAnthropic)
+	if !found {
+		written = []anthropicBlock{{Type: "text", Text: m.Content}}
+	}
+	calls := m.ToolCalls
+	addCall := func() {
+		blocks, calls = append(blocks, anthropic.NewToolUseBlock(calls[0].ID, json.RawMessage(calls[0].Arguments), calls[0].Name)), calls[1:]
+	}
+	for _, block := range written {
+		switch {
+		case block.Type == "thinking":
+			blocks = append(blocks, anthropic.NewThinkingBlock(block.Signature, block.Text))
+		case block.Type == "redacted_thinking":
+			blocks = append(blocks, anthropic.NewRedactedThinkingBlock(block.Text))
+		case block.Type == "tool_use" && len(calls) > 0:
+			addCall()
+		case block.Type == "text" && strings.TrimSpace(block.Text) != "":
+			blocks = append(blocks, anthropic.NewTextBlock(block.Text))
+		}
+	}
+	for len(calls) > 0 {
+		addCall()
+	}
+	return blocks
+}
+
 func (a *anthropicAPI) params(req Request) anthropic.MessageNewParams {
 	p := anthropic.MessageNewParams{Model: a.model, MaxTokens: int64(req.MaxOutput)}
 	for _, m := range req.Messages {
@@ -42,15 +77,9 @@ func (a *anthropicAPI) params(req Request) anthropic.MessageNewParams {
 		case RoleTool:
 			blocks = append(blocks, anthropic.NewToolResultBlock(m.ToolCallID, m.Content, false))
 		case RoleAssistant:
-			role = anthropic.MessageParamRoleAssistant
-			fallthrough
+			role, blocks = anthropic.MessageParamRoleAssistant, assistantBlocks(m)
 		default:
-			if strings.TrimSpace(m.Content) != "" {
-				blocks = append(blocks, anthropic.NewTextBlock(m.Content))
-			}
-		}
-		for _, call := range m.ToolCalls {
-			blocks = append(blocks, anthropic.NewToolUseBlock(call.ID, json.RawMessage(call.Arguments), call.Name))
+			blocks = append(blocks, anthropic.NewTextBlock(m.Content))
 		}
 		// All the results of one turn must share one user message.
 		if last := len(p.Messages) - 1; last >= 0 && p.Messages[last].Role == role {
@@ -77,7 +106,7 @@ func (a *anthropicAPI) stream(ctx context.Context, req Request) (draft, error) {
 	stream := a.messages.NewStreaming(ctx, a.params(req))
 	defer stream.Close()
 	var d draft
-	var content, thinking strings.Builder
+	var blocks []anthropicBlock
 	var stop anthropic.StopReason
 	slot := map[int64]int{}
 	for stream.Next() {
@@ -86,17 +115,17 @@ func (a *anthropicAPI) stream(ctx context.Context, req Request) (draft, error) {
 			u := event.Message.Usage
 			d.usage = Usage{Input: int(u.InputTokens), CacheRead: int(u.CacheReadInputTokens), CacheWrite: int(u.CacheCreationInputTokens)}
 		case "content_block_start":
-			content.WriteString(event.ContentBlock.Text)
-			switch block := event.ContentBlock; block.Type {
-			case "tool_use":
+			block := event.ContentBlock
+			blocks = append(blocks, anthropicBlock{block.Type, block.Text + block.Thinking + block.Data, block.Signature})
+			if block.Type == "tool_use" {
 				slot[event.Index] = len(d.calls)
 				d.calls = append(d.calls, ToolCall{ID: block.ID, Name: block.Name})
-			case "thinking", "redacted_thinking":
-				thinking.WriteString("…") // the text itself may be withheld
 			}
 		case "content_block_delta":
-			content.WriteString(event.Delta.Text)
-			thinking.WriteString(event.Delta.Thinking)
+			if last := len(blocks) - 1; last >= 0 {
+				blocks[last].Text += event.Delta.Text + event.Delta.Thinking
+				blocks[last].Signature += event.Delta.Signature
+			}
 			if at, ok := slot[event.Index]; ok {
 				d.calls[at].Arguments += event.Delta.PartialJSON
 			}
@@ -110,20 +139,34 @@ func (a *anthropicAPI) stream(ctx context.Context, req Request) (draft, error) {
 			stop = cmp.Or(event.Delta.StopReason, stop)
 		}
 	}
+	for _, block := range blocks {
+		switch block.Type {
+		case "text":
+			d.content += block.Text
+		case "thinking":
+			d.thinking += cmp.Or(block.Text, "…") // the text itself may be withheld
+		case "redacted_thinking":
+			d.thinking += "…"
+		}
+	}
 	if event, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
-		return draft{}, parseServerError([]byte(event.RawJSON()))
+		return d, parseServerError([]byte(event.RawJSON()))
 	}
 	if err := stream.Err(); err != nil {
-		return draft{}, err
+		return d, err
 	}
 	switch stop {
 	case "":
-		return draft{}, errUnfinished
+		return d, errUnfinished
 	case anthropic.StopReasonEndTurn, anthropic.StopReasonToolUse, anthropic.StopReasonStopSequence:
+	case anthropic.StopReasonRefusal:
+		d.stop = FlawRefused
 	default:
-		d.cutOff = true
+		d.stop = FlawCutOff
 	}
-	d.content, d.thinking = content.String(), thinking.String()
+	if d.thinking != "" {
+		d.reasoning = newReasoning(apiAnthropic, blocks)
+	}
 	return d, nil
 }
 
@@ -138,6 +181,5 @@ func (a *anthropicAPI) check(ctx context.Context) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	window, output := cmp.Or(int(m.MaxInputTokens), hostedWindow), cmp.Or(int(m.MaxTokens), 8192)
-	return infoFor(min(window, hostedWindow), min(output, hostedMaxOutput), true), nil
+	return a.hostedInfo(int(m.MaxInputTokens), int(m.MaxTokens)), nil
 }

@@ -4,34 +4,25 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"math/rand/v2"
+	"net/http/httptrace"
+	"slices"
+	"sync/atomic"
 	"time"
 )
 
-const defaultMaxOutput = 4096
-
-// patience bounds every wait.
-type patience struct {
-	attempts int
-	// backoff is the first pause between attempts; each later one is twice as long.
-	backoff time.Duration
-	// maxRetryAfter is the longest pause that a server may ask for. Beyond it the call fails at once.
-	maxRetryAfter time.Duration
-	// idle is generous because reasoning, and on Ollama a tool call, are produced in silence.
-	idle time.Duration
-	// localFirstByte allows for loading a model and reading a long prompt on a CPU.
-	localFirstByte time.Duration
-	check          time.Duration
-}
-
-var defaultPatience = patience{
-	attempts: 4, backoff: time.Second, maxRetryAfter: time.Minute,
-	idle: 5 * time.Minute, localFirstByte: 20 * time.Minute, check: 20 * time.Second,
-}
+const (
+	defaultMaxOutput = 4096
+	// hostedWindow caps larger windows: every turn pays for the whole prompt again.
+	hostedWindow = 128000
+	// hostedMaxOutput leaves room for reasoning, which counts as part of a reply.
+	hostedMaxOutput = 32000
+)
 
 // provider is one wire protocol. It makes one attempt, and leaves all judgement to client.
 type provider interface {
+	// stream returns what has arrived along with any error, since that much is paid for.
 	stream(ctx context.Context, req Request) (draft, error)
 	check(ctx context.Context) (Info, error)
 }
@@ -41,6 +32,9 @@ type client struct {
 	provider provider
 	patience patience
 }
+
+// meterError is a Meter's own error, which reaches the caller as it is.
+type meterError struct{ error }
 
 func (c *client) Complete(ctx context.Context, req Request) (Reply, error) {
 	for _, tool := range req.Tools {
@@ -53,10 +47,50 @@ func (c *client) Complete(ctx context.Context, req Request) (Reply, error) {
 	}
 	req.Messages = normalize(req.Messages, len(req.Tools) > 0)
 	req.MaxOutput = cmp.Or(req.MaxOutput, defaultMaxOutput)
-	d, err := retry(ctx, c.endpoint, c.patience, func() (draft, error) { return c.provider.stream(ctx, req) })
-	if err != nil {
-		return Reply{}, err
+	for restart := false; ; {
+		var history string
+		req.Messages, history = withValidReasoning(req, c.endpoint.name())
+		d, err := retry(ctx, c.endpoint, c.patience, func() (draft, error) { return c.attempt(ctx, req) })
+		failure, _ := errors.AsType[*Error](err)
+		switch {
+		case err == nil:
+			return c.judge(d, req, history, restart)
+		case failure != nil && failure.staleReasoning && slices.ContainsFunc(req.Messages, hasReasoning):
+			req.Messages, restart = withoutReasoning(req.Messages), true
+		case failure != nil && failure.replyLimit && req.MaxOutput > defaultMaxOutput:
+			req.MaxOutput = max(req.MaxOutput/2, defaultMaxOutput)
+		default:
+			return Reply{}, err
+		}
 	}
+}
+
+// attempt sends a request once, and charges the meter whatever comes of it.
+func (c *client) attempt(ctx context.Context, req Request) (d draft, err error) {
+	if req.Meter != nil {
+		if req.MaxOutput, err = req.Meter.Admit(EstimateTokens(req), req.MaxOutput); err != nil {
+			return d, meterError{err}
+		}
+	}
+	var sent atomic.Bool
+	started := time.Now()
+	d, err = c.provider.stream(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}), req)
+	d.writing = cmp.Or(d.writing, time.Since(started))
+	if req.Meter == nil {
+		return d, err
+	}
+	var usage Usage
+	if err == nil || sent.Load() && !c.endpoint.classify(err).unread {
+		usage = d.completeUsage(req)
+	}
+	if failed := req.Meter.Charge(usage); failed != nil {
+		return d, meterError{failed}
+	}
+	return d, err
+}
+
+// judge makes a reply of a finished stream, and binds its reasoning to the turn.
+func (c *client) judge(d draft, req Request, history string, restart bool) (Reply, error) {
 	if read := d.usage.Prompt(); read > 0 && read < fewestTokens(req) {
 		return Reply{}, &Error{
 			Kind:   Overflow,
@@ -64,13 +98,22 @@ func (c *client) Complete(ctx context.Context, req Request) (Reply, error) {
 			Remedy: "raise the server's context length, or shorten the prompt",
 		}
 	}
-	return d.reply(req), nil
+	reply := d.reply(req)
+	if r := d.reasoning; r != nil && reply.Flaw == "" {
+		r.Turn, r.Restart = turnDigest(c.endpoint.name(), reply.Content, reply.ToolCalls), restart
+		r.Tokens = cmp.Or(d.reasoningTokens, max(EstimateText(d.thinking), reply.Usage.Output-d.answerTokens()))
+		if r.API == apiAnthropic {
+			r.History = history
+		}
+		reply.Reasoning = r
+	}
+	return reply, nil
 }
 
 func (c *client) Check(ctx context.Context) (Info, error) {
 	// Somebody is waiting for this answer, so it gets one quick second try.
 	p := c.patience
-	p.attempts, p.backoff, p.maxRetryAfter = 2, p.backoff/4, p.backoff
+	p.attempts, p.backoff, p.maxRetryAfter, p.restart = 2, p.backoff/4, p.backoff, 0
 	return retry(ctx, c.endpoint, p, func() (Info, error) {
 		ctx, cancel := context.WithTimeout(ctx, p.check)
 		defer cancel()
@@ -78,34 +121,17 @@ func (c *client) Check(ctx context.Context) (Info, error) {
 	})
 }
 
-func retry[T any](ctx context.Context, e endpoint, p patience, call func() (T, error)) (T, error) {
-	var none T
-	for attempt := 1; ; attempt++ {
-		result, err := call()
-		if err == nil {
-			return result, nil
-		}
-		if ctx.Err() != nil {
-			return none, ctx.Err()
-		}
-		failure := e.classify(err)
-		if failure.retryAfter > p.maxRetryAfter {
-			failure.Remedy = fmt.Sprintf("it asks for a wait of %s; resume after that", failure.retryAfter.Round(time.Second))
-			return none, failure
-		}
-		if !failure.transient || attempt >= p.attempts {
-			return none, failure
-		}
-		backoff := p.backoff << (attempt - 1)
-		select {
-		case <-time.After(cmp.Or(failure.retryAfter, backoff+rand.N(backoff/4+1))):
-		case <-ctx.Done():
-			return none, ctx.Err()
-		}
-	}
-}
-
 // infoFor keeps at least three quarters of a window for the prompt.
 func infoFor(window, maxOutput int, tools bool) Info {
 	return Info{Window: window, MaxOutput: min(maxOutput, window/4), Tools: tools}
+}
+
+// hostedInfo describes a paid model by what its server states, where zero is nothing, and else by the price list.
+func (e endpoint) hostedInfo(window, maxOutput int) Info {
+	listed, found := e.listing()
+	info := infoFor(min(cmp.Or(window, listed.window, hostedWindow), hostedWindow), min(cmp.Or(maxOutput, listed.maxOutput, hostedMaxOutput), hostedMaxOutput), true)
+	if info.Paid = found || e.paid(); found {
+		info.Prices = listed.prices
+	}
+	return info
 }

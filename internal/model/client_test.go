@@ -21,11 +21,11 @@ var _ = flag.Set("rapid.seed", "1")
 
 var (
 	hello    = model.Request{Messages: []model.Message{{Role: model.RoleUser, Content: "hello"}}}
-	readTool = model.Tool{Name: "read", Description: "Reads a file.", Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}}}`)}
+	readTool = model.Tool{Name: "read", Description: "Reads a file.", Schema: json.RawMessage(`{"properties":{"path":{"type":"string"}},"type":"object"}`)}
 )
 
 func eachProvider(t *testing.T, test func(t *testing.T, provider string)) {
-	for _, provider := range []string{"ollama", "openai", "anthropic"} {
+	for _, provider := range []string{"ollama", "openai", "anthropic", "gemini", "azure"} {
 		t.Run(provider, func(t *testing.T) { test(t, provider) })
 	}
 }
@@ -63,6 +63,9 @@ func TestAConversationWithToolsArrivesWhole(t *testing.T) {
 		if provider == "ollama" {
 			want.Usage = model.Usage{Input: 100, Output: 5}
 		}
+		require.NotNil(t, reply.Reasoning)
+		require.Positive(t, reply.Writing)
+		reply.Reasoning, reply.Writing = nil, 0
 		require.Equal(t, want, reply)
 		got := server.Requests()[0]
 		got.Window = 0
@@ -121,6 +124,9 @@ func TestFlawedRepliesCarryNoToolCalls(t *testing.T) {
 			client, _ := scripted(t, provider, c.response)
 			reply, err := client.Complete(t.Context(), hello)
 			require.NoError(t, err, name)
+			if provider == "gemini" && strings.HasPrefix(name, "cut arguments") {
+				c.want = model.FlawBadCall // its server parses the arguments
+			}
 			require.Equal(t, c.want, reply.Flaw, name)
 			require.Empty(t, reply.ToolCalls, name)
 			require.NotEmpty(t, reply.Flaw.Correction(), name)
@@ -131,7 +137,12 @@ func TestFlawedRepliesCarryNoToolCalls(t *testing.T) {
 
 func TestReasoningIsRemovedButCodeThatNamesTheTagIsNot(t *testing.T) {
 	code := "a.txt\n<<<<<<< SEARCH\n</think>\n=======\n>>>>>>> REPLACE"
-	for content, want := range map[string]string{"<think>rm it?</think>\nDone.": "Done.", "rm it?\n</think>\nDone.": "Done.", code: code} {
+	for content, want := range map[string]string{
+		"<think>rm it?</think>\nDone.": "Done.", "rm it?\n</think>\nDone.": "Done.", code: code,
+		"rm it, or not.</think>Done.": "Done.", "[THINK]rm it?[/THINK]Done.": "Done.", "<|channel>thought\nrm it?<channel|>Done.": "Done.",
+		"<|channel|>analysis<|message|>rm it?<|end|><|start|>assistant<|channel|>final<|message|>Done.<|return|>": "Done.",
+		"It drops `</think>` now.": "It drops `</think>` now.",
+	} {
 		client, _ := scripted(t, "openai", modeltest.Response{Content: content})
 		reply, err := client.Complete(t.Context(), hello)
 		require.NoError(t, err)

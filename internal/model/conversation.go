@@ -35,7 +35,7 @@ func normalize(messages []Message, tools bool) []Message {
 			if len(out) == 0 {
 				add(Message{Role: RoleUser, Content: "Begin."})
 			}
-			turn := Message{Role: RoleAssistant, Content: m.Content}
+			turn := Message{Role: RoleAssistant, Content: m.Content, Reasoning: m.Reasoning}
 			var results []Message
 			for _, call := range m.ToolCalls {
 				at := resultOf(messages, i, call.ID)

@@ -48,11 +48,13 @@ func OpenEmbedder(name string, getenv func(string) string) (*Embedder, error) {
 }
 
 // Name is the model's name, with its provider.
-func (e *Embedder) Name() string { return e.endpoint.provider + "/" + e.endpoint.model }
+func (e *Embedder) Name() string { return e.endpoint.name() }
 
 // Embed returns one vector for each text, all of one length. It retries as Complete does.
 func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, error) {
-	vectors, err := retry(ctx, e.endpoint, defaultPatience, func() ([][]float32, error) { return e.request(ctx, texts) })
+	p := defaultPatience
+	p.restart = 0 // a search goes on without its vectors
+	vectors, err := retry(ctx, e.endpoint, p, func() ([][]float32, error) { return e.request(ctx, texts) })
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -35,6 +37,12 @@ type Error struct {
 	transient  bool
 	retryAfter time.Duration
 	ofRequest  bool
+	// unread says that the server turned the request away before a model saw it, which costs nothing.
+	unread bool
+	// starting says that the server is not up, or has yet to load its model.
+	starting bool
+	// staleReasoning and replyLimit say which part of a request was refused, where a client can change it.
+	staleReasoning, replyLimit bool
 }
 
 func (e *Error) Error() string { return e.Cause + "\n  " + e.Remedy }
@@ -59,6 +67,7 @@ type serverError struct {
 	header  http.Header
 	code    string
 	message string
+	body    string
 }
 
 func (e *serverError) Error() string { return e.message }
@@ -66,6 +75,7 @@ func (e *serverError) Error() string { return e.message }
 var (
 	errStalled    = errors.New("the connection went silent")
 	errUnfinished = errors.New("the reply ended before it was finished")
+	errNoAnswer   = errors.New("the connection was closed with no answer")
 
 	// Servers agree on no status or code for these, so their wording is all there is to go by.
 	overflowWords = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|exceed_context|prompt is too long|input is too long|request_too_large|maximum (prompt|model) length|reduce the length|max_model_len|input token count`)
@@ -73,7 +83,13 @@ var (
 	memoryWords   = regexp.MustCompile(`(?i)requires more system memory|out of memory`)
 	filterWords   = regexp.MustCompile(`(?i)invalid_prompt|content[_ ](filter|policy|management)|was flagged`)
 	// No wait lets a single request through a limit that it alone exceeds.
-	tooLargeWords = regexp.MustCompile(`(?i)request too large`)
+	tooLargeWords   = regexp.MustCompile(`(?i)request too large`)
+	keyWords        = regexp.MustCompile(`(?i)api key (is )?(not valid|expired)|pass a valid api key`)
+	loadingWords    = regexp.MustCompile(`(?i)loading|starting|not ready`)
+	replyLimitWords = regexp.MustCompile(`(?i)max_?(completion_?|output_?)?tokens.{0,80}(too large|range|at most|less than|maximum|<=)|invalid max_tokens|range of max_tokens`)
+	// Gemini words every limit as a quota. Only the details tell a minute's from a day's, or from one that is zero.
+	spentQuota = regexp.MustCompile(`PerDay|limit: 0\b`)
+	retryDelay = regexp.MustCompile(`(?i)(?:"retryDelay":\s*"|retry in )(\d+(?:\.\d+)?m?s)`)
 )
 
 // streamStatus gives errors that arrive inside a stream the status that they would have had before it.
@@ -83,6 +99,7 @@ var streamStatus = map[string]int{
 	"permission_error":      http.StatusForbidden,
 	"not_found_error":       http.StatusNotFound,
 	"rate_limit_error":      http.StatusTooManyRequests,
+	"rate_limit_exceeded":   http.StatusTooManyRequests,
 }
 
 // classify turns whatever a provider returned into an *Error.
@@ -103,27 +120,45 @@ func (e endpoint) classify(err error) *Error {
 	} else if strings.HasPrefix(detail, "expected destination type") { // both SDKs' words for a reply that is not JSON
 		detail = "what it sends is not this API's JSON"
 	}
-	return &Error{Kind: Outage, Cause: fmt.Sprintf("%s %s: %s", e, verb, e.clean(detail)), Remedy: e.downRemedy, transient: true}
+	dial, _ := errors.AsType[*net.OpError](err)
+	// A container's published port accepts and drops connections while the server behind it starts.
+	starting := dial != nil && dial.Op == "dial" && !dial.Timeout() || errors.Is(err, errNoAnswer)
+	return &Error{
+		Kind: Outage, Cause: fmt.Sprintf("%s %s: %s", e, verb, e.clean(detail)), Remedy: e.downRemedy, transient: true,
+		starting: starting, unread: starting && !e.paid(),
+	}
 }
 
 func (e endpoint) classifyRefusal(s *serverError) *Error {
 	status := s.status
 	if status == 0 {
-		kind, _, _ := strings.Cut(s.code, " ")
+		kind, _, _ := strings.Cut(strings.TrimSpace(s.code), " ")
 		status = streamStatus[kind]
 	}
 	out := &Error{Status: s.status, Kind: Rejected}
 	words := s.code + " " + s.message
+	// An error inside a stream, or a gateway's timeout, comes after the model has begun.
+	read := s.header == nil || status == http.StatusGatewayTimeout
+	out.staleReasoning = status < 500 && staleReasoningWords.MatchString(words)
 	what := "refused the request"
+	delay := retryDelay.FindStringSubmatch(s.body + s.message)
 	switch {
+	case status == http.StatusTooManyRequests && !spentQuota.MatchString(s.body+s.message) && (delay != nil || strings.Contains(s.body, "PerMinute")):
+		out.Kind, what, out.Remedy, out.transient = Outage, "is limiting requests", "wait a while", true
+		if delay != nil {
+			out.retryAfter, _ = time.ParseDuration(delay[1])
+		}
+		out.retryAfter = cmp.Or(retryAfter(s.header), out.retryAfter)
 	case status == http.StatusPaymentRequired || quotaWords.MatchString(words):
 		out.Kind, what, out.Remedy = Outage, "is out of quota", "add credit or wait for the quota to renew"
 	case status == http.StatusRequestEntityTooLarge || tooLargeWords.MatchString(words) ||
 		status != http.StatusTooManyRequests && overflowWords.MatchString(words):
 		out.Kind, what, out.Remedy = Overflow, "found the prompt too long", overflowRemedy
+		read = true
 	case filterWords.MatchString(words):
 		out.ofRequest, what, out.Remedy = true, "refused what the prompt says", "reword the issue, or use another model"
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		read = true
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || keyWords.MatchString(words):
 		what, out.Remedy = "refused the credentials", "check "+e.keyVar
 	case status == http.StatusNotFound:
 		what, out.Remedy = fmt.Sprintf("does not know the model %q", e.model), e.modelRemedy
@@ -134,13 +169,16 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 		out.Kind, what, out.Remedy = Outage, "is out of memory", "free some memory, or use a smaller model or window"
 	case status == 0 || status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		out.Kind, what, out.Remedy = Outage, "failed", "wait or check the server's log"
+		out.starting = status == http.StatusBadGateway || status == http.StatusServiceUnavailable && loadingWords.MatchString(words)
 		out.transient, out.retryAfter = true, retryAfter(s.header)
+	case replyLimitWords.MatchString(words):
+		out.ofRequest, out.replyLimit, out.Remedy = true, true, "lower --max-reply-tokens"
 	case strings.Contains(strings.ToLower(words), "tool"):
 		out.ofRequest, out.Remedy = true, "if this model or server has no tool calls, pass --protocol text"
 	default:
 		out.ofRequest, out.Remedy = true, "check the model's name and "+e.urlVar
 	}
-	if s.status != 0 {
+	if out.unread = !read; s.status != 0 {
 		what += fmt.Sprintf(" (HTTP %d)", s.status)
 	}
 	out.Cause = fmt.Sprintf("%s %s", e, what)

@@ -1,4 +1,4 @@
-// Package model talks to language models: Ollama, OpenAI-compatible servers and Anthropic.
+// Package model talks to language models: Ollama, OpenAI and compatible servers, Azure, Anthropic and Gemini.
 // It owns the one shape of a conversation, the only layer of retries, the judgement of
 // whether a reply may be acted on, and the sorting of failures by what a caller can do next.
 package model
@@ -6,6 +6,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"time"
 )
 
 // Role says who wrote a message.
@@ -25,6 +26,8 @@ type Message struct {
 	Content    string     `json:"content,omitempty"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// Reasoning is that of the Reply which an assistant's turn was made from.
+	Reasoning *Reasoning `json:"reasoning,omitempty"`
 }
 
 // ToolCall is a model's request to use a tool. In a Reply, ID is never empty, differs from
@@ -50,6 +53,16 @@ type Request struct {
 	MaxOutput int `json:"max_output,omitempty"`
 	// Window is the room for prompt and reply together, in tokens. Ollama allocates this much.
 	Window int `json:"window,omitempty"`
+	// Meter, if set, is told of each attempt.
+	Meter Meter `json:"-"`
+}
+
+// Meter holds a call to a budget, however many attempts the call takes. An error of its own ends the call.
+type Meter interface {
+	// Admit comes before an attempt with a prompt of about that many tokens. It may lower the cap on the reply.
+	Admit(prompt, maxOutput int) (int, error)
+	// Charge follows each admitted attempt, also one that failed. The usage is zero if no model saw the prompt.
+	Charge(Usage) error
 }
 
 // Usage counts the tokens of a call. Input excludes the cached parts, which are priced apart.
@@ -73,6 +86,8 @@ const (
 	FlawCutOff       Flaw = "cut_off"
 	FlawEmpty        Flaw = "empty"
 	FlawThinkingOnly Flaw = "thinking_only"
+	FlawRefused      Flaw = "refused"
+	FlawBadCall      Flaw = "unreadable_call"
 )
 
 // Correction is what to tell the model after a flawed reply.
@@ -84,6 +99,10 @@ func (f Flaw) Correction() string {
 		return "Your reply held only reasoning and no answer. Think less, and give your next action."
 	case FlawEmpty:
 		return "Your reply was empty. Give your next action."
+	case FlawRefused:
+		return "Your reply was a refusal, or the provider's filter stopped it, so nothing in it was applied. If you can fix this bug, give your next action."
+	case FlawBadCall:
+		return "Your tool call could not be read, so nothing in your reply was applied. Send it again, with complete and valid arguments."
 	}
 	return ""
 }
@@ -92,21 +111,31 @@ func (f Flaw) Correction() string {
 func (f Flaw) Hint() string {
 	switch f {
 	case FlawCutOff:
-		return "the model's replies keep reaching the output limit\n  allow it longer replies, or use another model"
+		return "the model's replies keep reaching the output limit\n  raise --max-reply-tokens, or use another model"
 	case FlawThinkingOnly:
-		return "the model's replies hold only reasoning\n  check that the server's reasoning parser matches the model's thinking setting, or allow longer replies"
+		return "the model's replies hold only reasoning\n  check that the server's reasoning parser matches the model's thinking setting, or raise --max-reply-tokens"
 	case FlawEmpty:
 		return "the model's replies are empty\n  check that it is an instruction model and that the server has its chat template"
+	case FlawRefused:
+		return "the model, or its provider's content filter, keeps refusing this task\n  reword the issue, or use another model"
+	case FlawBadCall:
+		return "the model's tool calls cannot be read\n  pass --protocol text, or use another model"
 	}
 	return ""
 }
 
-// Reply is a finished answer, without the model's reasoning. A flawed reply has no ToolCalls.
+// Reply is a finished answer. A flawed reply has no ToolCalls and no Reasoning.
 type Reply struct {
 	Content   string     `json:"content,omitempty"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
 	Usage     Usage      `json:"usage"`
 	Flaw      Flaw       `json:"flaw,omitempty"`
+	// Reasoning must go back with this turn in later requests.
+	Reasoning *Reasoning `json:"reasoning,omitempty"`
+	// NeedsRoom says that the model reasoned, and reached the cap on the reply.
+	NeedsRoom bool `json:"needs_room,omitempty"`
+	// Writing is how long the reply took. Only Ollama tells that apart from reading the prompt.
+	Writing time.Duration `json:"writing,omitempty"`
 }
 
 // Info is what a caller must know of a model before writing a prompt.
@@ -116,6 +145,11 @@ type Info struct {
 	MaxOutput int `json:"max_output"`
 	// Tools is whether tool calls suit this model better than edits written as text.
 	Tools bool `json:"tools"`
+	// Reasons is set if the model is known to reason at length before it answers.
+	Reasons bool `json:"reasons,omitempty"`
+	// Paid is set unless the model runs on the user's own machines. Prices is empty if they are not known.
+	Paid   bool    `json:"-"`
+	Prices []Price `json:"-"`
 }
 
 // Client is one model on one server. It is safe for concurrent use.

@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
-	// ollamaWindow caps num_ctx, because Ollama allocates the whole window up front.
+	// ollamaWindow is num_ctx unless a larger one was chosen. Ollama allocates it up front, and its own default can be 4,096.
 	ollamaWindow = 16384
 	// toolSize is the size, in billions of parameters, from which a local model is trusted with code inside JSON.
 	toolSize = 20
@@ -49,6 +50,7 @@ func (o *ollama) chatBody(req Request) map[string]any {
 	names := map[string]string{}
 	for _, m := range req.Messages {
 		out := ollamaMessage{Role: m.Role, Content: m.Content, CallID: m.ToolCallID, ToolName: names[m.ToolCallID]}
+		out.Thinking, _ = stateOf[string](m, apiOllama)
 		for _, call := range m.ToolCalls {
 			wire := ollamaCall{ID: call.ID}
 			wire.Function.Name, wire.Function.Arguments = call.Name, json.RawMessage(call.Arguments)
@@ -65,11 +67,10 @@ func (o *ollama) chatBody(req Request) map[string]any {
 		"truncate": false, "shift": false,
 		// A test suite may run for longer than the default five minutes; unloading would lose the prompt cache.
 		"keep_alive": "30m",
+		// Sampling and thinking are left to the model, which carries the settings that it was tuned with.
 		"options": map[string]any{
 			"num_ctx":     cmp.Or(req.Window, max(ollamaWindow, EstimateTokens(req)+req.MaxOutput)),
 			"num_predict": req.MaxOutput,
-			// The defaults suit chat. A SEARCH block must repeat the file exactly, which a repeat penalty punishes.
-			"temperature": 0.3, "repeat_penalty": 1.0,
 		},
 	}
 }
@@ -81,7 +82,6 @@ func (o *ollama) stream(ctx context.Context, req Request) (draft, error) {
 	}
 	defer body.Close()
 	var d draft
-	var content, thinking strings.Builder
 	for decoder := json.NewDecoder(body); ; {
 		var chunk struct {
 			Error      json.RawMessage `json:"error"`
@@ -90,25 +90,29 @@ func (o *ollama) stream(ctx context.Context, req Request) (draft, error) {
 			DoneReason string          `json:"done_reason"`
 			Input      int             `json:"prompt_eval_count"`
 			Output     int             `json:"eval_count"`
+			Writing    time.Duration   `json:"eval_duration"`
 		}
 		if err := decoder.Decode(&chunk); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return draft{}, errUnfinished
+			return d, errUnfinished
 		} else if err != nil {
-			return draft{}, err
+			return d, err
 		}
 		if len(chunk.Error) > 0 {
-			return draft{}, parseServerError(chunk.Error)
+			return d, parseServerError(chunk.Error)
 		}
-		content.WriteString(chunk.Message.Content)
-		thinking.WriteString(chunk.Message.Thinking)
+		d.content, d.thinking = d.content+chunk.Message.Content, d.thinking+chunk.Message.Thinking
 		for _, call := range chunk.Message.ToolCalls {
 			arguments := strings.TrimPrefix(string(call.Function.Arguments), "null")
 			d.calls = append(d.calls, ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
 		}
 		if chunk.Done {
-			d.content, d.thinking = content.String(), thinking.String()
-			d.usage = Usage{Input: chunk.Input, Output: chunk.Output}
-			d.cutOff = chunk.DoneReason == "length" || chunk.Output >= req.MaxOutput
+			d.usage, d.writing = Usage{Input: chunk.Input, Output: chunk.Output}, chunk.Writing
+			if chunk.DoneReason == "length" || chunk.Output >= req.MaxOutput {
+				d.stop = FlawCutOff
+			}
+			if d.thinking != "" && len(d.calls) > 0 {
+				d.reasoning = newReasoning(apiOllama, d.thinking)
+			}
 			return d, nil
 		}
 	}
@@ -137,6 +141,7 @@ func (o *ollama) check(ctx context.Context) (Info, error) {
 		Parameters   string         `json:"parameters"`
 		Capabilities []string       `json:"capabilities"`
 		ModelInfo    map[string]any `json:"model_info"`
+		RemoteHost   string         `json:"remote_host"`
 	}
 	if err := o.call(ctx, http.MethodPost, "api/show", map[string]string{"model": o.model}, &show); err != nil {
 		return Info{}, err
@@ -144,21 +149,34 @@ func (o *ollama) check(ctx context.Context) (Info, error) {
 	if len(show.Capabilities) > 0 && !slices.Contains(show.Capabilities, "completion") {
 		return Info{}, &Error{Kind: Rejected, Cause: "ollama/" + o.model + " cannot hold a conversation", Remedy: "use a chat model, such as ollama/" + DefaultOllamaModel}
 	}
-	// A window that the user chose, for the model or for the server, beats the cap.
+	architecture, _ := show.ModelInfo["general.architecture"].(string)
+	trained, _ := show.ModelInfo[architecture+".context_length"].(float64)
+	tools := slices.Contains(show.Capabilities, "tools")
+	if show.RemoteHost != "" || o.inOllamasCloud() {
+		info := infoFor(min(cmp.Or(int(trained), hostedWindow), hostedWindow), hostedMaxOutput, tools)
+		info.Paid = true
+		return info, nil
+	}
+	// A window that the user chose, for the model or for the server, holds even if it is small.
 	chosen := o.contextLength
 	if match := numCtxParameter.FindStringSubmatch(show.Parameters); match != nil {
 		chosen = match[1]
 	}
 	window, err := strconv.Atoi(chosen)
 	if err != nil || window <= 0 {
-		window = ollamaWindow
+		window = max(ollamaWindow, o.loaded(ctx).Window)
 	}
-	architecture, _ := show.ModelInfo["general.architecture"].(string)
-	if trained, _ := show.ModelInfo[architecture+".context_length"].(float64); trained > 0 {
+	if trained > 0 {
 		window = min(window, int(trained))
 	}
 	size, _ := show.ModelInfo["general.parameter_count"].(float64)
-	return infoFor(window, defaultMaxOutput, slices.Contains(show.Capabilities, "tools") && size >= toolSize*1e9), nil
+	info := infoFor(window, defaultMaxOutput, tools && size >= toolSize*1e9)
+	info.Reasons = slices.Contains(show.Capabilities, "thinking")
+	return info, nil
+}
+
+func (e endpoint) inOllamasCloud() bool {
+	return strings.HasSuffix("."+e.url.Hostname(), ".ollama.com") || strings.HasSuffix(e.model, "cloud")
 }
 
 // localModels lists the chat models that run on the server itself, which excludes Ollama's paid cloud.

@@ -14,11 +14,14 @@ import (
 )
 
 // DefaultOllamaModel is used when no model is set and Ollama is running.
-const DefaultOllamaModel = "qwen2.5-coder:7b"
+const DefaultOllamaModel = "qwen3.5:9b"
 
-const nameRemedy = "name it as ollama/NAME, openai/NAME or anthropic/NAME, such as ollama/" + DefaultOllamaModel
+// recommendedModels are those for larger and smaller machines, in the order in which Default picks them.
+var recommendedModels = []string{"qwen3.6:27b", "gpt-oss:20b", DefaultOllamaModel, "qwen3.5:latest", "qwen3.5:4b"}
 
-// Open returns a client for ollama/NAME, openai/NAME or anthropic/NAME. It makes no request.
+const nameRemedy = "name it as ollama/NAME, openai/NAME, anthropic/NAME, gemini/NAME or azure/DEPLOYMENT, such as ollama/" + DefaultOllamaModel
+
+// Open returns a client for a model, named as PROVIDER/NAME. It makes no request.
 func Open(name string, getenv func(string) string) (Client, error) {
 	return open(name, getenv, defaultPatience)
 }
@@ -32,8 +35,12 @@ func open(name string, getenv func(string) string, p patience) (Client, error) {
 	switch httpClient := newHTTPClient(e, p); e.provider {
 	case "ollama":
 		c.provider = &ollama{endpoint: e, http: httpClient, contextLength: getenv("OLLAMA_CONTEXT_LENGTH")}
-	case "openai":
+	case "openai", "azure":
 		c.provider = newOpenAI(e, httpClient)
+	case "gemini":
+		if c.provider, err = newGemini(e, httpClient); err != nil {
+			return nil, err
+		}
 	default:
 		c.provider = newAnthropic(e, httpClient)
 	}
@@ -53,8 +60,10 @@ func Default(ctx context.Context, getenv func(string) string) (string, error) {
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	if slices.Contains(installed, DefaultOllamaModel) {
-		return "ollama/" + DefaultOllamaModel, nil
+	for _, name := range recommendedModels {
+		if slices.Contains(installed, name) {
+			return "ollama/" + name, nil
+		}
 	}
 	if len(installed) > 0 {
 		coder := slices.IndexFunc(installed, func(name string) bool { return strings.Contains(name, "code") })
@@ -72,15 +81,24 @@ func Default(ctx context.Context, getenv func(string) string) (string, error) {
 	} else if getenv("OPENAI_API_KEY") != "" {
 		remedies = append(remedies, "or, as OPENAI_API_KEY is set, pass --model openai/"+suggestedOpenAIModel)
 	}
+	if getenv("GEMINI_API_KEY") != "" {
+		remedies = append(remedies, "or, as GEMINI_API_KEY is set, pass --model gemini/"+suggestedGeminiModel)
+	}
+	if getenv("AZURE_OPENAI_ENDPOINT") != "" {
+		remedies = append(remedies, "or, as AZURE_OPENAI_ENDPOINT is set, pass --model azure/DEPLOYMENT")
+	}
 	if len(remedies) == 1 {
-		remedies = append(remedies, "or set ANTHROPIC_API_KEY or OPENAI_API_KEY, and pass --model anthropic/NAME or --model openai/NAME")
+		remedies = append(remedies, "or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, and pass --model anthropic/NAME, openai/NAME or gemini/NAME")
 	}
 	return "", &Error{Kind: Rejected, Cause: fmt.Sprintf("no model is set, and %s %s", e, cause), Remedy: strings.Join(remedies, "\n  ")}
 }
 
 // HasProvider reports whether the variables set up a provider other than Ollama.
 func HasProvider(getenv func(string) string) bool {
-	return getenv("ANTHROPIC_API_KEY")+getenv("ANTHROPIC_BASE_URL")+getenv("OPENAI_API_KEY")+getenv("OPENAI_BASE_URL") != ""
+	return slices.ContainsFunc([]string{
+		"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL",
+		"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "AZURE_OPENAI_ENDPOINT",
+	}, func(name string) bool { return getenv(name) != "" })
 }
 
 // endpoint is one model on one server, with the words that errors use for them.
@@ -92,6 +110,11 @@ type endpoint struct {
 	downRemedy, modelRemedy string
 }
 
+var (
+	versionInPath = regexp.MustCompile(`/v1(beta)?/*$`)
+	azurePath     = regexp.MustCompile(`([^/])(/openai(/.*)?|/*)$`)
+)
+
 func resolve(name string, getenv func(string) string) (endpoint, error) {
 	env := func(key string) string { return strings.TrimSpace(getenv(key)) }
 	provider, model, _ := strings.Cut(strings.TrimSpace(name), "/")
@@ -99,7 +122,7 @@ func resolve(name string, getenv func(string) string) (endpoint, error) {
 	var address string
 	switch provider {
 	case "ollama":
-		e.title, e.urlVar, e.keyVar = "Ollama", "OLLAMA_HOST", "OLLAMA_HOST"
+		e.title, e.urlVar, e.keyVar = "Ollama", "OLLAMA_HOST", "OLLAMA_API_KEY"
 		e.downRemedy, e.modelRemedy = "start it (ollama serve), or correct OLLAMA_HOST", "run: ollama pull "+model
 		address = ollamaAddress(env(e.urlVar))
 	case "openai":
@@ -108,6 +131,16 @@ func resolve(name string, getenv func(string) string) (endpoint, error) {
 	case "anthropic":
 		e.title, e.urlVar, e.keyVar = "Anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
 		address = strings.TrimSuffix(strings.TrimRight(cmp.Or(env(e.urlVar), "https://api.anthropic.com"), "/"), "/v1")
+	case "gemini":
+		e.title, e.urlVar, e.keyVar = "Gemini", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"
+		if env(e.keyVar) == "" && env("GOOGLE_API_KEY") != "" {
+			e.keyVar = "GOOGLE_API_KEY"
+		}
+		address = versionInPath.ReplaceAllString(cmp.Or(env(e.urlVar), "https://"+geminiHost), "")
+	case "azure":
+		e.title, e.urlVar, e.keyVar = "Azure OpenAI", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY"
+		// The portal also offers the whole URL of a deployment to copy.
+		address = azurePath.ReplaceAllString(env(e.urlVar), "$1") + "/openai/v1"
 	default:
 		return e, &Error{Kind: Rejected, Cause: fmt.Sprintf("the model %q names no known provider", name), Remedy: nameRemedy}
 	}
@@ -119,7 +152,10 @@ func resolve(name string, getenv func(string) string) (endpoint, error) {
 		// The value is not shown, since it may hold a password.
 		return e, &Error{Kind: Rejected, Cause: e.urlVar + " is not an http or https URL", Remedy: "set it to the server's address, starting with http:// or https://"}
 	}
-	e.url = u
+	e.url, e.key = u, env(e.keyVar)
+	if strings.ContainsFunc(e.key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return e, &Error{Kind: Rejected, Cause: e.keyVar + " holds a space, a line break or a character that no key has", Remedy: "set it again to the key alone"}
+	}
 	if provider == "ollama" {
 		return e, nil
 	}
@@ -128,12 +164,8 @@ func resolve(name string, getenv func(string) string) (endpoint, error) {
 	}
 	e.downRemedy = "check the network, and that " + e.urlVar + " is right if it is set"
 	e.modelRemedy = "check the name after --model " + provider + "/, and " + e.urlVar + " if it is set"
-	e.key = env(e.keyVar)
-	if e.key == "" && (env(e.urlVar) == "" || u.Hostname() == openAIHost) {
+	if e.key == "" && (env(e.urlVar) == "" || strings.HasSuffix(u.Hostname(), ".azure.com") || u.Hostname() == openAIHost) {
 		return e, &Error{Kind: Rejected, Cause: name + " needs a key, and " + e.keyVar + " is not set", Remedy: "export " + e.keyVar + "=..., or set " + e.urlVar + " to a server that needs no key"}
-	}
-	if strings.ContainsFunc(e.key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return e, &Error{Kind: Rejected, Cause: e.keyVar + " holds a space, a line break or a character that no key has", Remedy: "set it again to the key alone"}
 	}
 	return e, nil
 }
@@ -155,6 +187,8 @@ func ollamaAddress(value string) string {
 	return "http://" + net.JoinHostPort(host, port) + "/" + path
 }
 
+func (e endpoint) name() string { return e.provider + "/" + e.model }
+
 // String leaves out the URL's user and query, which may hold credentials.
 func (e endpoint) String() string {
 	return fmt.Sprintf("%s at %s://%s%s", e.title, e.url.Scheme, e.url.Host, e.url.Path)
@@ -164,10 +198,15 @@ func (e endpoint) String() string {
 func (e endpoint) local() bool {
 	host := e.url.Hostname()
 	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified()
+		return ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified() || tailnet.Contains(ip)
 	}
-	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
+	return !strings.Contains(host, ".") || privateDomain.MatchString(host)
 }
+
+var (
+	tailnet       = netip.MustParsePrefix("100.64.0.0/10")
+	privateDomain = regexp.MustCompile(`\.(local|localhost|internal|lan|home\.arpa|svc|ts\.net)$`)
+)
 
 // keyLike also catches the half-masked keys that providers echo.
 var keyLike = regexp.MustCompile(`\bsk-[\w*.-]{6,}`)

@@ -17,7 +17,7 @@ import (
 
 // envFor points every provider at url, with the given further pairs of name and value.
 func envFor(url string, pairs ...string) func(string) string {
-	env := map[string]string{"OLLAMA_HOST": url, "OPENAI_BASE_URL": url + "/v1", "ANTHROPIC_BASE_URL": url}
+	env := map[string]string{"OLLAMA_HOST": url, "OPENAI_BASE_URL": url + "/v1", "ANTHROPIC_BASE_URL": url, "GOOGLE_GEMINI_BASE_URL": url, "AZURE_OPENAI_ENDPOINT": url}
 	for i := 0; i < len(pairs); i += 2 {
 		env[pairs[i]] = pairs[i+1]
 	}
@@ -53,6 +53,8 @@ func TestBadSettingsNameTheirRemedy(t *testing.T) {
 		{"ollama/", "", "", "no model"},
 		{"openai/m", "", "", "OPENAI_API_KEY is not set"},
 		{"anthropic/m", "", "", "ANTHROPIC_API_KEY is not set"},
+		{"gemini/m", "", "", "GEMINI_API_KEY is not set"},
+		{"azure/m", "", "", "AZURE_OPENAI_ENDPOINT"},
 		{"anthropic/m", "ANTHROPIC_API_KEY", "two words", "holds a space"},
 		{"openai/m", "OPENAI_BASE_URL", "localhost:8000", "not an http"},
 	} {
@@ -80,10 +82,15 @@ func TestCheckSpendsNoTokens(t *testing.T) {
 			"ollama":    {Window: 16384, MaxOutput: 4096},
 			"openai":    {Window: modeltest.Window, MaxOutput: 4096},
 			"anthropic": {Window: modeltest.Window, MaxOutput: 4096, Tools: true},
+			"gemini":    {Window: modeltest.Window, MaxOutput: 4096, Tools: true, Paid: true},
+			"azure":     {Window: 128000, MaxOutput: 32000, Tools: true, Paid: true},
 		}[provider], info)
 		require.Empty(t, server.Requests())
 
-		_, err = mustOpen(t, provider+"/unknown", server.Getenv).Check(t.Context())
+		unknown := mustOpen(t, provider+"/unknown", server.Getenv)
+		if _, err = unknown.Check(t.Context()); provider == "azure" { // it has no list of deployments
+			_, err = unknown.Complete(t.Context(), hello)
+		}
 		require.ErrorContains(t, err, `does not know the model "unknown"`)
 
 		_, err = mustOpen(t, provider+"/m", envFor(hangingUp(t))).Check(t.Context())
@@ -92,7 +99,7 @@ func TestCheckSpendsNoTokens(t *testing.T) {
 }
 
 func TestCheckToleratesAServerWithoutAModelList(t *testing.T) {
-	for _, name := range []string{"openai/m", "anthropic/m"} {
+	for _, name := range []string{"openai/m", "anthropic/m", "gemini/m"} {
 		info, err := mustOpen(t, name, envFor(serve(t, http.NotFound))).Check(t.Context())
 		require.NoError(t, err)
 		require.Positive(t, info.Window)
@@ -101,9 +108,10 @@ func TestCheckToleratesAServerWithoutAModelList(t *testing.T) {
 
 func TestErrorsHoldNoSecret(t *testing.T) {
 	server := modeltest.Serve(t, nil)
-	for _, name := range []string{"openai/m", "anthropic/m"} {
-		_, err := mustOpen(t, name, envFor(server.URL, "OPENAI_API_KEY", "hunter2", "ANTHROPIC_API_KEY", "hunter2")).Check(t.Context())
-		require.ErrorContains(t, err, "_API_KEY")
+	for _, name := range []string{"openai/m", "anthropic/m", "gemini/m", "azure/m", "ollama/m"} {
+		variable := strings.Replace(strings.ToUpper(strings.TrimSuffix(name, "/m")), "AZURE", "AZURE_OPENAI", 1) + "_API_KEY"
+		_, err := mustOpen(t, name, envFor(server.URL, variable, "hunter2")).Check(t.Context())
+		require.ErrorContains(t, err, variable)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 	_, err := mustOpen(t, "ollama/m", envFor(strings.Replace(hangingUp(t), "//", "//me:hunter2@", 1))).Check(t.Context())
@@ -138,6 +146,7 @@ func TestRequestsAskForWhatEachServerOnlyGivesOnRequest(t *testing.T) {
 		for _, want := range wants {
 			require.Contains(t, body, want)
 		}
+		require.NotContains(t, body, "temperature", "a model carries its own")
 	}
 }
 
@@ -160,7 +169,7 @@ func TestAFussyCompatibleServerIsAccommodated(t *testing.T) {
 
 func TestDefaultIsLocalAndNeverPaid(t *testing.T) {
 	for tags, want := range map[string]string{
-		`[{"name":"a-coder"},{"name":"qwen2.5-coder:7b"}]`:                   "ollama/qwen2.5-coder:7b",
+		`[{"name":"a-coder"},{"name":"qwen3.5:9b"}]`:                         "ollama/qwen3.5:9b",
 		`[{"name":"llama3"},{"name":"a-coder"}]`:                             "ollama/a-coder",
 		`[{"name":"nomic-embed-text"},{"name":"x:cloud"},{"name":"llama3"}]`: "ollama/llama3",
 	} {

@@ -5,26 +5,41 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 )
 
-// draft is a finished stream, before it is judged.
+// draft is a stream as far as it came, before it is judged.
 type draft struct {
 	content, thinking string
 	calls             []ToolCall
 	usage             Usage
-	cutOff            bool
+	// stop is the flaw that the server itself reported, if any.
+	stop      Flaw
+	reasoning *Reasoning
+	// reasoningTokens is the part of usage.Output that the server says went on reasoning.
+	reasoningTokens int
+	writing         time.Duration
 }
 
 func (d draft) reply(req Request) Reply {
 	content, thought := dropThinking(d.content)
-	r := Reply{Content: content, Usage: d.completeUsage(req)}
-	calls, whole := completeCalls(d.calls, req.Messages)
-	blank := strings.TrimSpace(content) == "" && len(d.calls) == 0
+	thought = thought || strings.TrimSpace(d.thinking) != "" || d.reasoningTokens > 0
+	r := Reply{Content: content, Usage: d.completeUsage(req), Writing: d.writing, NeedsRoom: thought && d.stop == FlawCutOff}
+	calls, readable := d.calls, true
+	if len(calls) == 0 && len(req.Tools) > 0 {
+		r.Content, calls, readable = CallsInText(content, req.Tools)
+	}
+	blank := strings.TrimSpace(content) == "" && len(calls) == 0
+	calls, whole := completeCalls(calls, req.Messages)
 	switch {
-	case blank && (thought || strings.TrimSpace(d.thinking) != ""):
+	case d.stop == FlawRefused || d.stop == FlawBadCall:
+		r.Flaw = d.stop
+	case blank && thought:
 		r.Flaw = FlawThinkingOnly
-	case d.cutOff || !whole:
+	case d.stop != "" || !whole:
 		r.Flaw = FlawCutOff
+	case !readable:
+		r.Flaw = FlawBadCall
 	case blank:
 		r.Flaw = FlawEmpty
 	default:
@@ -40,13 +55,25 @@ func (d draft) completeUsage(req Request) Usage {
 		u.Input, u.Estimated = EstimateTokens(req), true
 	}
 	if u.Output == 0 {
-		u.Output = EstimateText(d.content) + EstimateText(d.thinking)
-		for _, call := range d.calls {
-			u.Output += EstimateText(call.Name + call.Arguments)
-		}
+		u.Output = d.answerTokens() + EstimateText(d.thinking)
 		u.Estimated = u.Estimated || u.Output > 0
 	}
 	return u
+}
+
+func (d draft) answerTokens() int {
+	tokens := EstimateText(d.content)
+	for _, call := range d.calls {
+		tokens += EstimateText(call.Name + call.Arguments)
+	}
+	return tokens
+}
+
+// splitUsage takes a count of the prompt that includes its cached parts.
+func splitUsage(prompt, cacheRead, cacheWrite, output int64) Usage {
+	cacheRead = min(cacheRead, prompt)
+	cacheWrite = min(cacheWrite, prompt-cacheRead)
+	return Usage{Input: int(prompt - cacheRead - cacheWrite), CacheRead: int(cacheRead), CacheWrite: int(cacheWrite), Output: int(output)}
 }
 
 // completeCalls gives each call an ID of its own, since some servers send none or reuse one.
@@ -74,19 +101,4 @@ func completeCalls(calls []ToolCall, history []Message) (out []ToolCall, whole b
 
 func isJSONObject(text string) bool {
 	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
-}
-
-// dropThinking removes reasoning that a server without a reasoning parser left in the answer.
-// Edits and commands that the model only mused about must not be run.
-func dropThinking(content string) (answer string, thought bool) {
-	for _, tag := range []string{"think", "thinking"} {
-		before, after, closed := strings.Cut(content, "</"+tag+">")
-		opened := strings.HasPrefix(strings.TrimSpace(content), "<"+tag+">")
-		// Some templates open the tag in the prompt. A closing tag inside code is the code's own.
-		inCode := strings.Count(before, "```")%2 == 1 || strings.Count(before, "<<<<<<<") > strings.Count(before, ">>>>>>>")
-		if opened || closed && !inCode && strings.HasSuffix(before, "\n") {
-			return strings.TrimLeft(after, "\r\n"), true
-		}
-	}
-	return content, false
 }

@@ -10,6 +10,9 @@ func EstimateTokens(req Request) int {
 	total := 0
 	for _, m := range req.Messages {
 		total += messageOverhead + EstimateText(m.Content)
+		if m.Reasoning != nil {
+			total += m.Reasoning.Tokens
+		}
 		for _, call := range m.ToolCalls {
 			total += 2*messageOverhead + EstimateText(call.Name) + EstimateText(call.Arguments)
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"syscall"
 	"time"
 )
 
@@ -18,12 +19,17 @@ const maxBody = 128 << 20
 type transport struct {
 	base            http.RoundTripper
 	firstByte, idle time.Duration
+	// bearer is the key of a provider that has no SDK to send it.
+	bearer string
 }
 
 func newHTTPClient(e endpoint, p patience) *http.Client {
 	t := &transport{base: http.DefaultTransport, firstByte: p.idle, idle: p.idle}
 	if e.provider == "ollama" || e.local() {
 		t.firstByte = p.localFirstByte
+	}
+	if e.provider == "ollama" {
+		t.bearer = e.key
 	}
 	return &http.Client{Transport: t, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		// Go would hand a key in a custom header, and the user's code, to whichever host is named.
@@ -38,9 +44,15 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	body := &watchedBody{ctx: ctx, cancel: cancel, idle: t.idle}
 	body.timer = time.AfterFunc(t.firstByte, func() { cancel(errStalled) })
-	resp, err := t.base.RoundTrip(req.WithContext(ctx))
+	body.broken, _ = ctx.Value(brokenKey{}).(*error)
+	if req = req.Clone(ctx); t.bearer != "" && req.Header.Get("Authorization") == "" {
+		req.Header.Set("Authorization", "Bearer "+t.bearer)
+	}
+	resp, err := t.base.RoundTrip(req)
 	if err != nil {
-		err = body.explain(err)
+		if err = body.explain(err); errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+			err = errNoAnswer
+		}
 		body.release()
 		return nil, err
 	}
@@ -51,8 +63,15 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer body.Close()
 	text, _ := io.ReadAll(io.LimitReader(body, 64<<10)) // the status alone is still worth reporting
 	refusal := parseServerError(text)
-	refusal.status, refusal.header = resp.StatusCode, resp.Header
+	refusal.status, refusal.header, refusal.body = resp.StatusCode, resp.Header, string(text)
 	return nil, refusal
+}
+
+type brokenKey struct{}
+
+// quietly makes a response that breaks off seem to end, and puts the error in broken. Google's SDK would print it.
+func quietly(ctx context.Context, broken *error) context.Context {
+	return context.WithValue(ctx, brokenKey{}, broken)
 }
 
 // watchedBody cancels its request when no byte has arrived for too long.
@@ -63,6 +82,7 @@ type watchedBody struct {
 	timer  *time.Timer
 	idle   time.Duration
 	size   int
+	broken *error
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
@@ -71,9 +91,12 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 		b.timer.Reset(b.idle)
 	}
 	if b.size += n; b.size > maxBody {
-		return n, errors.New("the reply has no end")
+		err = errors.New("the reply has no end")
 	}
-	return n, b.explain(err)
+	if err = b.explain(err); b.broken != nil && err != nil && !errors.Is(err, io.EOF) {
+		*b.broken, err = err, io.EOF
+	}
+	return n, err
 }
 
 func (b *watchedBody) explain(err error) error {
@@ -96,7 +119,7 @@ func (b *watchedBody) Close() error {
 	return b.inner.Close()
 }
 
-// parseServerError reads {"error": "text"}, {"error": {...}}, a bare {"message": ...}, or anything else as text.
+// parseServerError reads {"error": "text"}, {"error": {...}}, a bare {"message": ...}, a list of such, or anything else as text.
 func parseServerError(body []byte) *serverError {
 	var fields struct {
 		Error   json.RawMessage `json:"error"`
@@ -105,7 +128,10 @@ func parseServerError(body []byte) *serverError {
 		Code    any             `json:"code"`
 	}
 	var text string
+	var list []json.RawMessage
 	switch {
+	case json.Unmarshal(body, &list) == nil && len(list) > 0:
+		return parseServerError(list[0])
 	case json.Unmarshal(body, &text) == nil:
 		return &serverError{message: text}
 	case json.Unmarshal(body, &fields) != nil:

@@ -5,28 +5,52 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"net/http"
+	"strings"
 
 	"hydranet/internal/model"
 )
 
-// wireRequest is the union of the three protocols' requests; their fields do not clash.
+// call is a request, in whichever protocol it came.
+type call struct {
+	model.Request
+	name string
+}
+
+// turn returns the assistant's turn that ends the conversation, which it starts if need be.
+func (c *call) turn() *model.Message {
+	if len(c.Messages) == 0 || c.Messages[len(c.Messages)-1].Role != model.RoleAssistant {
+		c.Messages = append(c.Messages, model.Message{Role: model.RoleAssistant})
+	}
+	return &c.Messages[len(c.Messages)-1]
+}
+
+type wireMessage struct {
+	Role             model.Role
+	Content          content
+	Thinking         string
+	ReasoningContent string `json:"reasoning_content"`
+	ToolCallID       string `json:"tool_call_id"`
+	ToolCalls        []struct {
+		ID       string
+		Function struct {
+			Name      string
+			Arguments json.RawMessage
+		}
+		Extra struct {
+			Google struct {
+				Signature string `json:"thought_signature"`
+			}
+		} `json:"extra_content"`
+	} `json:"tool_calls"`
+}
+
+// wireRequest is the union of the requests of Ollama, Anthropic and chat completions; their fields do not clash.
 type wireRequest struct {
 	Model    string
 	System   []wireBlock
-	Messages []struct {
-		Role       model.Role
-		Content    content
-		ToolCallID string `json:"tool_call_id"`
-		ToolCalls  []struct {
-			ID       string
-			Function struct {
-				Name      string
-				Arguments json.RawMessage
-			}
-		} `json:"tool_calls"`
-	}
-	Tools []struct {
+	Messages []wireMessage
+	Tools    []struct {
 		Name, Description string
 		InputSchema       json.RawMessage `json:"input_schema"`
 		Function          *struct {
@@ -43,6 +67,7 @@ type wireRequest struct {
 
 type wireBlock struct {
 	Type, Text, ID, Name string
+	Thinking, Signature  string
 	Input                json.RawMessage
 	ToolUseID            string `json:"tool_use_id"`
 	Content              content
@@ -67,17 +92,24 @@ func (c content) text() (text string) {
 	return text
 }
 
-func decode(body io.Reader) (string, model.Request, error) {
+// messagesAPI reads the requests of the protocols that share wireRequest.
+type messagesAPI struct{}
+
+func (messagesAPI) decode(r *http.Request, body []byte) (call, error) {
 	var wire wireRequest
-	if err := json.NewDecoder(body).Decode(&wire); err != nil {
-		return "", model.Request{}, err
+	if err := json.Unmarshal(body, &wire); err != nil {
+		return call{}, err
 	}
-	req := model.Request{MaxOutput: cmp.Or(wire.MaxTokens, wire.Options.NumPredict), Window: wire.Options.NumCtx}
+	req := call{model.Request{MaxOutput: cmp.Or(wire.MaxTokens, wire.Options.NumPredict), Window: wire.Options.NumCtx}, wire.Model}
+	chat := strings.HasSuffix(r.URL.Path, "/chat/completions")
 	if len(wire.System) > 0 {
 		req.Messages = append(req.Messages, model.Message{Role: model.RoleSystem, Content: content(wire.System).text()})
 	}
 	for _, m := range wire.Messages {
 		out := model.Message{Role: m.Role, Content: m.Content.text(), ToolCallID: m.ToolCallID}
+		if m.Thinking != "" {
+			out.Reasoning = returned
+		}
 		for _, call := range m.ToolCalls {
 			var arguments string // OpenAI sends them inside a string, Ollama as an object
 			if json.Unmarshal(call.Function.Arguments, &arguments) != nil {
@@ -87,13 +119,17 @@ func decode(body io.Reader) (string, model.Request, error) {
 		}
 		for _, block := range m.Content {
 			switch block.Type {
+			case "thinking":
+				if err := checkThinking(&req, &out, block); err != nil {
+					return req, err
+				}
 			case "tool_use":
 				out.ToolCalls = append(out.ToolCalls, model.ToolCall{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
 			case "tool_result":
 				req.Messages = append(req.Messages, model.Message{Role: model.RoleTool, ToolCallID: block.ToolUseID, Content: block.Content.text()})
 			}
 		}
-		if out.Content != "" || len(out.ToolCalls) > 0 {
+		if chat || out.Content != "" || len(out.ToolCalls) > 0 {
 			req.Messages = append(req.Messages, out)
 		}
 	}
@@ -103,7 +139,11 @@ func decode(body io.Reader) (string, model.Request, error) {
 		}
 		req.Tools = append(req.Tools, model.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.InputSchema})
 	}
-	return wire.Model, req, validate(req.Messages)
+	if chat {
+		err := checkChat(&req, wire.Messages)
+		return req, err
+	}
+	return req, nil
 }
 
 // validate refuses what the strictest of the real servers would.

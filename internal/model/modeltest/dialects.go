@@ -4,9 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
+	"time"
 )
 
-type stream struct{ w http.ResponseWriter }
+// stream is the answer to a call.
+type stream struct {
+	w http.ResponseWriter
+	call
+}
 
 func (s stream) send(format string, body any) {
 	data, _ := json.Marshal(body)
@@ -20,18 +26,20 @@ func halves(text string) []string {
 	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
 }
 
-// stopReason picks among a protocol's words for the three ways to stop.
-func stopReason(r Response, length, tools, stop string) string {
+// stopReason picks among a protocol's words for the four ways to stop.
+func stopReason(r Response, length, refused, tools, stop string) string {
 	switch {
 	case r.CutOff:
 		return length
+	case r.Refused:
+		return refused
 	case len(r.ToolCalls) > 0:
 		return tools
 	}
 	return stop
 }
 
-type ollama struct{}
+type ollama struct{ messagesAPI }
 
 func (ollama) begin(w stream, r Response) {
 	w.send("%s\n", object{"message": object{"role": "assistant", "thinking": r.Thinking}})
@@ -48,12 +56,12 @@ func (ollama) finish(w stream, r Response) {
 		}
 		w.send("%s\n", object{"message": object{"tool_calls": []object{{"id": call.ID, "function": object{"name": call.Name, "arguments": arguments}}}}})
 	}
-	w.send("%s\n", object{"done": true, "done_reason": stopReason(r, "length", "stop", "stop"), "prompt_eval_count": r.Usage.Prompt(), "eval_count": r.Usage.Output})
+	w.send("%s\n", object{"done": true, "done_reason": stopReason(r, "length", "stop", "stop", "stop"), "prompt_eval_count": r.Usage.Prompt(), "eval_count": r.Usage.Output, "eval_duration": time.Duration(r.Usage.Output) * time.Second / Speed})
 }
 
 func (ollama) fail(w stream, message string) { w.send("%s\n", object{"error": message}) }
 
-type openAI struct{}
+type openAI struct{ messagesAPI }
 
 const dataEvent = "data: %s\n\n"
 
@@ -62,6 +70,10 @@ func (openAI) delta(w stream, delta object) {
 }
 
 func (o openAI) begin(w stream, r Response) {
+	if strings.Contains(w.name, "mistral") {
+		o.delta(w, object{"content": []object{{"type": "thinking", "thinking": []object{{"type": "text", "text": r.Thinking}}}, {"type": "text", "text": r.Content}}})
+		return
+	}
 	o.delta(w, object{"role": "assistant", "reasoning_content": r.Thinking})
 	for _, part := range halves(r.Content) {
 		o.delta(w, object{"content": part})
@@ -70,12 +82,16 @@ func (o openAI) begin(w stream, r Response) {
 
 func (o openAI) finish(w stream, r Response) {
 	for i, call := range r.ToolCalls {
-		o.delta(w, object{"tool_calls": []object{{"index": i, "id": call.ID, "type": "function", "function": object{"name": call.Name}}}})
+		start := object{"index": i, "id": call.ID, "type": "function", "function": object{"name": call.Name}}
+		if i == 0 && strings.Contains(w.name, "gemini") {
+			start["extra_content"] = object{"google": object{"thought_signature": signature(w.name)}}
+		}
+		o.delta(w, object{"tool_calls": []object{start}})
 		for _, part := range halves(call.Arguments) {
 			o.delta(w, object{"tool_calls": []object{{"index": i, "function": object{"arguments": part}}}})
 		}
 	}
-	w.send(dataEvent, object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stopReason(r, "length", "tool_calls", "stop")}}})
+	w.send(dataEvent, object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stopReason(r, "length", "content_filter", "tool_calls", "stop")}}})
 	if !r.NoUsage {
 		w.send(dataEvent, object{"choices": []object{}, "usage": object{
 			"prompt_tokens": r.Usage.Prompt(), "completion_tokens": r.Usage.Output,
@@ -89,7 +105,7 @@ func (openAI) fail(w stream, message string) {
 	w.send(dataEvent, object{"error": object{"type": "server_error", "message": message}})
 }
 
-type anthropic struct{}
+type anthropic struct{ messagesAPI }
 
 func (anthropic) event(w stream, kind string, body object) {
 	body["type"] = kind
@@ -100,6 +116,9 @@ func (a anthropic) block(w stream, index int, start object, deltaType, field, te
 	a.event(w, "content_block_start", object{"index": index, "content_block": start})
 	for _, part := range halves(text) {
 		a.event(w, "content_block_delta", object{"index": index, "delta": object{"type": deltaType, field: part}})
+	}
+	if deltaType == "thinking_delta" {
+		a.event(w, "content_block_delta", object{"index": index, "delta": object{"type": "signature_delta", "signature": signature(w.name, w.Messages, text)}})
 	}
 	a.event(w, "content_block_stop", object{"index": index})
 }
@@ -118,7 +137,7 @@ func (a anthropic) finish(w stream, r Response) {
 	for i, call := range r.ToolCalls {
 		a.block(w, 2+i, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Arguments)
 	}
-	a.event(w, "message_delta", object{"delta": object{"stop_reason": stopReason(r, "max_tokens", "tool_use", "end_turn")}, "usage": object{"output_tokens": r.Usage.Output}})
+	a.event(w, "message_delta", object{"delta": object{"stop_reason": stopReason(r, "max_tokens", "refusal", "tool_use", "end_turn")}, "usage": object{"output_tokens": r.Usage.Output}})
 	a.event(w, "message_stop", object{})
 }
 
