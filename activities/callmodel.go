@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"hydranet/internal/agent"
@@ -11,15 +12,19 @@ import (
 )
 
 const (
-	// minOutput is the shortest reply that is worth a call.
-	minOutput = 256
 	// maxShrinks bounds the retries when a server's window turns out smaller than it said.
 	maxShrinks = 6
+	// longestReply bounds a reply that is given more room for its reasoning.
+	longestReply = 64000
 )
 
-func (s *Session) callModel(ctx context.Context, _ string, in contract.CallModelInput) (contract.CallModelResult, error) {
-	var result contract.CallModelResult
-	client, err := agent.Connect(in.Model, s.getenv)
+func (s *Session) callModel(ctx context.Context, key string, in contract.CallModelInput) (result contract.CallModelResult, err error) {
+	facts := s.manifest.Models[in.Model]
+	price, given := s.settings.Prices[in.Model]
+	if !given {
+		price = facts.Price
+	}
+	meter, err := openMeter(s.run, key, in, price)
 	if err != nil {
 		return result, err
 	}
@@ -27,66 +32,85 @@ func (s *Session) callModel(ctx context.Context, _ string, in contract.CallModel
 	if err != nil {
 		return result, err
 	}
-	facts, price := s.manifest.Models[in.Model], s.settings.Prices[in.Model]
-	request := model.Request{Messages: messages, Window: facts.Window}
+	request := model.Request{Messages: messages, Window: facts.Window, Meter: meter}
 	if facts.Protocol == contract.ProtocolTools {
 		request.Tools = agent.Tools
 	}
-	var reply model.Reply
-	for room, shrinks := s.room(in.Model), 0; ; shrinks++ {
-		if model.EstimateTokens(request) > int(room) {
-			diff, err := s.code.Diff(in.Tree)
-			if err != nil {
-				return result, err
-			}
-			room -= agent.Room(model.EstimateTokens(model.Request{Tools: request.Tools}))
-			request.Messages = agent.Compact(request.Messages, room, agent.Standing{Protocol: facts.Protocol, Diff: s.redact(diff), Instructions: in.Instructions})
-			stored, in.Conversation = 0, ""
-		}
-		prompt := model.EstimateTokens(request)
-		if request.MaxOutput, result.OverBudget = affordable(in, price, prompt, facts.MaxOutput); result.OverBudget != "" {
-			return result, nil
-		}
-		if reply, err = client.Complete(ctx, request); err == nil {
-			break
-		} else if model.KindOf(err) != model.Overflow || shrinks == maxShrinks {
-			return result, err
-		}
-		room = agent.Room(prompt * 2 / 3)
+	reply, compacted, err := s.ask(ctx, in, &request, meter)
+	result.Call = meter.spent
+	result.Call.Model, result.Call.Prompts, result.Call.CostUnknown = in.Model, agent.PromptVersion, facts.PriceUnknown
+	if err != nil && meter.spent.Tokens > 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
+		err = overBudget("time") // a result, unlike an error, tells the workflow what was spent
+	}
+	if budget, over := errors.AsType[overBudget](err); over {
+		result.OverBudget, result.Call.Conversation = string(budget), in.Conversation
+		return result, nil
+	} else if err != nil {
+		return result, err
+	}
+	if compacted {
+		stored, in.Conversation = 0, ""
+	}
+	if result.Call.Instructions = in.Instructions[in.Heard:]; reply.Writing > 0 {
+		result.Call.Written, result.Call.Writing = reply.Usage.Output, reply.Writing
 	}
 	reply.Content = s.redact(reply.Content)
-	said := model.Message{Role: model.RoleAssistant, Content: reply.Content, ToolCalls: reply.ToolCalls}
-	if reply.Flaw != "" {
-		said.Content = agent.Beginning(reply.Content)
-	}
-	result.Call = contract.Call{
-		Model: in.Model, Prompts: agent.PromptVersion, Instructions: in.Instructions[in.Heard:],
-		Tokens: reply.Usage.Prompt() + reply.Usage.Output, Estimated: reply.Usage.Estimated, Cost: agent.Cost(price, reply.Usage),
-	}
-	if result.Call.Conversation, err = s.transcripts.Save(in.Conversation, stored, append(request.Messages, said)); err != nil {
+	if result.Call.Conversation, err = s.transcripts.Save(in.Conversation, stored, append(request.Messages, s.turnOf(reply))); err != nil {
 		return result, err
 	}
 	err = s.readReply(in, reply, &result)
 	return result, err
 }
 
-// affordable caps a reply so that the call cannot break a budget, or names the budget that has no room for one.
-func affordable(in contract.CallModelInput, price contract.Price, prompt, wanted int) (int, string) {
-	least := min(minOutput, wanted)
-	if wanted = min(wanted, in.TokensLeft-prompt); wanted < least {
-		return 0, "tokens"
+// ask gets a reply. It compacts the request's messages until they fit, and gives reasoning the room that it needs.
+func (s *Session) ask(ctx context.Context, in contract.CallModelInput, request *model.Request, meter *meter) (reply model.Reply, compacted bool, err error) {
+	client, err := agent.Connect(in.Model, s.getenv)
+	if err != nil {
+		return reply, false, err
 	}
-	if in.CostLeft == nil {
-		return wanted, ""
+	facts := s.manifest.Models[in.Model]
+	for room, shrinks, reasons := s.room(in.Model), 0, facts.Reasons; ; {
+		if model.EstimateTokens(*request) > int(room) {
+			diff, err := s.code.Diff(in.Tree)
+			if err != nil {
+				return reply, compacted, err
+			}
+			forMessages := room - agent.Room(model.EstimateTokens(model.Request{Tools: request.Tools}))
+			request.Messages = agent.Compact(request.Messages, forMessages, agent.Standing{Protocol: facts.Protocol, Diff: s.redact(diff), Instructions: in.Instructions})
+			compacted = true
+		}
+		prompt, longest := model.EstimateTokens(*request), facts.MaxOutput
+		if s.settings.MaxReplyTokens == 0 && shrinks == 0 {
+			longest = max(longest, min(facts.Window-prompt, longestReply))
+		}
+		if request.MaxOutput = facts.MaxOutput; reasons {
+			request.MaxOutput = longest
+		}
+		switch reply, err = client.Complete(ctx, *request); {
+		case err == nil && reply.NeedsRoom && !meter.lowered && longest >= request.MaxOutput*3/2:
+			reasons = true
+		case model.KindOf(err) == model.Overflow && shrinks < maxShrinks:
+			room, shrinks = agent.Room(prompt*2/3), shrinks+1
+		default:
+			return reply, compacted, err
+		}
 	}
-	left := *in.CostLeft - max(agent.Cost(price, model.Usage{Input: prompt}), agent.Cost(price, model.Usage{CacheWrite: prompt}))
-	if price.Output > 0 {
-		wanted = int(min(float64(wanted), left/price.Output*1e6))
+}
+
+// turnOf is what the conversation keeps of a reply. Reasoning that holds a secret is dropped, since it cannot be edited.
+func (s *Session) turnOf(reply model.Reply) model.Message {
+	if reply.Flaw != "" {
+		return model.Message{Role: model.RoleAssistant, Content: agent.Beginning(reply.Content)}
 	}
-	if left < 0 || wanted < least {
-		return 0, "cost"
+	turn := model.Message{Role: model.RoleAssistant, Content: reply.Content}
+	for _, call := range reply.ToolCalls {
+		call.Arguments = s.redact(call.Arguments)
+		turn.ToolCalls = append(turn.ToolCalls, call)
 	}
-	return wanted, ""
+	if r := reply.Reasoning; r != nil && s.redact(r.State) == r.State {
+		turn.Reasoning = r
+	}
+	return turn
 }
 
 func (s *Session) readReply(in contract.CallModelInput, reply model.Reply, result *contract.CallModelResult) (err error) {

@@ -160,7 +160,6 @@ func TestABatchKeepsToItsTotalAndCanBeAborted(t *testing.T) {
 	require.Positive(t, r.Counts[batch.NotRun])
 	u.RecordBatch("batch-total", r.Batch)
 	require.Zero(t, r.Counts[batch.Unresolved], "a task that the total cuts short is no failed fix")
-	require.Contains(t, u.Hydra("batch", u.Tasks(plainTask("a")), "--total-cost", "1", "--model", "openai/other").Stderr, "needs the price")
 
 	running := u.Start("batch", "--json", u.Tasks(plainTask("stuck"), plainTask("never")), "--concurrency", "1")
 	u.DuringCommand("started")

@@ -66,10 +66,11 @@ func TestEveryBudgetIsAHardStop(t *testing.T) {
 		sleep  int
 		within func(contract.Spend) bool
 	}{
-		"steps":  {[]string{"--max-steps", "5"}, 0, func(s contract.Spend) bool { return s.Steps == 5 }},
-		"tokens": {[]string{"--max-tokens", "5000"}, 0, func(s contract.Spend) bool { return s.Tokens > 0 && s.Tokens <= 5000 }},
-		"cost":   {[]string{"--model", "openai/paid", "--prices", price, "--max-cost", "0.5"}, 0, func(s contract.Spend) bool { return s.Cost > 0 && s.Cost <= 0.5 }},
-		"time":   {[]string{"--timeout", "8s"}, 3600, func(s contract.Spend) bool { return s.Time.Seconds() < 60 }},
+		"steps":                     {[]string{"--max-steps", "5"}, 0, func(s contract.Spend) bool { return s.Steps == 5 }},
+		"tokens":                    {[]string{"--max-tokens", "5000"}, 0, func(s contract.Spend) bool { return s.Tokens > 0 && s.Tokens <= 5000 }},
+		"cost":                      {[]string{"--model", "openai/paid", "--prices", price, "--max-cost", "0.5"}, 0, func(s contract.Spend) bool { return s.Cost > 0 && s.Cost <= 0.5 }},
+		"cost, at an unknown price": {[]string{"--model", "gemini/new", "--max-cost", "0.5"}, 0, func(s contract.Spend) bool { return s.CostUnknown && s.Tokens > 0 && s.Cost <= 0.5 }},
+		"time":                      {[]string{"--timeout", "8s"}, 3600, func(s contract.Spend) bool { return s.Time.Seconds() < 60 }},
 	} {
 		t.Run(budget, func(t *testing.T) {
 			u := newUser(t, "median", func(req model.Request) modeltest.Response {
@@ -77,7 +78,7 @@ func TestEveryBudgetIsAHardStop(t *testing.T) {
 			})
 			r := u.Fix(c.flags...)
 			u.Is(r, contract.Failed)
-			require.Contains(t, r.Reason, "budget of "+budget)
+			require.Contains(t, r.Reason, "budget of "+strings.Split(budget, ",")[0])
 			require.True(t, c.within(r.Spent), "%+v", r.Spent)
 			u.LeftNothing()
 		})

@@ -47,7 +47,7 @@ func TestBadInputGetsItsRemedyBeforeAnyTokenIsSpent(t *testing.T) {
 			u.env = append(u.env, "ANTHROPIC_API_KEY=", "ANTHROPIC_BASE_URL=", "HTTPS_PROXY=http://"+deadAddress(t))
 			return []string{"--model", "anthropic/some"}
 		}, "ANTHROPIC_API_KEY"},
-		"no price":      {flags("--model", "openai/some", "--max-cost", "1"), "needs the price"},
+		"no room":       {flags("--max-reply-tokens", "100000"), "raise --context-window"},
 		"no cluster":    {env("HYDRA_TEMPORAL_ADDRESS=" + deadAddress(t)), "no Temporal server answers"},
 		"no runner":     {flags("--test", "pytset tests"), "the test command cannot start"},
 		"no test file":  {flags("--test", "pytest tests/test_typo.py"), "test_typo.py"},
@@ -128,6 +128,8 @@ func TestTheDemoUsesAModelThatIsReachable(t *testing.T) {
 func TestDoctorNamesEachRemedy(t *testing.T) {
 	u := newUser(t, "median", replies())
 	require.Regexp(t, `(?s)ok +git.*ok +model.*ok +disk.*ok +engine`, u.OK("doctor"))
+	require.Empty(t, u.server.Requests())
+	require.Regexp(t, `(?s)price: unknown.*FAIL tool call +the first turn called no tool`, u.Hydra("doctor", "--model", "gemini/new").Stdout)
 	u.env = append(u.env, "PATH=/nowhere")
 	r := u.Hydra("doctor", "--model", "ollama/unknown")
 	require.Equal(t, 2, r.Code)

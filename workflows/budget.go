@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"go.temporal.io/sdk/workflow"
+
 	"hydranet/internal/contract"
 )
 
@@ -45,6 +47,26 @@ func (r *run) spendStep() error {
 	}
 	r.Spent.Steps++
 	return nil
+}
+
+// charge counts a model call against the budgets.
+func (r *run) charge(call contract.Call) {
+	r.Spent = r.Spent.Plus(contract.Spend{
+		Tokens: call.Tokens, Estimated: call.Estimated, Cost: call.Cost, CostUnknown: call.CostUnknown, Written: call.Written, Writing: call.Writing,
+	})
+}
+
+// unanswered ends a head whose call a budget stopped. Requests that failed before that are still charged.
+func (r *run) unanswered(ctx workflow.Context, h *head, reply contract.CallModelResult) error {
+	r.Spent.Steps--
+	if r.charge(reply.Call); reply.Call.Tokens > 0 {
+		r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: "no reply came within the budget", Call: &reply.Call})
+	}
+	if reply.OverBudget == "cost" && reply.Call.CostUnknown {
+		return ending{contract.EndedOutOfBudget, fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost\n"+
+			`  give its price in dollars per million tokens, as in --prices '{%q: {"input": 1, "output": 8}}', or raise --max-cost`, h.Model, h.Model)}
+	}
+	return outOfBudget(reply.OverBudget)
 }
 
 // allowance is what one model call may spend.

@@ -54,11 +54,9 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 		return reply, err
 	}
 	if reply.OverBudget != "" {
-		r.Spent.Steps--
-		return reply, outOfBudget(reply.OverBudget)
+		return reply, r.unanswered(ctx, h, reply)
 	}
-	r.Spent.Tokens, r.Spent.Cost = r.Spent.Tokens+reply.Call.Tokens, r.Spent.Cost+reply.Call.Cost
-	r.Spent.Estimated = r.Spent.Estimated || reply.Call.Estimated
+	r.charge(reply.Call)
 	h.Conversation, h.Notes, h.Heard = reply.Call.Conversation, reply.Notes, h.Heard+len(reply.Call.Instructions)
 	h.TurnStart, h.Claim, h.Actions = h.Tree, reply.Thought, reply.Actions
 	r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: reply.Summary, Detail: reply.Thought, Call: &reply.Call})

@@ -26,7 +26,7 @@ func batchFlags(cmd *cobra.Command) func(file string) (batch.Manifest, error) {
 	flags.SortFlags = false
 	flags.IntVar(&r.Concurrency, "concurrency", 2, "work on up to `N` tasks at once")
 	flags.IntVar(&r.Total.Tokens, "total-tokens", 0, "the budget of all tasks together, in `N` tokens")
-	flags.Float64Var(&r.Total.Cost, "total-cost", 0, "the same in `USD`; needs the model's price")
+	flags.Float64Var(&r.Total.Cost, "total-cost", 0, "the same in `USD`")
 	durationFlag(cmd, &r.Total.Time, "total-time", 0, "the same in working time, `D`")
 	flags.StringVar(&r.Only, "only", "", "a `FILE` with the ids of the tasks to run, one on each line")
 	flags.StringVar(&r.Repos, "repos", "", "a `DIR` with a clone of each of SWE-bench's projects (default: fetch them from GitHub)")

@@ -113,8 +113,8 @@ func (a *app) batchListCommand() *cobra.Command {
 				if c := s.Comparison; c != nil {
 					change = fmt.Sprintf("%d\t%d", len(c.Fixed), len(c.Regressed))
 				}
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t$%.2f\t%s\n", s.Batch, s.Created.Local().Format(time.DateTime),
-					view.Safe(cmp.Or(s.Schedule, filepath.Base(s.File))), change, s.Spent.Cost, view.Counts(s))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", s.Batch, s.Created.Local().Format(time.DateTime),
+					view.Safe(cmp.Or(s.Schedule, filepath.Base(s.File))), change, view.Cost(s.Spent), view.Counts(s))
 			}
 			return table.Flush()
 		},

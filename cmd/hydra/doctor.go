@@ -10,7 +10,6 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
@@ -26,11 +25,11 @@ func (a *app) doctorCommand() *cobra.Command {
 	var repo string
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check git, the sandbox, the model and the disk, and name each remedy",
-		Long:    "Check what a run needs, without spending a token. It exits with 2 if something is missing.",
+		Long:    "Check what a run needs. With --model it makes a two-turn tool call; otherwise it spends no token. It exits with 2 if something is missing.",
 		Example: "  hydra doctor --model ollama/qwen3.5:9b", Args: arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&repo, "repo", "", "also check the repository in this `DIR`, and its settings")
-	flags := config.Bind(cmd.Flags(), "model", "sandbox")
+	flags := config.Bind(cmd.Flags(), "model", "protocol", "sandbox")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		checks := a.diagnose(cmd.Context(), repo, flags)
 		healthy := !slices.ContainsFunc(checks, func(f environment.Finding) bool { return !f.OK })
@@ -96,8 +95,9 @@ func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []
 			check("cluster", "not in use until `hydra serve` runs, so a run stays on this machine", nil)
 		}
 		checks = append(checks, environment.Diagnose(ctx, settings.Sandbox)...)
-		choice, err := agent.Choose(ctx, settings, a.getenv)
-		check("model", fmt.Sprintf("%s answers, with a window of %d tokens", choice.Model, choice.Facts[choice.Model].Window), err)
+	}
+	if named := flags.Has("model"); named || !mesh.Serving(service.Home) {
+		a.diagnoseModel(ctx, settings, named, check)
 	}
 	free, _ := disk.Free(service.Home.Dir)
 	check("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(service.Home.Dir, runs.MinFreeToStart))

@@ -58,7 +58,7 @@ func Compact(messages []model.Message, room Room, standing Standing) []model.Mes
 		})
 		compacted = slices.Concat(messages[:opening], []model.Message{{Role: model.RoleUser, Content: digest}}, instructions, messages[cut:])
 	}
-	// What is still too long loses the middle of its longest message.
+	// What is still too long loses the reasoning of its longest message, and then the middle.
 	for range 100 {
 		if size(compacted...) <= int(room) {
 			break
@@ -68,6 +68,10 @@ func Compact(messages []model.Message, room Room, standing Standing) []model.Mes
 			if size(compacted[i]) > size(*longest) {
 				longest = &compacted[i]
 			}
+		}
+		if longest.Reasoning != nil {
+			longest.Reasoning = nil
+			continue
 		}
 		longest.Content = Clip(longest.Content, model.EstimateText(longest.Content)*3/4)
 		longest.ToolCalls = slices.Clone(longest.ToolCalls)

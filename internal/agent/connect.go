@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/demo"
@@ -14,6 +15,18 @@ func Connect(name string, getenv func(string) string) (model.Client, error) {
 		return demo.Scripted{}, nil
 	}
 	return model.Open(name, getenv)
+}
+
+// DescribePrice says what the built-in list makes of a model. It is empty for one that is free, or that the user priced.
+func DescribePrice(facts contract.ModelFacts) string {
+	price := fmt.Sprintf("$%g to read a million tokens and $%g to write them", facts.Price.Input, facts.Price.Output)
+	switch {
+	case facts.PriceUnknown:
+		return "unknown, so its tokens are capped at the highest known price, " + price + "; --prices sets its own"
+	case facts.Price.Input > 0:
+		return price
+	}
+	return ""
 }
 
 // Cost is the price of some usage, in dollars.

@@ -8,8 +8,9 @@ type Comparison struct {
 	Fixed     []string `json:"fixed"`
 	Regressed []string `json:"regressed"`
 	// Cost and Tokens are this batch's less that one's.
-	Cost   float64 `json:"cost_usd"`
-	Tokens int     `json:"tokens"`
+	Cost        float64 `json:"cost_usd"`
+	CostUnknown bool    `json:"cost_unknown,omitempty"`
+	Tokens      int     `json:"tokens"`
 }
 
 // earlier lists the batches of the same schedule, or without one of the same tasks, oldest first.
@@ -50,7 +51,7 @@ func (b *Batch) compare(r *Report) error {
 	if before.Batch == "" {
 		return nil
 	}
-	c := &Comparison{Previous: before.Batch, Fixed: []string{}, Regressed: []string{}, Cost: r.Spent.Cost - before.Spent.Cost, Tokens: r.Spent.Tokens - before.Spent.Tokens}
+	c := &Comparison{Previous: before.Batch, Fixed: []string{}, Regressed: []string{}, Cost: r.Spent.Cost - before.Spent.Cost, CostUnknown: r.Spent.CostUnknown || before.Spent.CostUnknown, Tokens: r.Spent.Tokens - before.Spent.Tokens}
 	for _, result := range r.Tasks {
 		switch [2]Status{judged[result.ID], result.Status} {
 		case [2]Status{Unresolved, Resolved}:

@@ -42,7 +42,6 @@ func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool
 	if err != nil || r.Grade != "" {
 		return err
 	}
-	settings.Budget.Cost = max(settings.Budget.Cost, r.Total.Cost)
 	if !mesh.Serving(service.Home) || r.Images {
 		_, err = agent.Choose(ctx, settings, service.Getenv)
 		return err
@@ -50,7 +49,7 @@ func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool
 	if why, _ := mesh.Shortage(service.Home, contract.RoleInference); nodesToo && why != "" {
 		return fmt.Errorf("its runs would wait for an inference node: %s", why)
 	}
-	return config.SettleCost(&settings)
+	return nil
 }
 
 // Prepare makes a task's run, unless it has one. A task that cannot have one gets its result instead. An error says

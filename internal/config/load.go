@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -64,6 +63,11 @@ func (f *Flags) Under(others *Flags) *Flags {
 		return others
 	}
 	return &Flags{slices.Concat(f.given, others.given)}
+}
+
+// Has reports whether the setting with that key was given.
+func (f *Flags) Has(key string) bool {
+	return slices.ContainsFunc(f.given, func(given [2]string) bool { return given[0] == key })
 }
 
 // Apply puts the command line's settings over s.
@@ -128,25 +132,6 @@ func (from Sources) applyNearest(s *contract.Settings) error {
 		return nil
 	}
 	return from.Flags.Apply(s)
-}
-
-// SettleCost fixes the cost budget once the models are known. A limit that cannot be held is an error.
-func SettleCost(s *contract.Settings) error {
-	priced := false
-	for _, name := range []string{s.Model, s.Escalate} {
-		_, known := s.Prices[name]
-		free := name == "" || strings.HasPrefix(name, "ollama/") || strings.HasPrefix(name, "scripted/")
-		if !known && !free && s.Budget.Cost > 0 {
-			return fmt.Errorf("--max-cost needs the price of %s, which is not set\n"+
-				`  give it in dollars per million tokens: --prices '{%q: {"input": 1, "output": 8}}', or as "prices" in your %s`,
-				name, name, FileName)
-		}
-		priced = priced || known
-	}
-	if priced && s.Budget.Cost == 0 {
-		s.Budget.Cost = defaultCost
-	}
-	return nil
 }
 
 func find(table []option, key string) (option, bool) {

@@ -37,9 +37,6 @@ func (o option) variable() string {
 	return "HYDRA_" + strings.ToUpper(strings.ReplaceAll(o.flag(), "-", "_"))
 }
 
-// defaultCost applies when a price is known and no limit is given.
-const defaultCost = 10
-
 // Defaults are the settings of a run that sets nothing.
 func Defaults() contract.Settings {
 	return contract.Settings{
@@ -64,7 +61,8 @@ func options(s *contract.Settings) []option {
 		{"escalate", userOnly, text{&s.Escalate, "NAME"}, "the model to move to after the Reaper fires"},
 		{"protocol", userOnly, choice{(*string)(&s.Protocol), []string{"tools", "text"}}, "how the model acts (default: chosen for the model)"},
 		{"context_window", userOnly, count{&s.Window, 2048, 10_000_000}, "tokens that a prompt and its reply may take (default: asked of the server)"},
-		{"prices", userOnly, prices{&s.Prices}, `dollars per million tokens: {"openai/NAME": {"input": 1, "output": 8}}`},
+		{"max_reply_tokens", userOnly, count{&s.MaxReplyTokens, 256, 1_000_000}, "tokens that one reply may take, reasoning included (default: chosen for the model)"},
+		{"prices", userOnly, prices{&s.Prices}, `dollars per million tokens: {"openai/NAME": {"input": 1, "output": 8}} (default: a built-in list)`},
 
 		{"test", anyone, text{&s.Test, "CMD"}, "the command that shows the bug: it fails now and must pass"},
 		{"suite", anyone, text{&s.Suite, "CMD"}, "the regression suite (default: detected)"},
@@ -103,7 +101,7 @@ func options(s *contract.Settings) []option {
 		{"max_attempts", lowerOnly, count{&s.Budget.Attempts, 1, 999}, "budget of hypotheses"},
 		{"max_steps", lowerOnly, count{&s.Budget.Steps, 1, 1 << 30}, "budget of model calls and their actions"},
 		{"max_tokens", lowerOnly, count{&s.Budget.Tokens, 1, 1 << 50}, "budget of tokens, read and written"},
-		{"max_cost", userOnly, dollars{&s.Budget.Cost}, "budget in US dollars; needs the model's price (default: 10 if it is known)"},
+		{"max_cost", userOnly, dollars{&s.Budget.Cost}, "budget in US dollars (default: 10 for a model that costs money)"},
 		{"timeout", lowerOnly, duration{&s.Budget.Time}, "budget of working time; waiting is free"},
 
 		{"heads", lowerOnly, count{&s.Heads, 1, 16}, "hypotheses to pursue at once"},

@@ -67,5 +67,9 @@ type BatchStatus struct {
 
 // Plus adds what two runs have used.
 func (s Spend) Plus(other Spend) Spend {
-	return Spend{s.Steps + other.Steps, s.Tokens + other.Tokens, s.Estimated || other.Estimated, s.Cost + other.Cost, s.Time + other.Time}
+	return Spend{
+		Steps: s.Steps + other.Steps, Tokens: s.Tokens + other.Tokens, Estimated: s.Estimated || other.Estimated,
+		Cost: s.Cost + other.Cost, CostUnknown: s.CostUnknown || other.CostUnknown, Time: s.Time + other.Time,
+		Written: s.Written + other.Written, Writing: s.Writing + other.Writing,
+	}
 }

@@ -54,7 +54,7 @@ type Event struct {
 	App        *AppResult  `json:"app,omitempty"`
 }
 
-// Call describes one model call.
+// Call describes one model call. Its tokens and cost include the requests that had to be repeated.
 type Call struct {
 	Model string `json:"model"`
 	// Prompts is the version of the prompt templates.
@@ -64,6 +64,10 @@ type Call struct {
 	Tokens       int     `json:"tokens"`
 	Estimated    bool    `json:"tokens_estimated,omitempty"`
 	Cost         float64 `json:"cost_usd"`
+	// CostUnknown, Written and Writing are as in Spend.
+	CostUnknown bool          `json:"cost_unknown,omitempty"`
+	Written     int           `json:"tokens_written,omitempty"`
+	Writing     time.Duration `json:"writing_ns,omitempty"`
 	// Instructions are the overrides that this prompt was the first of its attempt to hold.
 	Instructions []string `json:"instructions,omitempty"`
 }

@@ -9,6 +9,8 @@ type Settings struct {
 	Protocol Protocol         `json:"protocol,omitempty"`
 	Window   int              `json:"context_window,omitempty"`
 	Prices   map[string]Price `json:"prices,omitempty"`
+	// MaxReplyTokens includes reasoning. Zero leaves it to ModelFacts.
+	MaxReplyTokens int `json:"max_reply_tokens,omitempty"`
 
 	Test            string        `json:"test,omitempty"`
 	Suite           string        `json:"suite,omitempty"`
@@ -71,7 +73,7 @@ type Price struct {
 	CacheWrite *float64 `json:"cache_write,omitempty"`
 }
 
-// Budget holds a run's hard stops. Cost is zero when no price is known.
+// Budget holds a run's hard stops. Cost is zero when no model costs money.
 type Budget struct {
 	Attempts int           `json:"attempts"`
 	Steps    int           `json:"steps"`
@@ -87,6 +89,11 @@ type Spend struct {
 	Estimated bool          `json:"tokens_estimated,omitempty"`
 	Cost      float64       `json:"cost_usd"`
 	Time      time.Duration `json:"time_ns"`
+	// CostUnknown says that a model's price is not known. Cost is then what it would be at the highest known price.
+	CostUnknown bool `json:"cost_unknown,omitempty"`
+	// Written is the tokens of the model's replies, and Writing the time that they took.
+	Written int           `json:"tokens_written,omitempty"`
+	Writing time.Duration `json:"writing_ns,omitempty"`
 }
 
 // Reaper tunes the convergence score: Alpha·patches + Beta·commands + Gamma·errors over Window tries.
@@ -104,4 +111,9 @@ type ModelFacts struct {
 	Protocol  Protocol `json:"protocol"`
 	Window    int      `json:"window"`
 	MaxOutput int      `json:"max_output"`
+	// Reasons lets a reply take all of the window that its prompt leaves.
+	Reasons bool `json:"reasons,omitempty"`
+	// Price is from the built-in list, unless the settings have one. With PriceUnknown it is the list's highest.
+	Price        Price `json:"price,omitzero"`
+	PriceUnknown bool  `json:"price_unknown,omitempty"`
 }

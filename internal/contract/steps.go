@@ -116,7 +116,7 @@ type CallModelInput struct {
 
 // CallModelResult is the reply, read into actions. With no action and no flaw, the model says it is done.
 type CallModelResult struct {
-	// OverBudget names the budget that the call would have broken. No call was made.
+	// OverBudget names the budget that the call would have broken. There is no reply, and Call holds what failed requests cost.
 	OverBudget string       `json:"over_budget,omitempty"`
 	Call       Call         `json:"call"`
 	Summary    string       `json:"summary"`

@@ -59,7 +59,14 @@ func (Scripted) Complete(ctx context.Context, req model.Request) (model.Reply, e
 		}
 	}
 	text := Reply(req.Messages)
-	return model.Reply{Content: text, Usage: model.Usage{Input: model.EstimateTokens(req), Output: model.EstimateText(text), Estimated: true}}, nil
+	reply := model.Reply{Content: text, Usage: model.Usage{Input: model.EstimateTokens(req), Output: model.EstimateText(text), Estimated: true}}
+	if req.Meter == nil {
+		return reply, nil
+	}
+	if _, err := req.Meter.Admit(reply.Usage.Input, req.MaxOutput); err != nil {
+		return model.Reply{}, err
+	}
+	return reply, req.Meter.Charge(reply.Usage)
 }
 
 // Reply is the script.

@@ -56,7 +56,7 @@ var notCovered = []string{
 	"Set-up sandboxes, which have a network on purpose.",
 	"The size of the working folder, which has no limit.",
 	"Other images than the one named, and any change to this machine after the inspection.",
-	"What a model's provider bills. Costs are hydra's own count, at the prices that you set.",
+	"What a model's provider bills. Costs are hydra's own count, at the prices that you set or that it lists, and else at the highest that it knows.",
 }
 
 func (c Check) blocks() bool { return c.Status == Failed || c.Required && c.Status != Passed }

@@ -15,7 +15,7 @@ import (
 
 // ForkSettings are those that a fork may change. The others made its parent's baseline and sandbox.
 var ForkSettings = []string{
-	"model", "escalate", "protocol", "context_window", "prices", "allow_test_change", "trust_exit_code",
+	"model", "escalate", "protocol", "context_window", "max_reply_tokens", "prices", "allow_test_change", "trust_exit_code",
 	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve", "apply", "reaper.enabled",
 }
 

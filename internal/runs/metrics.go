@@ -13,7 +13,7 @@ type Metrics struct{ *Service }
 var (
 	runCount   = prometheus.NewDesc("hydra_runs", "Runs in HYDRA_HOME.", []string{"state", "verdict"}, nil)
 	runTokens  = prometheus.NewDesc("hydra_run_tokens", "Tokens that those runs have spent.", nil, nil)
-	runCost    = prometheus.NewDesc("hydra_run_cost_dollars", "What those runs have cost.", nil, nil)
+	runCost    = prometheus.NewDesc("hydra_run_cost_dollars", "What those runs have cost, with an unknown price taken as the highest known.", nil, nil)
 	runFirings = prometheus.NewDesc("hydra_run_reaper_firings", "How often the Reaper has fired in those runs.", nil, nil)
 )
 

@@ -153,12 +153,15 @@ func (s *Service) checkIndex(ctx context.Context) error {
 func (s *Service) chooseModels(ctx context.Context, m *store.Manifest, progress func(string)) error {
 	if settings := &m.Input.Settings; m.Input.Mesh {
 		progress("model: " + cmp.Or(settings.Model, "the default") + ", on an inference node")
-		return config.SettleCost(settings)
+		return nil
 	}
 	choice, err := agent.Choose(ctx, m.Input.Settings, s.Getenv)
 	if err == nil {
 		m.Adopt(choice)
 		progress(fmt.Sprintf("model: %s, %s protocol, window of %d tokens", choice.Model, m.Models[choice.Model].Protocol, m.Models[choice.Model].Window))
+		if price := agent.DescribePrice(m.Models[choice.Model]); price != "" {
+			progress("price: " + price)
+		}
 	}
 	return err
 }

@@ -64,6 +64,7 @@ type Attempt struct {
 	Score       contract.Score   `json:"score"`
 	Tokens      int              `json:"tokens"`
 	Cost        float64          `json:"cost_usd"`
+	CostUnknown bool             `json:"cost_unknown,omitempty"`
 }
 
 // The states of an attempt, beside the verdicts.
@@ -122,6 +123,7 @@ func (r *Report) Add(e contract.Event) {
 		r.Awaiting, r.Proof = e.Commit, e.Proof
 	case e.Call != nil:
 		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
+		a.CostUnknown = a.CostUnknown || e.Call.CostUnknown
 	case e.Branch != nil:
 		a.Branch, r.Attempts = *e.Branch, r.Attempts+1
 	case e.Checkpoint != nil:

@@ -42,7 +42,7 @@ func Batch(out io.Writer, r batch.Report) error {
 	if r.Graded != "" {
 		s.add("graded", r.Graded+"; no model was called, so this is no solve rate")
 	} else {
-		s.add("spent", fmt.Sprintf("%d tokens, $%.2f, %s of work", r.Spent.Tokens, r.Spent.Cost, r.Spent.Time.Round(time.Second)))
+		s.add("spent", fmt.Sprintf("%d tokens%s, %s of work", r.Spent.Tokens, andCost(r.Spent.Cost, r.Spent.CostUnknown, 2), r.Spent.Time.Round(time.Second)))
 	}
 	if scripted {
 		s.add("model", "scripted: this shows the machinery, not what a real model can solve")
@@ -51,7 +51,11 @@ func Batch(out io.Writer, r batch.Report) error {
 		s.add("missed", fmt.Sprintf("%d of the schedule's times since the batch before: no server was up, or a batch was still running", r.Missed))
 	}
 	if c := r.Comparison; c != nil {
-		s.add("against", fmt.Sprintf("%s: %d fixed, %d regressed, %+d tokens, %+.2f dollars", c.Previous, len(c.Fixed), len(c.Regressed), c.Tokens, c.Cost))
+		cost := fmt.Sprintf("%+.2f dollars", c.Cost)
+		if c.CostUnknown {
+			cost = "cost unknown"
+		}
+		s.add("against", fmt.Sprintf("%s: %d fixed, %d regressed, %+d tokens, %s", c.Previous, len(c.Fixed), len(c.Regressed), c.Tokens, cost))
 		s.add("fixed", strings.Join(c.Fixed, ", "))
 		s.add("regressed", strings.Join(c.Regressed, ", "))
 	}

@@ -73,7 +73,7 @@ func attemptFacts(a *runs.Attempt) sheet {
 	if a.State == runs.Reaped {
 		all = append(all, [2]string{"reaped", a.Score.Why})
 	}
-	return append(all, [2]string{"cost", fmt.Sprintf("%d tokens of %s, $%.4f", a.Tokens, a.Model, a.Cost)})
+	return append(all, [2]string{"cost", fmt.Sprintf("%d tokens of %s%s", a.Tokens, a.Model, andCost(a.Cost, a.CostUnknown, 4))})
 }
 
 // parent says which attempt's checkpoint an attempt grew from.

@@ -58,10 +58,37 @@ func spend(s contract.Spend, b contract.Budget) string {
 	}
 	text := fmt.Sprintf("%d/%d steps, %s%d/%d tokens, %s/%s", s.Steps, b.Steps, about, s.Tokens, b.Tokens,
 		config.FormatDuration(s.Time.Round(time.Second)), config.FormatDuration(b.Time))
-	if b.Cost > 0 {
+	if s.CostUnknown {
+		text += fmt.Sprintf(", cost unknown (at most $%.2f/$%g)", s.Cost, b.Cost)
+	} else if b.Cost > 0 && s.Cost > 0 {
 		text += fmt.Sprintf(", $%.4f/$%g", s.Cost, b.Cost)
 	}
+	if s.Writing > 0 {
+		text += fmt.Sprintf(", %.1f tokens/s", float64(s.Written)/s.Writing.Seconds())
+	}
 	return text
+}
+
+// Cost is what a batch has cost, for a table.
+func Cost(s contract.Spend) string {
+	switch {
+	case s.CostUnknown:
+		return "unknown"
+	case s.Cost == 0:
+		return "-"
+	}
+	return fmt.Sprintf("$%.2f", s.Cost)
+}
+
+// andCost follows a count of tokens. Tokens that were given no price get no amount.
+func andCost(cost float64, unknown bool, decimals int) string {
+	switch {
+	case unknown:
+		return ", cost unknown"
+	case cost == 0:
+		return ""
+	}
+	return fmt.Sprintf(", $%.*f", decimals, cost)
 }
 
 func parts(s contract.Score) string {

@@ -3,6 +3,9 @@ const pad = (n: number, width = 2) => String(Math.floor(n)).padStart(width, "0")
 
 export const count = (n: number) => compact.format(n);
 export const dollars = (n: number) => `$${n.toFixed(n > 0 && n < 0.1 ? 3 : 2)}`;
+/** Without a known price, a spend's dollars are only the most that it can have cost. */
+export const costOf = (spent: { cost_usd: number; cost_unknown?: boolean }) =>
+  spent.cost_unknown ? "unknown" : dollars(spent.cost_usd);
 export const short = (commit: string) => commit.slice(0, 7);
 export const plural = (n: number, one: string, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 export const folderName = (path: string) => path.slice(path.lastIndexOf("/") + 1);

@@ -5,7 +5,7 @@ import { api } from "../api/client";
 import { useLoad } from "../api/hooks";
 import type { Summary } from "../api/schema";
 import { useMay } from "../store";
-import { ago, count, dollars, duration, folderName, plural } from "../ui/format";
+import { ago, costOf, count, duration, folderName, plural } from "../ui/format";
 import { Loading, Notice, Problem } from "../ui/Notice";
 import { StatePill } from "../ui/StatePill";
 import "../styles/runs.css";
@@ -133,9 +133,7 @@ function Row({ run }: { run: Summary }) {
         </span>
         <span className="figures">
           {count(run.spent.tokens)} tokens
-          <span className="faint">
-            {run.spent.cost_usd > 0 ? dollars(run.spent.cost_usd) : duration(run.spent.time_ns)}
-          </span>
+          <span className="faint">{run.spent.cost_usd > 0 ? costOf(run.spent) : duration(run.spent.time_ns)}</span>
         </span>
         <time className="faint" dateTime={run.created} title={new Date(run.created).toLocaleString()}>
           {ago(run.created)}

@@ -127,7 +127,7 @@ function Totals({ batch }: { batch: Report }) {
         {moved("Fixed", "green", comparison?.fixed)}
         {moved("Regressed", "red", comparison?.regressed)}
         <Total name="Spent" value={amount} aside={change}>
-          {spent.cost_usd > 0 && `${tokensOf(batch)}, `}
+          {spent.cost_unknown ? "cost unknown, " : spent.cost_usd > 0 && `${tokensOf(batch)}, `}
           {duration(spent.time_ns)} of work
         </Total>
       </dl>

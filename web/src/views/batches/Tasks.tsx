@@ -2,7 +2,7 @@ import { SearchX, Skull, TrendingDown, TrendingUp } from "lucide-react";
 import { useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Batch, Result } from "../../api/schema";
-import { dollars, duration, plural } from "../../ui/format";
+import { costOf, duration, plural } from "../../ui/format";
 import { Notice, Prose } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
 import { statuses, tokensOf } from "./figures";
@@ -90,9 +90,7 @@ function Task({ task, batch }: { task: Result; batch: Batch }) {
       {task.spent.tokens > 0 && (
         <span className="spent">
           {tokensOf(task)}{" "}
-          <span className="faint">
-            {task.spent.cost_usd > 0 ? dollars(task.spent.cost_usd) : duration(task.spent.time_ns)}
-          </span>
+          <span className="faint">{task.spent.cost_usd > 0 ? costOf(task.spent) : duration(task.spent.time_ns)}</span>
         </span>
       )}
     </li>

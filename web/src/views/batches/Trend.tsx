@@ -30,7 +30,7 @@ export function Trend({ newestFirst }: { newestFirst: BatchSummary[] }) {
     return <p className="trendless faint">The trend starts once two batches have ended.</p>;
   // A batch whose model has no price would be drawn as one that was free.
   const spenders = batches.filter((batch) => batch.spent.tokens > 0);
-  const spend = spenders.every((batch) => batch.spent.cost_usd > 0) ? cost : tokens;
+  const spend = spenders.every((batch) => batch.spent.cost_usd > 0 && !batch.spent.cost_unknown) ? cost : tokens;
   const shown = batches.find((batch) => batch.batch === pointed) ?? last;
   return (
     <div className="trend">

@@ -37,7 +37,7 @@ const signed = (n: number, write: (n: number) => string) => `${n < 0 ? "−" : "
 /** What a batch spent, and how much more than the one before: in dollars if it has a price, or else in tokens. */
 export function spending(batch: BatchSummary) {
   const { spent, comparison } = batch;
-  return spent.cost_usd > 0
+  return spent.cost_usd > 0 && !spent.cost_unknown && !comparison?.cost_unknown
     ? { amount: dollars(spent.cost_usd), change: comparison && signed(comparison.cost_usd, dollars) }
     : { amount: tokensOf(batch), change: comparison && signed(comparison.tokens, count) };
 }

@@ -10,6 +10,7 @@ export function Budget({ budget }: { budget: Limits }) {
   const meter = (label: string, value: number, max: number, write: (n: number) => string, prefix = "") => (
     <Meter label={label} value={value} max={max} text={prefix + write(value)} aside={`/ ${write(max)}`} />
   );
+  const atMost = spent.cost_unknown ? "unknown, ≤" : "";
   return (
     <Panel name="Budget">
       <div className="body">
@@ -17,7 +18,10 @@ export function Budget({ budget }: { budget: Limits }) {
         {meter("Steps", spent.steps, budget.steps, count)}
         {meter("Time", spent.time_ns, budget.time_ns, duration)}
         {meter("Attempts", attempts, budget.attempts, count)}
-        {budget.cost_usd > 0 && meter("Cost", spent.cost_usd, budget.cost_usd, dollars)}
+        {budget.cost_usd > 0 && meter("Cost", spent.cost_usd, budget.cost_usd, dollars, atMost)}
+        {spent.writing_ns ? (
+          <p className="faint">{(((spent.tokens_written ?? 0) * 1e9) / spent.writing_ns).toFixed(1)} tokens a second</p>
+        ) : null}
       </div>
     </Panel>
   );

@@ -1,0 +1,108 @@
+package activities
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"hydranet/internal/agent"
+	"hydranet/internal/contract"
+	"hydranet/internal/model"
+	"hydranet/internal/store"
+)
+
+// minOutput is the shortest reply that is worth a call.
+const minOutput = 256
+
+// overBudget names the budget that has no room for another request.
+type overBudget string
+
+func (b overBudget) Error() string {
+	return "the budget of " + string(b) + " has no room for a model call"
+}
+
+// meter adds up every request of one CallModel step, and admits only those that the step's allowance covers.
+//
+// A step that fails or is killed leaves no result. So for a model with a price, each request is written to the store
+// before it is sent, and again with its usage. The step's next execution starts from those records.
+type meter struct {
+	run   store.Run
+	key   string
+	in    contract.CallModelInput
+	price contract.Price
+
+	requests int
+	spent    contract.Call
+	// lowered says that the budget shortened the last reply's limit.
+	lowered bool
+}
+
+func openMeter(run store.Run, key string, in contract.CallModelInput, price contract.Price) (*meter, error) {
+	m := &meter{run: run, key: key, in: in, price: price}
+	for m.priced() {
+		record, err := run.Step(m.recordKey("charged"))
+		if errors.Is(err, fs.ErrNotExist) {
+			record, err = run.Step(m.recordKey("sent"))
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		var usage model.Usage
+		if err := json.Unmarshal(record, &usage); err != nil {
+			return nil, fmt.Errorf("the record of an earlier request to the model is damaged: %w", err)
+		}
+		m.add(usage)
+	}
+	return m, nil
+}
+
+func (m *meter) priced() bool { return m.price.Input+m.price.Output > 0 }
+
+func (m *meter) recordKey(stage string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s request %d %s", m.key, m.requests, stage)))
+}
+
+func (m *meter) record(stage string, usage model.Usage) error {
+	if !m.priced() {
+		return nil
+	}
+	_, err := store.Once(m.run, m.recordKey(stage), func() (model.Usage, error) { return usage, nil })
+	return err
+}
+
+func (m *meter) add(usage model.Usage) {
+	m.requests++
+	m.spent.Tokens += usage.Prompt() + usage.Output
+	m.spent.Cost += agent.Cost(m.price, usage)
+	m.spent.Estimated = m.spent.Estimated || usage.Estimated
+}
+
+// Admit caps a reply so that the request cannot break a budget.
+func (m *meter) Admit(prompt, wanted int) (int, error) {
+	least := min(minOutput, wanted)
+	allowed := min(wanted, m.in.TokensLeft-m.spent.Tokens-prompt)
+	if allowed < least {
+		return 0, overBudget("tokens")
+	}
+	if m.in.CostLeft != nil {
+		left := *m.in.CostLeft - m.spent.Cost - max(agent.Cost(m.price, model.Usage{Input: prompt}), agent.Cost(m.price, model.Usage{CacheWrite: prompt}))
+		if m.price.Output > 0 {
+			allowed = int(min(float64(allowed), left/m.price.Output*1e6))
+		}
+		if left < 0 || allowed < least {
+			return 0, overBudget("cost")
+		}
+	}
+	m.lowered = allowed < wanted
+	return allowed, m.record("sent", model.Usage{Input: prompt, Estimated: true})
+}
+
+// Charge implements model.Meter.
+func (m *meter) Charge(usage model.Usage) error {
+	defer m.add(usage)
+	return m.record("charged", usage)
+}
