@@ -1,4 +1,5 @@
-"""Runs Hatch with the project's one environment in place of each of its own. A sandbox has no network, so it installs nothing."""
+"""Runs Hatch with the project's one environment in place of each of its own, since a sandbox can install nothing."""
+
 import sys
 
 from hatch.cli import main

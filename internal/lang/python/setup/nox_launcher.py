@@ -1,4 +1,5 @@
 """Runs nox's sessions in the project's one environment. A sandbox has no network, so they install nothing."""
+
 import sys
 
 from nox.__main__ import main
@@ -6,6 +7,6 @@ from nox.sessions import Session
 
 for method in ("install", "conda_install", "run_install", "run_always"):
     setattr(Session, method, lambda *args, **kwargs: None)
-Session.python = "%d.%d" % sys.version_info[:2]
+Session.python = f"{sys.version_info[0]}.{sys.version_info[1]}"
 sys.argv[1:1] = ["--no-venv"]
 sys.exit(main())

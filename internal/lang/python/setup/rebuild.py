@@ -3,6 +3,7 @@
 Arguments: the build backend; "compiled" if the wheel must hold a compiled module; the folder that the package is
 imported from; and the folders that the backend is imported from.
 """
+
 import ctypes
 import functools
 import importlib
@@ -33,7 +34,9 @@ with tempfile.TemporaryDirectory() as output:
             shutil.rmtree("build", ignore_errors=True)
     compiled = [name for name in wheel.namelist() if name.endswith(".so")]
     for name in wheel.namelist():
-        is_new = not name.split("/")[0].endswith((".dist-info", ".data")) and not os.path.lexists(os.path.join(root, name))
+        is_new = not name.split("/")[0].endswith((".dist-info", ".data")) and not os.path.lexists(
+            os.path.join(root, name)
+        )
         if is_new or name in compiled:
             wheel.extract(name, root)
 
