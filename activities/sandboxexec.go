@@ -49,6 +49,8 @@ func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActIn
 		ending = "killed at the time limit of " + config.FormatDuration(s.settings.CommandTimeout)
 	} else if effect.OutOfMemory {
 		ending = "killed for using too much memory"
+	} else if effect.OutOfDisk {
+		ending = "stopped at the disk limit; all its changes are undone, and /tmp is empty again"
 	}
 	var told strings.Builder
 	say := func(when bool, format string, args ...any) {

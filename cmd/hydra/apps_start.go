@@ -34,7 +34,7 @@ func (a *app) appStartCommand(mode string) *cobra.Command {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
 	keys := []string{"app_start", "app_port", "app_health", "app_ignore_log", "app_start_timeout", "app_listen", "app_public",
-		"sandbox", "image", "memory", "path", "setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials"}
+		"sandbox", "image", "memory", "disk", "path", "setup", "build", "env", "services", "system_packages", "secret", "offline", "allow_host", "registry_credentials"}
 	if mode == contract.AppValidate {
 		cmd.Use, cmd.Short = "run", "Validate the app: install, build, start, health, end-to-end tests, a screenshot, teardown"
 		cmd.Long = cmd.Short + ".\nIt works on a copy of the checkout, in a fresh sandbox, and exits with 1 if a stage fails."

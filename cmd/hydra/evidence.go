@@ -47,8 +47,8 @@ func (a *app) evidenceMakeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "write the evidence to this `FILE`")
 	cmd.Flags().StringArrayVar(&smoke.Commands, "run", nil, "a `CMD` to run first; repeatable")
 	cmd.Flags().StringArrayVar(&smoke.Artifacts, "artifact", nil, "a file, folder or `PATTERN` in the workspace to keep; needs --out; repeatable")
-	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "suite_timeout", "test_timeout",
-		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
+	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "disk", "suite_timeout", "test_timeout",
+		"setup", "build", "env", "services", "system_packages", "secret", "offline", "allow_host", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) > 0 {
 			smoke.Commands = append(smoke.Commands, script(args))

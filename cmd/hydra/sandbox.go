@@ -48,8 +48,8 @@ func (a *app) sandboxRunCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&repo, "repo", ".", repoUsage)
 	cmd.Flags().StringVar(&node, "node", "", "run it on this `NODE` of the cluster")
-	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "path", "command_timeout",
-		"setup", "build", "env", "services", "system_packages", "secret", "offline", "registry_credentials")
+	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "disk", "path", "command_timeout",
+		"setup", "build", "env", "services", "system_packages", "secret", "offline", "allow_host", "registry_credentials")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
 		if err != nil {
@@ -90,6 +90,8 @@ func (a *app) showResult(result sandbox.Result) error {
 		a.say("hydra: the command was killed at its time limit\n  raise it with --command-timeout")
 	case result.OutOfMemory:
 		a.say("hydra: the command ran out of memory\n  raise the limit with --memory")
+	case result.OutOfDisk:
+		a.say("hydra: the command filled its disk space\n  raise the limit with --disk, or free some space")
 	case result.Lost:
 		a.say("hydra: the sandbox ended during the command\n  unless it was removed, look for a command that exhausts processes or memory")
 	}

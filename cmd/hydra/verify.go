@@ -37,7 +37,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&issue, "issue", "", issueUsage)
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
 	flags := config.Bind(cmd.Flags(), "test", "suite", "allow_test_change", "trust_exit_code", "command_timeout", "suite_timeout", "test_timeout", "timeout",
-		"sandbox", "image", "memory", "setup", "build", "env", "services", "system_packages", "secret", "warm", "offline", "registry_credentials",
+		"sandbox", "image", "memory", "disk", "setup", "build", "env", "services", "system_packages", "secret", "warm", "offline", "allow_host", "registry_credentials",
 		"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log", "app_start_timeout")
 	v.Settings = func(base workspace.Origin) (contract.Settings, error) { return a.settings(base, flags) }
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

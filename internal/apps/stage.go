@@ -267,6 +267,8 @@ func (s *Stage) command(ctx context.Context, stage contract.AppStage, name, scri
 	failed.output = plain(result.Stdout)
 	if result.OutOfMemory {
 		failed.what = name + " ran out of memory"
+	} else if result.OutOfDisk {
+		failed.what = name + " wrote more than the disk limit allows"
 	} else if result.ExitCode == sandbox.ExitTimedOut {
 		failed.what = fmt.Sprintf("%s did not end in %s", name, limit)
 	} else if line := cmp.Or(fatalError(failed.output, ""), firstError(failed.output)); line != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -49,8 +50,10 @@ func (p preparation) withBuilds(ctx context.Context, env Environment) (_ Environ
 	if err := p.digestInputs(ctx, env, builds); err != nil {
 		return env, "", err
 	}
-	name := digest(env, packageStamps(env), rebuildText(builds, nil))
-	cached, found, err := p.cachedLayer(ctx, []string{name}, func(draft layer) (string, error) { return name, p.buildBase(ctx, env, builds, draft) })
+	tags, _ := fs.Glob(p.tree.FS, ".git/refs/tags/*")
+	nested, _ := fs.Glob(p.tree.FS, ".git/refs/tags/*/*")
+	name := digest(env, packageStamps(env), rebuildText(builds, nil), tags, nested)
+	cached, found, err := p.cachedLayer(ctx, name, func() string { return name }, func(draft layer) (string, error) { return name, p.buildBase(ctx, env, builds, draft) })
 	if err != nil {
 		return env, "", err
 	}

@@ -63,7 +63,7 @@ func (o Options) withDesktop(ctx context.Context, docker *sandbox.Docker, id str
 		return "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", name)
 	}
 	o.notify("building the image %s; this happens once, and takes a few minutes", name)
-	built, err := docker.Build(ctx, sandbox.Build{Context: desktopFiles(), Tag: name, Args: map[string]string{"BASE": id}})
+	built, err := o.buildOn(ctx, docker, id, sandbox.Build{Context: desktopFiles(), Tag: name, Args: map[string]string{"BASE": id}})
 	if err != nil {
 		return "", fmt.Errorf("the desktop could not be added to the image: %w\n  check the network; an image of your own must be based on Debian", err)
 	}

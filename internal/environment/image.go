@@ -206,12 +206,12 @@ func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (I
 		build.Args["BASE"] = r.base
 	}
 	// A Dockerfile that downloads packages declares the variables that say where the user's registry is.
-	for _, pair := range r.language.toolchain().SurveyMachine("", lang.Tree{}, nil).SetupEnv {
+	for _, pair := range r.language.toolchain().Downloads().Env {
 		if name, value, _ := strings.Cut(pair, "="); strings.Contains(string(r.files["Dockerfile"].Data), "ARG "+name+"\n") && withoutCredentials(value) != "" {
 			build.Args[name] = withoutCredentials(value)
 		}
 	}
-	if bundle, err := os.ReadFile(certificateBundle()); err == nil {
+	if bundle := o.network().config.Authorities; len(bundle) > 0 {
 		r.files["ca.pem"] = &fstest.MapFile{Data: bundle, Mode: 0o644}
 	}
 	unlabelled, err := docker.Build(ctx, build)
@@ -300,7 +300,7 @@ func (p preparation) withPackages(ctx context.Context, docker *sandbox.Docker, i
 		return "", fmt.Errorf("installing %s needs a network\n  run once without --offline", list)
 	}
 	p.notify("adding %s to the image; this happens once", list)
-	id, err := docker.Build(ctx, sandbox.Build{Tag: name, Context: dockerfile("FROM " + id + "\nUSER 0\n" +
+	id, err := p.buildOn(ctx, docker, id, sandbox.Build{Tag: name, Args: map[string]string{}, Context: dockerfile("FROM " + id + "\nUSER 0\n" +
 		"RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends " + list +
 		" && rm -rf /var/lib/apt/lists/*\nUSER 65534:65534")})
 	if err != nil {

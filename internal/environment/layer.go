@@ -41,30 +41,30 @@ type contents struct {
 	Tools []string `json:"tools,omitempty"`
 	// Failure says which steps failed, with their last output.
 	Failure string `json:"failure,omitempty"`
+	Read    reads  `json:"read,omitzero"`
 }
 
-// cachedLayer returns the first of the named layers that exists. If none does, fill makes one from a draft that holds
-// a copy of the base, and returns its name.
-func (p preparation) cachedLayer(ctx context.Context, names []string, fill func(draft layer) (string, error)) (_ layer, found contents, err error) {
+func (p preparation) layer(name string) layer { return layer(filepath.Join(p.CacheDir, name)) }
+
+// cachedLayer returns the layer that find names. If there is none, fill makes one from a draft that holds a copy of
+// the base, and returns its name. Calls with the same key take turns.
+func (p preparation) cachedLayer(ctx context.Context, key string, find func() string, fill func(draft layer) (string, error)) (_ layer, found contents, err error) {
 	if p.CacheDir == "" {
 		return "", found, errNoCache
 	}
 	if err := os.MkdirAll(p.CacheDir, 0o700); err != nil {
 		return "", found, err
 	}
-	named := func(name string) layer { return layer(filepath.Join(p.CacheDir, name)) }
 	// Runs that start together do the work once.
-	lock := flock.New(string(named(names[0] + ".lock")))
+	lock := flock.New(string(p.layer(key + ".lock")))
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
 		return "", found, err
 	}
-	for _, name := range names {
-		if exists(string(named(name))) {
-			return named(name).read()
-		}
+	if name := find(); name != "" && exists(string(p.layer(name))) {
+		return p.layer(name).read()
 	}
-	draft := named(names[0] + ".draft")
+	draft := p.layer(key + ".draft")
 	if err := disk.RemoveAll(string(draft)); err != nil {
 		return "", found, err
 	}
@@ -77,10 +77,10 @@ func (p preparation) cachedLayer(ctx context.Context, names []string, fill func(
 		return "", found, err
 	}
 	// The layer gets its name last, so a crash leaves only a draft.
-	if err := os.Rename(string(draft), string(named(name))); err != nil {
+	if err := os.Rename(string(draft), string(p.layer(name))); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", found, err
 	}
-	return named(name).read()
+	return p.layer(name).read()
 }
 
 var errNoCache = errors.New("there is no folder to keep dependencies in\n  set HYDRA_HOME")

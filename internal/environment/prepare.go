@@ -13,6 +13,7 @@ import (
 
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/egress"
 )
 
 // Options are the inputs of Prepare.
@@ -58,6 +59,8 @@ type Options struct {
 	App bool
 	// Offline forbids all use of the network. What was installed earlier is still used.
 	Offline bool
+	// AllowHosts are the places on the user's machine or network that set-up may reach beside the registries.
+	AllowHosts []string
 	// RegistryCredentials lets set-up, and so the repository's install scripts, see the user's registry passwords.
 	RegistryCredentials bool
 
@@ -81,6 +84,8 @@ func (o Options) validate() error {
 		return errAppNeedsDocker
 	case o.Limits.Memory != 0 && o.Limits.Memory < 16<<20:
 		return fmt.Errorf("no sandbox can start in %d bytes of memory\n  give --memory at least 16m", o.Limits.Memory)
+	case o.Limits.Disk != 0 && o.Limits.Disk < 1<<20:
+		return fmt.Errorf("no sandbox can work in %d bytes of disk\n  give --disk at least 1m", o.Limits.Disk)
 	}
 	for _, name := range o.SystemPackages {
 		if !packageName.MatchString(name) {
@@ -93,7 +98,7 @@ func (o Options) validate() error {
 		}
 	}
 	_, err := secretEnv(o.Secrets)
-	return cmp.Or(err, sandbox.CheckEnv(o.Env))
+	return cmp.Or(err, sandbox.CheckEnv(o.Env), egress.CheckAllowed(o.AllowHosts))
 }
 
 // Prepare makes the project's environment and proves that a sandbox starts in it.

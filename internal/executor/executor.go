@@ -79,7 +79,10 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 		if effect.Result, testRuns, err = p.exec(ctx, command); err != nil {
 			return false, err
 		}
-		effect.Folder = p.folder.ID()
+		if effect.Folder = p.folder.ID(); effect.OutOfDisk {
+			effect.Tree = step.Tree // saving what it wrote would take as much again
+			return false, nil
+		}
 		if effect.Tree, effect.TooLarge, err = p.folder.Snapshot(); err != nil {
 			return false, err
 		}
@@ -136,7 +139,9 @@ func (e *Executor) Test(ctx context.Context, step Step, options testreport.Optio
 		if report, err = testreport.Run(ctx, p.box, options); err != nil {
 			return false, sandboxError(ctx, err)
 		}
-		_, _, err = p.folder.Snapshot()
+		if !report.Lost {
+			_, _, err = p.folder.Snapshot()
+		}
 		return !report.Lost, err
 	})
 	return report, err

@@ -55,10 +55,10 @@ func (s Site) Prepare(ctx context.Context, run store.Run, origin workspace.Origi
 	options := environment.Options{
 		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
 		Repo: origin.Root, Package: origin.Package, Committed: origin.Committed, Dir: folder.Dir(), CacheDir: s.Home.Cache("environments"),
-		Limits: sandbox.Limits{Memory: settings.Memory}, Owner: e.Owner, Progress: progress,
+		Limits: sandbox.Limits{Memory: settings.Memory, Disk: settings.Disk}, Owner: e.Owner, Progress: progress,
 		Commands: append([]string{settings.Test, settings.Suite}, commands...),
 		Setup:    settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
-		SystemPackages: settings.SystemPackages, Offline: settings.Offline, RegistryCredentials: settings.RegistryCredentials,
+		SystemPackages: settings.SystemPackages, Offline: settings.Offline, AllowHosts: settings.AllowHosts, RegistryCredentials: settings.RegistryCredentials,
 		Secrets: settings.Secrets, Warm: settings.Warm, App: settings.App.Mode != "",
 	}
 	if s.Node {

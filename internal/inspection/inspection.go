@@ -48,7 +48,7 @@ var checklist = []Check{
 	{Name: "network.startup", Required: true}, {Name: "network.workload", Required: true},
 	{Name: "isolation.user", Required: true}, {Name: "isolation.system", Required: true},
 	{Name: "isolation.host", Required: true}, {Name: "isolation.neighbours", Required: true},
-	{Name: "limits.memory", Required: true}, {Name: "limits.processes", Required: true}, {Name: "limits.scratch"}, {Name: "limits.cpu"},
+	{Name: "limits.memory", Required: true}, {Name: "limits.processes", Required: true}, {Name: "limits.scratch"}, {Name: "limits.disk"}, {Name: "limits.cpu"},
 	{Name: "lifecycle.time_to_live", Required: true}, {Name: "lifecycle.forced_stop", Required: true},
 	{Name: "lifecycle.stop_keeps_files"}, {Name: "lifecycle.rm_drops_files"},
 	{Name: "spend.hard_stop", Required: true}, {Name: "spend.sandbox_time"}, {Name: "spend.model_cost"},

@@ -4,8 +4,14 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,7 +43,7 @@ func with(r Report, status Status) []string {
 func TestASoundSandboxPassesAndLeavesNothing(t *testing.T) {
 	for backend, untested := range map[string][]string{
 		sandbox.BackendDocker:     {"spend.model_cost"},
-		sandbox.BackendBubblewrap: {"identity.digest", "limits.cpu", "spend.model_cost"},
+		sandbox.BackendBubblewrap: {"identity.digest", "spend.model_cost"},
 	} {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
@@ -83,15 +89,41 @@ func (l lenient) Exec(ctx context.Context, command sandbox.Command) (sandbox.Res
 	return l.Sandbox.Exec(ctx, command)
 }
 
+// onTheHostsNetwork puts a proxy in front of the Docker engine that gives every container the host's network.
+func onTheHostsNetwork(t *testing.T) {
+	docker, err := sandbox.NewDocker(t.Context())
+	require.NoError(t, err)
+	defer docker.Close()
+	engine, err := url.Parse(docker.Host())
+	require.NoError(t, err)
+	socket := filepath.Join(t.TempDir(), "s")
+	listener, err := net.Listen("unix", socket)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		_ = http.Serve(listener, &httputil.ReverseProxy{
+			Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", engine.Path) }},
+			Rewrite: func(r *httputil.ProxyRequest) {
+				if r.Out.URL.Scheme, r.Out.URL.Host = "http", "docker"; strings.HasSuffix(r.In.URL.Path, "/containers/create") {
+					body, _ := io.ReadAll(r.In.Body)
+					r.Out.Body = io.NopCloser(strings.NewReader(strings.Replace(string(body), `"NetworkMode":"none"`, `"NetworkMode":"host"`, 1)))
+				}
+			},
+		})
+	}()
+	t.Setenv("DOCKER_HOST", "unix://"+socket)
+}
+
 func TestAWeakenedSandboxFailsEachCheckThatItShould(t *testing.T) {
 	t.Setenv("HYDRA_PLANTED", "a-planted-value")
+	onTheHostsNetwork(t)
 	o := options(t, sandbox.BackendDocker)
 	shared := sandboxtest.Folder(t, nil)
 	in := newInspection(o)
 	in.patience = 5 * time.Second
 	require.True(t, in.connect(t.Context()))
 	in.backend = weakened{in.backend, func(spec *sandbox.Spec) {
-		spec.Network, spec.Limits, spec.Image = true, sandbox.Limits{CPUs: 2}, sandboxtest.BaseImage("python")
+		spec.Limits, spec.Image = sandbox.Limits{CPUs: 2}, sandboxtest.BaseImage("python")
 		spec.Env = []string{"HYDRA_PLANTED=a-planted-value"}
 		spec.Mounts = []sandbox.Mount{{Source: shared, Target: "/mnt", Writable: true}}
 		if name := filepath.Base(spec.Dir); name == "first" || name == "second" {
@@ -104,7 +136,7 @@ func TestAWeakenedSandboxFailsEachCheckThatItShould(t *testing.T) {
 	require.False(t, report.Passed)
 	require.Subset(t, with(report, Failed), []string{
 		"identity.digest", "network.startup", "network.workload", "isolation.system", "isolation.host", "isolation.neighbours",
-		"limits.memory", "limits.processes", "limits.scratch", "lifecycle.time_to_live", "spend.hard_stop",
+		"limits.memory", "limits.processes", "limits.scratch", "limits.disk", "limits.cpu", "lifecycle.time_to_live", "spend.hard_stop",
 	}, report.Markdown())
 	require.Contains(t, report.Markdown(), "reached the inspection's listener at 127.0.0.1:")
 	require.NotContains(t, report.Markdown(), "a-planted-value")

@@ -10,7 +10,7 @@ import (
 )
 
 // tight are limits small enough that passing them harms nothing, should they not hold.
-var tight = sandbox.Limits{Memory: 48 << 20, Processes: 32, Scratch: 4 << 20, CPUs: 1}
+var tight = sandbox.Limits{Memory: 48 << 20, Processes: 32, Scratch: 4 << 20, Disk: 8 << 20, CPUs: 1}
 
 func (in *inspection) checkLimits(ctx context.Context) {
 	s, failed := in.start(ctx, "limits", tight)
@@ -30,11 +30,9 @@ func (in *inspection) checkLimits(ctx context.Context) {
 			return judge(result)
 		})
 	}
-	try("limits.cpu", "cd /sys/fs/cgroup && cat cpu.max || cat cpu/cpu.cfs_quota_us cpu/cpu.cfs_period_us", func(r sandbox.Result) (string, error) {
+	// bubblewrap has no CPU controller, and is held to a number of cores.
+	try("limits.cpu", `cd /sys/fs/cgroup && { cat cpu.max || cat cpu/cpu.cfs_quota_us cpu/cpu.cfs_period_us; } || echo "$(nproc) 1"`, func(r sandbox.Result) (string, error) {
 		var quota, period float64
-		if r.ExitCode != 0 {
-			return "", untestable("the sandbox shows no CPU controller; bubblewrap has none")
-		}
 		if _, err := fmt.Sscan(r.Stdout, &quota, &period); err != nil || quota <= 0 || quota/period > tight.CPUs {
 			return "", fmt.Errorf("one core was asked for, and the kernel's quota is %q", strings.Join(strings.Fields(r.Stdout), " "))
 		}
@@ -46,6 +44,12 @@ func (in *inspection) checkLimits(ctx context.Context) {
 			return "", errors.New("8 MB fitted in a /tmp of 4 MB")
 		}
 		return "a /tmp of 4 MB refused 8 MB", nil
+	})
+	try("limits.disk", "for n in 1 2 3 4; do head -c 4194304 /dev/zero >fill$n; done", func(r sandbox.Result) (string, error) {
+		if !r.OutOfDisk {
+			return "", errors.New("16 MB were written under a limit of 8 MB")
+		}
+		return "a command that wrote 16 MB under a limit of 8 MB was stopped", nil
 	})
 	// tail holds the one long line until the pipe closes, which gives bubblewrap's watcher time to look.
 	try("limits.memory", "{ head -c 134217728 /dev/zero && sleep 5; } | tail -n 1 >/dev/null", func(r sandbox.Result) (string, error) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+var fileName = regexp.MustCompile(`[\w@./-]+`)
+
 var makeTestTarget = regexp.MustCompile(`(?m)^test\s*:([^=]|$)`)
 
 // MakeSuite returns "make test" if a folder's Makefile has that target, and otherwise "".

@@ -24,6 +24,8 @@ type Toolchain interface {
 	// SurveyMachine reads what the user's machine offers. The checkout is "" where there is none. Since a command may
 	// use any language, this is asked with no projects too.
 	SurveyMachine(checkout string, t Tree, projects []Project) Machine
+	// Downloads reads how the user's package managers are set up.
+	Downloads() Downloads
 	// ExposeSources returns the folders for PATH, and the variables, that make every sandbox run the workspace's code
 	// and never an installed copy of it. This is asked with no projects too.
 	ExposeSources(t Tree, projects []Project) (path, env []string)
@@ -83,10 +85,6 @@ type Traits struct {
 	Stamps []string
 	// Steering matches the names of variables that change what an installer does.
 	Steering *regexp.Regexp
-	// CredentialFiles, relative to the home folder, reach set-up only when the user opts in.
-	CredentialFiles []string
-	// CertificateVariables tell the language's tools where the bundle of trusted authorities is.
-	CertificateVariables []string
 }
 
 // Machine is what the user's machine offers for one language.
@@ -102,9 +100,6 @@ type Machine struct {
 	Folders, Path, Env []string
 	// Runtimes are the versions that are installed beside the one on PATH, the newest first.
 	Runtimes []Runtime
-	// SetupEnv holds the variables of set-up alone, on either back end: where the user's registries are, and where
-	// downloads go. Passwords are removed from them unless the user opts in.
-	SetupEnv []string
 }
 
 // Runtime is an installed version of a language.
@@ -159,8 +154,6 @@ type Install struct {
 	// Steps install the projects. First and Last run around them, and around a user's own set-up command.
 	// A step that fails is reported, and stops no other.
 	First, Steps, Last []Step
-	// Inputs are the files that the steps read, beyond Traits.Declarations. If one changes, set-up runs again.
-	Inputs []string
 	// Path and Env lead to the results, during set-up and after it.
 	Path, Env []string
 	// BeforeTests is a script that runs ahead of each test run.
@@ -173,6 +166,8 @@ type Step struct {
 	Summary, Script string
 	// Offline is set if the step does its job without a network.
 	Offline bool
+	// Warms is set if the step only fills a cache that can never be stale, so what it reads does not make set-up run again.
+	Warms bool
 }
 
 // Build makes files that tests read from tracked sources. It runs without a network: once on the base, and again
@@ -181,7 +176,7 @@ type Build struct {
 	// Summary is the build as the user is told of it.
 	Summary, Script string
 	// Only holds patterns for the names of its inputs. Without any, every file is an input. With some, a change to
-	// an input must compile even if the base does not, and the inputs must be among Install.Inputs.
+	// an input must compile even if the base does not.
 	Only []string
 	// Skip holds patterns for paths, from the root, that are no inputs. A * in them also matches a slash.
 	Skip []string

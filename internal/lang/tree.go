@@ -189,27 +189,6 @@ func (t Tree) Ignores(name string) bool {
 	return gitignore.NewMatcher(patterns).Match(strings.Split(name, "/"), true)
 }
 
-var fileName = regexp.MustCompile(`[\w@./-]+`)
-
-// NamedBy returns the files that a command in a folder names, and those that they name in turn.
-func (t Tree) NamedBy(dir, command string) []string {
-	var named []string
-	var follow func(dir, text string, depth int)
-	follow = func(dir, text string, depth int) {
-		for _, word := range fileName.FindAllString(text, -1) {
-			for _, name := range []string{path.Join(dir, word), path.Clean(word)} {
-				if t.Has(name) && !slices.Contains(named, name) {
-					if named = append(named, name); depth > 0 {
-						follow(path.Dir(name), t.Read(name), depth-1)
-					}
-				}
-			}
-		}
-	}
-	follow(dir, command, 2)
-	return named
-}
-
 // FirstGroup returns what the first group of a pattern matches in a text, or "".
 func FirstGroup(pattern, text string) string {
 	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {

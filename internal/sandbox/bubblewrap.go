@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -56,7 +58,7 @@ func (*Bubblewrap) Name() string { return BackendBubblewrap }
 
 // Unenforced lists the limits that bubblewrap cannot hold exactly on this host.
 func (b *Bubblewrap) Unenforced() []string {
-	gaps := []string{"CPU is not limited", "memory is checked ten times a second during a command, not capped"}
+	gaps := []string{"memory is checked ten times a second, not capped"}
 	if !canCapProcesses() {
 		gaps = append(gaps, "processes are counted, not capped (that needs Linux 5.14)")
 	}
@@ -72,18 +74,18 @@ func (b *Bubblewrap) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := b.launch(spec)
-	if err == nil {
-		err = c.boot(ctx, spec)
-	}
-	if ctx.Err() != nil && err != nil {
+	c, err := b.launch(ctx, spec)
+	switch {
+	case err == nil:
+		return c, nil
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	}
-	if err != nil {
+	case errors.Is(err, ErrNoRelay):
+		return nil, err
+	default:
 		return nil, fmt.Errorf("the bubblewrap sandbox did not start: %w\n"+
 			"  check that this host allows user namespaces (hydra doctor), or use --sandbox docker", err)
 	}
-	return c, nil
 }
 
 // pipes collects both ends of the pipes to a child, so that each side can be closed as one.
@@ -124,10 +126,10 @@ func closeAll(files []*os.File) {
 	}
 }
 
-func (b *Bubblewrap) launch(spec Spec) (*channel, error) {
+func (b *Bubblewrap) launch(ctx context.Context, spec Spec) (*channel, error) {
 	var p pipes
 	defer func() { closeAll(p.theirs) }()
-	cmd := exec.Command(b.bwrap, b.arguments(spec)...)
+	cmd := exec.Command(b.bwrap)
 	// bwrap's own --clearenv would leave the host's variables readable in /proc.
 	cmd.Env, cmd.Dir = []string{}, "/"
 	// A session of its own keeps the terminal, and its Ctrl-C, away from the sandbox.
@@ -137,8 +139,16 @@ func (b *Bubblewrap) launch(spec Spec) (*channel, error) {
 	stderr, childStderr := p.open(false)
 	info, childInfo := p.open(false)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = childStdin, childStdout, childStderr, []*os.File{childInfo}
-	for _, file := range syntheticFiles(spec) {
-		cmd.ExtraFiles = append(cmd.ExtraFiles, p.holding(file.text))
+	pass := func(file *os.File) (descriptor string) {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
+		return strconv.Itoa(2 + len(cmd.ExtraFiles))
+	}
+	cmd.Args = append(cmd.Args, b.arguments(spec, func(text string) string { return pass(p.holding(text)) })...)
+	var relay func(*channel) error
+	if spec.Gateway != nil {
+		// The supervisor uses the descriptors below 10.
+		cmd.ExtraFiles = append(cmd.ExtraFiles, make([]*os.File, 7)...)
+		relay = p.relay(ctx, spec.Gateway, pass)
 	}
 	exited := make(chan struct{})
 	if p.err == nil {
@@ -159,8 +169,11 @@ func (b *Bubblewrap) launch(spec Spec) (*channel, error) {
 		complaint, _ := io.ReadAll(io.LimitReader(stderr, 4096))
 		return nil, errors.New(oneLine(string(complaint)))
 	}
-	c := &channel{stdin: stdin, ended: make(chan struct{}), overLimit: watchLimits(first.Pid, spec.Limits)}
-	capProcesses(first.Pid, spec.Limits)
+	c := &channel{
+		stdin: stdin, ended: make(chan struct{}),
+		overLimit: watchLimits(first.Pid, spec.Limits), disk: watchDisk(spec, func() int { return first.Pid }),
+	}
+	uncapped := capResources(first.Pid, spec.Limits)
 	c.destroy = func() error {
 		// When process 1 of a namespace has been reaped, the kernel has ended all the others.
 		_ = first.Kill()
@@ -175,7 +188,27 @@ func (b *Bubblewrap) launch(spec Spec) (*channel, error) {
 		<-exited
 		closeAll(p.ours)
 	}
-	return c, nil
+	err := c.boot(ctx, spec)
+	if err = cmp.Or(err, uncapped); err == nil && relay != nil {
+		err = relay(c)
+	}
+	if err != nil {
+		_ = c.Close()
+	}
+	return c, err
+}
+
+// relay passes the sandbox a pair of pipes, and returns the function that starts a gateway's relay on them.
+func (p *pipes) relay(ctx context.Context, gateway *Gateway, pass func(*os.File) string) func(*channel) error {
+	toRelay, input := p.open(true)
+	fromRelay, output := p.open(false)
+	script := fmt.Sprintf("(%s\n) </proc/self/fd/%s >/proc/self/fd/%s 2>/dev/null &", gateway.relayScript(), pass(input), pass(output))
+	return func(c *channel) error {
+		if _, err := c.Exec(ctx, Command{Script: script}); err != nil {
+			return err
+		}
+		return gateway.connect(fromRelay, toRelay)
+	}
 }
 
 // startPinned starts cmd from a thread that lives as long as cmd does: --die-with-parent follows the thread

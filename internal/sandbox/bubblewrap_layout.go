@@ -20,9 +20,6 @@ var systemSettings = []string{
 	"postgresql-common",
 }
 
-// networkSettings are added when the sandbox has a network.
-var networkSettings = []string{"resolv.conf", "hosts"}
-
 // InSystem reports whether a bubblewrap sandbox sees the host path without a Mount.
 func InSystem(name string) bool {
 	return slices.ContainsFunc(systemDirs, func(dir string) bool { return Within(name, dir) })
@@ -31,17 +28,14 @@ func InSystem(name string) bool {
 type syntheticFile struct{ name, text string }
 
 // syntheticFiles stand in for the host's own, which name its users and neighbours.
-func syntheticFiles(spec Spec) []syntheticFile {
+func syntheticFiles() []syntheticFile {
 	uid, gid := HostUser()
-	files := []syntheticFile{
+	return []syntheticFile{
 		{"/etc/passwd", fmt.Sprintf("root:x:0:0::/root:/bin/sh\nhydra:x:%d:%d::/tmp/home:/bin/sh\n", uid, gid)},
 		{"/etc/group", fmt.Sprintf("root:x:0:\nhydra:x:%d:\n", gid)},
 		{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+		{"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
 	}
-	if !spec.Network {
-		files = append(files, syntheticFile{"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"})
-	}
-	return files
 }
 
 // layout builds bwrap's arguments, in the order in which it applies them.
@@ -87,7 +81,7 @@ func (l *layout) scratch(target string, size int64) {
 	l.add("--tmpfs", target)
 }
 
-func (l *layout) system(spec Spec) {
+func (l *layout) system(hand func(text string) string) {
 	for _, dir := range systemDirs {
 		if target, err := os.Readlink(dir); err == nil {
 			l.parents(dir)
@@ -96,38 +90,34 @@ func (l *layout) system(spec Spec) {
 			l.bind(Mount{Source: dir, Target: dir})
 		}
 	}
-	patterns := systemSettings
-	if spec.Network {
-		patterns = slices.Concat(patterns, networkSettings)
-	}
-	for _, pattern := range patterns {
+	for _, pattern := range systemSettings {
 		names, _ := filepath.Glob("/etc/" + pattern)
 		for _, name := range names {
 			l.parents(name)
 			l.add("--ro-bind-try", name, name)
 		}
 	}
-	// Descriptor 3 is --info-fd, and the files follow it.
-	for i, file := range syntheticFiles(spec) {
+	for _, file := range syntheticFiles() {
 		l.parents(file.name)
-		l.add("--perms", "0644", "--file", strconv.Itoa(4+i), file.name)
+		l.add("--perms", "0644", "--file", hand(file.text), file.name)
 	}
 }
 
-func (b *Bubblewrap) arguments(spec Spec) []string {
+// arguments calls hand with each text that bwrap must read, and is given the descriptor that will hold it.
+func (b *Bubblewrap) arguments(spec Spec, hand func(text string) string) []string {
 	l := layout{made: map[string]bool{}, sized: b.sizesScratch, scratchSize: spec.Limits.Scratch}
 	l.add("--setenv", ownerVariable, spec.Owner.label(), "--setenv", "PATH", systemPath, "--info-fd", "3",
-		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
+		"--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
 		"--as-pid-1", "--die-with-parent")
 	// Otherwise a script's "kill 0" would reach bwrap itself, which shares its process group.
 	l.add("--new-session")
-	if !spec.Network {
-		l.add("--unshare-net")
+	if filter := keepCores(spec.Limits); filter != "" {
+		l.add("--seccomp", hand(filter))
 	}
 	if b.setpriv == "" {
 		l.add("--unshare-user")
 	}
-	l.system(spec)
+	l.system(hand)
 	l.add("--proc", "/proc", "--dev", "/dev")
 	l.scratch("/tmp", spec.Limits.Scratch)
 	l.scratch("/dev/shm", spec.Limits.Scratch)

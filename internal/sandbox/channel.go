@@ -49,8 +49,12 @@ type channel struct {
 	ended chan struct{}
 	// destroy ends the sandbox from the outside, and waits for that.
 	destroy func() error
-	// overLimit, if set, is polled during a command, for limits that the kernel does not enforce.
+	// overLimit, if set, and disk are polled while a command or what it left behind runs, for limits that the kernel
+	// does not enforce.
 	overLimit func() excess
+	disk      *diskWatch
+	// leftRunning and patrolling are guarded by turn.
+	leftRunning, patrolling bool
 
 	expires     time.Time
 	turn        sync.Mutex
@@ -67,6 +71,7 @@ const (
 	withinLimits excess = iota
 	tooMuchMemory
 	tooManyProcesses
+	tooMuchDisk
 )
 
 const limitPoll = 100 * time.Millisecond
@@ -93,7 +98,7 @@ func (c *channel) startPump() {
 
 func (c *channel) checkHealth(ctx context.Context, spec Spec) error {
 	env := slices.Concat(baseEnv, offlineEnv, spec.Env)
-	if spec.Network {
+	if spec.Gateway != nil {
 		env = slices.Concat(baseEnv, spec.Env)
 	}
 	exports, err := exportAll(env)
@@ -142,7 +147,39 @@ func (c *channel) Exec(ctx context.Context, command Command) (Result, error) {
 	if strings.ContainsRune(command.Script, 0) {
 		return Result{ExitCode: 2, Stderr: "the command contains a NUL byte, which no shell accepts\n"}, nil
 	}
-	return c.exchange(ctx, "", command)
+	result, err := c.exchange(ctx, "", command)
+	if c.leftRunning = result.Background; c.leftRunning && !c.patrolling {
+		c.patrolling = true
+		go c.patrol()
+	}
+	return result, err
+}
+
+func (c *channel) excess() excess {
+	switch {
+	case c.disk.exceeded():
+		return tooMuchDisk
+	case c.overLimit != nil:
+		return c.overLimit()
+	default:
+		return withinLimits
+	}
+}
+
+// patrol ends a sandbox whose background processes pass a limit between two commands.
+func (c *channel) patrol() {
+	for going := true; going; {
+		select {
+		case <-c.ended:
+			return
+		case <-time.After(limitPoll):
+		}
+		c.turn.Lock()
+		if going, c.patrolling = c.leftRunning, c.leftRunning; going && c.excess() != withinLimits {
+			_ = c.Close()
+		}
+		c.turn.Unlock()
+	}
 }
 
 // outcome is what the host saw of one command.
@@ -201,11 +238,8 @@ func (c *channel) interrupt(over <-chan struct{}) {
 // await waits for both marks. It closes stop, once, when the command must die.
 func (c *channel) await(ctx context.Context, timeout time.Duration, facts, errorsDone <-chan string, stop chan<- struct{}) outcome {
 	var seen outcome
-	var poll, grace <-chan time.Time
-	if c.overLimit != nil {
-		poll = time.Tick(limitPoll)
-	}
-	deadline, cancelled := time.After(timeout), ctx.Done()
+	var grace <-chan time.Time
+	poll, deadline, cancelled := time.Tick(limitPoll), time.After(timeout), ctx.Done()
 	kill := func() {
 		close(stop)
 		poll, deadline, cancelled, grace = nil, nil, nil, time.After(killGrace)
@@ -222,7 +256,7 @@ func (c *channel) await(ctx context.Context, timeout time.Duration, facts, error
 		case <-cancelled:
 			kill()
 		case <-poll:
-			if seen.excess = c.overLimit(); seen.excess != withinLimits {
+			if seen.excess = c.excess(); seen.excess != withinLimits {
 				kill()
 			}
 		case <-grace:
@@ -242,8 +276,8 @@ func (c *channel) conclude(seen outcome) Result {
 	result.Stderr, cutErr = c.stderr.finish()
 	result.Truncated = cutOut || cutErr
 
-	var swept, background, memoryKills int
-	_, err := fmt.Sscan(seen.facts, &result.ExitCode, &swept, &background, &memoryKills)
+	var swept, background, memoryKills, scratchFull int
+	_, err := fmt.Sscan(seen.facts, &result.ExitCode, &swept, &background, &memoryKills, &scratchFull)
 	if err != nil || !seen.answered {
 		_ = c.Close()
 		result.ExitCode, result.Lost, swept, background = ExitKilled, true, 1, 0
@@ -260,6 +294,11 @@ func (c *channel) conclude(seen outcome) Result {
 			result.ExitCode = ExitKilled
 			result.Stderr += "\nkilled: the command started more processes than the sandbox allows\n"
 		}
+	}
+	if scratchFull == 1 || seen.excess == tooMuchDisk || c.disk.exceeded() {
+		_ = c.Close()
+		result.ExitCode, result.OutOfDisk, result.Lost, background = cmp.Or(result.ExitCode, ExitKilled), true, true, 0
+		result.Stderr += "\nstopped: the command wrote more than the sandbox's disk limit allows\n"
 	}
 	if background == 1 {
 		result.Background = true

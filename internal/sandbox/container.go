@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
@@ -42,15 +43,9 @@ func (d *Docker) Images(ctx context.Context, label string) ([]string, error) {
 // Dial connects to a TCP address on a container's own loopback, through a socat inside it. The container needs
 // no network for that, and the host opens nothing that the container could have planted.
 func (d *Docker) Dial(ctx context.Context, id, address string) (net.Conn, error) {
-	created, err := d.api.ContainerExecCreate(ctx, id, container.ExecOptions{
-		Cmd: []string{"socat", "-", "TCP:" + address + ",nodelay"}, AttachStdin: true, AttachStdout: true,
-	})
+	link, err := d.execIn(ctx, id, "socat", "-", "TCP:"+address+",nodelay")
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach into the sandbox: %w", err)
-	}
-	link, err := d.api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach into the sandbox: %w", err)
+		return nil, err
 	}
 	ours, theirs := net.Pipe()
 	go func() {
@@ -62,6 +57,43 @@ func (d *Docker) Dial(ctx context.Context, id, address string) (net.Conn, error)
 		link.Close()
 	}()
 	return ours, nil
+}
+
+// execIn starts a program in a container, beside its supervisor, and returns the program's input and output.
+func (d *Docker) execIn(ctx context.Context, id string, command ...string) (link types.HijackedResponse, err error) {
+	created, err := d.api.ContainerExecCreate(ctx, id, container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true})
+	if err == nil {
+		link, err = d.api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot reach into the sandbox: %w", err)
+	}
+	return link, err
+}
+
+// relay starts a gateway's relay, which ends with the container.
+func (d *Docker) relay(ctx context.Context, id string, gateway *Gateway) error {
+	link, err := d.execIn(ctx, id, "/bin/sh", "-c", gateway.relayScript())
+	if err != nil {
+		return err
+	}
+	fromRelay, output := io.Pipe()
+	go func() {
+		_, _ = stdcopy.StdCopy(output, io.Discard, link.Reader)
+		link.Close()
+		_ = output.Close()
+	}()
+	return gateway.connect(fromRelay, link.Conn)
+}
+
+// firstProcess returns the id of a container's first process on the engine's machine, or 0.
+func (d *Docker) firstProcess(id string) int {
+	ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
+	defer cancel()
+	if found, err := d.api.ContainerInspect(ctx, id); err == nil && found.State != nil {
+		return found.State.Pid
+	}
+	return 0
 }
 
 // ContainerOn returns the id of a home's sandbox whose working folder is dir.

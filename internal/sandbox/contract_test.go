@@ -306,14 +306,6 @@ finally:
 	})
 }
 
-func TestScratchSpaceIsLimited(t *testing.T) {
-	onBothBackends(t, func(u *user) {
-		u.spec.Limits.Scratch = 1 << 20
-		require.Contains(u, u.run("head -c 2M /dev/zero >/tmp/big").Stderr, "No space left")
-		require.Equal(u, "alive\n", u.run("echo alive").Stdout)
-	})
-}
-
 func TestAMountNeverFollowsALinkInTheWorkspace(t *testing.T) {
 	onBothBackends(t, func(u *user) {
 		outside := t.TempDir()

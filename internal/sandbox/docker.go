@@ -145,6 +145,7 @@ func containerFor(spec Spec, engine Engine) (*container.Config, *container.HostC
 	user, namespace := engine.user()
 	config := &container.Config{
 		Image: spec.Image, User: user, WorkingDir: Workspace, Entrypoint: []string{"/bin/sh"}, Cmd: []string{"-s"},
+		Hostname: "localhost", // the one name that resolves without a network
 		// StdinOnce turns a dropped connection into end-of-file, and AutoRemove does the rest.
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Labels:      map[string]string{labelHome: spec.Owner.Home, labelOwner: spec.Owner.label()},
@@ -160,11 +161,8 @@ func containerFor(spec Spec, engine Engine) (*container.Config, *container.HostC
 		},
 		Mounts: []mount.Mount{{Type: mount.TypeBind, Source: spec.Dir, Target: Workspace}},
 	}
-	if spec.Network {
-		host.NetworkMode = "host"
-	} else {
-		config.Hostname = "localhost" // the one name that resolves without a network
-	}
+	// One call can reserve a file of any size, faster than diskWatch looks.
+	host.Ulimits = []*container.Ulimit{{Name: "fsize", Soft: spec.Limits.Disk, Hard: spec.Limits.Disk}, {Name: "core"}}
 	for _, m := range spec.Mounts {
 		if m.Source == "" {
 			// The runtime copies the mode of the folder underneath, so only the owner can make this writable.
@@ -188,13 +186,17 @@ func containerFor(spec Spec, engine Engine) (*container.Config, *container.HostC
 
 // Start implements Backend.
 func (d *Docker) Start(ctx context.Context, spec Spec) (Sandbox, error) {
-	spec, err := spec.prepared()
-	if err != nil {
-		return nil, err
+	box, _, err := d.start(ctx, spec)
+	return box, err
+}
+
+func (d *Docker) start(ctx context.Context, spec Spec) (_ Sandbox, id string, err error) {
+	if spec, err = spec.prepared(); err != nil {
+		return nil, "", err
 	}
 	engine, err := d.Engine(ctx)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	// An engine goes on with a request whose client has left, so a cancelled create could leave a container.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
@@ -202,24 +204,30 @@ func (d *Docker) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	config, host := containerFor(spec, engine)
 	created, err := d.api.ContainerCreate(steady, config, host, nil, nil, "hydra-"+strings.ToLower(rand.Text()[:12]))
 	if cerrdefs.IsNotFound(err) {
-		return nil, fmt.Errorf("the image %s is not on the Docker engine at %s\n  pull or build it, or start a new run", spec.Image, d.host)
+		return nil, "", fmt.Errorf("the image %s is not on the Docker engine at %s\n  pull or build it, or start a new run", spec.Image, d.host)
 	}
 	if err != nil {
-		return nil, d.failure("create a sandbox", err)
+		return nil, "", d.failure("create a sandbox", err)
 	}
 	c, err := d.attach(steady, created.ID)
 	if err == nil {
+		c.disk = watchDisk(spec, func() int { return d.firstProcess(created.ID) })
 		err = c.boot(ctx, spec)
 	}
 	if err != nil {
 		_ = d.remove(created.ID)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return nil, "", ctx.Err()
 		}
-		return nil, fmt.Errorf("a sandbox from the image %s did not start: %w\n"+
+		return nil, "", fmt.Errorf("a sandbox from the image %s did not start: %w\n"+
 			"  the image needs /bin/sh, and the engine must be able to mount %s", spec.Image, err, spec.Dir)
 	}
-	return c, nil
+	if spec.Gateway != nil {
+		if err := d.relay(ctx, created.ID, spec.Gateway); err != nil {
+			return nil, "", errors.Join(err, c.Close())
+		}
+	}
+	return c, created.ID, nil
 }
 
 func (d *Docker) attach(ctx context.Context, id string) (*channel, error) {

@@ -72,11 +72,22 @@ type Build struct {
 	Tag    string
 	Args   map[string]string
 	Labels map[string]string
+	// Beside, if set, is a sandbox that is started for the build, and whose loopback is all the network that it has.
+	Beside *Spec
 }
 
-// Build builds an image and returns its id. It uses the host's network, which works behind a VPN and on an
-// engine without a bridge.
+// Build builds an image and returns its id. Unless Beside is set it uses the host's network, which works behind a
+// VPN and on an engine without a bridge.
 func (d *Docker) Build(ctx context.Context, b Build) (string, error) {
+	network := "host"
+	if b.Beside != nil {
+		box, id, err := d.start(ctx, *b.Beside)
+		if err != nil {
+			return "", err
+		}
+		defer box.Close()
+		network = "container:" + id
+	}
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	if err := errors.Join(writer.AddFS(b.Context), writer.Close()); err != nil {
@@ -84,7 +95,7 @@ func (d *Docker) Build(ctx context.Context, b Build) (string, error) {
 	}
 	options := build.ImageBuildOptions{
 		Dockerfile: b.Dockerfile, Labels: b.Labels, BuildArgs: map[string]*string{},
-		NetworkMode: "host", Remove: true, ForceRemove: true,
+		NetworkMode: network, Remove: true, ForceRemove: true,
 	}
 	if b.Tag != "" {
 		options.Tags = []string{b.Tag}

@@ -45,13 +45,20 @@ func unsharedMemory(dirs []string) int64 {
 	return total
 }
 
-// capProcesses stops a fork bomb between two looks of watchLimits. The cap has headroom, since under root all
-// sandboxes share one user and so one count.
-func capProcesses(pid int, limits Limits) {
-	if canCapProcesses() {
-		most := uint64(limits.Processes) + 2048
-		_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: most, Max: most}, nil) // a lower cap stays
+// capResources sets the limits that the kernel can hold for an ordinary user. A lower one that is already set stays.
+func capResources(pid int, limits Limits) error {
+	limit := func(resource int, most uint64) {
+		_ = unix.Prlimit(pid, resource, &unix.Rlimit{Cur: most, Max: most}, nil)
 	}
+	// One call can reserve a file of any size, faster than diskWatch looks.
+	limit(unix.RLIMIT_FSIZE, uint64(limits.Disk))
+	limit(unix.RLIMIT_CORE, 0)
+	// This stops a fork bomb between two looks of watchLimits. It has headroom, since under root all sandboxes share
+	// one user and so one count.
+	if canCapProcesses() {
+		limit(unix.RLIMIT_NPROC, uint64(limits.Processes)+2048)
+	}
+	return capCores(pid, limits)
 }
 
 // canCapProcesses is false where the count would include the user's whole desktop: Linux counts per user

@@ -6,6 +6,8 @@ package sandbox
 
 func watchLimits(int, Limits) func() excess { return nil }
 
-func capProcesses(int, Limits) {}
+func capResources(int, Limits) error { return nil }
+
+func keepCores(Limits) string { return "" }
 
 func canCapProcesses() bool { return false }

@@ -113,10 +113,8 @@ func readContainer(ctx context.Context, id string) (reading, error) {
 	}
 	// With version 1 of cgroups, the kernel counts I/O only for a device that is throttled.
 	if len(stats.BlkioStats.IoServiceBytesRecursive) == 0 {
-		if inspected, err := docker.api.ContainerInspect(ctx, id); err == nil && inspected.State != nil {
-			direct := readProcesses(inspected.State.Pid)
-			r.read, r.written = direct.read, direct.written
-		}
+		direct := readProcesses(docker.firstProcess(id))
+		r.read, r.written = direct.read, direct.written
 	}
 	return r, err
 }

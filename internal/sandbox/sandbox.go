@@ -54,6 +54,8 @@ type Result struct {
 	Truncated   bool   `json:"truncated,omitempty"`
 	TimedOut    bool   `json:"timed_out"`
 	OutOfMemory bool   `json:"out_of_memory,omitempty"`
+	// OutOfDisk means that the command filled /tmp, or wrote more than Limits.Disk. The sandbox is then Lost.
+	OutOfDisk bool `json:"out_of_disk,omitempty"`
 	// Lost means that the sandbox did not survive the command and must be replaced.
 	Lost bool `json:"lost,omitempty"`
 	// Background means that processes, of this command or an earlier one, are still running.
@@ -93,8 +95,8 @@ type Spec struct {
 	Env    []string
 	Limits Limits
 	Owner  Owner
-	// Network shares the host's network. Only set-up may ask for it.
-	Network bool
+	// Gateway, if set, leads out of the sandbox until a command is killed. Only set-up may have one.
+	Gateway *Gateway
 }
 
 // Mount shows a host path inside the sandbox, read-only unless Writable. Without a Source it is empty
@@ -110,18 +112,22 @@ type Limits struct {
 	Memory    int64   `json:"memory,omitempty"`
 	CPUs      float64 `json:"cpus,omitempty"`
 	Processes int     `json:"processes,omitempty"` // threads count too
-	Scratch   int64   `json:"scratch,omitempty"`   // bytes in /tmp
+	// Disk is the bytes that may be written to the working folder and the writable mounts, and Scratch those in /tmp.
+	Disk    int64 `json:"disk,omitempty"`
+	Scratch int64 `json:"scratch,omitempty"`
 	// Lifetime ends the sandbox from the inside, so it holds when its owner is frozen or cut off.
 	Lifetime time.Duration `json:"lifetime,omitempty"`
 }
 
 // WithDefaults fills in the zero fields.
 func (l Limits) WithDefaults() Limits {
+	disk := cmp.Or(l.Disk, 20<<30)
 	return Limits{
 		Memory:    cmp.Or(l.Memory, 2<<30),
 		CPUs:      cmp.Or(l.CPUs, float64(min(runtime.NumCPU(), 4))),
 		Processes: cmp.Or(l.Processes, 1024),
-		Scratch:   cmp.Or(l.Scratch, 1<<30),
+		Disk:      disk,
+		Scratch:   cmp.Or(l.Scratch, min(disk, max(1<<30, disk/20))), // it is held in memory
 		Lifetime:  cmp.Or(l.Lifetime, 12*time.Hour),
 	}
 }

@@ -117,7 +117,10 @@ run() {
 		background=1
 	fi
 	[ "$status" = 0 ] || count_memory_kills
-	facts="$status $swept $background ${kills:-0}"
+	full=0
+	echo >/tmp/.hydra-room || full=1
+	true >/tmp/.hydra-room
+	facts="$status $swept $background ${kills:-0} $full"
 	if ! { printf '%s%s\n' "$1" "$facts" >&3 && printf '%s\n' "$1" >&4; }; then
 		sweep
 		printf '%s%s\n' "$1" "$facts" >&3

@@ -33,7 +33,7 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 		}
 		// A fresh sandbox would compile the standard library and every dependency again. Go's cache goes by
 		// content, so one from the base tree is right for any patch.
-		install.Last = append(install.Last, lang.Step{Offline: true, Script: "mkdir -p " + buildCache +
+		install.Last = append(install.Last, lang.Step{Offline: true, Warms: true, Script: "mkdir -p " + buildCache +
 			"\n(export GOCACHE=" + buildCache + ` GOFLAGS="$GOFLAGS -count=1 -exec=true"; ` + p.Suite + ") >/dev/null || true"})
 	}
 	return install

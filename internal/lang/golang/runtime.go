@@ -1,9 +1,6 @@
 package golang
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
 	"regexp"
 
 	"hydranet/internal/lang"
@@ -29,11 +26,7 @@ func (Language) RateVersions(lang.Tree, lang.Project) func(string) int {
 
 // SurveyMachine implements lang.Toolchain.
 func (Language) SurveyMachine(string, lang.Tree, []lang.Project) lang.Machine {
-	configDir, _ := os.UserConfigDir()
-	lookup := func(name string) string {
-		return cmp.Or(os.Getenv(name), lang.UserSetting(name, filepath.Join(configDir, "go", "env")))
-	}
-	return lang.Machine{SetupEnv: lang.SetVariables(lookup, "GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB")}
+	return lang.Machine{}
 }
 
 // ExposeSources implements lang.Toolchain.

@@ -113,16 +113,6 @@ func (l Language) PlanInstall(s lang.Site) lang.Install {
 			install.Steps = append(install.Steps, lang.Step{Summary: fetch, Script: fetch})
 		}
 	}
-	for _, dir := range t.DirsWith("package.json") {
-		scripts := readManifest(t, dir).Scripts
-		for _, hook := range installHooks {
-			install.Inputs = append(install.Inputs, t.NamedBy(dir, scripts[hook])...)
-		}
-		install.Inputs = append(install.Inputs, t.Under(path.Join(dir, "patches"))...)
-		if t.Has(path.Join(dir, "binding.gyp")) {
-			install.Inputs = append(install.Inputs, addonSources(t, dir)...)
-		}
-	}
 	return install
 }
 

@@ -24,11 +24,9 @@ var toolchainTraits = lang.Traits{
 	PackageFolders: []string{"node_modules"},
 	Probe:          `version=$(node --version) && echo "Node ${version#v}"`,
 	Releases:       []string{"24", "22", "26", "20", "18"}, BaseImage: "node:%s-slim",
-	Programs:             []string{"node", "npm", "pnpm", "yarn", "jest", "vitest"},
-	Stamps:               []string{"lib/node_modules", ".package-lock.json", ".modules.yaml", ".yarn-integrity"},
-	Steering:             regexp.MustCompile(`(?i)^(NPM|PNPM|YARN|NODE)_`),
-	CredentialFiles:      []string{".npmrc"},
-	CertificateVariables: []string{"NODE_EXTRA_CA_CERTS"},
+	Programs: []string{"node", "npm", "pnpm", "yarn", "jest", "vitest"},
+	Stamps:   []string{"lib/node_modules", ".package-lock.json", ".modules.yaml", ".yarn-integrity"},
+	Steering: regexp.MustCompile(`(?i)^(NPM|PNPM|YARN|NODE)_`),
 }
 
 // Traits implements lang.Toolchain.
@@ -118,13 +116,10 @@ func dependencyEngines(t lang.Tree, root string, manifest packageManifest) (cons
 
 // SurveyMachine implements lang.Toolchain.
 func (Language) SurveyMachine(checkout string, t lang.Tree, projects []lang.Project) lang.Machine {
-	registry := cmp.Or(os.Getenv("npm_config_registry"), os.Getenv("NPM_CONFIG_REGISTRY"), lang.UserSetting("registry", lang.InHome(".npmrc")))
 	m := lang.Machine{
 		Runtimes: lang.InstalledRuntimes("node",
 			cmp.Or(os.Getenv("NVM_DIR"), lang.InHome(".nvm"))+"/versions/node/*", lang.InHome(".local/share/fnm/node-versions/*/installation"),
 			lang.InHome(".volta/tools/image/node/*"), lang.InHome(".asdf/installs/nodejs/*"), lang.InHome(".local/share/mise/installs/node/*")),
-		SetupEnv: append(lang.SetVariables(func(string) string { return registry }, "npm_config_registry", "pnpm_config_registry"),
-			"npm_config_cache="+lang.DownloadsDir+"/npm", "npm_config_prefix="+lang.DepsDir, "npm_config_audit=false", "npm_config_fund=false"),
 	}
 	for _, dir := range t.DirsWith("package.json") {
 		if name := path.Join(dir, "node_modules"); lang.IsRealDir(checkout, name) {

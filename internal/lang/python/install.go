@@ -58,14 +58,6 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 	install.Last = append(install.Last, lang.Step{Script: ensurePytest, Offline: true})
 	install.Path = append(install.Path, venvDir+"/bin")
 	install.Env = append(install.Env, "VIRTUAL_ENV="+venvDir, "UV_PROJECT_ENVIRONMENT="+venvDir, "UV_PYTHON="+venvDir, "UV_NO_SYNC=1")
-	for _, name := range s.Tree.Files {
-		// Installing compiles native sources, so a change to one makes the result stale.
-		if slices.Contains(extensionInputs, "*"+path.Ext(name)) || slices.Contains(extensionInputs, path.Base(name)) {
-			install.Inputs = append(install.Inputs, name)
-		} else if strings.Contains(name, "requirements") && path.Ext(name) == ".txt" {
-			install.Inputs = append(install.Inputs, s.Tree.NamedBy(".", name)...)
-		}
-	}
 	return install
 }
 

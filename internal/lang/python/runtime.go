@@ -31,11 +31,9 @@ var toolchainTraits = lang.Traits{
 	Probe: `cd / && PYTHONPATH= python3 -c 'import importlib.util as u, platform; print("Python", platform.python_version()); u.find_spec("pytest") or print("` +
 		lacksPytest + `")'`,
 	Releases: []string{"3.13", "3.12", "3.11", "3.10", "3.9", "3.8", "3.14", "3.15", "3.7"}, BaseImage: "python:%s-slim",
-	Programs:             []string{"python3", "python", "pytest", "uv", "poetry", "tox"},
-	Stamps:               []string{"site-packages", "lib/python3*/*-packages", "versions/*/lib/python3*/site-packages"},
-	Steering:             regexp.MustCompile(`(?i)^(PIP|UV|POETRY|PDM|SETUPTOOLS)_`),
-	CredentialFiles:      []string{".config/pip/pip.conf", ".pip/pip.conf"},
-	CertificateVariables: []string{"PIP_CERT", "REQUESTS_CA_BUNDLE"},
+	Programs: []string{"python3", "python", "pytest", "uv", "poetry", "tox"},
+	Stamps:   []string{"site-packages", "lib/python3*/*-packages", "versions/*/lib/python3*/site-packages"},
+	Steering: regexp.MustCompile(`(?i)^(PIP|UV|POETRY|PDM|SETUPTOOLS)_`),
 }
 
 // Traits implements lang.Toolchain.
@@ -127,14 +125,7 @@ func newestNamed(whole, own lang.Tree) (newest int) {
 
 // SurveyMachine implements lang.Toolchain.
 func (Language) SurveyMachine(checkout string, _ lang.Tree, projects []lang.Project) lang.Machine {
-	index := cmp.Or(os.Getenv("PIP_INDEX_URL"),
-		lang.UserSetting("index[-_]url", lang.InHome(".config/pip/pip.conf"), lang.InHome(".pip/pip.conf"), "/etc/pip.conf"))
-	m := lang.Machine{SetupEnv: slices.Concat(
-		lang.SetVariables(func(string) string { return index }, "PIP_INDEX_URL", "UV_INDEX_URL"),
-		lang.SetVariables(os.Getenv, "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_INDEX_URL", "UV_DEFAULT_INDEX"),
-		// An installer must not import the workspace's modules in place of its own.
-		[]string{"PYTHONPATH=", "PIP_DISABLE_PIP_VERSION_CHECK=1"},
-	)}
+	var m lang.Machine
 	if base := lang.InHome(".local"); slices.Contains(filepath.SplitList(os.Getenv("PATH")), base+"/bin") {
 		m.Folders, _ = filepath.Glob(filepath.Join(base, "lib", "python3*"))
 		m.Env = []string{"PYTHONUSERBASE=" + base}

@@ -59,7 +59,7 @@ func assess(command string, result sandbox.Result, left leftovers) Report {
 		add(parseTAP(stdout))
 	}
 	report := Report{
-		Source: SourceStructured, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
+		Source: SourceStructured, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory, OutOfDisk: result.OutOfDisk,
 		Lost: result.Lost, Background: result.Background, FailedChecks: slices.Collect(strings.FieldsSeq(left.failedChecks)), Ran: left.ran,
 	}
 	for _, language := range languages.All {
@@ -105,7 +105,7 @@ const Unprepared = "the build or a service failed, so no test ran"
 func unprepared(result sandbox.Result) Report {
 	output := plain(result.Stdout + result.Stderr)
 	return Report{
-		Source: SourceConsole, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory,
+		Source: SourceConsole, ExitCode: result.ExitCode, TimedOut: result.TimedOut, OutOfMemory: result.OutOfMemory, OutOfDisk: result.OutOfDisk,
 		Lost: result.Lost, Background: result.Background, Output: output,
 		Cases:   normalise([]lang.Case{{ID: "before the tests", Status: lang.Errored, Message: output}}),
 		Problem: Unprepared,
@@ -152,6 +152,8 @@ func interruption(report Report, console string) string {
 		return "the test command ran out of time"
 	case report.OutOfMemory:
 		return "the test command ran out of memory"
+	case report.OutOfDisk:
+		return "the test command wrote more than the disk limit (--disk) allows"
 	case report.Lost:
 		return "the test command brought down its sandbox"
 	case report.CannotStart:

@@ -25,6 +25,7 @@ type Report struct {
 	ExitCode    int         `json:"exit_code"`
 	TimedOut    bool        `json:"timed_out,omitempty"`
 	OutOfMemory bool        `json:"out_of_memory,omitempty"`
+	OutOfDisk   bool        `json:"out_of_disk,omitempty"`
 	Cases       []lang.Case `json:"cases,omitempty"`
 	Output      string      `json:"output,omitempty"`
 	// Problem says why the report cannot be trusted as complete. It is empty if it can.

@@ -1,0 +1,140 @@
+package environment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hydranet/internal/disk"
+	"hydranet/internal/lang"
+	"hydranet/internal/sandbox"
+)
+
+const setupTimeout = 45 * time.Minute
+
+// installation is one set-up in its sandbox.
+type installation struct {
+	box sandbox.Sandbox
+	// prelude runs ahead of each step.
+	prelude string
+	// refusals returns what the proxy has refused so far, and told is how many of those the user has heard.
+	refusals func() []string
+	told     int
+	failures []string
+}
+
+// install runs set-up on the base tree, in the only kind of sandbox that has a way out, and keeps what it wrote.
+func (p preparation) install(ctx context.Context, env Environment, planned plan, reach network, draft layer) (found contents, err error) {
+	downloads := filepath.Join(string(draft), "downloads")
+	if err := errors.Join(os.Mkdir(downloads, 0o755), sandbox.Adopt(downloads)); err != nil {
+		return found, err
+	}
+	spec := env.spec(draft.work(), p.Owner)
+	spec.Mounts = slices.Concat(spec.Mounts, []sandbox.Mount{
+		{Source: draft.outside(), Target: lang.DepsDir, Writable: true}, {Source: downloads, Target: lang.DownloadsDir, Writable: true},
+	})
+	spec.Env = slices.Concat(spec.Env, reach.Env, []string{"TMPDIR=" + lang.DownloadsDir, "XDG_CACHE_HOME=" + lang.DownloadsDir})
+	in := &installation{prelude: "mkdir -p " + lang.ToolsDir + "\n" + reach.credentials, refusals: func() []string { return nil }}
+	if planned.needsNetwork() {
+		proxy, err := reach.connect(&spec, downloads)
+		if err != nil {
+			return found, err
+		}
+		defer proxy.Close()
+		in.prelude, in.refusals = in.prelude+reach.Script, proxy.Refusals
+	}
+	if in.box, err = env.start(ctx, spec); err != nil {
+		return found, err
+	}
+	read, err := p.runSteps(ctx, in, draft, planned.steps)
+	if err == nil {
+		env, err = p.probe(ctx, in.box, env)
+	}
+	if err = errors.Join(err, in.box.Close(), disk.RemoveAll(downloads)); err != nil {
+		return found, err
+	}
+	found, err = draft.added(p.Dir, env.mounted())
+	found.Tools, found.Failure, found.Read = env.Tools, strings.Join(in.failures, "\n"), read
+	return found, cmp.Or(err, draft.keep(found))
+}
+
+// runSteps returns what the steps read. Those that only warm a cache run last, and unwatched.
+func (p preparation) runSteps(ctx context.Context, in *installation, draft layer, steps []lang.Step) (reads, error) {
+	stop := watchReads(draft.work())
+	defer stop()
+	if _, err := in.box.Exec(ctx, sandbox.Command{Script: ": >" + proofFile + "; rm " + proofFile}); err != nil {
+		return reads{}, err
+	}
+	for _, warming := range []bool{false, true} {
+		for _, step := range steps {
+			if step.Warms != warming {
+				continue
+			}
+			if err := p.runStep(ctx, in, step); err != nil {
+				return reads{}, err
+			}
+		}
+		stop()
+	}
+	return stop(), nil
+}
+
+// runStep only notes the failure of a detected step, since the tests may do without it. The user's own command, and
+// all that an app needs, must work. A step that was killed has taken the way out with it.
+func (p preparation) runStep(ctx context.Context, in *installation, step lang.Step) error {
+	result, err := in.box.Exec(ctx, sandbox.Command{Script: "exec 2>&1\n" + in.prelude + "set -e\n" + step.Script, Timeout: setupTimeout, MaxOutput: 16 << 10})
+	refused := in.refusals()[in.told:]
+	in.told += len(refused)
+	if err != nil || result.ExitCode == 0 {
+		for _, refusal := range refused {
+			p.notify("%s", refusal)
+		}
+		return err
+	}
+	own := p.Setup != "" && step.Script == p.Setup
+	subject := "set-up"
+	if !own {
+		subject += " (" + brief(cmp.Or(step.Summary, step.Script)) + ")"
+	}
+	if err = stepFailure(subject, "--setup", result); len(refused) > 0 {
+		cause, remedy := split(err)
+		err = fmt.Errorf("%s: %s\n  otherwise %s", cause, strings.Join(refused, "\n  "), remedy)
+	}
+	if own || p.App || result.Lost || result.TimedOut || result.OutOfMemory {
+		return err
+	}
+	in.failures = append(in.failures, err.Error())
+	return nil
+}
+
+// brief returns the start of a command, on one line.
+func brief(command string) string {
+	line, _, _ := strings.Cut(command, "\n")
+	if line = fmt.Sprintf("%.200s", line); line != command {
+		line += " ..."
+	}
+	return line
+}
+
+// stepFailure describes how a step or a build failed. Flag is the option that replaces it.
+func stepFailure(subject, flag string, result sandbox.Result) error {
+	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
+	output := "    " + strings.Join(lines[max(0, len(lines)-24):], "\n    ")
+	switch {
+	case result.OutOfMemory:
+		return fmt.Errorf("%s ran out of memory\n  raise --memory", subject)
+	case result.OutOfDisk:
+		return fmt.Errorf("%s wrote more than its disk limit, or than half of the free space\n  raise --disk, or free some space", subject)
+	case result.TimedOut:
+		return fmt.Errorf("%s did not finish in %s\n  give a quicker command with %s; its last output:\n%s", subject, setupTimeout, flag, output)
+	default:
+		return fmt.Errorf("%s failed with exit code %d\n  give a command that works with %s, or list what it lacks in "+
+			"system_packages; its last output:\n%s", subject, result.ExitCode, flag, output)
+	}
+}
