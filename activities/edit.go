@@ -24,14 +24,15 @@ func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (con
 	if err != nil {
 		return contract.ActResult{}, err
 	}
-	var contents map[string][]byte
+	var applied edit.Applied
 	exists := func(name string) bool {
 		entry, _ := s.repo.Lookup(in.Tree, name)
 		return entry.Exists()
 	}
 	if err = edit.Place(blocks, exists, s.sourceFiles(in.Tree)); err == nil {
-		contents, err = edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
+		applied, err = edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
 	}
+	contents := applied.Contents
 	for name := range contents {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 			if _, isFile := contents[dir]; isFile {
@@ -49,7 +50,8 @@ func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (con
 	if err != nil {
 		return contract.ActResult{}, err
 	}
-	output, err := s.keep("Edited " + strings.Join(slices.Sorted(maps.Keys(contents)), ", ") + ".")
+	edited := "Edited " + strings.Join(slices.Sorted(maps.Keys(contents)), ", ") + "."
+	output, err := s.keep(strings.Join(slices.Insert(applied.Doubts, 0, edited), "\n"))
 	return contract.ActResult{Tree: tree, Summary: "applied", Output: output}, err
 }
 

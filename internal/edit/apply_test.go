@@ -27,7 +27,7 @@ func edited(t *testing.T, content string, b edit.Block) string {
 	t.Helper()
 	changed, err := edit.Apply(t.Context(), []edit.Block{b}, files{b.Path: content}.read)
 	require.NoError(t, err)
-	return string(changed[b.Path])
+	return string(changed.Contents[b.Path])
 }
 
 func refused(t *testing.T, f files, reason edit.Reason, blocks ...edit.Block) string {
@@ -36,7 +36,7 @@ func refused(t *testing.T, f files, reason edit.Reason, blocks ...edit.Block) st
 	var refusal *edit.Refusal
 	require.ErrorAs(t, err, &refusal)
 	require.Equal(t, reason, refusal.Reason, refusal.Message)
-	require.Nil(t, changed)
+	require.Zero(t, changed)
 	return refusal.Message
 }
 
@@ -101,7 +101,7 @@ func TestBlocksApplyInOrderAndOnlyTheEndMustParse(t *testing.T) {
 		{Path: "pkg/__init__.py"},
 	}, files{"a.py": "x = 1\n"}.read)
 	require.NoError(t, err)
-	require.Equal(t, map[string][]byte{"a.py": []byte("x = (1, 2)\n"), "pkg/__init__.py": {}}, changed)
+	require.Equal(t, map[string][]byte{"a.py": []byte("x = (1, 2)\n"), "pkg/__init__.py": {}}, changed.Contents)
 }
 
 func TestOnlyNewSyntaxErrorsAreRefused(t *testing.T) {

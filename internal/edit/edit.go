@@ -1,6 +1,6 @@
 // Package edit reads the edits in a model's reply and applies them to file contents.
 // It is lenient about the form of a reply and strict about the file: a unique match, all
-// blocks or none, no new syntax error, and every byte outside the edit unchanged.
+// blocks or none, no new error that every dialect has, and every byte outside the edit unchanged.
 // It touches no disk.
 package edit
 
@@ -16,7 +16,21 @@ type Block struct {
 	Rewrite bool `json:"rewrite,omitempty"`
 	// Line is where a diff placed Search, from 1. It only chooses among equal matches.
 	Line int `json:"line,omitempty"`
+	// Insert marks a hunk that has no old lines. Replace then goes before Line.
+	Insert bool `json:"insert,omitempty"`
+	// CopyOf is the file that a new Path starts as a copy of.
+	CopyOf string `json:"copy_of,omitempty"`
+	Ending Ending `json:"ending,omitempty"`
 }
+
+// Ending is a diff's change to the end of a file. It is empty for none.
+type Ending string
+
+// The endings.
+const (
+	FinalNewline   Ending = "newline"
+	NoFinalNewline Ending = "no_newline"
+)
 
 // Parsed is a reply in the text protocol, taken apart.
 type Parsed struct {

@@ -43,6 +43,8 @@ func (f fence) isShell() bool {
 	return slices.Contains([]string{"bash", "sh", "shell", "zsh", "console"}, f.language())
 }
 
+func (f fence) isDiff() bool { return f.language() == "diff" || f.language() == "patch" }
+
 func (f fence) isOutput() bool {
 	return slices.Contains([]string{"text", "txt", "plaintext", "output", "log", "pycon", "traceback"}, f.language())
 }
@@ -58,6 +60,7 @@ func fenceEnd(f fence, lines []string) int {
 			continue
 		}
 		switch inner, ok := parseFence(lines[i]); {
+		case ok && f.isDiff() && inner.indent == f.indent+" ": // an unchanged line of a Markdown file
 		case ok && inner.closes(f) && depth == 0:
 			return i
 		case ok && inner.closes(f):
@@ -86,7 +89,8 @@ func (r *reader) readFenced(f fence) *Refusal {
 		return malformed("", "The code block that starts with "+quote(r.lines[r.at])+" is never closed.")
 	}
 	whole, body := r.lines[r.at:r.at+end+2], outdent(rest[:end], f.indent)
-	isDiff := f.language() == "diff" || f.language() == "patch" || startsDiff(trimBlank(body))
+	isDiff := f.isDiff() || startsDiff(trimBlank(body)) ||
+		mailStart.MatchString(cmp.Or(body...)) && slices.ContainsFunc(body, func(line string) bool { return strings.HasPrefix(line, gitHeader) })
 	if slices.ContainsFunc(body, searchMarker.MatchString) && !f.isShell() && !isDiff && len(f.signs) == 3 {
 		r.wrapper, r.at = &f, r.at+1 // words and blocks share one fence
 		return nil
@@ -104,8 +108,7 @@ func (r *reader) readFenced(f fence) *Refusal {
 	}
 	path := cmp.Or(f.path(), r.takePath())
 	if isDiff {
-		blocks, _, refusal := readDiff(trimBlank(body), cmp.Or(path, r.mentionedPath()), true)
-		r.act(blocks...)
+		_, refusal := r.readDiff(trimBlank(body), cmp.Or(path, r.mentionedPath()), true)
 		return refusal
 	}
 	if first := trimBlank(body); len(first) > 1 && looksLikeFile(pathLine(first[0])) && (path == "" || !isProse(path)) {

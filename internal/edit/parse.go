@@ -88,9 +88,8 @@ func (r *reader) next() *Refusal {
 	case isFence:
 		return r.readFenced(f)
 	case startsDiff(r.lines[r.at:]):
-		blocks, used, refusal := readDiff(r.lines[r.at:], "", false)
+		used, refusal := r.readDiff(r.lines[r.at:], "", false)
 		r.at += used
-		r.act(blocks...)
 		return refusal
 	case brokenMarker.MatchString(line):
 		return malformed("", "The line "+quote(line)+" belongs to no complete edit.")
@@ -101,6 +100,13 @@ func (r *reader) next() *Refusal {
 	}
 	r.at++
 	return nil
+}
+
+func (r *reader) readDiff(lines []string, path string, fenced bool) (int, *Refusal) {
+	diff, used, refusal := readDiff(lines, path, fenced)
+	r.out.Commands = append(r.out.Commands, diff.Commands...)
+	r.act(diff.Blocks...)
+	return used, refusal
 }
 
 func (r *reader) act(blocks ...Block) {

@@ -96,12 +96,13 @@ func TestAnUnreadableEditIsNeverTakenForDone(t *testing.T) {
 		"´´´python\nx = 1\n´´´":                                       "where it goes",
 		"´´´python\nx = 1\n´´´\n´´´python\nprint(y)\n´´´":             "where it goes",
 		"´´´bash\na.py\n<<<<<<< ADD\nx\n=======\ny\n>>>>>>> ADD\n´´´": "is no command",
-		"´´´bash\nrm a":                              "never closed",
-		"a.py\n´´´python\n´´´":                       "is empty",
-		"´´´diff\n-old\n+new\n´´´":                   "does not name",
-		"--- a/a.py\n+++ b/a.py\n@@ -3,0 +4 @@\n+x":  "no unchanged line",
-		"--- a/a.py\n+++ /dev/null\n@@\n-x":          "Run rm",
-		`{"name": "edit", "arguments": {"path": 1}}`: "Tool calls",
+		"´´´bash\nrm a":                                   "never closed",
+		"a.py\n´´´python\n´´´":                            "is empty",
+		"´´´diff\n-old\n+new\n´´´":                        "does not name",
+		"--- a/a.py\n+++ b/a.py\n@@ -3,0 +4 @@\n+x":       "no unchanged line",
+		"--- a/../a.py\n+++ /dev/null\n@@\n-x":            "outside the repository",
+		"diff --git a/a b/a\nGIT binary patch\nliteral 1": "with a command",
+		`{"name": "edit", "arguments": {"path": 1}}`:      "Tool calls",
 	} {
 		parsed, err := edit.ParseReply(ticks(reply))
 		var refusal *edit.Refusal

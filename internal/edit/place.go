@@ -52,7 +52,7 @@ func labelledHalves(path string, body []string) (Block, bool) {
 func Place(blocks []Block, exists func(path string) bool, files iter.Seq2[string, []byte]) error {
 	for i := range blocks {
 		b := &blocks[i]
-		if creates := !b.Rewrite && blank(b.Search); b.Path != "" && (creates || exists(b.Path)) {
+		if creates := !b.Rewrite && blank(b.Search); b.Path != "" && (creates || b.CopyOf != "" || exists(b.Path)) {
 			continue
 		}
 		switch clue, paths := holders(*b, files); {

@@ -54,8 +54,8 @@ func TestAnEditWithoutItsWholePathGoesToTheOneFileThatItFits(t *testing.T) {
 			require.NoError(t, err)
 			changed, err := edit.Apply(t.Context(), parsed.Blocks, tree.read)
 			require.NoError(t, err)
-			require.Len(t, changed, 1)
-			require.Contains(t, string(changed[c.path]), c.has)
+			require.Len(t, changed.Contents, 1)
+			require.Contains(t, string(changed.Contents[c.path]), c.has)
 		})
 	}
 }

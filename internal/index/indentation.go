@@ -15,7 +15,7 @@ func indentationErrors(src []byte) []SyntaxError {
 			indent := text[:len(text)-len(bytes.TrimLeft(text, " \t"))]
 			var message string
 			if levels, message = nextLevel(levels, indent, opener > 0); message != "" {
-				all = append(all, SyntaxError{line, message})
+				all = append(all, SyntaxError{line, message, true})
 			}
 			if opener = 0; last == ':' {
 				opener = line
@@ -25,7 +25,7 @@ func indentationErrors(src []byte) []SyntaxError {
 		src = src[size:]
 	}
 	if opener > 0 {
-		all = append(all, SyntaxError{opener, "expected an indented block"})
+		all = append(all, SyntaxError{opener, "expected an indented block", true})
 	}
 	return all
 }

@@ -71,6 +71,8 @@ type Binding struct {
 type SyntaxError struct {
 	Line    int    `json:"line"`
 	Message string `json:"message"`
+	// Indentation marks a breach of Python's rules for it, which no version changes.
+	Indentation bool `json:"-"`
 }
 
 // File is the structure of a source file.

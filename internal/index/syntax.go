@@ -25,9 +25,9 @@ func treeErrors(root *sitter.Node, _ []byte) []SyntaxError {
 		}
 		switch {
 		case node.IsMissing():
-			all = append(all, SyntaxError{firstLine(node), fmt.Sprintf("%q is missing", node.Type())})
+			all = append(all, SyntaxError{Line: firstLine(node), Message: fmt.Sprintf("%q is missing", node.Type())})
 		case node.HasError() && len(pending) == before: // the innermost error is the most exact
-			all = append(all, SyntaxError{firstLine(node), "invalid syntax"})
+			all = append(all, SyntaxError{Line: firstLine(node), Message: "invalid syntax"})
 		}
 	}
 	return all
@@ -39,7 +39,7 @@ func goErrors(_ *sitter.Node, src []byte) []SyntaxError {
 	list, _ := errors.AsType[scanner.ErrorList](err)
 	var all []SyntaxError
 	for _, e := range list {
-		all = append(all, SyntaxError{e.Pos.Line, e.Msg})
+		all = append(all, SyntaxError{Line: e.Pos.Line, Message: e.Msg})
 	}
 	return all
 }
