@@ -80,6 +80,12 @@ func TestEveryToolCallGetsExactlyOneAnswer(t *testing.T) {
 	})
 }
 
+func TestTheTextProtocolTakesAToolCallToo(t *testing.T) {
+	prose, actions := Read(contract.ProtocolText, model.Reply{Content: "Looking.\n<tool_call>\n" + `{"name": "run", "arguments": {"command": "ls"}}` + "\n</tool_call>"})
+	require.Equal(t, "Looking.", prose)
+	require.Equal(t, []Action{{Kind: contract.ActionRun, Summary: "ls", Argument: "ls"}}, actions)
+}
+
 func TestANewHypothesisMustDifferFromTheDead(t *testing.T) {
 	dead := []string{"the cache returns stale rows"}
 	weighed := Weigh("1. **Hypothesis (70%):** The cache returns stale rows.\n2. Hypothesis (10%): a clock is wrong\n- Hypothesis 3 (20%) - the query lacks a filter", dead)

@@ -104,7 +104,7 @@ func Open(task Task, room Room) []model.Message {
 	share := func(text string, percent, most int) string {
 		return Clip(strings.TrimSpace(text), min(int(room)*percent/100, most))
 	}
-	task.Issue, task.Guide = share(task.Issue, 20, 16_000), share(task.Guide, 8, 8000)
+	task.Issue, task.Guide = fitIssue(strings.TrimSpace(task.Issue), min(int(room)*20/100, 16_000)), share(task.Guide, 8, 8000)
 	task.Failure, task.Kept = share(task.Failure, 10, 3000), share(task.Kept, 5, 2000)
 	task.Context, task.Dead = strings.TrimSpace(task.Context), slices.Clone(task.Dead)
 	for i := range task.Dead {

@@ -30,6 +30,16 @@ func Read(protocol contract.Protocol, reply model.Reply) (string, []Action) {
 		return reply.Content, readCalls(reply)
 	}
 	parsed, err := edit.ParseReply(reply.Content)
+	if err != nil || len(parsed.Blocks)+len(parsed.Commands) == 0 {
+		// A model that was trained on tools may call them although it was offered none.
+		if prose, calls, _ := model.CallsInText(reply.Content, Tools); calls != nil {
+			actions := readCalls(model.Reply{ToolCalls: calls})
+			for i := range actions {
+				actions[i].Calls = nil
+			}
+			return prose, actions
+		}
+	}
 	if err != nil {
 		return reply.Content, []Action{invalid(err.Error())}
 	}
