@@ -57,12 +57,17 @@ func (c *client) Complete(ctx context.Context, req Request) (Reply, error) {
 			return c.judge(d, req, history, restart)
 		case failure != nil && failure.staleReasoning && slices.ContainsFunc(req.Messages, hasReasoning):
 			req.Messages, restart = withoutReasoning(req.Messages), true
-		case failure != nil && failure.replyLimit && req.MaxOutput > defaultMaxOutput:
+		case failure != nil && lowerable(failure, req):
 			req.MaxOutput = max(req.MaxOutput/2, defaultMaxOutput)
 		default:
 			return Reply{}, err
 		}
 	}
+}
+
+// lowerable reports whether a request may have been refused only for its limit on the reply.
+func lowerable(failure *Error, req Request) bool {
+	return failure.replyLimit && req.MaxOutput > defaultMaxOutput
 }
 
 // attempt sends a request once, and charges the meter whatever comes of it.
@@ -80,7 +85,9 @@ func (c *client) attempt(ctx context.Context, req Request) (d draft, err error) 
 		return d, err
 	}
 	var usage Usage
-	if err == nil || sent.Load() && !c.endpoint.classify(err).unread {
+	if err == nil {
+		usage = d.completeUsage(req)
+	} else if failure := c.endpoint.classify(err); sent.Load() && !failure.unread && !lowerable(failure, req) {
 		usage = d.completeUsage(req)
 	}
 	if failed := req.Meter.Charge(usage); failed != nil {

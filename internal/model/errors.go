@@ -87,6 +87,8 @@ var (
 	keyWords        = regexp.MustCompile(`(?i)api key (is )?(not valid|expired)|pass a valid api key`)
 	loadingWords    = regexp.MustCompile(`(?i)loading|starting|not ready`)
 	replyLimitWords = regexp.MustCompile(`(?i)max_?(completion_?|output_?)?tokens.{0,80}(too large|range|at most|less than|maximum|<=)|invalid max_tokens|range of max_tokens`)
+	// Some servers count the longest reply that is allowed against the window.
+	countsReplyWords = regexp.MustCompile(`(?i)in the (completion|output)|output tokens|max_(new_|completion_)?tokens`)
 	// Gemini words every limit as a quota. Only the details tell a minute's from a day's, or from one that is zero.
 	spentQuota = regexp.MustCompile(`PerDay|limit: 0\b`)
 	retryDelay = regexp.MustCompile(`(?i)(?:"retryDelay":\s*"|retry in )(\d+(?:\.\d+)?m?s)`)
@@ -154,7 +156,7 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 	case status == http.StatusRequestEntityTooLarge || tooLargeWords.MatchString(words) ||
 		status != http.StatusTooManyRequests && overflowWords.MatchString(words):
 		out.Kind, what, out.Remedy = Overflow, "found the prompt too long", overflowRemedy
-		read = true
+		read, out.replyLimit = true, countsReplyWords.MatchString(words)
 	case filterWords.MatchString(words):
 		out.ofRequest, what, out.Remedy = true, "refused what the prompt says", "reword the issue, or use another model"
 		read = true

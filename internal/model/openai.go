@@ -175,7 +175,8 @@ var sizeInName = regexp.MustCompile(`(?i)[-_:](\d+(?:\.\d+)?)b\b`)
 
 // info judges by the name and the address what the server does not state.
 func (o *openAI) info(m listedModel) Info {
-	if !o.paid() {
+	// The servers that run models themselves may answer to the name of a paid one.
+	if !o.paid() || o.local() && slices.Contains([]string{"llamacpp", "vllm", "sglang", "library"}, m.OwnedBy) {
 		// A local server parses tool calls only if it was set up to.
 		return infoFor(min(cmp.Or(m.window(), 8192), hostedWindow), defaultMaxOutput, false)
 	}

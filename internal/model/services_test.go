@@ -46,16 +46,23 @@ func TestGeminisLimitOfAMinuteIsWaitedForAndThatOfADayIsNot(t *testing.T) {
 	}
 }
 
-func TestAReplyLimitAboveTheServersIsLowered(t *testing.T) {
-	server := modeltest.Serve(t, func(req model.Request) modeltest.Response {
-		if req.MaxOutput > 8192 {
-			return modeltest.Response{Status: 400, Content: "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]"}
-		}
-		return modeltest.Response{Content: fmt.Sprint(req.MaxOutput)}
-	})
-	reply, err := mustOpen(t, "openai/m", server.Getenv).Complete(t.Context(), model.Request{Messages: hello.Messages, MaxOutput: 32000})
-	require.NoError(t, err)
-	require.Equal(t, "8000", reply.Content)
+func TestAReplyLimitAboveTheServersIsLoweredAtNoCost(t *testing.T) {
+	for _, refusal := range []string{
+		"Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+		"This model's maximum context length is 9000 tokens. However, you requested 32009 (9 in the messages, 32000 in the completion)",
+	} {
+		server := modeltest.Serve(t, func(req model.Request) modeltest.Response {
+			if req.MaxOutput > 8192 {
+				return modeltest.Response{Status: 400, Content: refusal}
+			}
+			return modeltest.Response{Content: fmt.Sprint(req.MaxOutput)}
+		})
+		m := &meter{}
+		reply, err := mustOpen(t, "openai/m", server.Getenv).Complete(t.Context(), model.Request{Messages: hello.Messages, MaxOutput: 32000, Meter: m})
+		require.NoError(t, err)
+		require.Equal(t, "8000", reply.Content)
+		require.Equal(t, []model.Usage{{}, {}, reply.Usage}, m.charged)
+	}
 }
 
 // meter records the charges of a call, and runs a hook before each attempt.
