@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -248,7 +249,14 @@ func TestAPublishedImageIsUsedWithoutItsHistory(t *testing.T) {
 	image := fmt.Sprintf("swebench/sweb.eval.x86_64.someone_1776_repo-%d:latest", os.Getpid())
 	docker(t, "build", "--quiet", "--network", "none", "--tag", image, dir)
 	defer docker(t, "rmi", "--force", image)
-	r := u.Batch(u.Tasks(task), "--repos", dir, "--images", "--max-steps", "6")
-	require.Equal(t, batch.Resolved, r.Tasks[0].Status, r.Tasks[0].Reason)
-	require.Positive(t, u.callsFor("[exit code 0]\n1\n1\nend\ncompiled\nhome = /opt/miniconda3/envs/testbed/bin"), prompt(u.server.Requests()[1]))
+	const noHistory = "[exit code 0]\n1\n1\nend\ncompiled\nhome = /opt/miniconda3/envs/testbed/bin"
+	// The line of a data set may name the image itself.
+	named := maps.Clone(task)
+	named["instance_id"], named["image"] = "named", image
+	for i, line := range []object{task, named} {
+		before := u.callsFor(noHistory)
+		r := u.Batch(u.Tasks(line), "--repos", dir, "--max-steps", "6", fmt.Sprint("--images=", i == 0))
+		require.Equal(t, batch.Resolved, r.Tasks[0].Status, r.Tasks[0].Reason)
+		require.Greater(t, u.callsFor(noHistory), before, prompt(u.server.Requests()[1]))
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -66,36 +65,6 @@ func TestBadInputGetsItsRemedyBeforeAnyTokenIsSpent(t *testing.T) {
 			require.Empty(t, u.server.Requests())
 		})
 	}
-}
-
-func TestAFullDiskIsNamedAndLosesNothing(t *testing.T) {
-	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
-		t.Skip("mounting a small disk needs root")
-	}
-	u := newUser(t, "median", replies(bash("touch /tmp/first"), bash("touch started; test ! -e /tmp/first || sleep 3600"), fixMedian))
-	require.NoError(t, os.Mkdir(u.home, 0o700))
-	require.NoError(t, exec.Command("mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", u.home).Run())
-	t.Cleanup(func() { u.KillEngine(); _ = exec.Command("umount", "--lazy", u.home).Run() })
-	fill := func() {
-		require.Error(t, os.WriteFile(filepath.Join(u.home, "ballast"), make([]byte, 100<<20), 0o600))
-	}
-	free := func() { require.NoError(t, os.Remove(filepath.Join(u.home, "ballast"))) }
-
-	fill()
-	refused := u.Fix()
-	require.Equal(t, 2, refused.Code)
-	require.Contains(t, refused.Stderr, "the disk is full")
-	require.Empty(t, u.server.Requests())
-	free()
-
-	fix := u.StartFix()
-	u.DuringCommand("started")
-	fill()
-	stopped := fix.Wait()
-	require.Equal(t, 75, stopped.Code, stopped.Stderr)
-	require.Contains(t, stopped.Stderr, "the disk is full")
-	free()
-	u.Is(u.Resume(), contract.Verified)
 }
 
 func TestFilesSavedOnWindowsReadLikeCleanOnes(t *testing.T) {

@@ -33,6 +33,9 @@ func newExamination(ctx context.Context, e *executor.Executor, settings contract
 	return x, err
 }
 
+// djangoLocale is the harness's, or the nearest that the sandbox has.
+const djangoLocale = `export LC_ALL=$(locale -a | grep -ix 'en_US.utf-*8' || echo C.UTF-8) LANGUAGE=en_US:en PYTHONIOENCODING=utf8; export LANG=$LC_ALL; `
+
 // command runs the files that the test patch touches, and those that the tests' names give, as SWE-bench's harness does.
 func (x *examination) command() string {
 	e := x.prover.Executor
@@ -45,7 +48,7 @@ func (x *examination) command() string {
 	command := "python3 -m pytest -p no:cacheprovider --continue-on-collection-errors"
 	runner, _ := e.Repo.Lookup(e.Origin.Base.Tree, "tests/runtests.py")
 	if settings, _ := e.Repo.Lookup(e.Origin.Base.Tree, "tests/test_sqlite.py"); runner.Exists() && settings.Exists() {
-		command = "python3 tests/runtests.py --settings=test_sqlite --parallel 1"
+		command = djangoLocale + "python3 tests/runtests.py --verbosity 2 --settings=test_sqlite --parallel 1"
 		for i, file := range files {
 			files[i] = strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(file, "tests/"), ".py"), "/", ".")
 		}
@@ -113,7 +116,7 @@ func (x *examination) failing(ctx context.Context, patch string) (toFix, toKeep 
 	if len(report.Cases) == 0 || report.MissingDependency > 0 {
 		output = sandbox.Clip(strings.TrimSpace(report.Output), 1000)
 	}
-	return slices.DeleteFunc(slices.Clone(x.hidden.FailToPass), p.has), slices.DeleteFunc(slices.Clone(x.hidden.PassToPass), p.has), output, nil
+	return slices.DeleteFunc(slices.Clone(x.hidden.FailToPass), p.passes), slices.DeleteFunc(slices.Clone(x.hidden.PassToPass), p.holds), output, nil
 }
 
 // calibrate proves that the task can be judged here: its tests fail on the base, and pass with its reference patch.

@@ -37,12 +37,22 @@ func newPassed(report testreport.Report, sources ...[]byte) passed {
 	return p
 }
 
-// has is true if the name stands for at least one test, and all that it stands for have passed.
-func (p passed) has(name string) bool {
+// passes judges a FAIL_TO_PASS test as the harness does: one that fails as it is expected to has passed.
+func (p passed) passes(name string) bool {
+	return p.all(name, func(c lang.Case) bool { return c.Status == lang.Passed || c.FailedAsExpected })
+}
+
+// holds judges a PASS_TO_PASS test as the harness does: one that is skipped has not broken.
+func (p passed) holds(name string) bool {
+	return p.all(name, func(c lang.Case) bool { return !c.Broken() })
+}
+
+// all is true if the name stands for at least one test, and all that it stands for are good.
+func (p passed) all(name string, good func(lang.Case) bool) bool {
 	found := false
 	for _, c := range p.report.Cases {
 		if p.means(name, c.ID) {
-			if found = true; c.Status != lang.Passed {
+			if found = true; !good(c) {
 				return false
 			}
 		}

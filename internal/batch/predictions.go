@@ -18,18 +18,18 @@ type prediction struct {
 
 // readPredictions also takes the harness's other form, one object by id.
 func readPredictions(path string) (map[string]string, error) {
-	all, numbers, err := records(path)
+	all, err := records(path)
 	patches := map[string]string{}
-	for i, record := range all {
+	for _, each := range all {
 		var one prediction
 		var byID map[string]prediction
-		if json.Unmarshal(record, &one) == nil && one.ID != "" {
+		if json.Unmarshal(each.data, &one) == nil && one.ID != "" {
 			patches[one.ID] = one.Patch
-		} else if json.Unmarshal(record, &byID) != nil {
-			return nil, fmt.Errorf("line %d of %s is no prediction\n"+`  write each as {"instance_id": "...", "model_patch": "..."}`, numbers[i], path)
+		} else if json.Unmarshal(each.data, &byID) != nil {
+			return nil, fmt.Errorf("line %d of %s is no prediction\n"+`  write each as {"instance_id": "...", "model_patch": "..."}`, each.number, path)
 		}
-		for id, each := range byID {
-			patches[id] = each.Patch
+		for id, one := range byID {
+			patches[id] = one.Patch
 		}
 	}
 	return patches, err

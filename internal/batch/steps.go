@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"strings"
 
 	"hydranet/internal/agent"
 	"hydranet/internal/config"
@@ -103,7 +104,7 @@ func (b *Batch) prepare(ctx context.Context, service *runs.Service, task int, sh
 			return err
 		}
 		_, unlock, err := service.Prepare(ctx, runs.Request{
-			ID: b.RunOf(task).ID, Origin: origin, Issue: t.Issue, Settings: settings, Local: b.Request.Images, InBatch: true, Progress: func(string) {},
+			ID: b.RunOf(task).ID, Origin: origin, Issue: t.Issue, Settings: settings, Local: strings.HasPrefix(settings.Image, adaptedImages), InBatch: true, Progress: func(string) {},
 		})
 		if err == nil {
 			unlock()
@@ -142,9 +143,8 @@ func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task,
 		}
 		// Nobody waits on a batch, and its tasks may share a checkout.
 		settings.Approve, settings.Apply = contract.ApproveNone, false
-		if b.Request.Images && t.Hidden != nil && t.Settings["image"] == "" {
-			settings.Sandbox, settings.Setup = "", cmp.Or(t.Settings["setup"], restoreBuilt)
-			if settings.Image, err = adaptImage(ctx, t.ID, settings.Offline); err != nil {
+		if t.Hidden != nil {
+			if err := b.chooseImage(ctx, t, &settings); err != nil {
 				return err
 			}
 		}

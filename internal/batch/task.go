@@ -3,7 +3,6 @@
 package batch
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -37,6 +36,8 @@ type Hidden struct {
 	TestPatch  string   `json:"test_patch"`
 	FailToPass []string `json:"fail_to_pass"`
 	PassToPass []string `json:"pass_to_pass"`
+	// Image is the published image, where the data set names it.
+	Image string `json:"image,omitempty"`
 }
 
 // line has the fields of both formats. SWE-bench's others, such as hints_text, are never read.
@@ -59,6 +60,8 @@ type line struct {
 	TestPatch  string `json:"test_patch"`
 	FailToPass names  `json:"FAIL_TO_PASS"`
 	PassToPass names  `json:"PASS_TO_PASS"`
+	// EvalScript marks a row of version 5, whose image is the data set's choice and not the user's.
+	EvalScript string `json:"eval_script"`
 }
 
 // word is a string or a number.
@@ -85,50 +88,21 @@ func (n *names) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(n))
 }
 
-// records returns the objects of a file of JSON lines, or of one JSON list, each with its number.
-func records(path string) (all []json.RawMessage, numbers []int, err error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w\n  name a file with a JSON object on each line", err)
-	}
-	text, err := config.DecodeText(raw)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if json.Unmarshal([]byte(text), &all) == nil {
-		for i := range all {
-			numbers = append(numbers, i+1)
-		}
-		return all, numbers, nil
-	}
-	var whole bytes.Buffer
-	if json.Compact(&whole, []byte(text)) == nil {
-		return []json.RawMessage{whole.Bytes()}, []int{1}, nil
-	}
-	all = nil
-	for i, each := range strings.Split(text, "\n") {
-		if each = strings.TrimSpace(strings.TrimPrefix(each, "\ufeff")); each != "" {
-			all, numbers = append(all, json.RawMessage(each)), append(numbers, i+1)
-		}
-	}
-	return all, numbers, nil
-}
-
 // ReadTasks reads a task file. A bad line is a task with a Problem, so that it stops no other.
 func ReadTasks(path string) ([]Task, error) {
-	all, numbers, err := records(path)
+	all, err := records(path)
 	if err != nil {
 		return nil, err
 	}
 	var tasks []Task
 	seen, sound := map[string]bool{}, false
-	for i, record := range all {
-		task, err := parse(record, filepath.Dir(path))
-		if task.ID = cmp.Or(task.ID, fmt.Sprint("line-", numbers[i])); seen[task.ID] {
-			task.ID, err = fmt.Sprintf("%s (line %d)", task.ID, numbers[i]), errors.New("an earlier task has this id\n  give each its own")
+	for _, each := range all {
+		task, err := parse(each, filepath.Dir(path))
+		if task.ID = cmp.Or(task.ID, fmt.Sprint("line-", each.number)); seen[task.ID] {
+			task.ID, err = fmt.Sprintf("%s (line %d)", task.ID, each.number), errors.New("an earlier task has this id\n  give each its own")
 		}
 		if seen[task.ID] = true; err != nil {
-			task = Task{ID: task.ID, Problem: fmt.Sprintf("line %d: %v", numbers[i], err)}
+			task = Task{ID: task.ID, Problem: fmt.Sprintf("line %d: %v", each.number, err)}
 		}
 		tasks, sound = append(tasks, task), sound || err == nil
 	}
@@ -142,9 +116,13 @@ func ReadTasks(path string) ([]Task, error) {
 
 const formats = `write each as one line, {"id": "...", "repo": "DIR", "issue": "TEXT", "test": "CMD"}, or as SWE-bench does`
 
-func parse(record []byte, dir string) (Task, error) {
+func parse(r record, dir string) (Task, error) {
 	var l line
-	err := json.Unmarshal(record, &l)
+	err := cmp.Or(r.err, json.Unmarshal(r.data, &l))
+	var published string
+	if l.InstanceID != "" && l.EvalScript != "" {
+		published, l.Image = l.Image, ""
+	}
 	task := Task{
 		ID: strings.TrimSpace(cmp.Or(l.InstanceID, string(l.ID))), Repo: strings.TrimSpace(l.Repo), Commit: cmp.Or(l.BaseCommit, l.Commit),
 		Issue: strings.TrimSpace(cmp.Or(l.Statement, l.Issue)), Settings: map[string]string{},
@@ -163,11 +141,11 @@ func parse(record []byte, dir string) (Task, error) {
 	case task.Repo == "" || task.Issue == "" && l.Test == "":
 		return task, fmt.Errorf("it lacks a repo, or both an issue and a test\n  %s", formats)
 	case l.InstanceID == "":
-		return plain(task, record, dir)
+		return plain(task, r.data, dir)
 	case l.BaseCommit == "" || l.TestPatch == "" || len(l.FailToPass) == 0:
 		return task, errors.New("it lacks base_commit, test_patch or FAIL_TO_PASS\n  use the data set's lines whole")
 	}
-	task.Hidden = &Hidden{Reference: l.Patch, TestPatch: l.TestPatch, FailToPass: l.FailToPass, PassToPass: l.PassToPass}
+	task.Hidden = &Hidden{Reference: l.Patch, TestPatch: l.TestPatch, FailToPass: l.FailToPass, PassToPass: l.PassToPass, Image: published}
 	return task, nil
 }
 
@@ -179,7 +157,7 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 	_ = json.Unmarshal(record, &keys)
 	for key := range keys {
 		if !slices.Contains(plainKeys, strings.ToLower(key)) && !strings.HasPrefix(key, "_") {
-			return task, fmt.Errorf("there is no key %q\n  use %s, and start a key of your own with _", key, strings.Join(plainKeys, ", "))
+			return task, fmt.Errorf("there is no key %q\n  use %s, and start a key of your own with _", config.Brief(key), strings.Join(plainKeys, ", "))
 		}
 	}
 	from := func(name string) string {

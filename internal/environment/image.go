@@ -184,7 +184,7 @@ func (o Options) pull(ctx context.Context, docker *sandbox.Docker, r recipe) (sa
 	}
 	name := strings.TrimSuffix(o.ImageRepository, "/") + "/" + path.Base(r.name())
 	o.notify("pulling the image %s", name)
-	if err := docker.Pull(ctx, name); err != nil {
+	if err := docker.Pull(ctx, name, ""); err != nil {
 		o.notify("it cannot be pulled: %s", err)
 		return sandbox.Image{}, ctx.Err()
 	}
@@ -279,7 +279,7 @@ func (p preparation) usersImage(ctx context.Context, docker *sandbox.Docker) (st
 	err = errors.New("--offline forbids that")
 	if !p.Offline {
 		p.notify("pulling the image %s", p.Image)
-		err = docker.Pull(ctx, p.Image)
+		err = docker.Pull(ctx, p.Image, "")
 	}
 	if err != nil {
 		return "", fmt.Errorf("the image %s is not on the Docker engine at %s, and cannot be pulled: %w\n"+

@@ -53,8 +53,7 @@ type Target struct {
 var notCovered = []string{
 	"Exploits of the kernel, the container runtime or the hardware: sandboxes share them with the host.",
 	"UDP and name resolution. They are inferred from the sandbox having no interface but loopback.",
-	"Set-up sandboxes, which have a network on purpose.",
-	"The size of the working folder, which has no limit.",
+	"The proxy that set-up sandboxes have.",
 	"Other images than the one named, and any change to this machine after the inspection.",
 	"What a model's provider bills. Costs are hydra's own count, at the prices that you set or that it lists, and else at the highest that it knows.",
 }

@@ -32,6 +32,8 @@ type Case struct {
 	File    string `json:"file,omitempty"`
 	Status  Status `json:"status"`
 	Message string `json:"message,omitempty"`
+	// FailedAsExpected is set on a Skipped test that ran, and failed as it is marked to.
+	FailedAsExpected bool `json:"failed_as_expected,omitempty"`
 	// Parent is the ID of the test that this is a subtest of. Such a case is listed only if its parent does not pass.
 	Parent string `json:"parent,omitempty"`
 }

@@ -173,7 +173,7 @@ func (b *Bubblewrap) launch(ctx context.Context, spec Spec) (*channel, error) {
 		stdin: stdin, ended: make(chan struct{}),
 		overLimit: watchLimits(first.Pid, spec.Limits), disk: watchDisk(spec, func() int { return first.Pid }),
 	}
-	uncapped := capResources(first.Pid, spec.Limits)
+	uncapped := capResources(first.Pid, spec)
 	c.destroy = func() error {
 		// When process 1 of a namespace has been reaped, the kernel has ended all the others.
 		_ = first.Kill()

@@ -68,6 +68,12 @@ func (w *diskWatch) allowance() amount {
 	}
 }
 
+// largestFile is a size for the kernel to hold each file to, since one call can reserve any amount faster than a
+// diskWatch looks. A file of that size passes the allowance, and leaves room.
+func largestFile(spec Spec) int64 {
+	return min(spec.Limits.Disk, max(freeRoom(spec.Dir).bytes/3*2, leastAllowance.bytes))
+}
+
 func (w *diskWatch) exceeded() bool {
 	before := w.free
 	w.free = freeRoom(w.dirs[0])

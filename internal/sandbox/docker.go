@@ -161,8 +161,8 @@ func containerFor(spec Spec, engine Engine) (*container.Config, *container.HostC
 		},
 		Mounts: []mount.Mount{{Type: mount.TypeBind, Source: spec.Dir, Target: Workspace}},
 	}
-	// One call can reserve a file of any size, faster than diskWatch looks.
-	host.Ulimits = []*container.Ulimit{{Name: "fsize", Soft: spec.Limits.Disk, Hard: spec.Limits.Disk}, {Name: "core"}}
+	largest := largestFile(spec)
+	host.Ulimits = []*container.Ulimit{{Name: "fsize", Soft: largest, Hard: largest}, {Name: "core"}}
 	for _, m := range spec.Mounts {
 		if m.Source == "" {
 			// The runtime copies the mode of the folder underneath, so only the owner can make this writable.

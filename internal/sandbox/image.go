@@ -44,9 +44,9 @@ func (d *Docker) Image(ctx context.Context, ref string) (Image, error) {
 	return result, nil
 }
 
-// Pull fetches a public image.
-func (d *Docker) Pull(ctx context.Context, ref string) error {
-	body, err := d.api.ImagePull(ctx, ref, image.PullOptions{})
+// Pull fetches a public image for a platform, such as linux/amd64, or for the engine's own if that is "".
+func (d *Docker) Pull(ctx context.Context, ref, platform string) error {
+	body, err := d.api.ImagePull(ctx, ref, image.PullOptions{Platform: platform})
 	if err != nil {
 		return err
 	}
@@ -68,10 +68,10 @@ type Build struct {
 	// Context holds the Dockerfile and the files that it copies.
 	Context    fs.FS
 	Dockerfile string
-	// Tag may be empty.
-	Tag    string
-	Args   map[string]string
-	Labels map[string]string
+	// Tag and Platform may be empty.
+	Tag, Platform string
+	Args          map[string]string
+	Labels        map[string]string
 	// Beside, if set, is a sandbox that is started for the build, and whose loopback is all the network that it has.
 	Beside *Spec
 }
@@ -95,7 +95,7 @@ func (d *Docker) Build(ctx context.Context, b Build) (string, error) {
 	}
 	options := build.ImageBuildOptions{
 		Dockerfile: b.Dockerfile, Labels: b.Labels, BuildArgs: map[string]*string{},
-		NetworkMode: network, Remove: true, ForceRemove: true,
+		NetworkMode: network, Platform: b.Platform, Remove: true, ForceRemove: true,
 	}
 	if b.Tag != "" {
 		options.Tags = []string{b.Tag}

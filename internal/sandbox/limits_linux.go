@@ -46,19 +46,18 @@ func unsharedMemory(dirs []string) int64 {
 }
 
 // capResources sets the limits that the kernel can hold for an ordinary user. A lower one that is already set stays.
-func capResources(pid int, limits Limits) error {
+func capResources(pid int, spec Spec) error {
 	limit := func(resource int, most uint64) {
 		_ = unix.Prlimit(pid, resource, &unix.Rlimit{Cur: most, Max: most}, nil)
 	}
-	// One call can reserve a file of any size, faster than diskWatch looks.
-	limit(unix.RLIMIT_FSIZE, uint64(limits.Disk))
+	limit(unix.RLIMIT_FSIZE, uint64(largestFile(spec)))
 	limit(unix.RLIMIT_CORE, 0)
 	// This stops a fork bomb between two looks of watchLimits. It has headroom, since under root all sandboxes share
 	// one user and so one count.
 	if canCapProcesses() {
-		limit(unix.RLIMIT_NPROC, uint64(limits.Processes)+2048)
+		limit(unix.RLIMIT_NPROC, uint64(spec.Limits.Processes)+2048)
 	}
-	return capCores(pid, limits)
+	return capCores(pid, spec.Limits)
 }
 
 // canCapProcesses is false where the count would include the user's whole desktop: Linux counts per user

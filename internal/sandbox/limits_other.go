@@ -6,7 +6,7 @@ package sandbox
 
 func watchLimits(int, Limits) func() excess { return nil }
 
-func capResources(int, Limits) error { return nil }
+func capResources(int, Spec) error { return nil }
 
 func keepCores(Limits) string { return "" }
 

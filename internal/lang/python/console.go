@@ -37,7 +37,7 @@ func parsePytest(console string) (lang.Results, bool) {
 	lines := map[string]bool{}
 	add := func(id, word, message string) {
 		file, _, _ := strings.Cut(id, "::")
-		c := lang.Case{ID: id, File: file, Status: pytestStatus[word], Message: message}
+		c := lang.Case{ID: id, File: file, Status: pytestStatus[word], Message: message, FailedAsExpected: word == "XFAIL"}
 		lines[word+" "+id] = true
 		if at, seen := index[id]; !seen {
 			index[id], p.Cases = len(p.Cases), append(p.Cases, c)

@@ -41,7 +41,7 @@ func (Language) Traits() lang.Traits { return toolchainTraits }
 
 const (
 	// oldestMinor is that of the oldest Python 3 in which results can be read test by test.
-	oldestMinor = 7
+	oldestMinor = 6
 	// oldestPreferred is that of the oldest that today's installers and test tools still work well in.
 	oldestPreferred = 8
 )

@@ -10,6 +10,7 @@ import (
 
 	"hydranet/internal/environment"
 	"hydranet/internal/proof/testreport"
+	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 
@@ -221,4 +222,28 @@ def test(tmp_path):
     assert (tmp_path / "__pycache__").is_dir() and not os.path.exists("__pycache__")
 `})
 	p.expect(p.run("pytest"), statuses{"test_child.py::test": passed})
+}
+
+func TestTheReportersWorkOnPython36(t *testing.T) {
+	dir := sandboxtest.Folder(t, files{"test_old.py": `import sys, unittest
+class Old(unittest.TestCase):
+    def test_version(self): self.assertEqual(sys.version_info[:2], (3, 6))
+    def test_wrong(self): self.fail("naïve")
+    @unittest.expectedFailure
+    def test_known(self): self.fail()
+`})
+	t.Setenv("PATH", sandboxtest.Tool(t, "python3.6/bin")+":"+os.Getenv("PATH"))
+	env, err := environment.Prepare(t.Context(), environment.Options{Backend: sandbox.BackendBubblewrap, Dir: dir})
+	require.NoError(t, err)
+	box, err := env.Start(t.Context(), dir, sandbox.Owner{})
+	require.NoError(t, err)
+	defer box.Close()
+	p := project{T: t, dir: dir, box: box}
+	for _, command := range []string{"python3 -m pytest", "python3 -m unittest"} {
+		report := p.run(command)
+		p.expect(report, statuses{"test_old.py::Old::test_version": passed, "test_old.py::Old::test_wrong": failed, "test_old.py::Old::test_known": skipped})
+		for _, c := range report.Cases {
+			require.Equal(t, c.Status == skipped, c.FailedAsExpected, c.ID)
+		}
+	}
 }

@@ -1,5 +1,6 @@
 // The sandbox's end of a gateway. gateway.go describes the frames.
 "use strict";
+const { Buffer } = require("buffer");
 const net = require("net");
 
 /** @type {Map<number, net.Socket>} */

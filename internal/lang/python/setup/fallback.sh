@@ -11,6 +11,7 @@ install_alone() {
 	case $1 in
 	-r)
 		# Each line alone, without hashes, comments and options.
+		# shellcheck disable=SC2013 # the spaces are replaced, so each line is one word
 		for line in $(sed -e 's/[[:space:]]*\\$//' -e 's/\(^\|[[:space:]]\)#.*//' -e 's/^-r[[:space:]]*/@/' -e '/^[[:space:]]*-/d' -e 's/ /\^/g' "$2"); do
 			line=$(printf %s "$line" | tr '^' ' ')
 			case $line in

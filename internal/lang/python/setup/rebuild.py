@@ -12,12 +12,13 @@ import shutil
 import sys
 import tempfile
 import zipfile
+from typing import Any
 
 backend, kind, root = sys.argv[1:4]
 sys.path[:1] = [os.path.abspath(folder) for folder in sys.argv[4:]]
 del sys.argv[1:]
-module, _, attributes = backend.partition(":")
-hooks = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
+module, attributes = backend.partition(":")[::2]
+hooks: Any = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
 
 # Cython goes by time, and would take a committed C file for newer than its source.
 for folder, _, names in os.walk("."):

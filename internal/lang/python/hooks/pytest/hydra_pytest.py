@@ -1,7 +1,5 @@
 """Reports pytest's results. pytest finds it by the entry point beside it, so a run that cannot see it still works."""
 
-from __future__ import annotations
-
 import os
 from typing import Any, Iterator
 
@@ -43,7 +41,7 @@ class _Worker:
     def pytest_collection(self) -> None:
         self.session.hide()
 
-    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+    def pytest_collection_modifyitems(self, items: "list[Any]") -> None:
         items[:] = [item for item in items if selected(item.name)]
 
     def problem(self) -> str:
@@ -62,7 +60,7 @@ class _Reporter(_Worker):
         self.finished = 0
         self.run: Any = None
 
-    def identify(self, nodeid: str) -> tuple[str, str]:
+    def identify(self, nodeid: str) -> "tuple[str, str]":
         path, separator, rest = nodeid.partition("::")
         file = relative(os.path.join(self.root, path))
         return file + separator + rest, file
@@ -89,6 +87,7 @@ class _Reporter(_Worker):
             outcome.add("failed" if report.when == "call" else "errored", _explain(report))
         elif hasattr(report, "wasxfail"):
             outcome.add("skipped", f"expected to fail: {report.wasxfail}")
+            outcome.failed_as_expected = report.skipped
         elif report.skipped:
             outcome.add("skipped", _explain(report))
         elif report.passed and report.when == "call":

@@ -1,6 +1,4 @@
-"""What the pytest and unittest reporters share. It runs on any Python from 3.7, with no dependency."""
-
-from __future__ import annotations
+"""What the pytest and unittest reporters share. It runs on any Python from 3.6, with no dependency."""
 
 import json
 import os
@@ -44,6 +42,7 @@ class Outcome:
     def __init__(self) -> None:
         self.status = ""
         self.message = ""
+        self.failed_as_expected = False
         self.subtests: list[tuple[str, Outcome]] = []
 
     def add_subtest(self, label: str, status: str, message: str = "") -> None:
@@ -95,7 +94,9 @@ class Session:
             _write(self._fd, (_dumps(event) + "\n").encode())
 
     def case(self, name: str, file: str, outcome: Outcome) -> None:
-        self.emit(event="case", id=name, file=file, status=outcome.status or "errored", message=outcome.message)
+        status = outcome.status or "errored"
+        expected = outcome.failed_as_expected and status == "skipped"
+        self.emit(event="case", id=name, file=file, status=status, message=outcome.message, failed_as_expected=expected)
         # A test that fails already could hide that another of its subtests has begun to.
         for label, part in outcome.subtests if outcome.status != "passed" else ():
             label = re.sub(r" at 0x\w+", "", label)
@@ -140,7 +141,7 @@ _limit = float(os.environ.get("HYDRA_TEST_TIMEOUT") or 0)
 _armed = False
 
 
-def _interrupt(_signal: int, _frame: FrameType | None) -> None:
+def _interrupt(_signal: int, _frame: "FrameType | None") -> None:
     __tracebackhide__ = True
     raise Hang(f"the test did not finish within {_limit:g} s")
 

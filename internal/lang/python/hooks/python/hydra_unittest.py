@@ -1,7 +1,5 @@
 """Reports unittest's results. Django's runner is built on it, and replays its workers' results in the parent."""
 
-from __future__ import annotations
-
 import functools
 import importlib.util
 import os
@@ -28,7 +26,7 @@ def _file_of(module: str) -> str:
     return ""
 
 
-def _identify(test: Any) -> tuple[str, str]:
+def _identify(test: Any) -> "tuple[str, str]":
     """Return a test's id, in pytest's form, and its file."""
     kind = type(test)
     if kind.__module__ == "unittest.loader":  # stands for a module that failed to load, or skipped itself
@@ -62,7 +60,7 @@ class _Recorder:
             "addFailure": lambda test, error: self.add(test, "failed", self.explain(test, error)),
             "addError": self.error,
             "addSkip": lambda test, reason: self.add(test, "skipped", str(reason)),
-            "addExpectedFailure": lambda test, _: self.add(test, "skipped", "expected to fail"),
+            "addExpectedFailure": self.expected_failure,
             "addUnexpectedSuccess": lambda test: self.add(test, "failed", "passed, but is expected to fail"),
             "addSubTest": self.subtest,
         }
@@ -96,6 +94,11 @@ class _Recorder:
         outcome.add(status, message)
         if not self.running:
             self.session.case(*_identify(test), outcome)
+
+    def expected_failure(self, test: Any, _error: Any) -> None:
+        self.add(test, "skipped", "expected to fail")
+        if self.running:
+            self.running.failed_as_expected = True
 
     def error(self, test: Any, error: Any) -> None:
         self.add(test, "failed" if error[0].__name__ == "Hang" else "errored", self.explain(test, error))

@@ -1,7 +1,5 @@
 """Loaded by every Python of a test run, through PYTHONPATH. It imports little, since that would slow them all."""
 
-from __future__ import annotations
-
 import os
 import sys
 
@@ -28,7 +26,7 @@ def _place_bytecode() -> None:
     library = os.path.dirname(os.__file__) + "/"
     allows, resolve = os.access, os.path.realpath
 
-    def cache_from_source(path: Any, *args: Any, **kwargs: Any) -> str:
+    def cache_from_source(path: "Any", *args: "Any", **kwargs: "Any") -> str:
         cached: str = usual(path, *args, **kwargs)
         folder, name = str(path).rpartition("/")[0], cached.rpartition("/")[2]
         if sys.pycache_prefix not in (None, fresh):
@@ -47,7 +45,9 @@ def _place_bytecode() -> None:
 class _UnittestWatcher:
     """Instruments unittest when, and only if, something imports it."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
         if name != "unittest":
             return None
         from importlib.machinery import PathFinder
@@ -58,7 +58,7 @@ class _UnittestWatcher:
         loader: Any = spec.loader
         execute = loader.exec_module
 
-        def exec_module(module: ModuleType) -> None:
+        def exec_module(module: "ModuleType") -> None:
             execute(module)
             import hydra_unittest
 
