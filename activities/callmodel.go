@@ -42,9 +42,12 @@ func (s *Session) callModel(ctx context.Context, key string, in contract.CallMod
 	if err != nil && meter.spent.Tokens > 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
 		err = overBudget("time") // a result, unlike an error, tells the workflow what was spent
 	}
+	result.Call.Conversation = in.Conversation
 	if budget, over := errors.AsType[overBudget](err); over {
-		result.OverBudget, result.Call.Conversation = string(budget), in.Conversation
+		result.OverBudget = string(budget)
 		return result, nil
+	} else if err != nil && meter.priced() && meter.spent.Tokens > 0 {
+		return result, chargedError{err, result.Call}
 	} else if err != nil {
 		return result, err
 	}

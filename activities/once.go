@@ -95,7 +95,7 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 	case model.KindOf(err) != "", errors.As(err, &refusal{}):
 		kind = contract.FailureRejected
 	}
-	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind)
+	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind, charges(err)...)
 }
 
 // heartbeat shows the server that the worker lives, and is how a cancellation arrives.

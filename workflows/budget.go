@@ -56,12 +56,17 @@ func (r *run) charge(call contract.Call) {
 	})
 }
 
-// unanswered ends a head whose call a budget stopped. Requests that failed before that are still charged.
-func (r *run) unanswered(ctx workflow.Context, h *head, reply contract.CallModelResult) error {
-	r.Spent.Steps--
-	if r.charge(reply.Call); reply.Call.Tokens > 0 {
-		r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: "no reply came within the budget", Call: &reply.Call})
+// chargeUnanswered counts the requests of a model call that ended without a reply.
+func (r *run) chargeUnanswered(ctx workflow.Context, h *head, call contract.Call) {
+	if r.charge(call); call.Tokens > 0 {
+		r.emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: "no reply came", Call: &call})
 	}
+}
+
+// overBudget ends a head whose model call a budget stopped.
+func (r *run) overBudget(ctx workflow.Context, h *head, reply contract.CallModelResult) error {
+	r.Spent.Steps--
+	r.chargeUnanswered(ctx, h, reply.Call)
 	if reply.OverBudget == "cost" && reply.Call.CostUnknown {
 		return ending{contract.EndedOutOfBudget, fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost\n"+
 			`  give its price in dollars per million tokens, as in --prices '{%q: {"input": 1, "output": 8}}', or raise --max-cost`, h.Model, h.Model)}

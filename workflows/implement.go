@@ -45,16 +45,18 @@ func (r *run) callModel(ctx workflow.Context, h *head, in contract.CallModelInpu
 	if r.in.Settings.Budget.Cost > 0 {
 		in.CostLeft = &share.cost
 	}
+	var failed contract.Call
 	reply, err = step[contract.CallModelResult](ctx, r, request{
-		activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), head: h,
+		activity: contract.CallModel, summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), head: h, details: &failed,
 		// An override that arrives during a pause or an outage must be in this very prompt.
 		refresh: func() { in.Instructions = r.Instructions },
 	}, &in)
 	if err != nil {
+		r.chargeUnanswered(ctx, h, failed)
 		return reply, err
 	}
 	if reply.OverBudget != "" {
-		return reply, r.unanswered(ctx, h, reply)
+		return reply, r.overBudget(ctx, h, reply)
 	}
 	r.charge(reply.Call)
 	h.Conversation, h.Notes, h.Heard = reply.Call.Conversation, reply.Notes, h.Heard+len(reply.Call.Instructions)

@@ -30,6 +30,8 @@ type request struct {
 	chore    bool
 	// refresh may update the input before each execution. The key stays, so a stored result still wins.
 	refresh func()
+	// details, if set, receives the details of the last failure that had any.
+	details any
 	// On a cluster, a step with a head runs at that head's seat, and one with a queue on any node that polls it.
 	head  *head
 	queue string
@@ -136,6 +138,9 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 		}
 		err := r.issue(ctx, req, input, &done)
 		failure, _ := errors.AsType[*temporal.ApplicationError](err)
+		if req.details != nil && failure != nil && failure.HasDetails() {
+			_ = failure.Details(req.details)
+		}
 		kind := failureKind(err)
 		refused := isRefusal(kind)
 		if refused && seat != nil {

@@ -64,7 +64,7 @@ const (
 	EndedFixed       Ending = "fixed"
 	EndedOutOfBudget Ending = "out_of_budget"
 	EndedAborted     Ending = "aborted"
-	EndedUnusable    Ending = "unusable" // something is missing or refused; outside a batch, the run spent nothing
+	EndedUnusable    Ending = "unusable" // something is missing or refused; outside a batch, the run got no reply
 	EndedError       Ending = "error"
 )
 
