@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"maps"
+	"strings"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"hydranet/internal/contract"
 )
@@ -21,11 +21,21 @@ var SearchAttributes = map[string]enumspb.IndexedValueType{
 
 // Searchable reports whether the namespace has the search attributes. The embedded engine always
 // does. Someone else's cluster is never changed: its operator decides whether to add them.
+//
+// Temporal Cloud lists no attributes to a namespace's clients, and a cluster with an authorizer may not either.
+// But every server refuses a query that names an attribute which it lacks, or that has another type.
 func (c *Connection) Searchable(ctx context.Context) bool {
-	listed, err := c.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: c.Namespace})
-	missing := maps.Clone(SearchAttributes)
-	maps.DeleteFunc(missing, func(name string, kind enumspb.IndexedValueType) bool {
-		return listed.GetCustomAttributes()[name] == kind
-	})
-	return err == nil && len(missing) == 0
+	if c.embedded {
+		return true
+	}
+	var terms []string
+	for name, kind := range SearchAttributes {
+		if kind == enumspb.INDEXED_VALUE_TYPE_INT {
+			terms = append(terms, name+" = 0")
+		} else {
+			terms = append(terms, name+" = 'none'")
+		}
+	}
+	_, err := c.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: c.Namespace, Query: strings.Join(terms, " AND ")})
+	return err == nil
 }

@@ -26,6 +26,7 @@ type Connection struct {
 	// Restarts receives a value when the embedded engine has been replaced by a new one.
 	Restarts <-chan struct{}
 	release  func()
+	embedded bool
 }
 
 // Close ends the connection.
@@ -92,7 +93,7 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 		release()
 		return nil, fmt.Errorf("the engine does not answer: %w\n  its log is %s", err, files.Path("engine.log"))
 	}
-	return &Connection{Client: c, Namespace: Namespace, Restarts: s.restarts, release: release}, nil
+	return &Connection{Client: c, Namespace: Namespace, Restarts: s.restarts, release: release, embedded: true}, nil
 }
 
 func connectCluster(ctx context.Context, options client.Options, getenv func(string) string) (*Connection, error) {
