@@ -71,19 +71,32 @@ services:
     depends_on:
       temporal: { condition: service_healthy }
 
+  # It has no login of its own, so it publishes no port either.
   temporal-ui:
     image: temporalio/ui:2.49.1
     restart: unless-stopped
-    networks: [engine, ui]
+    networks: [engine]
     environment:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_DEFAULT_NAMESPACE: hydra
       TEMPORAL_DISABLE_WRITE_ACTIONS: "true"
-    ports: ["127.0.0.1:8233:8080"]
     depends_on:
       temporal: { condition: service_healthy }
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "8080"]
+      interval: 10s
+
+  temporal-ui-login:
+    <<: *hydra
+    command: [hydra, password-proxy, "0.0.0.0:8233", "http://temporal-ui:8080"]
+    networks: [engine, ui]
+    environment:
+      HYDRA_UI_PASSWORD: ${HYDRA_UI_PASSWORD:?set it in .env, for example to the output of openssl rand -hex 24}
+    ports: ["127.0.0.1:8233:8233"]
+    depends_on:
+      temporal-ui: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/8233"]
       interval: 10s
 
   coordinator:
@@ -140,7 +153,10 @@ services:
       - invitation:/var/lib/invitation:ro
 
 networks:
-  engine: { internal: true }
+  # Without an address on this bridge, the host cannot go round the password by a container's own address.
+  engine:
+    internal: true
+    driver_opts: { com.docker.network.bridge.inhibit_ipv4: "true" }
   nodes:
   ui:
 

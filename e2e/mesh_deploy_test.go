@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,11 +48,13 @@ func compose(t *testing.T, env ...string) (map[string]composeService, error) {
 }
 
 func TestTheComposeFileIsValidPinnedOnLoopbackAndHasNoDefaultPassword(t *testing.T) {
-	_, err := compose(t, "HYDRA_REPOSITORIES=/repos")
+	_, err := compose(t, "HYDRA_REPOSITORIES=/repos", "HYDRA_UI_PASSWORD=chosen-as-well")
 	require.ErrorContains(t, err, "POSTGRES_PASSWORD")
-	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen")
+	_, err = compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen")
+	require.ErrorContains(t, err, "HYDRA_UI_PASSWORD")
+	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen", "HYDRA_UI_PASSWORD=chosen-as-well")
 	require.NoError(t, err)
-	require.Len(t, services, 8)
+	require.Len(t, services, 9)
 	for name, s := range services {
 		require.Regexp(t, `:\d+\.\d+\.\d+|^hydranet/hydra:local$`, s.Image, name)
 		require.Equal(t, s.Restart == "unless-stopped", s.Healthcheck != nil, "%s: whatever stays up has a health check", name)
@@ -58,10 +62,32 @@ func TestTheComposeFileIsValidPinnedOnLoopbackAndHasNoDefaultPassword(t *testing
 			require.Equal(t, "127.0.0.1", port.HostIP, name)
 		}
 	}
-	require.Empty(t, slices.Concat(services["temporal"].Ports, services["postgres"].Ports))
+	require.Empty(t, slices.Concat(services["temporal"].Ports, services["postgres"].Ports, services["temporal-ui"].Ports))
 	for _, worker := range []string{"inference", "sandbox"} {
 		require.NotContains(t, services[worker].Networks, "engine")
 	}
+}
+
+func TestTheComposeFilesHistoryUINeedsItsPassword(t *testing.T) {
+	u := newUser(t, "median", replies())
+	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen", "HYDRA_UI_PASSWORD=chosen-as-well")
+	require.NoError(t, err)
+	ui := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }))
+	defer ui.Close()
+	login, address := services["temporal-ui-login"], deadAddress(t)
+	require.Contains(t, u.Hydra(login.Command[1], address, ui.URL).Stderr, "HYDRA_UI_PASSWORD")
+	u.env = append(u.env, "HYDRA_UI_PASSWORD="+login.Environment["HYDRA_UI_PASSWORD"])
+	u.Start(login.Command[1], address, ui.URL)
+	status := func(credentials string) int {
+		response, err := http.Get("http://" + credentials + address + "/api/v1/namespaces")
+		if err != nil {
+			return 0
+		}
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	u.Until("it listens", func() bool { return status("") != 0 })
+	require.Equal(t, []int{401, 401, 204}, []int{status(""), status("hydra:guess@"), status("hydra:chosen-as-well@")})
 }
 
 // The shape of docker-compose.yml without its images: Temporal's own server on Postgres, made ready by the file's
@@ -74,7 +100,7 @@ func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
 	postgres := storetest.Start(t)
 	port := func(address string) string { _, number, _ := net.SplitHostPort(address); return number }
 	database, frontend := port(newWire(t, postgres.Socket(), 0).address), deadAddress(t)
-	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen")
+	services, err := compose(t, "HYDRA_REPOSITORIES=/repos", "POSTGRES_PASSWORD=chosen", "HYDRA_UI_PASSWORD=chosen-as-well")
 	require.NoError(t, err)
 	deploy, _ := filepath.Abs("../deploy/temporal")
 	as := func(service string, line []string, changes ...string) *exec.Cmd {

@@ -45,7 +45,7 @@ func (a *app) root() *cobra.Command {
 	group("Check", a.appCommand(), a.evidenceCommand())
 	group("Serve", a.dashboardCommand(), a.dashboardTokenCommand(), a.serveCommand(), a.joinCommand(), a.clusterCommand())
 	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.versionCommand())
-	root.AddCommand(a.engineCommand())
+	root.AddCommand(a.engineCommand(), a.passwordProxyCommand())
 	a.completeNames(root)
 	return root
 }
