@@ -65,9 +65,9 @@ func (s *server) checkSandboxes(r *request) (Readiness, error) {
 	return ready, nil
 }
 
-// shown keeps the links from a viewer: whoever has them can use the app and type on its desktop.
-func (r *request) shown(status runs.AppStatus) runs.AppStatus {
-	if !r.grant.Role.includes(Operator) {
+// shown keeps the links from those who may not direct the app: whoever has them can use it and type on its desktop.
+func (s *server) shown(r *request, status runs.AppStatus) runs.AppStatus {
+	if !r.grant.Role.includes(Operator) || r.mayDirect(s.Runs.Home.Run(status.ID)) != nil {
 		status.URL, status.DesktopURL = "", ""
 	}
 	return status
@@ -76,7 +76,7 @@ func (r *request) shown(status runs.AppStatus) runs.AppStatus {
 func (s *server) listSandboxes(r *request) ([]runs.AppStatus, error) {
 	all, err := s.Runs.Apps(r.Context())
 	for i := range all {
-		all[i] = r.shown(all[i])
+		all[i] = s.shown(r, all[i])
 	}
 	return all, err
 }
@@ -98,7 +98,7 @@ func (s *server) showSandbox(r *request) (runs.AppStatus, error) {
 	if errors.Is(err, os.ErrNotExist) {
 		err = refuse(http.StatusNotFound, "the sandbox %s has been deleted\n  GET /api/sandboxes lists the others", app.ID)
 	}
-	return r.shown(status), err
+	return s.shown(r, status), err
 }
 
 func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error) {
@@ -131,6 +131,7 @@ func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error
 		if err != nil {
 			return app, nil, err
 		}
+		r.withholdSecrets(&settings, note)
 		return s.Runs.PrepareApp(r.Context(), origin, settings, note)
 	})
 	if err != nil {
@@ -153,6 +154,9 @@ func holdsImage(r *request, name string) error {
 
 func (s *server) deleteSandbox(r *request, _ nothing) (Removed, error) {
 	app, err := s.findSandbox(r)
+	if err == nil {
+		err = r.mayDirect(app)
+	}
 	if err == nil {
 		err = s.Runs.RemoveApp(r.Context(), app)
 	}

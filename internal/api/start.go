@@ -79,6 +79,7 @@ func (s *server) startRun(r *request, in NewRun) (Started, error) {
 		if request.Settings, err = config.Load(sources); err != nil {
 			return run, nil, err
 		}
+		r.withholdSecrets(&request.Settings, note)
 		return s.Runs.Prepare(r.Context(), request)
 	})
 }
@@ -113,8 +114,8 @@ func (s *server) forkRun(r *request, in NewFork) (Started, error) {
 			return Started{}, refuse(http.StatusBadRequest, "a fork keeps its parent's %s\n  leave it out, or start a new run", key)
 		}
 	}
-	if m, err := parent.Manifest(); err == nil && len(m.Input.Settings.Secrets) > 0 && !r.grant.Role.includes(Admin) {
-		return Started{}, refuse(http.StatusForbidden, "the run %s was given a secret, which a fork would get too\n  use an admin's token, or start a new run", parent.ID)
+	if err := r.mayDirect(parent); err != nil {
+		return Started{}, err
 	}
 	return s.launch(func(note func(string)) (store.Run, func(), error) {
 		return s.Runs.Fork(r.Context(), parent, in.At, in.Instruction, flags, note)

@@ -26,6 +26,9 @@ type NewSignal struct {
 // signalRun answers with how the run stands once the signal has taken effect.
 func (s *server) signalRun(r *request, in NewSignal) (contract.Status, error) {
 	run, err := s.find(r)
+	if err == nil {
+		err = r.mayDirect(run)
+	}
 	if err != nil {
 		return contract.Status{}, err
 	}

@@ -1,0 +1,32 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/store"
+)
+
+// Whoever can direct a command that has a secret can read that secret, in a form that no redaction knows.
+// So only an admin directs such commands.
+
+// mayDirect refuses anyone else a run, or an app sandbox, that was given a secret.
+func (r *request) mayDirect(run store.Run) error {
+	if r.grant.Role.includes(Admin) {
+		return nil
+	}
+	manifest, err := run.Manifest()
+	if err == nil && len(manifest.Input.Settings.Secrets) > 0 {
+		return refuse(http.StatusForbidden, "%s was given a secret, so only an admin may act on it\n  use a token from `hydra dashboard-token --role admin`, or start a new run", run.ID)
+	}
+	return err
+}
+
+// withholdSecrets keeps those that the server's own settings name from what anyone else starts.
+func (r *request) withholdSecrets(settings *contract.Settings, note func(string)) {
+	if len(settings.Secrets) > 0 && !r.grant.Role.includes(Admin) {
+		note("note: only what an admin starts gets the secrets " + strings.Join(settings.Secrets, ", "))
+		settings.Secrets = nil
+	}
+}
