@@ -84,10 +84,20 @@ func Open(home *store.Home, run store.Run, getenv func(string) string) (*Session
 		return nil, err
 	}
 	s := newSession(home, run, getenv)
-	s.manifest, s.settings = manifest, manifest.Input.Settings
+	if err := s.adopt(manifest); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
 	s.use(e)
 	s.retriever = s.openRetriever()
 	return s, nil
+}
+
+// adopt takes a run's settings. The values that this process has for its secrets are redacted from now on, here and
+// by whoever steers the run.
+func (s *Session) adopt(manifest store.Manifest) error {
+	s.manifest, s.settings = manifest, manifest.Input.Settings
+	s.redact = secret.Redactor(s.getenv, s.settings.Secrets...)
+	return s.run.AddFingerprints(secret.Fingerprints(s.getenv, s.run.ID, s.settings.Secrets...))
 }
 
 func (s *Session) use(e *executor.Executor) {
@@ -152,6 +162,15 @@ func (s *Session) Close() error {
 
 // keep stores text that came from a model, a command or a repository.
 func (s *Session) keep(text string) (contract.Text, error) { return s.run.Keep(s.redact(text)) }
+
+// withoutSecrets also knows the values that only a node has. It is slow, so it is for what a model writes into a file.
+func (s *Session) withoutSecrets(text string) (string, error) {
+	if len(s.settings.Secrets) == 0 {
+		return text, nil
+	}
+	prints, err := s.run.Fingerprints()
+	return secret.RedactByFingerprint(text, prints), err
+}
 
 func (s *Session) base() string { return s.manifest.Origin.Base.Tree }
 

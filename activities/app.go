@@ -15,6 +15,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/executor"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/secret"
 	"hydranet/internal/workspace"
 )
 
@@ -119,7 +120,7 @@ func (s *Session) takeStage(number int) (*apps.Stage, error) {
 	if number > 1 {
 		stage.Settings.App.Listen = apps.AnyPort(s.settings.App)
 	}
-	return stage, stage.Share(apps.Token(s.home.Key, s.run.ID))
+	return stage, stage.Share(func() string { return apps.Token(s.home.LinkKey(), s.run.ID) })
 }
 
 // maxAppError keeps a result inside what history may hold of any text.
@@ -144,6 +145,7 @@ func (s *Session) appAwait(ctx context.Context, _ string, tree string) (contract
 	deadline := time.Now().Add(cmp.Or(s.settings.App.Interval, apps.DefaultInterval))
 	if s.follower == nil {
 		s.follower = &workspace.Follower{Repo: s.repo, Origin: s.manifest.Origin}
+		s.follower.Origin.HoldsSecret = secret.Detector(s.getenv, s.settings.Secrets...)
 		if s.manifest.Environment.ID != "" && !s.stages.has(1) {
 			deadline = time.Now() // the last worker's sandbox died with it
 		}

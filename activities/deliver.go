@@ -2,16 +2,61 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/workspace"
 )
 
+// undelivered marks a result that is ready, and could not be handed over. The run waits until it can be.
+type undelivered struct{ error }
+
+func (u undelivered) Unwrap() error { return u.error }
+
 // deliver always writes the patch. Only a fix of the run's own gets a branch, and only a verified one is applied.
 func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInput) (contract.Delivery, error) {
+	delivery, err := s.handOver(ctx, in)
+	failed, is := errors.AsType[undelivered](err)
+	if !is || ctx.Err() != nil || disk.IsFull(err) {
+		return delivery, err
+	}
+	// Other tasks wait behind that of a batch, so it closes, and is delivered by a later `hydra resume`.
+	if in.GivenUp != "" || s.manifest.Input.InBatch {
+		delivery.Problem = strings.TrimSpace(delivery.Problem + "\n" + s.redact(failed.Error()))
+		return delivery, nil
+	}
+	kept := "its patch is " + delivery.Patch
+	if delivery.Branch != "" {
+		kept = "it is on the branch " + delivery.Branch
+	}
+	return delivery, undelivered{fmt.Errorf("%w\n  the %s fix is kept, and %s; `hydra resume %s` tries again, and `hydra abort %[4]s` gives the rest up",
+		failed.error, in.Outcome.Verdict, kept, s.run.ID)}
+}
+
+// Redeliver hands over the result of a run that closed without it, and writes its evidence anew.
+func (s *Session) Redeliver(ctx context.Context, outcome contract.Outcome, closed time.Time) (delivery contract.Delivery, err error) {
+	in := contract.DeliverInput{Outcome: outcome, Time: closed, Resumed: true}
+	delivery, err = s.handOver(ctx, in)
+	if failed, is := errors.AsType[undelivered](err); is {
+		delivery.Problem = s.redact(failed.Error())
+	} else if err != nil {
+		return delivery, err
+	}
+	if delivery.Branch == "" && outcome.Delivery.Branch != "" {
+		outcome.Delivery.Problem = delivery.Problem
+		return outcome.Delivery, nil
+	}
+	in.Outcome.Delivery = delivery
+	delivery.Evidence, err = s.evidence(ctx, "", in)
+	return delivery, err
+}
+
+// handOver may be repeated. With an undelivered error, it returns the part that it did hand over.
+func (s *Session) handOver(ctx context.Context, in contract.DeliverInput) (contract.Delivery, error) {
 	outcome := in.Outcome
 	patch, err := s.repo.Patch(s.base(), outcome.Result.Tree)
 	if err != nil || patch == "" {
@@ -21,34 +66,59 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 	if err := disk.Write(delivery.Patch, []byte(patch)); err != nil || outcome.Verdict == contract.Failed || s.manifest.Input.Task.Verifies != nil {
 		return delivery, err
 	}
-	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Message: s.commitMessage(outcome), Time: in.Time}
-	switch commit, err := s.repo.Deliver(ctx, s.manifest.Origin, result); {
-	case disk.IsFull(err) || err != nil && ctx.Err() != nil:
+	// `hydra resume --repo` may have named another repository since this worker began.
+	manifest, err := s.run.Manifest()
+	if err != nil {
 		return delivery, err
-	case err != nil:
-		delivery.Problem = fmt.Sprintf("the branch could not be created: %v\n  apply the patch instead: git apply %s", err, delivery.Patch)
-	default:
-		delivery.Branch, delivery.Commit, delivery.OnUncommitted = result.Branch, commit, len(s.manifest.Origin.Uncommitted) > 0
 	}
+	origin := manifest.Origin
+	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Message: s.commitMessage(outcome), Time: in.Time, MayRestore: in.Resumed}
+	if err := s.run.GetJSON(outcome.Proof.LeftOut, &result.LeftOut); err != nil {
+		return delivery, err
+	}
+	made, err := s.repo.Deliver(ctx, origin, result)
+	if err != nil {
+		return delivery, undelivered{s.noBranch(origin, err)}
+	}
+	delivery.Repo, delivery.Branch, delivery.Commit = origin.Root, result.Branch, made.Commit
+	delivery.OnUncommitted, delivery.Untracked, delivery.Restored = made.Uncommitted, contract.ListFiles(made.Untracked), made.Restored
+	if outcome.Verdict == contract.Verified {
+		s.learn(ctx, outcome.Result.Tree)
+		_ = s.repo.Prune(outcome.Attempt) // this only tidies the run's own branches
+	}
+	var unapplied, unopened error
 	if s.settings.Apply && outcome.Verdict != contract.Verified {
-		delivery.Problem += "\n--apply writes only a verified fix\n  read this one first, then: git apply " + delivery.Patch
-	} else if s.settings.Apply {
-		err := s.repo.Apply(s.manifest.Origin, outcome.Result.Tree)
-		if delivery.Applied = err == nil; err != nil {
-			delivery.Problem += fmt.Sprintf("\nthe fix was not applied: %v\n  merge it yourself: git cherry-pick %s", err, result.Branch)
+		delivery.Problem = "--apply writes only a verified fix\n  read this one first, then: git apply " + delivery.Patch
+	} else if delivery.Applied = outcome.Delivery.Applied; s.settings.Apply && !delivery.Applied {
+		if err := s.repo.Apply(origin, outcome.Result.Tree); err != nil {
+			unapplied = fmt.Errorf("the fix was not applied: %w\n  set your own changes aside, or merge it yourself: git cherry-pick %s", err, result.Branch)
 		}
+		delivery.Applied = unapplied == nil
 	}
-	if in.NoPullRequest != "" {
-		delivery.Problem += "\nthe pull request was given up: " + in.NoPullRequest
-	} else if err := s.openPullRequest(ctx, outcome, &delivery); err != nil {
-		return delivery, err
+	if origin.PullRequest != nil && in.GivenUp != "" {
+		cause, _, _ := strings.Cut(in.GivenUp, "\n")
+		unopened = errors.New("the pull request was given up: " + cause)
+	} else if origin.PullRequest != nil {
+		delivery.PullRequest, unopened = s.openPullRequest(ctx, origin, result.Branch, made, *outcome.Proof)
 	}
-	delivery.Problem = strings.TrimSpace(delivery.Problem)
-	if outcome.Verdict != contract.Verified {
-		return delivery, nil
+	if err := errors.Join(unapplied, unopened); err != nil {
+		return delivery, undelivered{err}
 	}
-	s.learn(ctx, outcome.Result.Tree)
-	return delivery, s.repo.Prune(outcome.Attempt)
+	return delivery, nil
+}
+
+// noBranch adds the way on to the reason why there is no branch.
+func (s *Session) noBranch(origin workspace.Origin, err error) error {
+	remedy := fmt.Sprintf("mend that in %s, or name another clone: hydra resume %s --repo DIR", origin.Root, s.run.ID)
+	switch {
+	case errors.Is(err, disk.ErrDamaged):
+		return err
+	case errors.Is(err, workspace.ErrElsewhere):
+		remedy = fmt.Sprintf("say where it is now: hydra resume %s --repo DIR", s.run.ID)
+	case errors.Is(err, workspace.ErrStartGone):
+		remedy = "fetch it back; or resume without it, and the branch begins at HEAD, with a labelled commit that puts back the files that were tested"
+	}
+	return fmt.Errorf("the branch could not be created: %w\n  %s", err, remedy)
 }
 
 func (s *Session) commitMessage(outcome contract.Outcome) string {

@@ -59,6 +59,9 @@ func (s *Session) blocks(action contract.Action) ([]edit.Block, error) {
 	var blocks []edit.Block
 	argument, err := s.run.Text(action.Argument)
 	if err == nil {
+		argument, err = s.withoutSecrets(argument)
+	}
+	if err == nil {
 		err = json.Unmarshal([]byte(argument), &blocks)
 	}
 	return blocks, err

@@ -126,7 +126,10 @@ func (n *Node) session(seat *mesh.Seat) (*Session, error) {
 	}
 	s := lazy.partial
 	manifest, err := s.remote.Manifest()
-	if s.manifest, s.settings = manifest, manifest.Input.Settings; err == nil && n.node.Role == contract.RoleSandbox {
+	if err == nil {
+		err = s.adopt(manifest)
+	}
+	if err == nil && n.node.Role == contract.RoleSandbox {
 		err = n.furnish(seat.Life, s)
 	}
 	if err == nil {

@@ -11,7 +11,6 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/executor"
-	"hydranet/internal/github"
 	"hydranet/internal/mesh"
 	"hydranet/internal/model"
 	"hydranet/internal/store"
@@ -49,8 +48,12 @@ func do[I, R any](ctx context.Context, s *Session, activityID string, step contr
 			defer cancel()
 		}
 		started := time.Now()
+		damage := s.watchDamage()
 		if err = ctx.Err(); err == nil {
 			done.Result, err = handle(limited, step.Key, step.Input)
+		}
+		if err := damage(); err != nil {
+			return done, err
 		}
 		if done.Took = time.Since(started); err != nil && errors.Is(context.Cause(limited), errOutOfTime) {
 			return contract.Done[R]{Took: step.TimeLeft, OutOfTime: true}, nil
@@ -61,6 +64,14 @@ func do[I, R any](ctx context.Context, s *Session, activityID string, step contr
 		err = errStopped
 	}
 	return done, err
+}
+
+// watchDamage is that of the run's repository, which an inference node does not have.
+func (s *Session) watchDamage() func() error {
+	if s.repo == nil {
+		return func() error { return nil }
+	}
+	return s.repo.WatchDamage()
 }
 
 // work is once for a step that calls a model or uses a sandbox, which a worker on an errand must not.
@@ -88,7 +99,7 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 		kind = contract.FailureInterrupted
 	case disk.IsFull(err):
 		message, kind = "the disk is full: "+message+"\n  "+disk.Remedy, contract.FailureOutage
-	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, github.ErrUnavailable):
+	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, disk.ErrDamaged), errors.As(err, &undelivered{}):
 		kind = contract.FailureOutage
 	case model.Denied(err):
 		kind = contract.FailureDenied

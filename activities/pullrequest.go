@@ -2,33 +2,36 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/github"
 	"hydranet/internal/view"
+	"hydranet/internal/workspace"
 )
 
-// openPullRequest pushes the branch and opens its draft. An outage suspends the run; a refusal is only reported.
-func (s *Session) openPullRequest(ctx context.Context, outcome contract.Outcome, delivery *contract.Delivery) error {
-	origin := s.manifest.Origin
+// openPullRequest pushes the fix, and returns the address of its draft.
+func (s *Session) openPullRequest(ctx context.Context, origin workspace.Origin, branch string, made workspace.Delivered, proof contract.Proof) (address string, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("no pull request was opened: %w", err)
+		}
+	}()
+	// History may have been rewritten to get rid of something, and a push must not bring that back.
+	if made.Restored {
+		return "", fmt.Errorf("the commit that the run began at is gone, and the branch puts its files back\n"+
+			"  cherry-pick %s onto today's branch, and open one for that", branch)
+	} else if made.Start != origin.Head {
+		origin.Head = made.Start
+		if _, err := origin.Upstream(ctx); err != nil {
+			return "", err
+		}
+	}
 	target := origin.PullRequest
-	if target == nil || delivery.Branch == "" {
-		return nil
+	if err := target.Push(origin.RemoteURLs(ctx), func(to string) error { return origin.Push(ctx, to, made.Commit, branch) }); err != nil {
+		return "", fmt.Errorf("%w\n  see that `git push` works in %s", err, origin.Root)
 	}
-	err := origin.Push(ctx, target.Remote, delivery.Branch)
-	if err != nil {
-		err = fmt.Errorf("%w\n  push it yourself: git push %s %s", err, target.Remote, delivery.Branch)
-	} else {
-		var body strings.Builder
-		view.PullRequest(&body, s.run.ID, *outcome.Proof)
-		delivery.PullRequest, err = target.Open(ctx, s.getenv, delivery.Branch, "Fix: "+s.manifest.Input.Task.Title, body.String())
-	}
-	if err == nil || ctx.Err() != nil || errors.Is(err, github.ErrUnavailable) {
-		return err
-	}
-	delivery.Problem += "\nno pull request was opened: " + s.redact(err.Error())
-	return nil
+	var body strings.Builder
+	view.PullRequest(&body, s.run.ID, proof)
+	return target.Open(ctx, s.getenv, branch, "Fix: "+s.manifest.Input.Task.Title, body.String())
 }

@@ -24,7 +24,7 @@ func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput)
 	var err error
 	if known, asked := s.doubted.Load(question); asked {
 		decision = known.(verdict.Decision)
-	} else if decision, err = s.prover.Verify(ctx, in.Tree, b, in.Approved); decision.Verdict == contract.Unverified {
+	} else if decision, err = s.decide(ctx, in, b); err == nil && decision.Verdict == contract.Unverified {
 		s.doubted.Store(question, decision)
 	}
 	if err != nil {
@@ -52,4 +52,13 @@ func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput)
 	result.Summary = agent.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, result.Proof.Reasons[0]))
 	result.Output, err = s.keep(agent.Rejected(decision.Reasons, verdict.Explain(decision.Failing, decision.Output), decision.Curable))
 	return result, err
+}
+
+func (s *Session) decide(ctx context.Context, in contract.VerifyInput, b proof.Baseline) (verdict.Decision, error) {
+	damage := s.watchDamage()
+	decision, err := s.prover.Verify(ctx, in.Tree, b, in.Approved)
+	if err == nil {
+		err = s.leaveOutUntracked(ctx, in.Tree, &decision)
+	}
+	return decision, cmp.Or(damage(), err)
 }

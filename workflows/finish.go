@@ -41,11 +41,11 @@ func (r *run) finish(ctx workflow.Context) contract.Outcome {
 	r.vacateAll(ctx, r.Heads...)
 	_, cleanupErr := step[contract.Nothing](ctx, r, request{activity: contract.Cleanup, summary: "remove sandboxes and working folders", chore: true}, contract.Nothing{})
 	if r.Outcome.Result.Commit != "" {
-		deliver := request{activity: contract.Deliver, summary: "the patch and the branch", chore: true}
-		in := contract.DeliverInput{Outcome: *r.Outcome, Time: workflow.Now(ctx).UTC()}
+		in := &contract.DeliverInput{Outcome: *r.Outcome, Time: workflow.Now(ctx).UTC()}
+		deliver := request{activity: contract.Deliver, summary: "the patch and the branch", chore: true, refresh: func() { in.Resumed = r.undelivered && !r.givenUp }}
 		delivery, err := step[contract.Delivery](ctx, r, deliver, in)
 		if err != nil && r.givenUp {
-			in.NoPullRequest = err.Error()
+			in.GivenUp = err.Error()
 			delivery, err = step[contract.Delivery](ctx, r, deliver, in)
 		}
 		if r.Outcome.Delivery = delivery; err != nil {

@@ -134,3 +134,12 @@ func (r *run) instruct(text string) bool {
 	}
 	return fits
 }
+
+// recallOverrides gives a run that has lost its history each override at the step where it first came.
+func (r *run) recallOverrides() {
+	for _, override := range r.in.Overrides {
+		if override.Step == r.Counter {
+			r.instruct(override.Text)
+		}
+	}
+}

@@ -53,6 +53,8 @@ type run struct {
 	indexed   indexEntry
 	givenUp   bool
 	closing   bool
+	// undelivered is set once the delivery has suspended the run.
+	undelivered bool
 
 	// driving counts the heads that have not stopped, and starved those that find no sandbox node.
 	driving, starved int

@@ -110,6 +110,7 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 		return done.Result, err
 	}
 	r.Counter++
+	r.recallOverrides()
 	input := contract.Step[I]{Run: r.in.Run, Input: in, Key: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s %s", r.in.Run, r.Counter, req.activity, encoded)))}
 	seat := r.seatFor(req)
 	var lastOutage string
@@ -180,6 +181,6 @@ func step[R, I any](ctx workflow.Context, r *run, req request, in I) (R, error) 
 func (r *run) held() bool { return r.Paused || r.suspended != "" || r.waiting != nil }
 
 func (r *run) suspend(ctx workflow.Context, activity, why string) {
-	r.suspended = why
+	r.suspended, r.undelivered = why, activity == contract.Deliver
 	r.emit(ctx, contract.Event{Type: contract.ToolResult, Tool: activity, Summary: why})
 }

@@ -51,8 +51,10 @@ func (a *app) attend(ctx context.Context, run store.Run, unlock func(), how atte
 	case report.State == contract.Complete:
 	case ctx.Err() != nil:
 		report.State, report.Reason = contract.Interrupted, "stopped by Ctrl-C; nothing is lost"
-	case errors.As(err, &full) || disk.IsFull(err):
+	case errors.As(err, &full) || disk.IsFull(err) || errors.Is(err, disk.ErrDamaged):
 		report.State, report.Reason = contract.Suspended, err.Error()
+	case err != nil && service.EngineDamage() != nil:
+		report.State, report.Reason = contract.Suspended, service.EngineDamage().Error()
 	case err != nil:
 		return fmt.Errorf("%w\n  the run is kept: `hydra resume %s` goes on", err, run.ID)
 	}
@@ -68,6 +70,8 @@ func (a *app) watch(ctx context.Context, run store.Run, report *runs.Report, res
 		for ctx.Err() == nil {
 			if err := disk.Require(run.Dir, minFreeToGoOn); err != nil {
 				stop(fullDisk{err})
+			} else if err := a.opened.EngineDamage(); err != nil {
+				stop(err)
 			}
 			time.Sleep(500 * time.Millisecond)
 		}
@@ -162,6 +166,8 @@ func (a *app) conclude(run store.Run, report *runs.Report) error {
 	code := exitCode(report)
 	if code == exitUsage || a.json && report.Reason != "" {
 		a.say("hydra: %s", view.Safe(report.Reason))
+	} else if a.json && report.Undelivered {
+		a.say("hydra: the fix was not handed over: %s", view.Safe(report.Problem))
 	}
 	switch {
 	case a.json:
@@ -173,7 +179,9 @@ func (a *app) conclude(run store.Run, report *runs.Report) error {
 		// Whoever asks for a verdict has the change already.
 		if report.Result != "" && report.Verifies == nil {
 			var err error
-			if diff, err = runs.DiffAt(run, report.Result); err != nil {
+			if diff, err = runs.DiffAt(run, report.Result); errors.Is(err, disk.ErrDamaged) {
+				a.say("hydra: the diff cannot be shown: %s", view.Safe(err.Error()))
+			} else if err != nil {
 				return err
 			}
 		}
@@ -189,7 +197,7 @@ func exitCode(r *runs.Report) int {
 	switch {
 	case r.State == contract.Interrupted:
 		return exitInterrupted
-	case r.State != contract.Complete:
+	case r.State != contract.Complete, r.Undelivered:
 		return exitSuspended
 	case r.Verdict == contract.Verified:
 		return 0

@@ -13,7 +13,6 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/engine"
 	"hydranet/internal/environment"
 	"hydranet/internal/mesh"
 	"hydranet/internal/runs"
@@ -23,14 +22,21 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	var repo string
+	var repair bool
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check git, the sandbox, the model and the disk, and name each remedy",
 		Long:    "Check what a run needs. With --model it makes a two-turn tool call; otherwise it spends no token. It exits with 2 if something is missing.",
 		Example: "  hydra doctor --model ollama/qwen3.5:9b", Args: arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&repo, "repo", "", "also check the repository in this `DIR`, and its settings")
+	cmd.Flags().BoolVar(&repair, "repair", false, "set a damaged database of the embedded engine aside, and keep every run")
 	flags := config.Bind(cmd.Flags(), "model", "protocol", "sandbox")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if repair {
+			if err := a.repairEngine(cmd.Context()); err != nil {
+				return err
+			}
+		}
 		checks := a.diagnose(cmd.Context(), repo, flags)
 		healthy := !slices.ContainsFunc(checks, func(f environment.Finding) bool { return !f.OK })
 		if a.json {
@@ -102,13 +108,7 @@ func (a *app) diagnose(ctx context.Context, repo string, flags *config.Flags) []
 	free, _ := disk.Free(service.Home.Dir)
 	check("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(service.Home.Dir, runs.MinFreeToStart))
 
-	if cluster := engine.Cluster(a.getenv); cluster != "" {
-		_, err := service.Engine(ctx)
-		check("engine", "Temporal answers at "+cluster, err)
-	} else if endpoint, running := engine.FilesIn(service.Home.Dir).Running(); running {
-		check("engine", fmt.Sprintf("embedded, process %d at %s; it exits soon after its last client", endpoint.PID, endpoint.Address), nil)
-	} else {
-		check("engine", "embedded and not running; a command that needs it starts it", nil)
-	}
+	detail, err := a.diagnoseEngine(ctx, service)
+	check("engine", detail, err)
 	return checks
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -25,8 +26,8 @@ func (a *app) fixCommand() *cobra.Command {
 		Short: "Fix a bug, and hand back a branch and a patch",
 		Long: "Fix a bug on a private copy of a repository, and hand back a patch and the branch hydra/fix-<run>.\n" +
 			"Each setting is also a variable (--max-steps is HYDRA_MAX_STEPS) and a key in hydra.config.json (max_steps).\n\n" +
-			"Exit codes: 0 verified; 1 failed, out of budget or aborted; 2 wrong usage or something missing;\n" +
-			"3 a patch without proof; 75 suspended by an outage; 130 suspended by Ctrl-C.",
+			"Exit codes: 0 verified and handed over; 1 failed, out of budget or aborted; 2 wrong usage or something missing;\n" +
+			"3 a patch without proof; 75 suspended, or not handed over; 130 suspended by Ctrl-C.",
 		Example: "  hydra fix --repo . --issue bug.md --test 'pytest tests/test_cart.py'\n" +
 			"  hydra fix --issue 'parse() drops the last line' --model ollama/qwen3.5:9b --apply",
 		Args: arguments(0, 0),
@@ -75,9 +76,14 @@ func (a *app) pullRequestTarget(ctx context.Context, origin workspace.Origin, is
 	if err != nil {
 		return nil, err
 	}
-	target, err := github.NewTarget(ctx, upstream.Remote, upstream.URL, upstream.Branch, a.getenv)
-	if linked, notLink := github.ParseIssue(issue); err == nil && notLink == nil {
-		target.Closes = linked.String()
+	var linked *github.Issue
+	if parsed, err := github.ParseIssue(issue); err == nil {
+		linked = &parsed
+	}
+	checkout := github.Checkout{Remotes: origin.RemoteURLs(ctx), Remote: upstream.Remote, Head: origin.Head, Branch: upstream.Branch, TryPush: origin.TryPush, Progress: a.progress}
+	target, err := github.NewTarget(ctx, checkout, linked, a.getenv)
+	if err == nil && target.Fork != nil {
+		a.progress(fmt.Sprintf("pull request: to %s, through your fork %s", target.Repo, target.Fork))
 	}
 	return target, err
 }
@@ -93,7 +99,7 @@ func (a *app) fix(ctx context.Context, request runs.Request, detach bool) error 
 		return err
 	}
 	if n := len(request.Origin.Uncommitted); n > 0 {
-		a.say("note: the copy includes uncommitted work (%d files); on the branch it is a separate commit below the fix", n)
+		a.say("note: the copy includes uncommitted work (%d files); on the branch it is a separate commit below the fix, without the untracked files that the fix does not need", n)
 	}
 	return a.attend(ctx, run, unlock, attendance{detach: detach})
 }

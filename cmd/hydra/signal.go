@@ -77,13 +77,16 @@ func (a *app) acknowledge(report *runs.Report, input contract.InputEvent) error 
 		}
 	} else if input.Applied {
 		fmt.Fprintf(a.stdout, "%s took effect; run %s is %s\n", input.Signal, report.Run, view.Standing(report.Status))
-		if report.State == contract.Complete {
+		if report.State == contract.Complete || report.Undelivered {
 			view.Result(a.stdout, report, "")
 		}
 	}
 	if !input.Applied {
 		a.say("hydra: %s had no effect: %s\n  `hydra show %s` says how the run stands", input.Signal, input.Ignored, report.Run)
 		return exit(exitFailed)
+	}
+	if report.Undelivered && input.Signal == contract.SignalApprove {
+		return exit(exitSuspended)
 	}
 	if report.State == contract.Interrupted {
 		a.say("it has no worker: `hydra resume %s` goes on", report.Run)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/netip"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/store"
 )
 
 func TestMain(m *testing.M) {
@@ -124,7 +126,7 @@ func TestTheProxyAdmitsOnlyItsTokenAndKeepsItFromTheApp(t *testing.T) {
 	defer backend.Close()
 	dial := func(context.Context) (net.Conn, error) { return net.Dial("tcp", backend.Listener.Addr().String()) }
 	token := Token([]byte("key"), "one")
-	proxy, err := NewProxy(contract.App{}, token, dial, dial)
+	proxy, err := NewProxy(contract.App{}, func() string { return token }, dial, dial)
 	require.NoError(t, err)
 	defer proxy.Close()
 	require.Regexp(t, `^http://127\.0\.0\.1:\d+$`, proxy.URL)
@@ -163,6 +165,41 @@ func TestTheProxyAdmitsOnlyItsTokenAndKeepsItFromTheApp(t *testing.T) {
 		status, _, _ := get(refused[0], refused[1:]...)
 		require.Equal(t, http.StatusUnauthorized, status, refused)
 	}
+}
+
+func TestRevokingLinksShutsOutTheirCookiesAndEndsOpenConnections(t *testing.T) {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	}))
+	defer backend.Close()
+	home, err := store.OpenHome(t.TempDir())
+	require.NoError(t, err)
+	token := func() string { return Token(home.LinkKey(), "one") }
+	dial := func(context.Context) (net.Conn, error) { return net.Dial("tcp", backend.Listener.Addr().String()) }
+	proxy, err := NewProxy(contract.App{}, token, dial, dial)
+	require.NoError(t, err)
+	defer proxy.Close()
+	jar, _ := cookiejar.New(nil)
+	browser := &http.Client{Jar: jar}
+	status := func(url string) int {
+		response, err := browser.Get(url)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	addresses := contract.AppResult{URL: proxy.URL, DesktopURL: proxy.DesktopURL}
+	link, desktop := Links(addresses, token())
+	open, err := browser.Get(link)
+	require.NoError(t, err)
+	defer open.Body.Close()
+	require.Equal(t, http.StatusOK, status(proxy.URL))
+
+	require.NoError(t, home.RevokeLinks())
+	_, err = io.ReadAll(open.Body)
+	require.Error(t, err)
+	fresh, _ := Links(addresses, token())
+	require.Equal(t, []int{401, 401, 401, 200}, []int{status(link), status(desktop), status(proxy.URL), status(fresh)})
 }
 
 func TestAnAddressBeyondLoopbackNeedsAnOptIn(t *testing.T) {

@@ -51,7 +51,7 @@ type Dialer func(context.Context) (net.Conn, error)
 // Proxy is the only way into an app's sandbox. The app and the desktop each have a port, and so an origin, of their own.
 type Proxy struct {
 	URL, DesktopURL string
-	token           string
+	token           func() string
 	servers         []*http.Server
 	stop            context.CancelFunc
 }
@@ -95,8 +95,8 @@ func CheckFree(settings contract.App) error {
 	return listener.Close()
 }
 
-// NewProxy starts listening.
-func NewProxy(settings contract.App, token string, app, desktop Dialer) (*Proxy, error) {
+// NewProxy starts listening. token returns the one that is valid now.
+func NewProxy(settings contract.App, token func() string, app, desktop Dialer) (*Proxy, error) {
 	address, err := ListenAddress(settings)
 	if err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func (p *Proxy) serve(life context.Context, address netip.AddrPort, handler http
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return life }}
+	server := &http.Server{Handler: p.whileValid(handler), ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return life }}
 	p.servers = append(p.servers, server)
 	go func() { _ = server.Serve(listener) }()
 	host := address.Addr()
@@ -136,7 +136,30 @@ func (p *Proxy) Close() {
 	}
 }
 
-func (p *Proxy) opens(given string) bool { return hmac.Equal([]byte(given), []byte(p.token)) }
+func (p *Proxy) opens(given string) bool { return hmac.Equal([]byte(given), []byte(p.token())) }
+
+// whileValid ends a request that outlasts the token which admitted it, as a WebSocket would.
+func (p *Proxy) whileValid(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		admitted := p.token()
+		go func() {
+			defer cancel()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(250 * time.Millisecond):
+				}
+				if !p.opens(admitted) {
+					return
+				}
+			}
+		}()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
 
 func refuse(w http.ResponseWriter) {
 	http.Error(w, "this address needs its token\n  `hydra app open` prints the whole link", http.StatusUnauthorized)
@@ -150,7 +173,7 @@ func (p *Proxy) admitToApp(next http.Handler) http.Handler {
 		bearer, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		switch query := r.URL.Query(); {
 		case p.opens(query.Get(tokenParameter)):
-			http.SetCookie(w, &http.Cookie{Name: name, Value: p.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			http.SetCookie(w, &http.Cookie{Name: name, Value: query.Get(tokenParameter), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 			query.Del(tokenParameter)
 			if r.URL.RawQuery = query.Encode(); r.Header.Get("Sec-Fetch-Mode") == "navigate" {
 				w.Header().Set("Location", "/"+strings.TrimLeft(r.URL.RequestURI(), `/\`))

@@ -95,7 +95,7 @@ func faultAt(stage contract.AppStage, format string, args ...any) *fault {
 }
 
 // Share lets a browser with the token reach the app and its desktop. It comes before the first check.
-func (s *Stage) Share(token string) (err error) {
+func (s *Stage) Share(token func() string) (err error) {
 	s.proxy, err = NewProxy(s.Settings.App, token, s.dialApp, s.dialDesktop)
 	return err
 }

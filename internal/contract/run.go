@@ -11,6 +11,8 @@ type FixInput struct {
 	// Start is where attempts begin: the base, or the checkpoint that this run was forked from.
 	Start       Position `json:"start"`
 	Instruction string   `json:"instruction,omitempty"`
+	// Overrides are set once the run's history has been lost, and it goes through its stored steps again.
+	Overrides []Override `json:"overrides,omitempty"`
 	// Candidate is set in the input of the VerifyChange workflow alone.
 	Candidate *Candidate `json:"candidate,omitempty"`
 	// SignerKey is the public key that signals from this run's HYDRA_HOME are signed with.
@@ -25,6 +27,12 @@ type FixInput struct {
 	InBatch bool `json:"in_batch,omitempty"`
 	// Carried is the workflow's own state, across continue-as-new.
 	Carried json.RawMessage `json:"carried,omitempty"`
+}
+
+// Override is an instruction that a person gave while the step with this number was due.
+type Override struct {
+	Step int    `json:"step"`
+	Text string `json:"text"`
 }
 
 // Task says what a run works on.
@@ -110,6 +118,8 @@ type Proof struct {
 	App *AppResult `json:"app,omitempty"`
 	// Facts refers to the commands that ran on the patch, for the run's evidence.
 	Facts Ref `json:"facts,omitempty"`
+	// LeftOut refers to the list of the user's untracked files that the tests pass without, and the branch therefore lacks.
+	LeftOut Ref `json:"left_out,omitempty"`
 }
 
 // DoubtUncoded is the code of every doubt of a run that was stored before doubts had codes.
@@ -143,6 +153,12 @@ type Delivery struct {
 	PullRequest string `json:"pull_request,omitempty"`
 	// OnUncommitted says that the branch has the user's uncommitted work below the fix.
 	OnUncommitted bool `json:"on_uncommitted_work,omitempty"`
+	// Untracked are the user's untracked files that the branch holds, because the fix needs them.
+	Untracked []string `json:"untracked_files,omitempty"`
+	// Restored says that the starting commit is gone, and that the branch puts its files back below the fix.
+	Restored bool `json:"restored_start,omitempty"`
+	// Repo is the repository that has the branch.
+	Repo string `json:"repo,omitempty"`
 	// Problem says what could not be handed over. The patch file is there regardless.
 	Problem string `json:"problem,omitempty"`
 }

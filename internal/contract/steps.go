@@ -264,6 +264,8 @@ type RollbackResult struct {
 type DeliverInput struct {
 	Outcome Outcome   `json:"outcome"`
 	Time    time.Time `json:"time"`
-	// NoPullRequest says why the pull request was given up.
-	NoPullRequest string `json:"no_pull_request,omitempty"`
+	// GivenUp is the failure after which a person aborted the delivery. What still can be is handed over.
+	GivenUp string `json:"no_pull_request,omitempty"`
+	// Resumed says that a person has been told why the delivery failed, and asks for it again.
+	Resumed bool `json:"resumed,omitempty"`
 }

@@ -88,6 +88,9 @@ func (s *supervisor) spawn() <-chan error {
 }
 
 func (s *supervisor) failure(cause error) error {
+	if err := s.files.KnownDamage(); err != nil {
+		return err
+	}
 	log, _ := os.ReadFile(s.files.Path("engine.log"))
 	tail := strings.TrimSpace(strings.ToValidUTF8(string(log[max(0, len(log)-600):]), ""))
 	return fmt.Errorf("the engine did not start (%w): %s\n  its log is %s", cause, tail, s.files.Path("engine.log"))

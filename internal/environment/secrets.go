@@ -46,10 +46,6 @@ func (d discreet) Exec(ctx context.Context, command sandbox.Command) (sandbox.Re
 
 // HoldsSecret reports whether content holds the value of one of the secrets.
 func (e Environment) HoldsSecret(content []byte) bool {
-	for _, name := range e.Secrets {
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" && strings.Contains(string(content), value) {
-			return true
-		}
-	}
-	return false
+	holds := secret.Detector(os.Getenv, e.Secrets...)
+	return holds != nil && holds(content)
 }

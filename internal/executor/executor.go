@@ -95,6 +95,7 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 		}
 		if err == nil && len(e.Environment.Secrets) > 0 {
 			effect.Tree, effect.WithSecret, err = e.undoSecrets(effect.Tree, step.Tree)
+			effect.WithSecret = append(effect.WithSecret, p.folder.WithheldPaths()...)
 		}
 		return !effect.Lost, err
 	})
@@ -124,7 +125,7 @@ func (e *Executor) undoSecrets(tree, earlier string) (string, []string, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		if string(content) == workspace.Withheld || e.Environment.HoldsSecret(append([]byte(change.Path+"\n"), content...)) {
+		if string(content) == workspace.Withheld || e.Environment.HoldsSecret(content) {
 			undone = append(undone, change)
 		}
 	}

@@ -72,7 +72,7 @@ func (s *Service) PrepareApp(ctx context.Context, origin workspace.Origin, setti
 }
 
 func (s *Service) recordApp(ctx context.Context, app store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) error {
-	if err := copyRepository(ctx, &origin, app, settings.Paths, progress); err != nil {
+	if err := s.copyRepository(ctx, &origin, app, settings, progress); err != nil {
 		return err
 	}
 	title, err := findApp(app, origin, settings.App)
@@ -164,7 +164,7 @@ func (s *Service) DescribeApp(app store.Run, e contract.Event, status *AppStatus
 		status.State = map[bool]AppState{true: AppHealthy, false: AppFailed}[result.Healthy]
 	}
 	if status.State != AppStopped {
-		status.URL, status.DesktopURL = apps.Links(result, apps.Token(s.Home.Key, app.ID))
+		status.URL, status.DesktopURL = apps.Links(result, apps.Token(s.Home.LinkKey(), app.ID))
 	}
 	status.Logs, err = app.Text(result.Logs)
 	return err

@@ -36,8 +36,11 @@ func ReadSegment(path string) (*historypb.History, error) {
 			err = proto.Unmarshal(data, history)
 		}
 	}
+	if events := history.GetEvents(); err == nil && (len(events) == 0 || !closes(events[len(events)-1])) {
+		err = errors.New("it does not end where a segment does")
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w\n  remove it, and it is archived again from the engine", path, err)
+		return nil, &disk.Damage{Path: path, Cause: err, Remedy: "restore it from a backup; without one, remove it, and `hydra resume` rebuilds the history from the run's stored steps"}
 	}
 	return history, nil
 }

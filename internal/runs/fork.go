@@ -8,7 +8,6 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/secret"
 	"hydranet/internal/store"
 	"hydranet/internal/workspace"
 )
@@ -38,15 +37,22 @@ func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction st
 		return store.Run{}, nil, fmt.Errorf("the instruction has %d bytes\n  shorten it to %d", len(instruction), contract.MaxSignalText)
 	}
 	in := &manifest.Input
-	in.Task.ForkOf, in.Instruction, in.Settings.Apply = parent.ID+"@"+commit, secret.Redactor(s.Getenv)(instruction), false
+	if instruction, err = s.redactFor(parent, in.Settings, instruction); err != nil {
+		return store.Run{}, nil, err
+	}
+	in.Task.ForkOf, in.Instruction, in.Settings.Apply = parent.ID+"@"+commit, instruction, false
 	if in.Task.Verifies != nil {
 		in.Task.Title = cmp.Or(title(manifest.Issue), strings.TrimPrefix(in.Task.Title, verifyTitle))
 	}
-	in.InBatch, manifest.Origin.PullRequest, in.Task.Verifies, in.Candidate = false, nil, nil, nil
+	in.Run, in.Overrides, in.InBatch, manifest.Origin.PullRequest, in.Task.Verifies, in.Candidate = "", nil, false, nil, nil, nil
 	if err := flags.Apply(&in.Settings); err != nil {
 		return store.Run{}, nil, err
 	}
-	return s.create(ctx, &manifest, progress, func(run store.Run) error {
+	prints, err := parent.Fingerprints()
+	if err != nil {
+		return store.Run{}, nil, err
+	}
+	run, unlock, err := s.create(ctx, &manifest, progress, func(run store.Run) error {
 		repo, err := workspace.Open(parent.RepoDir())
 		if err != nil {
 			return err
@@ -57,4 +63,10 @@ func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction st
 		}
 		return repo.Share(run.RepoDir())
 	})
+	if err == nil {
+		if err = run.AddFingerprints(prints); err != nil {
+			unlock()
+		}
+	}
+	return run, unlock, err
 }

@@ -46,6 +46,8 @@ func (s *Service) Collect(ctx context.Context, cutoff time.Time) ([]Removal, err
 		switch summary, err := s.Summary(ctx, run); {
 		case err != nil:
 			removals = append(removals, removal("run", run.ID, err))
+		case summary.State == contract.Complete && summary.Updated.Before(cutoff) && summary.Verdict == contract.Verified && summary.Branch == "" && summary.Verifies == nil:
+			removals, inUse[summary.Repo] = append(removals, Removal{Kind: "run", ID: run.ID, Outcome: "kept: its fix has no branch; `hydra resume` makes one"}), true
 		case summary.State == contract.Complete && summary.Updated.Before(cutoff) && !run.HasWorker():
 			removals = append(removals, removal("run", run.ID, s.remove(ctx, run)))
 		case summary.Created.Before(cutoff) && summary.State != contract.Complete:

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/disk"
 	"hydranet/internal/engine"
 	"hydranet/internal/store"
 )
@@ -27,6 +29,11 @@ func (s *Service) Events(ctx context.Context, run store.Run, follow bool, visit 
 		history, err := ReadSegment(segmentPath(run, segment))
 		if errors.Is(err, fs.ErrNotExist) {
 			history, err = r.fetch(ctx, segment)
+		} else if damage := err; errors.Is(err, disk.ErrDamaged) {
+			// The engine may still have it, and then it is archived again.
+			if history, err = r.fetch(ctx, segment); history == nil && !errors.Is(err, ErrStop) {
+				err = cmp.Or(ctx.Err(), damage)
+			}
 		} else if err == nil {
 			err = r.show(history.GetEvents()...)
 		}
@@ -62,8 +69,8 @@ func (r *reader) fetch(ctx context.Context, segment int) (*historypb.History, er
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case isNotFound(err) && segment == 1:
-			return nil, nil // recorded, but killed before its workflow started
+		case isNotFound(err) && (segment == 1 || isUnknown(ctx, conn, r.run)):
+			return nil, nil // killed before its workflow started, or lost with the engine's database; Start sees to both
 		case isNotFound(err):
 			return nil, fmt.Errorf("part %d of the history of run %s has expired in Temporal, and was not archived\n  give the namespace a longer retention", segment, r.run.ID)
 		case errors.As(err, &broken) && (r.follow || failures < 3):
@@ -128,7 +135,9 @@ func (r *reader) show(events ...*historypb.HistoryEvent) error {
 		if event.Seq <= r.last.Seq {
 			continue
 		}
-		r.last = event
+		if r.last = event; event.Outcome != nil {
+			laterDelivery(r.run, event.Outcome)
+		}
 		if err := r.visit(event); err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), 
 	manifest.Input.Settings.AllowTestChange = fromRoot(req.Origin, req.Settings.AllowTestChange)
 	manifest.Input.Mesh, manifest.Input.Run = !req.Local, req.ID
 	return s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
-		err := copyRepository(ctx, &manifest.Origin, run, req.Settings.Paths, req.Progress)
+		err := s.copyRepository(ctx, &manifest.Origin, run, req.Settings, req.Progress)
 		manifest.Input.Start = manifest.Origin.Base
 		return err
 	})
@@ -78,6 +78,11 @@ func fromRoot(origin workspace.Origin, paths []string) (spelled []string) {
 
 // create is what a new run and a fork share. fill gives the run its repository.
 func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
+	end, err := s.begin(ctx, m)
+	if err != nil {
+		return run, nil, err
+	}
+	defer end()
 	if m.Input.Mesh && !mesh.Serving(s.Home) {
 		if m.Input.Mesh = false; mesh.Exists(s.Home) {
 			progress("this run stays on this machine; to use the cluster's nodes, start `hydra serve` first")
@@ -93,17 +98,25 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	return s.record(ctx, m, progress, fill)
 }
 
+// begin gives a run to be its id, and has "last" mean it from now on. That stays so if its set-up is cut short.
+func (s *Service) begin(ctx context.Context, m *store.Manifest) (end func(), err error) {
+	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
+		return nil, err
+	}
+	m.Input.Run = cmp.Or(m.Input.Run, store.NewRunID())
+	done, err := s.Home.Begin(m.Input.Run)
+	return func() {
+		if ctx.Err() == nil {
+			done()
+		}
+	}, err
+}
+
 // record makes a run's folder, has fill put its repository there, prepares its sandbox and publishes its manifest.
 func (s *Service) record(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
-	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
-		return run, nil, err
-	}
 	s.sweep(ctx)
 	// The engine starts while the repository is copied. An error comes again below.
 	go func() { _, _ = s.Engine(ctx) }()
-	if m.Input.Task.ForkOf != "" {
-		m.Input.Run = ""
-	}
 	if run, err = s.Home.NewRunAs(m.Input.Run); err != nil {
 		return run, nil, err
 	}
@@ -134,7 +147,10 @@ func (s *Service) record(ctx context.Context, m *store.Manifest, progress func(s
 	in := &m.Input
 	in.Version, in.Run, in.Searchable, in.SignerKey = contract.Version, run.ID, conn.Searchable(ctx), s.Home.PublicKey()
 	in.Task.Repo = m.Origin.Root
-	return run, release, run.Publish(*m)
+	if err := run.Publish(*m); err != nil {
+		return run, nil, err
+	}
+	return run, release, run.AddFingerprints(secret.Fingerprints(s.Getenv, run.ID, in.Settings.Secrets...))
 }
 
 // checkIndex finds a shared index that cannot be reached.

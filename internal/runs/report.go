@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -36,21 +37,29 @@ type Report struct {
 	Result   string          `json:"result,omitempty"`
 	Proof    *contract.Proof `json:"proof,omitempty"`
 	// Doubts say why the verdict of Proof is not higher.
-	Doubts        []contract.Doubt      `json:"doubts"`
-	Patch         string                `json:"patch,omitempty"`
-	Evidence      string                `json:"evidence,omitempty"`
-	Applied       bool                  `json:"applied,omitempty"`
-	PullRequest   string                `json:"pull_request,omitempty"`
-	OnUncommitted bool                  `json:"on_uncommitted_work,omitempty"`
-	Problem       string                `json:"problem,omitempty"`
-	Tree          []*Attempt            `json:"attempt_tree"`
-	Inputs        []contract.InputEvent `json:"human_inputs,omitempty"`
+	Doubts        []contract.Doubt `json:"doubts"`
+	Patch         string           `json:"patch,omitempty"`
+	Evidence      string           `json:"evidence,omitempty"`
+	Applied       bool             `json:"applied,omitempty"`
+	PullRequest   string           `json:"pull_request,omitempty"`
+	OnUncommitted bool             `json:"on_uncommitted_work,omitempty"`
+	// Untracked are the user's untracked files that the branch holds, because the fix needs them.
+	Untracked []string `json:"untracked_files,omitempty"`
+	// Restored says that the starting commit is gone, and that the branch puts its files back below the fix.
+	Restored bool `json:"restored_start,omitempty"`
+	// Undelivered says that there is a fix whose branch, --apply or --pr is still owed. `hydra resume` hands it over.
+	Undelivered bool                  `json:"undelivered,omitempty"`
+	Problem     string                `json:"problem,omitempty"`
+	Tree        []*Attempt            `json:"attempt_tree"`
+	Inputs      []contract.InputEvent `json:"human_inputs,omitempty"`
 	// Nodes are those of a cluster that the run has been on.
 	Nodes []string `json:"nodes,omitempty"`
 	// GitDir is the run's own repository, which holds every attempt's branch.
 	GitDir string `json:"git_dir"`
 	// Lent says that Repo is no checkout to merge the fix into.
 	Lent bool `json:"-"`
+
+	owesApply, owesPullRequest bool
 }
 
 // Attempt is one node of the attempt tree.
@@ -84,16 +93,16 @@ func NewReport(run store.Run) (*Report, error) {
 	return &Report{
 		Summary: Summary{contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, in.Task, manifest.Created, manifest.Created},
 		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
-		Doubts: []contract.Doubt{}, Lent: manifest.Origin.Lent,
+		Doubts: []contract.Doubt{}, Lent: manifest.Origin.Lent, owesApply: in.Settings.Apply, owesPullRequest: manifest.Origin.PullRequest != nil,
 	}, err
 }
 
 // Add folds one event in.
 func (r *Report) Add(e contract.Event) {
 	if e.State != contract.Suspended {
-		r.Reason = ""
+		r.Reason, r.Undelivered = "", false
 	} else if r.State != contract.Suspended {
-		r.Reason = e.Summary
+		r.Reason, r.Undelivered = e.Summary, e.Tool == contract.Deliver
 	}
 	if r.State, r.Spent, r.Updated = e.State, e.Spent, e.Time; e.State != contract.Awaiting && e.State != contract.Suspended {
 		r.Awaiting, r.Proof = "", nil
@@ -142,6 +151,9 @@ func (r *Report) end(o contract.Outcome, last *Attempt) {
 	r.Verdict, r.Ending, r.Reason, r.Result, r.Proof = o.Verdict, o.Ending, o.Reason, o.Result.Commit, o.Proof
 	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
 	r.PullRequest, r.OnUncommitted, r.Evidence = o.Delivery.PullRequest, o.Delivery.OnUncommitted, o.Delivery.Evidence
+	r.Untracked, r.Restored, r.Repo = o.Delivery.Untracked, o.Delivery.Restored, cmp.Or(o.Delivery.Repo, r.Repo)
+	r.Undelivered = o.Verdict != contract.Failed && r.Verifies == nil &&
+		(r.Branch == "" || r.owesPullRequest && r.PullRequest == "" || r.owesApply && o.Verdict == contract.Verified && !r.Applied)
 	// An attempt that never got as far as a hypothesis has no branch.
 	r.Tree = slices.DeleteFunc(r.Tree, func(a *Attempt) bool { return a.Name == "" })
 	for _, a := range r.Tree {
@@ -208,11 +220,13 @@ func (s *Service) Report(ctx context.Context, run store.Run) (*Report, error) {
 	return report, err
 }
 
+func summaryPath(run store.Run) string { return filepath.Join(run.HistoryDir(), "summary.v1.json") }
+
 // Summary is Report in brief. That of a closed run is cached, so that a list of many stays quick.
 func (s *Service) Summary(ctx context.Context, run store.Run) (Summary, error) {
 	var summary Summary
-	cache := filepath.Join(run.HistoryDir(), "summary.v1.json")
-	if data, err := os.ReadFile(cache); err == nil && json.Unmarshal(data, &summary) == nil {
+	cache := summaryPath(run)
+	if data, err := os.ReadFile(cache); err == nil && json.Unmarshal(data, &summary) == nil && summary.Run == run.ID {
 		return summary, nil
 	}
 	report, err := s.Report(ctx, run)

@@ -15,6 +15,7 @@ import (
 	"hydranet/internal/executor"
 	"hydranet/internal/mesh"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/secret"
 	"hydranet/internal/store"
 	"hydranet/internal/workspace"
 )
@@ -35,11 +36,13 @@ func (s *Service) scratch(ctx context.Context, use func(store.Run) error) error 
 }
 
 // copyRepository gives a run its private copy: of the whole repository, or of the slice that some folders need.
-func copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run, paths []string, progress func(string)) error {
-	if err := limit(origin, paths, progress); err != nil {
+func (s *Service) copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run, settings contract.Settings, progress func(string)) error {
+	if err := limit(origin, settings.Paths, progress); err != nil {
 		return err
 	}
+	origin.HoldsSecret = secret.Detector(s.Getenv, settings.Secrets...)
 	err := workspace.Copy(ctx, origin, run.RepoDir())
+	s.noteSecretFiles(origin.WithSecret, settings, progress)
 	if len(origin.Withheld) > 0 {
 		progress("note: the copy has these as HEAD does, since git would not commit your changes to them: " + sandbox.Clip(strings.Join(origin.Withheld, ", "), 600))
 	}
@@ -106,7 +109,7 @@ func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.O
 		runOnce = remote.RunOnce
 	}
 	err = s.scratch(ctx, func(run store.Run) error {
-		err := copyRepository(ctx, &origin, run, settings.Paths, progress)
+		err := s.copyRepository(ctx, &origin, run, settings, progress)
 		if err == nil && node != "" {
 			err = warnOfSize(run, origin, progress)
 		}
@@ -122,7 +125,7 @@ func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.O
 func (s *Service) WithExecutor(ctx context.Context, origin workspace.Origin, settings contract.Settings, use func(*executor.Executor) error) error {
 	quiet := func(string) {}
 	return s.scratch(ctx, func(run store.Run) error {
-		if err := copyRepository(ctx, &origin, run, settings.Paths, quiet); err != nil {
+		if err := s.copyRepository(ctx, &origin, run, settings, quiet); err != nil {
 			return err
 		}
 		e, err := s.site().Start(ctx, run, origin, settings, quiet)

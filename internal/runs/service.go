@@ -85,6 +85,11 @@ func (s *Service) Start(ctx context.Context, run store.Run) error {
 	if err != nil {
 		return err
 	}
+	if run.HasSteps() && !s.Closed(run) && isUnknown(ctx, conn, run) {
+		if manifest, err = rewind(run); err != nil {
+			return err
+		}
+	}
 	name := contract.FixWorkflow
 	if manifest.Input.Candidate != nil {
 		name = contract.VerifyWorkflow

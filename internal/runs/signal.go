@@ -9,7 +9,6 @@ import (
 	"os/user"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/secret"
 	"hydranet/internal/store"
 )
 
@@ -38,14 +37,26 @@ func (s *Service) Signal(ctx context.Context, run store.Run, name string, signal
 	if err := CheckSignal(signal); err != nil {
 		return signal, err
 	}
-	conn, _, err := s.engineOf(ctx, run)
+	conn, manifest, err := s.engineOf(ctx, run)
 	if err != nil {
 		return signal, err
 	}
-	signal.ID, signal.Text, signal.Sender = cmp.Or(signal.ID, rand.Text()), secret.Redactor(s.Getenv)(signal.Text), cmp.Or(signal.Sender, Owner())
+	// An abort must always get through, if need be without its reason.
+	if signal.Text, err = s.redactFor(run, manifest.Input.Settings, signal.Text); err != nil && name != contract.SignalAbort {
+		return signal, err
+	}
+	signal.ID, signal.Sender = cmp.Or(signal.ID, rand.Text()), cmp.Or(signal.Sender, Owner())
 	signal = signal.Signed(s.Home.Key, run.ID, name)
+	due := 0
+	if name == contract.SignalOverride {
+		due = run.Steps() + 1
+	}
 	if err = conn.SignalWorkflow(ctx, contract.WorkflowID(run.ID), "", name, signal); isNotFound(err) {
 		err = ErrClosed
+	} else if err == nil && name == contract.SignalOverride {
+		if err := noteOverride(run, signal, due); err != nil {
+			s.Logger.Warn("only the history has this override", "run", run.ID, "error", err)
+		}
 	}
 	return signal, err
 }

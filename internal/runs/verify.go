@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,11 @@ type Verification struct {
 // environment are the base's, so that a change has no say in how it is judged.
 func (s *Service) PrepareVerification(ctx context.Context, v Verification) (store.Run, func(), error) {
 	m := &store.Manifest{}
+	end, err := s.begin(ctx, m)
+	if err != nil {
+		return store.Run{}, nil, err
+	}
+	defer end()
 	return s.record(ctx, m, v.Progress, func(run store.Run) (err error) {
 		scratch := filepath.Join(run.Dir, "incoming")
 		defer func() { err = errors.Join(err, disk.RemoveAll(scratch)) }()
@@ -58,6 +64,10 @@ func (s *Service) PrepareVerification(ctx context.Context, v Verification) (stor
 		if change.Committed() {
 			m.Input.Task.Verifies.Head = change.Head
 		}
+		v.Origin.HoldsSecret = secret.Detector(s.Getenv, m.Input.Settings.Secrets...)
+		withSecret := v.Origin.FindSecrets(ctx, change.Uncommitted)
+		s.noteSecretFiles(withSecret, m.Input.Settings, v.Progress)
+		change.Uncommitted = slices.DeleteFunc(change.Uncommitted, func(name string) bool { return slices.Contains(withSecret, name) })
 		if err := storeCandidate(ctx, change, m, run); err != nil {
 			return err
 		}

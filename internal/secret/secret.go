@@ -3,6 +3,7 @@
 package secret
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -30,8 +31,8 @@ func Redactor(getenv func(string) string, named ...string) func(string) string {
 		if len(value) < MinNamedLength || (len(value) < minLength && !slices.Contains(named, name)) {
 			continue
 		}
-		for _, form := range slices.Concat(spellings(value), spellings(password(value))) {
-			all = append(all, replacement{form, "[redacted " + name + "]"})
+		for _, form := range forms(value) {
+			all = append(all, replacement{form, placeholder(name)})
 		}
 	}
 	// One secret may be part of another.
@@ -64,6 +65,30 @@ func trimAtCuts(text, value string) string {
 		text = head[:len(head)-start] + text[at[0]:at[1]] + tail[len(value)-end:]
 	}
 	return text
+}
+
+// Detector returns a function that reports whether content holds the value of a named variable.
+// It is nil if none is set.
+func Detector(getenv func(string) string, named ...string) func(content []byte) bool {
+	var all [][]byte
+	for _, name := range named {
+		if value := strings.TrimSpace(getenv(name)); len(value) >= MinNamedLength {
+			for _, form := range forms(value) {
+				all = append(all, []byte(form))
+			}
+		}
+	}
+	if len(all) == 0 {
+		return nil
+	}
+	return func(content []byte) bool {
+		return slices.ContainsFunc(all, func(form []byte) bool { return bytes.Contains(content, form) })
+	}
+}
+
+// forms are the ways in which a value turns up.
+func forms(value string) []string {
+	return slices.Compact(slices.Concat(spellings(value), spellings(password(value))))
 }
 
 // spellings allows for reports and stored results, which are JSON, with or without HTML's characters escaped.

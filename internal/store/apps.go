@@ -2,9 +2,14 @@ package store
 
 import (
 	"encoding/hex"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"hydranet/internal/disk"
 )
 
 // appPrefix begins the id of an app sandbox. Its folder is laid out as a run's, but kept apart from the runs.
@@ -29,3 +34,17 @@ func (h *Home) FindApp(name string) (Run, error) {
 
 // ScreenshotPath is where a validated app's picture is put.
 func (r Run) ScreenshotPath() string { return filepath.Join(r.Dir, "screenshot.png") }
+
+func (h *Home) linkSaltPath() string { return filepath.Join(h.Dir, "link-salt") }
+
+// LinkKey is what the tokens in apps' links are derived from. It is read for every use, so that a running app follows RevokeLinks.
+func (h *Home) LinkKey() []byte {
+	salt, err := os.ReadFile(h.linkSaltPath())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		salt = random(16) // no link opens, rather than a revoked one
+	}
+	return slices.Concat(h.Key, salt)
+}
+
+// RevokeLinks ends every link to an app.
+func (h *Home) RevokeLinks() error { return disk.Write(h.linkSaltPath(), random(16)) }

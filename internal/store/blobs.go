@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -18,10 +19,10 @@ import (
 // inlineLimit is the longest text that history holds itself.
 const inlineLimit = 512
 
-// Put stores bytes under their hash.
+// Put stores bytes under their hash, in place of a damaged copy if there is one.
 func (r Run) Put(data []byte) (contract.Ref, error) {
 	ref := RefOf(data)
-	if _, err := os.Stat(r.blobPath(ref)); err == nil {
+	if stored, err := os.ReadFile(r.blobPath(ref)); err == nil && bytes.Equal(stored, data) {
 		return ref, nil
 	}
 	if r.Upstream != nil {
@@ -32,18 +33,24 @@ func (r Run) Put(data []byte) (contract.Ref, error) {
 	return ref, disk.Write(r.blobPath(ref), data)
 }
 
-// Get returns a blob, checked against its hash.
+// Get returns a blob, checked against its hash. One that is missing is both damage and fs.ErrNotExist.
 func (r Run) Get(ref contract.Ref) ([]byte, error) {
 	data, err := os.ReadFile(r.blobPath(ref))
-	if errors.Is(err, fs.ErrNotExist) && r.Upstream != nil {
+	if err == nil && RefOf(data) == ref {
+		return data, nil
+	}
+	if r.Upstream != nil {
 		if data, err = r.Upstream.Blob(ref); err == nil && RefOf(data) == ref {
 			return data, disk.Write(r.blobPath(ref), data)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
 		}
 	}
-	if err == nil && RefOf(data) != ref {
-		return nil, fmt.Errorf("%s is damaged\n  restore it from a backup", r.blobPath(ref))
+	if err == nil {
+		err = errors.New("it does not match its hash")
 	}
-	return data, err
+	return nil, &disk.Damage{Path: r.blobPath(ref), Cause: err, Remedy: fmt.Sprintf(
+		"restore it from a backup; without one, `hydra fork %[1]s --at ATTEMPT` goes on from an attempt's files, and `hydra abort %[1]s` keeps the best patch", r.ID)}
 }
 
 // PutJSON stores a value.

@@ -95,6 +95,8 @@ func random(n int) []byte {
 	return b
 }
 
+var errLaterRelease = errors.New("upgrade hydra")
+
 // ReadVersioned reads a JSON file with a "version" field, and refuses one from a later release.
 func ReadVersioned(path string, into any) error {
 	data, err := os.ReadFile(path)
@@ -103,10 +105,10 @@ func ReadVersioned(path string, into any) error {
 	}
 	var header struct{ Version int }
 	if json.Unmarshal(data, &header) == nil && header.Version > version {
-		return fmt.Errorf("%s has format %d, and this hydra reads up to %d\n  upgrade hydra", path, header.Version, version)
+		return fmt.Errorf("%s has format %d, and this hydra reads up to %d\n  %w", path, header.Version, version, errLaterRelease)
 	}
 	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s is damaged: %w\n  restore it from a backup, or remove it", path, err)
+		return &disk.Damage{Path: path, Cause: err, Remedy: "restore it from a backup, or remove it"}
 	}
 	return nil
 }

@@ -9,33 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/environment"
-	"hydranet/internal/workspace"
 )
-
-// Manifest is all that a run needs before its workflow starts. A run exists once this is written.
-type Manifest struct {
-	Version int               `json:"version"`
-	Created time.Time         `json:"created"`
-	Input   contract.FixInput `json:"input"`
-	Issue   string            `json:"issue"`
-	// Cluster is the Temporal address and namespace that hold the history; empty for the embedded engine.
-	Cluster     string                         `json:"cluster,omitempty"`
-	Origin      workspace.Origin               `json:"origin"`
-	Environment environment.Environment        `json:"environment"`
-	Models      map[string]contract.ModelFacts `json:"models"`
-	// Layer is what set-up added to the workspace, in a run whose nodes each make their own Environment.
-	Layer []string `json:"layer,omitempty"`
-}
-
-// Adopt records a choice of models.
-func (m *Manifest) Adopt(choice contract.ModelChoice) {
-	m.Input.Settings.Model, m.Input.Settings.Budget.Cost, m.Models = choice.Model, choice.Cost, choice.Facts
-}
 
 // Run is one run's folder. Runs share no file by reference, so removing one never harms another.
 type Run struct {
@@ -62,19 +41,22 @@ func (h *Home) Run(id string) Run {
 	return run
 }
 
+// NewRunID returns a random id.
+func NewRunID() string { return hex.EncodeToString(random(5)) }
+
 // NewRun makes the folder of a new run.
 func (h *Home) NewRun() (Run, error) { return h.NewRunAs("") }
 
 // NewRunAs gives it a certain id, in place of whatever an earlier try has left under that.
 func (h *Home) NewRunAs(id string) (Run, error) {
-	run := h.Run(cmp.Or(id, hex.EncodeToString(random(5))))
-	if _, err := os.Stat(run.manifestPath()); err == nil {
+	run := h.Run(cmp.Or(id, NewRunID()))
+	if run.exists() {
 		return run, fmt.Errorf("there is a run %s already", run.ID)
 	}
 	return run, errors.Join(disk.RemoveAll(run.Dir), os.MkdirAll(run.Dir, 0o700))
 }
 
-// Runs lists the runs, oldest first, and apart from them the folders that have no manifest.
+// Runs lists the runs, oldest first, and apart from them the folders that never became a run.
 func (h *Home) Runs() (runs, unfinished []Run, err error) { return h.list("runs") }
 
 func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
@@ -87,13 +69,12 @@ func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
 		if !entry.IsDir() {
 			continue
 		}
-		run := h.Run(entry.Name())
-		var header struct{ Created time.Time }
-		if err := ReadVersioned(run.manifestPath(), &header); errors.Is(err, fs.ErrNotExist) {
+		run := Run{ID: entry.Name(), Dir: filepath.Join(h.Dir, folder, entry.Name())}
+		if strings.HasPrefix(run.ID, removedPrefix) || !run.exists() {
 			unfinished = append(unfinished, run)
 			continue
 		}
-		runs, created[run.ID] = append(runs, run), header.Created
+		runs, created[run.ID] = append(runs, run), run.created()
 	}
 	slices.SortStableFunc(runs, func(a, b Run) int { return created[a.ID].Compare(created[b.ID]) })
 	return runs, unfinished, nil
@@ -101,6 +82,11 @@ func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
 
 // Find returns the run that a unique prefix, or "last", names.
 func (h *Home) Find(name string) (Run, error) {
+	if name == "last" {
+		if err := h.checkLast(); err != nil {
+			return Run{}, err
+		}
+	}
 	return h.find("runs", Kind{"run", "runs", "hydra runs"}, name)
 }
 
@@ -130,28 +116,20 @@ func (r Run) EvidencePath() string { return filepath.Join(r.Dir, "evidence.json"
 // LogPath receives the worker's diagnostics.
 func (r Run) LogPath() string { return filepath.Join(r.Dir, "worker.log") }
 
-func (r Run) manifestPath() string { return filepath.Join(r.Dir, "run.json") }
+// DeliveryPath holds what `hydra resume` handed over after the run had closed.
+func (r Run) DeliveryPath() string { return filepath.Join(r.Dir, "delivery.json") }
 
-// Manifest reads the run's manifest.
-func (r Run) Manifest() (Manifest, error) {
-	var m Manifest
-	err := ReadVersioned(r.manifestPath(), &m)
-	return m, err
-}
+// removedPrefix begins the name of a folder that is being deleted.
+const removedPrefix = ".removed-"
 
-// Publish writes the manifest.
-func (r Run) Publish(m Manifest) error {
-	m.Version = version
-	if err := disk.WriteJSON(r.manifestPath(), m); err != nil {
-		return err
-	}
-	return disk.Sync(filepath.Dir(r.Dir))
-}
-
-// Remove deletes the run. The manifest goes first, so an interrupted removal leaves no half run.
+// Remove deletes the run. It loses its name first, so an interrupted removal leaves nothing that looks like a damaged run.
 func (r Run) Remove() error {
-	if err := os.Remove(r.manifestPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if r.exists() && !strings.HasPrefix(r.ID, removedPrefix) {
+		doomed := filepath.Join(filepath.Dir(r.Dir), removedPrefix+NewRunID())
+		if err := os.Rename(r.Dir, doomed); err != nil {
+			return err
+		}
+		r.Dir = doomed
 	}
 	return disk.RemoveAll(r.Dir)
 }

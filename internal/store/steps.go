@@ -1,12 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 )
 
@@ -24,18 +27,53 @@ func Once[T any](r Run, key string, compute func() (T, error)) (result T, err er
 		}
 	}
 	var winner T
-	if err == nil {
-		err = json.Unmarshal(stored, &winner)
+	if err != nil {
+		return winner, err
 	}
-	return winner, err
+	if err := json.Unmarshal(stored, &winner); err != nil {
+		return winner, r.damagedStep(key, err)
+	}
+	return winner, nil
 }
 
-// Step returns the result stored under key.
+var errTorn = fmt.Errorf("a torn result was dropped: %w", fs.ErrNotExist)
+
+// Step returns the result stored under key. A torn one is dropped: a result is only ever read for a step that
+// history does not have yet, so the step can be done again.
 func (r Run) Step(key string) ([]byte, error) {
 	if r.Upstream != nil {
 		return r.Upstream.Step(key)
 	}
-	return os.ReadFile(r.stepPath(key))
+	stored, err := os.ReadFile(r.stepPath(key))
+	if err == nil && !json.Valid(stored) {
+		err = cmp.Or(os.Remove(r.stepPath(key)), errTorn)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = r.damagedStep(key, err)
+	}
+	return stored, err
+}
+
+func (r Run) damagedStep(key string, cause error) error {
+	return &disk.Damage{Path: r.stepPath(key), Cause: cause, Remedy: "remove it, and the step is done again"}
+}
+
+// HasSteps reports whether anything is stored under any key.
+func (r Run) HasSteps() bool {
+	_, err := os.Stat(filepath.Join(r.Dir, "steps"))
+	return err == nil
+}
+
+// Steps counts the workflow's steps that have a result. It reads every key, since other records have keys too.
+func (r Run) Steps() (n int) {
+	entries, _ := os.ReadDir(filepath.Join(r.Dir, "steps"))
+	for _, entry := range entries {
+		var done contract.Done[json.RawMessage]
+		if data, _ := os.ReadFile(r.stepPath(entry.Name())); entry.Name()[0] != '.' && json.Unmarshal(data, &done) == nil && done.Result != nil {
+			n++
+		}
+	}
+	return n
 }
 
 // PublishStep stores a result unless the key has one, and returns the one that counts.
@@ -43,10 +81,14 @@ func (r Run) PublishStep(key string, result []byte) ([]byte, error) {
 	if r.Upstream != nil {
 		return r.Upstream.PublishStep(key, result)
 	}
-	if won, err := disk.Create(r.stepPath(key), result); won || err != nil {
-		return result, err
+	for {
+		if won, err := disk.Create(r.stepPath(key), result); won || err != nil {
+			return result, err
+		}
+		if winner, err := r.Step(key); !errors.Is(err, errTorn) {
+			return winner, err
+		}
 	}
-	return r.Step(key)
 }
 
 func (r Run) stepPath(key string) string { return filepath.Join(r.Dir, "steps", filepath.Base(key)) }

@@ -88,3 +88,17 @@ func TestARunAdmitsOneWorker(t *testing.T) {
 	unlock()
 	require.False(t, run.HasWorker())
 }
+
+func TestATornResultIsComputedAgainAndADamagedBlobIsWrittenAgain(t *testing.T) {
+	run := Run{Dir: t.TempDir()}
+	for want := range 2 {
+		got, err := Once(run, "key", func() (int, error) { return want, nil })
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+		ref, err := run.Put([]byte("text"))
+		require.NoError(t, err)
+		_, err = run.Get(ref)
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(os.Truncate(run.stepPath("key"), 0), os.Truncate(run.blobPath(ref), 1)))
+	}
+}

@@ -30,6 +30,12 @@ func facts(r *runs.Report) sheet {
 		s = append(s, proofFacts(*r.Proof)...)
 	}
 	s.add("branch", r.Branch)
+	if len(r.Untracked) > 0 {
+		s.add("untracked", "the branch holds these files of yours, since the fix needs them: "+strings.Join(r.Untracked, ", "))
+	}
+	if r.Restored {
+		s.add("restored", "the commit that the run began at is gone, so a commit below the fix puts its files back")
+	}
 	s.add("draft PR", r.PullRequest)
 	s.add("patch", r.Patch)
 	s.add("evidence", r.Evidence)

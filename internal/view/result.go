@@ -94,7 +94,7 @@ func next(r *runs.Report) []string {
 		return []string{"hydra diff " + r.Run, "hydra approve " + r.Run + " --commit " + short(r.Awaiting), "hydra reject " + r.Run + ` "what is wrong"`}
 	case r.State == contract.Running:
 		return []string{"hydra log --follow " + r.Run}
-	case r.State != contract.Complete:
+	case r.State != contract.Complete, r.Undelivered:
 		return []string{"hydra resume " + r.Run}
 	case r.Verifies != nil && r.Verdict == contract.Verified && r.Verifies.Head != "":
 		return []string{"hydra evidence verify " + sandbox.Word(r.Evidence) + " --head " + r.Verifies.Head}
@@ -106,7 +106,7 @@ func next(r *runs.Report) []string {
 		return []string{git + " diff"}
 	case r.Verdict == contract.Verified && (r.Patch == "" || r.Lent):
 		return []string{"hydra diff " + r.Run}
-	case r.Verdict == contract.Verified && (r.OnUncommitted || r.Branch == ""):
+	case r.Verdict == contract.Verified && r.OnUncommitted:
 		return []string{git + " apply " + sandbox.Word(r.Patch)}
 	case r.Verdict == contract.Verified:
 		return []string{git + " cherry-pick " + r.Branch}

@@ -58,9 +58,10 @@ func (r *Repository) ReadCheckpoint(commit string) (contract.Position, contract.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	saved := contract.Saved{Commit: commit}
-	found, err := object.GetCommit(r.storage, plumbing.NewHash(commit))
+	var found object.Commit
+	err := r.decode(plumbing.NewHash(commit), plumbing.CommitObject, &found)
 	if err != nil {
-		return contract.Position{}, saved, fmt.Errorf("commit %s: %w", commit, err)
+		return contract.Position{}, saved, err
 	}
 	if _, metadata, has := strings.Cut(found.Message, "\n"+metadataTrailer); has {
 		err = json.Unmarshal([]byte(metadata), &saved)
@@ -76,11 +77,11 @@ func (r *Repository) move(ref, old, to string) error {
 	current, err := os.ReadFile(path)
 	switch at := strings.TrimSpace(string(current)); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
+		return &disk.Damage{Path: path, Cause: err, Remedy: "remove it, and the run writes it again"}
 	case at == to:
 		return nil
-	case at != "" && at != old:
-		return fmt.Errorf("%s is at %s, not at %s\n  something other than this run changed %s", ref, at, old, r.dir)
+	case plumbing.IsHash(at) && at != old:
+		return &disk.Damage{Path: path, Cause: fmt.Errorf("it is at %s, not at %s", at, old), Remedy: "remove it, and the run writes it again"}
 	}
 	temp := filepath.Join(r.dir, "tmp", "ref")
 	if err := errors.Join(os.WriteFile(temp, []byte(to+"\n"), 0o600), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {

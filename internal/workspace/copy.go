@@ -22,7 +22,7 @@ import (
 )
 
 // Copy makes a run's repository at dir from the checkout as it is on disk: tracked files, and untracked ones that
-// are not ignored. It takes no history, and fills in origin's Base, Submodules, Uncommitted and Withheld.
+// are not ignored. It takes no history, and fills in origin's Base, Submodules, Uncommitted, Untracked and Withheld.
 func Copy(ctx context.Context, origin *Origin, dir string) error {
 	return copyInto(ctx, origin, dir, func(c *copier) error {
 		g := git{dir: origin.Root}
@@ -33,13 +33,20 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 		if c.fromHead, err = undeliverable(ctx, g, head); err != nil {
 			return err
 		}
+		origin.WithSecret = origin.FindSecrets(ctx, origin.Uncommitted)
+		for _, name := range origin.WithSecret {
+			c.fromHead[name] = true
+		}
 		if err := c.from(origin.Root, func() error { return c.repository(ctx, "") }); err != nil {
 			return err
 		}
 		if err := c.committed(ctx, filepath.Join(dir, "tmp", "committed")); err != nil {
 			return err
 		}
-		if origin.Uncommitted, err = uncommitted(ctx, *origin, head, c.files, c.fromHead); err != nil || origin.PullRequest == nil {
+		if origin.Uncommitted, err = uncommitted(ctx, *origin, head, c.files, c.fromHead); err != nil {
+			return err
+		}
+		if origin.Untracked, err = untracked(ctx, g, head, origin.Uncommitted); err != nil || origin.PullRequest == nil {
 			return err
 		}
 		return origin.nothingPrivate()
@@ -140,7 +147,7 @@ func (c *copier) committed(ctx context.Context, scratch string) error {
 	}
 	return c.from(c.origin.Root, func() error {
 		for _, file := range c.files[first:] {
-			if now, _ := onDisk(c.root, file.Path); c.fromHead[file.Path] && now.Exists() && now.Hash != file.Hash {
+			if now, _ := onDisk(c.root, file.Path); c.fromHead[file.Path] && now.Exists() && now.Hash != file.Hash && !slices.Contains(c.origin.WithSecret, file.Path) {
 				c.origin.Withheld = append(c.origin.Withheld, file.Path)
 			}
 		}

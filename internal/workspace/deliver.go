@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,22 @@ type Result struct {
 	Message string
 	// Time dates the commits, so that a repeated delivery makes the same ones.
 	Time time.Time
+	// LeftOut are untracked files of the checkout that no commit may hold.
+	LeftOut []string
+	// MayRestore allows a commit that puts the starting files back, where the starting commit is gone.
+	MayRestore bool
+}
+
+// Delivered is a result branch.
+type Delivered struct {
+	Commit string
+	// Start is the user's own commit that the branch begins at.
+	Start string
+	// Restored says that the starting commit is gone, and that a commit of the branch puts its files back.
+	Restored bool
+	// Uncommitted says that a commit of the branch has work from the checkout, and Untracked which untracked files.
+	Uncommitted bool
+	Untracked   []string
 }
 
 const uncommittedMessage = `Uncommitted work from the checkout
@@ -28,44 +45,87 @@ was tested on top of them. They are not part of the fix.
 
 // Deliver adds one branch to the user's repository: the starting HEAD, any uncommitted work as a
 // labelled commit, then the fix. It uses an index of its own, and touches neither theirs nor their files.
-func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) (commit string, err error) {
+func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) (made Delivered, err error) {
 	scratch, err := os.MkdirTemp(filepath.Join(r.dir, "tmp"), "deliver-*")
 	if err != nil {
-		return "", err
+		return made, err
 	}
 	defer os.RemoveAll(scratch)
 	g := git{dir: origin.Root, env: append(identity(result.Time), "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))}
-	if _, err := g.run(ctx, "read-tree", origin.Head); err != nil {
-		return "", err
+	start, restore, err := r.findStart(ctx, origin)
+	if err != nil {
+		return made, err
+	} else if len(restore) > 0 && !result.MayRestore {
+		return made, fmt.Errorf("%s no longer has %.12s: %w", origin.Root, origin.Head, ErrStartGone)
 	}
+	if _, err := g.run(ctx, "read-tree", start); err != nil {
+		return made, err
+	}
+	base, err := r.commitChanges(ctx, g, start, restore, restoredMessage)
+	if err != nil {
+		return made, err
+	}
+	made.Start, made.Restored = start, base != start
+	leftOut, untracked := setOf(result.LeftOut), setOf(origin.Untracked)
 	var uncommitted []Change
 	for _, name := range origin.Uncommitted {
 		entry, err := r.Lookup(origin.Base.Tree, name)
 		if err != nil {
-			return "", err
+			return made, err
+		} else if leftOut[name] {
+			continue
 		}
 		if entry.IsDir() {
 			entry = Entry{}
 		}
-		uncommitted = append(uncommitted, Change{Path: name, After: entry})
+		if uncommitted = append(uncommitted, Change{Path: name, After: entry}); untracked[name] {
+			made.Untracked = append(made.Untracked, name)
+		}
 	}
-	tip, err := r.commitChanges(ctx, g, origin.Head, uncommitted, uncommittedMessage)
+	tip, err := r.commitChanges(ctx, g, base, uncommitted, uncommittedMessage)
 	if err != nil {
-		return "", err
+		return made, err
 	}
+	made.Uncommitted = tip != base
 	fix, err := r.Changes(origin.Base.Tree, result.Tree)
 	if err != nil {
-		return "", err
+		return made, err
 	}
-	if tip, err = r.commitChanges(ctx, g, tip, fix, result.Message); err != nil {
-		return "", err
+	if tip, err = r.commitChanges(ctx, g, tip, slices.DeleteFunc(fix, func(c Change) bool { return leftOut[c.Path] }), result.Message); err != nil {
+		return made, err
 	}
-	ref := "refs/heads/" + result.Branch
-	if at, _ := g.line(ctx, "rev-parse", "--verify", "--quiet", ref); at == tip {
-		return tip, nil
+	made.Commit, err = g.createBranch(ctx, result.Branch, tip)
+	return made, err
+}
+
+// createBranch may be repeated. It returns the commit of the branch that has the files of tip, also if an earlier
+// delivery made it at another time, and the user has built on it since.
+func (g git) createBranch(ctx context.Context, branch, tip string) (string, error) {
+	ref := "refs/heads/" + branch
+	if _, err := g.commit(ctx, ref); err != nil {
+		_, err = g.run(ctx, "update-ref", ref, tip, "")
+		return tip, err
 	}
-	_, err = g.run(ctx, "update-ref", ref, tip, "")
-	return tip, err
+	tree, _ := g.line(ctx, "rev-parse", tip+"^{tree}")
+	commits, err := g.line(ctx, "rev-list", "--max-count=1000", "--format=%H %T", ref)
+	found := ""
+	for line := range strings.SplitSeq(commits, "\n") {
+		if commit, has := strings.CutSuffix(line, " "+tree); has {
+			found = commit // the oldest, below any of the user's
+		}
+	}
+	if found == "" && err == nil {
+		err = fmt.Errorf("there is a branch %s already, with other files\n  rename it: git branch -m %[1]s NEW-NAME", branch)
+	}
+	return found, err
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }
 
 // commitChanges passes only the changed paths through the user's filters. With no net change it returns parent.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -19,8 +20,11 @@ type Owner struct{ UID, GID int }
 // Folder is a tree on disk, for one sandbox. It is disposable, so nothing in it is synced.
 // Whatever a command left there is hostile: it is opened only through os.Root.
 type Folder struct {
-	// Withhold, if set, picks out new content that must not reach the repository. A snapshot stores Withheld instead.
+	// Withhold, if set, picks out new content that must not reach the repository. A snapshot stores Withheld
+	// instead, and leaves out a new path that it picks out.
 	Withhold func(content []byte) bool
+	// withheldPaths are those, since WithheldPaths was last called.
+	withheldPaths []string
 
 	repo  *Repository
 	rules *Rules
@@ -79,6 +83,13 @@ func (f *Folder) ID() string { return filepath.Base(f.home) }
 
 // Tree is what the folder held at the last Sync or Snapshot.
 func (f *Folder) Tree() string { return f.tree }
+
+// WithheldPaths returns the paths that snapshots have left out for their names, since the last call.
+func (f *Folder) WithheldPaths() []string {
+	paths := slices.Compact(slices.Sorted(slices.Values(f.withheldPaths)))
+	f.withheldPaths = nil
+	return paths
+}
 
 // Remove deletes the folder.
 func (f *Folder) Remove() error {

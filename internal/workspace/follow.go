@@ -83,7 +83,14 @@ func (f *Follower) look(ctx context.Context) (string, error) {
 					continue // an editor is replacing it; the next look will see the new one
 				}
 				file = followed{Entry{Mode: modeOf(info)}, stampOf(info)}
-				if file.Hash, err = to.put(plumbing.BlobObject, content); err != nil {
+				if holds := f.Origin.HoldsSecret; holds != nil && (holds(content) || holds([]byte(name))) {
+					if file.Entry, err = f.Repo.Lookup(f.Origin.Base.Tree, name); file.IsDir() {
+						file.Entry = Entry{}
+					}
+				} else {
+					file.Hash, err = to.put(plumbing.BlobObject, content)
+				}
+				if err != nil {
 					return plumbing.ZeroHash, err
 				}
 			}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/format/index"
+
+	"hydranet/internal/disk"
 )
 
 // The index has only the stamps that every file system keeps, so git is told to compare no others.
@@ -55,7 +57,9 @@ func (f *Folder) writeGitDir() error {
 			defer content.Close()
 			return f.writeGitFile(name, content)
 		})
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return &disk.Damage{Path: f.repo.dir, Cause: errors.New("it has no " + part), Remedy: objectRemedy}
+		} else if err != nil {
 			return err
 		}
 	}

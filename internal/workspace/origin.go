@@ -25,8 +25,13 @@ type Origin struct {
 	Committed int64 `json:"committed,omitempty"`
 	// Uncommitted are the paths in which the checkout differed from Head, as the user's git judges it.
 	Uncommitted []string `json:"uncommitted,omitempty"`
+	// Untracked are those of them that the user never added to git.
+	Untracked []string `json:"untracked,omitempty"`
 	// Withheld are the paths that the copy has as Head does, although the checkout has them otherwise.
 	Withheld []string `json:"-"`
+	// HoldsSecret, if set, picks out content that must not be copied. WithSecret are the uncommitted paths that have such.
+	HoldsSecret func(content []byte) bool `json:"-"`
+	WithSecret  []string                  `json:"-"`
 	// Submodules, and other repositories nested in this one, are copied but may not be changed.
 	Submodules []string `json:"submodules,omitempty"`
 	// Slice lists the files and folders that the run is limited to. It is nil for the whole repository.

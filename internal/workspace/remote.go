@@ -5,11 +5,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Upstream is where the checkout's HEAD has been pushed.
 type Upstream struct {
-	Remote, URL string
+	Remote string
 	// Branch is empty when HEAD follows no branch of the remote.
 	Branch string
 }
@@ -28,8 +29,7 @@ func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
 	if _, err := g.line(ctx, "show-ref", "--verify", "refs/remotes/"+u.Remote+"/"+branch); err == nil {
 		u.Branch = branch
 	}
-	var err error
-	if u.URL, err = g.line(ctx, "config", "remote."+u.Remote+".url"); err != nil {
+	if _, err := g.line(ctx, "config", "remote."+u.Remote+".url"); err != nil {
 		return u, fmt.Errorf("--pr has nowhere to push: there is no remote %q\n  add one with `git remote add`, or leave out --pr", u.Remote)
 	}
 	// The pull request's base must hold HEAD. Where that branch is unknown here, any of the remote's will do.
@@ -51,8 +51,16 @@ func (o Origin) nothingPrivate() error {
 	return nil
 }
 
-// Push sends one branch with the user's own git and credentials. It may be repeated.
-func (o Origin) Push(ctx context.Context, remote, branch string) error {
-	_, err := git{dir: o.Root}.run(ctx, "push", "--quiet", "--no-follow-tags", "--", remote, "refs/heads/"+branch)
+// Push sends one commit as a branch, with the user's own git and credentials. It may be repeated.
+func (o Origin) Push(ctx context.Context, to, commit, branch string) error {
+	_, err := git{dir: o.Root}.run(ctx, "push", "--quiet", "--no-follow-tags", "--", to, commit+":refs/heads/"+branch)
+	return err
+}
+
+// TryPush asks a remote, or an address, whether it would let the user's git push a new branch. It sends nothing.
+func (o Origin) TryPush(ctx context.Context, to string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_, err := git{dir: o.Root}.run(ctx, "push", "--dry-run", "--quiet", "--no-follow-tags", "--", to, o.Head+":refs/heads/hydra/fix-probe")
 	return err
 }

@@ -4,8 +4,8 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -32,6 +32,8 @@ type Repository struct {
 	mu      sync.Mutex // go-git's storage is not safe for concurrent use
 	storage *filesystem.Storage
 	trees   map[plumbing.Hash][]object.TreeEntry
+	// damage is the latest read that failed.
+	damage *disk.Damage
 
 	refs sync.Mutex // with one worker per run, this makes a ref's compare-and-swap atomic
 }
@@ -39,11 +41,14 @@ type Repository struct {
 // Open opens the repository that Copy or Share made.
 func Open(dir string) (*Repository, error) {
 	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
-		return nil, fmt.Errorf("the run's repository is missing: %w\n  restore HYDRA_HOME from a backup, or start a new run", err)
+		return nil, &disk.Damage{Path: dir, Cause: errors.New("it has no HEAD"), Remedy: objectRemedy}
 	}
-	storage := filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte),
+	return &Repository{dir: dir, rename: os.Rename, storage: openStorage(dir), trees: map[plumbing.Hash][]object.TreeEntry{}}, nil
+}
+
+func openStorage(dir string) *filesystem.Storage {
+	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte),
 		filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: 4 << 20})
-	return &Repository{dir: dir, rename: os.Rename, storage: storage, trees: map[plumbing.Hash][]object.TreeEntry{}}, nil
 }
 
 // Close releases the open files.
@@ -53,6 +58,11 @@ func (r *Repository) Close() error {
 	return r.storage.Close()
 }
 
+const (
+	bareConfig = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n"
+	bareHead   = "ref: " + baseRef + "\n"
+)
+
 func initialise(dir string) error {
 	for _, sub := range []string{"objects/pack", "refs/heads", "refs/tags", "tmp"} {
 		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
@@ -60,8 +70,8 @@ func initialise(dir string) error {
 		}
 	}
 	return errors.Join(
-		disk.Write(filepath.Join(dir, "config"), []byte("[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n")),
-		disk.Write(filepath.Join(dir, "HEAD"), []byte("ref: "+baseRef+"\n")))
+		disk.Write(filepath.Join(dir, "config"), []byte(bareConfig)),
+		disk.Write(filepath.Join(dir, "HEAD"), []byte(bareHead)))
 }
 
 // Share makes a repository at dir with the objects and the base of r, and none of its attempts.
@@ -101,10 +111,12 @@ func (r *Repository) Blob(hash string) ([]byte, error) {
 }
 
 // Size returns the length of a file's content without reading it.
-func (r *Repository) Size(hash string) (int64, error) {
+func (r *Repository) Size(hash string) (size int64, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.storage.EncodedObjectSize(plumbing.NewHash(hash))
+	id := plumbing.NewHash(hash)
+	err = guarded(func() (err error) { size, err = r.storage.EncodedObjectSize(id); return err })
+	return size, r.damaged(id, err)
 }
 
 func (r *Repository) copyBlob(hash plumbing.Hash, to io.Writer) error {
@@ -118,20 +130,17 @@ func (r *Repository) copyBlob(hash plumbing.Hash, to io.Writer) error {
 func (r *Repository) open(hash plumbing.Hash, use func(size int64, content io.Reader) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	found, err := r.storage.EncodedObject(plumbing.AnyObject, hash)
-	if err != nil {
-		return fmt.Errorf("object %s: %w", hash, err)
-	}
-	content, err := found.Reader()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return use(found.Size(), content)
+	failure, damage := r.read(hash, use)
+	return cmp.Or(r.damaged(hash, damage), failure)
 }
 
 func (r *Repository) has(hash plumbing.Hash) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.storage.HasEncodedObject(hash) == nil
+	if _, err := os.Lstat(r.loosePath(hash)); err != nil {
+		return guarded(func() error { return r.storage.HasEncodedObject(hash) }) == nil
+	}
+	// A damaged loose object counts as absent, so that whoever has its content writes it again.
+	_, damage := r.read(hash, func(int64, io.Reader) error { return nil })
+	return damage == nil
 }

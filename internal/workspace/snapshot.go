@@ -182,7 +182,12 @@ func (s *scan) list(dir *os.Root, prefix string, n *node) error {
 	n.names = n.names[:0]
 	for _, e := range found {
 		name := e.Name()
-		if !isGitDir(name) && (n.children[name] != nil || !s.rules.scratch(prefix+name, e.IsDir())) {
+		switch isNew := n.children[name] == nil; {
+		case isGitDir(name), isNew && s.rules.scratch(prefix+name, e.IsDir()):
+		case isNew && s.Withhold != nil && s.Withhold([]byte(prefix+name)):
+			s.withheldPaths = append(s.withheldPaths, prefix+name)
+			_ = dir.RemoveAll(name)
+		default:
 			n.names = append(n.names, name)
 		}
 	}

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -62,9 +61,9 @@ func (r *Repository) entries(tree plumbing.Hash) ([]object.TreeEntry, error) {
 	if entries, cached := r.trees[tree]; cached {
 		return entries, nil
 	}
-	decoded, err := object.GetTree(r.storage, tree)
-	if err != nil {
-		return nil, fmt.Errorf("tree %s: %w", tree, err)
+	var decoded object.Tree
+	if err := r.decode(tree, plumbing.TreeObject, &decoded); err != nil {
+		return nil, err
 	}
 	if len(r.trees) >= maxCachedTrees {
 		clear(r.trees)

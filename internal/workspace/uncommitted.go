@@ -107,3 +107,25 @@ func onlyFiltered(ctx context.Context, g git, entries []recorded, copied map[str
 	}
 	return same, nil
 }
+
+// untracked picks the uncommitted paths that are neither in Head nor in the user's index.
+func untracked(ctx context.Context, g git, head []recorded, uncommitted []string) ([]string, error) {
+	if len(uncommitted) == 0 {
+		return nil, nil
+	}
+	staged, err := g.list(ctx, "ls-files", "-z", "--cached")
+	tracked := setOf(staged)
+	for _, entry := range head {
+		tracked[entry.path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(uncommitted), func(name string) bool { return tracked[name] }), err
+}
+
+// Without returns a tree with these files removed.
+func (r *Repository) Without(tree string, names []string) (string, error) {
+	removals := make([]Change, len(names))
+	for i, name := range names {
+		removals[i].Path = name
+	}
+	return r.With(tree, removals)
+}

@@ -19,22 +19,19 @@ import (
 )
 
 const (
-	databaseFile = "temporal.db"
-	// schemaFile records the database's schema, which Temporal's SQLite plugin neither checks nor migrates.
-	schemaFile = "schema-version"
-	schema     = sqlite.Version + "/" + sqlite.VisibilityVersion
+	schema = sqlite.Version + "/" + sqlite.VisibilityVersion
 	// retention is, in effect, forever: only `hydra gc` removes a run.
 	retention = 100 * 365 * 24 * time.Hour
 )
 
 func openDatabase(files engine.Files) (*config.SQL, error) {
-	path := files.Path(databaseFile)
+	path := files.Path(engine.DatabaseFile)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createDatabase(files); err != nil {
 			return nil, fmt.Errorf("cannot create %s: %w", path, err)
 		}
 	}
-	recorded, _ := os.ReadFile(files.Path(schemaFile))
+	recorded, _ := os.ReadFile(files.Path(engine.SchemaFile))
 	if found := strings.TrimSpace(string(recorded)); found != schema {
 		return nil, fmt.Errorf("%s has the schema %q, and this hydra reads %q\n  use the hydra that wrote it, or a later one", path, found, schema)
 	}
@@ -43,8 +40,8 @@ func openDatabase(files engine.Files) (*config.SQL, error) {
 
 // createDatabase builds the file under another name, because the schema's set-up is no transaction.
 func createDatabase(files engine.Files) error {
-	temp := files.Path(databaseFile + ".new")
-	for _, stale := range []string{temp, files.Path(databaseFile + "-wal"), files.Path(databaseFile + "-shm")} {
+	temp := files.Path(engine.DatabaseFile + ".new")
+	for _, stale := range []string{temp, files.Path(engine.DatabaseFile + "-wal"), files.Path(engine.DatabaseFile + "-shm")} {
 		_ = os.Remove(stale)
 	}
 	database := connection(temp, map[string]string{"journal_mode": "off", "synchronous": "off"})
@@ -59,10 +56,10 @@ func createDatabase(files engine.Files) error {
 	if err := sqlite.CreateNamespaces(database, namespace); err != nil {
 		return err
 	}
-	if err := errors.Join(disk.Sync(temp), disk.Write(files.Path(schemaFile), []byte(schema+"\n"))); err != nil {
+	if err := errors.Join(disk.Sync(temp), disk.Write(files.Path(engine.SchemaFile), []byte(schema+"\n"))); err != nil {
 		return err
 	}
-	if err := os.Rename(temp, files.Path(databaseFile)); err != nil {
+	if err := os.Rename(temp, files.Path(engine.DatabaseFile)); err != nil {
 		return err
 	}
 	return disk.Sync(files.Dir)

@@ -51,6 +51,12 @@ func Run(ctx context.Context, home string) error {
 
 	// The server's own workers would otherwise hash the whole binary at every start.
 	worker.SetBinaryChecksum("hydra")
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	logger := newWatchdog(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error"})))
+	if logger.watch(ctx, files, stop); ctx.Err() != nil {
+		return files.KnownDamage()
+	}
 	database, err := openDatabase(files)
 	if err != nil {
 		return err
@@ -69,7 +75,7 @@ func Run(ctx context.Context, home string) error {
 		temporal.ForServices(names),
 		temporal.WithStaticHosts(hosts),
 		temporal.WithDynamicConfigClient(tuning),
-		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error"}))),
+		temporal.WithLogger(logger),
 		// Whoever holds a client certificate may do everything.
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
@@ -84,7 +90,7 @@ func Run(ctx context.Context, home string) error {
 		return err
 	}
 	waitUntilIdle(ctx, files)
-	return nil
+	return files.KnownDamage()
 }
 
 // held keeps locks from the garbage collector, which would close them, until the process exits.
@@ -100,7 +106,7 @@ func waitUntilIdle(ctx context.Context, files engine.Files) {
 			return
 		case <-time.After(200 * time.Millisecond):
 		}
-		if _, err := os.Stat(files.Path(databaseFile)); err != nil {
+		if _, err := os.Stat(files.Path(engine.DatabaseFile)); err != nil {
 			return
 		}
 		idle, _ := clients.TryLock()

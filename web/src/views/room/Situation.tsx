@@ -70,6 +70,9 @@ function Result({ outcome: { verdict, reason, proof, delivery } }: { outcome: Ou
           {delivery.applied && ", and in the working tree"}.{" "}
         </>
       )}
+      {delivery?.untracked_files &&
+        `It needs untracked files, so the branch holds them: ${delivery.untracked_files.join(", ")}. `}
+      {delivery?.restored_start && "Its starting commit is gone, so a commit below the fix puts those files back. "}
       {delivery?.pull_request?.startsWith("https://") && (
         <a href={delivery.pull_request} target="_blank" rel="noreferrer">
           Open the pull request

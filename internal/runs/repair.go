@@ -1,0 +1,64 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hydranet/internal/disk"
+	"hydranet/internal/engine"
+	"hydranet/internal/secret"
+	"hydranet/internal/store"
+	"hydranet/internal/workspace"
+)
+
+// EngineDamage returns what is known to be wrong with the embedded engine's database, if this home uses it.
+func (s *Service) EngineDamage() error {
+	if engine.Cluster(s.Getenv) != "" {
+		return nil
+	}
+	return engine.FilesIn(s.Home.Dir).KnownDamage()
+}
+
+// RepairEngine sets a damaged database of the embedded engine aside, and readies the open runs to go on without it.
+// It leaves a sound one alone. The notes say what it did, and what is left to do.
+func (s *Service) RepairEngine(ctx context.Context) (notes []string, err error) {
+	files := engine.FilesIn(s.Home.Dir)
+	if err := files.Check(ctx); !errors.Is(err, disk.ErrDamaged) {
+		return nil, err
+	}
+	aside, err := files.SetAside(ctx, func() error {
+		all, _, err := s.Home.Runs()
+		for _, run := range all {
+			if manifest, err := run.Manifest(); err != nil || manifest.Cluster != "" || s.Closed(run) {
+				continue
+			}
+			if _, err := rewind(run); err != nil {
+				notes = append(notes, fmt.Sprintf("run %s cannot go on yet: %v", run.ID, err))
+			} else {
+				notes = append(notes, fmt.Sprintf("run %s is open: `hydra resume %[1]s` goes on from its stored steps", run.ID))
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	schedules, _ := os.ReadDir(filepath.Dir(s.schedulePath("any")))
+	for _, entry := range schedules {
+		if name, is := strings.CutSuffix(entry.Name(), ".json"); is {
+			notes = append(notes, fmt.Sprintf("the schedule %s went with the database: `hydra schedule delete %[1]s`, and create it again", name))
+		}
+	}
+	return slices.Insert(notes, 0, "the damaged database is now in "+aside), nil
+}
+
+// Mend copies a run's starting files again if its copy is damaged and the checkout still has them. It reports whether it did.
+func (s *Service) Mend(ctx context.Context, run store.Run, manifest store.Manifest) bool {
+	manifest.Origin.HoldsSecret = secret.Detector(s.Getenv, manifest.Input.Settings.Secrets...)
+	return workspace.Mend(ctx, manifest.Origin, run.RepoDir())
+}

@@ -1,0 +1,76 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/engine"
+	"hydranet/internal/store"
+	"hydranet/internal/workspace"
+)
+
+// An open run outlives the loss of its history. Its workflow starts afresh and issues the same steps under the same
+// keys, so each finds its stored result, and no model call or command is repeated. Only overrides come from outside,
+// so the run's folder has a note of each.
+
+// isUnknown reports whether Temporal has no history at all of a run.
+func isUnknown(ctx context.Context, conn *engine.Connection, run store.Run) bool {
+	_, err := conn.DescribeWorkflowExecution(ctx, contract.WorkflowID(run.ID), "")
+	return isNotFound(err)
+}
+
+func overridesDir(run store.Run) string { return filepath.Join(run.Dir, "overrides") }
+
+// noteOverride keeps the first override of each id, as the workflow does.
+func noteOverride(run store.Run, signal contract.Signal, step int) error {
+	data, err := json.Marshal(contract.Override{Step: step, Text: signal.Text})
+	if err == nil {
+		_, err = disk.Create(filepath.Join(overridesDir(run), string(store.RefOf([]byte(signal.ID)))), data)
+	}
+	return err
+}
+
+func notedOverrides(run store.Run) (overrides []contract.Override) {
+	entries, _ := os.ReadDir(overridesDir(run))
+	var files []os.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && entry.Name()[0] != '.' {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, file := range files {
+		var override contract.Override
+		if data, _ := os.ReadFile(filepath.Join(overridesDir(run), file.Name())); json.Unmarshal(data, &override) == nil {
+			overrides = append(overrides, override)
+		}
+	}
+	return overrides
+}
+
+// rewind readies a run for that fresh start. Its checkpoints are made again, with new times, so the old ones step aside.
+func rewind(run store.Run) (store.Manifest, error) {
+	manifest, err := run.Manifest()
+	if err != nil {
+		return manifest, err
+	}
+	repo, err := workspace.Open(run.RepoDir())
+	if err != nil {
+		return manifest, err
+	}
+	defer repo.Close()
+	if manifest.Input.Candidate == nil {
+		err = repo.Prune(0)
+	}
+	if _, missing := os.Stat(run.HistoryDir()); missing == nil {
+		err = errors.Join(err, os.Rename(run.HistoryDir(), run.HistoryDir()+".lost-"+store.NewRunID()))
+	}
+	manifest.Input.Overrides = notedOverrides(run)
+	return manifest, errors.Join(err, run.Publish(manifest))
+}
