@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
@@ -54,6 +55,8 @@ type Settings struct {
 	// Host is the address that nodes dial.
 	Host      string `json:"host"`
 	JoinToken string `json:"join_token"`
+	// EndlessUntil is when the certificates from before they expired stop counting. Nodes replace theirs by themselves.
+	EndlessUntil time.Time `json:"endless_certificates_until,omitzero"`
 }
 
 func clusterDir(home *store.Home) string { return filepath.Join(home.Dir, "cluster") }
@@ -96,11 +99,15 @@ func found(dir string, place func(*Settings) error) error {
 	if err := place(&settings); err != nil {
 		return err
 	}
-	authority, err := pki.NewAuthority("hydra cluster authority")
+	key, err := pki.NewKey()
 	if err != nil {
 		return err
 	}
-	coordinator, err := authority.Issue(pki.Template(CoordinatorName, CoordinatorName))
+	authority, err := pki.SelfSigned(expiring(pki.AuthorityTemplate(authorityName), authorityLife), key)
+	if err != nil {
+		return err
+	}
+	coordinator, err := authority.Issue(memberTemplate(CoordinatorName))
 	if err != nil {
 		return err
 	}
@@ -145,7 +152,7 @@ func pickPort(listen string) (string, error) {
 	return "", fmt.Errorf("%w\n  give --listen an address of this machine", err)
 }
 
-// Open returns a home's cluster, or ErrNoCluster.
+// Open returns a home's cluster, or ErrNoCluster. It renews the coordinator's certificates when they are due.
 func Open(home *store.Home) (*Cluster, error) {
 	c := &Cluster{home: home, dir: clusterDir(home)}
 	if _, err := os.Stat(c.dir); errors.Is(err, fs.ErrNotExist) {
@@ -154,14 +161,25 @@ func Open(home *store.Home) (*Cluster, error) {
 	if _, err := c.Settings(); err != nil {
 		return nil, err
 	}
+	if err := c.load(); err != nil {
+		return nil, err
+	}
+	// Until the certificate has expired, the next Open can try again.
+	if err := c.renew(); err != nil && time.Now().After(c.coordinator.Cert.NotAfter) {
+		return nil, fmt.Errorf("the coordinator's certificate has expired, and cannot be renewed: %w\n  make %s writable", err, c.dir)
+	}
+	return c, nil
+}
+
+func (c *Cluster) load() error {
 	var errs [3]error
 	c.authority, errs[0] = pki.Load(c.Path("authority"))
 	c.coordinator, errs[1] = pki.Load(c.Path("coordinator"))
 	c.token, errs[2] = readToken(c.Path("token"))
 	if err := cmp.Or(errs[:]...); err != nil {
-		return nil, fmt.Errorf("the cluster's credentials are damaged: %w\n  restore %s from a backup, or remove it and enrol every node again", err, c.dir)
+		return fmt.Errorf("the cluster's credentials are damaged: %w\n  restore %s from a backup, or remove it and enrol every node again", err, c.dir)
 	}
-	return c, nil
+	return nil
 }
 
 // Exists reports whether the home is a coordinator's.
@@ -197,11 +215,14 @@ func (c *Cluster) JoinCommand(s Settings) string {
 	return fmt.Sprintf("%s=%s hydra join --host %s --pin %s", JoinTokenVariable, s.JoinToken, host, c.Pin())
 }
 
-// OwnInvitation is for a node on the coordinator itself. One that has enrolled gets no token, so a revocation lasts.
+// OwnInvitation is for a node on the coordinator itself. One that has enrolled gets no token, so a revocation lasts,
+// unless all that it lacks is a valid certificate.
 func (c *Cluster) OwnInvitation(role contract.Role) (Invitation, error) {
 	s, err := c.Settings()
-	if _, err := loadIdentity(nodeDir(c.home, role)); err == nil {
-		s.JoinToken = ""
+	if id, err := loadIdentity(nodeDir(c.home, role)); err == nil {
+		if m, err := c.member(id.Name); err != nil || m.Revoked || time.Now().Before(c.expiry(id.link.own.Cert)) {
+			s.JoinToken = ""
+		}
 	}
 	host, port, _ := net.SplitHostPort(s.Listen)
 	if host == "" || net.ParseIP(host).IsUnspecified() {

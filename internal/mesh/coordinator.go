@@ -77,7 +77,7 @@ func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func())
 		if len(failed) > 0 {
 			return <-failed
 		}
-		if now, err := Open(c.Home); err != nil || now.Pin() != cluster.Pin() || now.token != cluster.token {
+		if now, err := Open(c.Home); err != nil || !now.coordinator.Cert.Equal(cluster.coordinator.Cert) || now.token != cluster.token {
 			break
 		}
 		if now, err := cluster.Settings(); err != nil || now.Listen != settings.Listen {
@@ -89,7 +89,7 @@ func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func())
 
 func (c *Cluster) gate(log *securityLog) *gate {
 	return &gate{
-		own: c.coordinator, authority: c.authority.Cert, token: c.token, log: log, permit: c.permit,
+		own: func() pki.Pair { return c.coordinator }, authority: c.authority.Cert, token: c.token, log: log, permit: c.permit,
 		joinToken: func() string { s, _ := c.Settings(); return s.JoinToken },
 	}
 }
@@ -99,6 +99,9 @@ func (c *Cluster) permit(caller *x509.Certificate, method string) error {
 		if _, err := c.recognise(caller); err != nil {
 			return err
 		}
+	}
+	if err := expired(caller, c.expiry(caller)); err != nil {
+		return err
 	}
 	name, isTemporal := strings.CutPrefix(method, "/"+workflowservice.WorkflowService_ServiceDesc.ServiceName+"/")
 	if isTemporal && !slices.Contains(gatewayMethods, name) || method == meshv1.NodeService_Enrol_FullMethodName {
@@ -117,7 +120,7 @@ func (c *Cluster) recognise(caller *x509.Certificate) (member, error) {
 	if err != nil && c.enrolled(name) {
 		return m, fmt.Errorf("%w: %w", ErrUnreachable, err) // a passing fault of the coordinator must not end its nodes
 	}
-	if err != nil || m.Revoked || m.Key != pki.Fingerprint(caller) {
+	if err != nil || m.Revoked || !slices.Contains([]string{m.Key, m.EarlierKey}, pki.Fingerprint(caller)) {
 		return m, refusal{revokedNode, fmt.Sprintf("the node %s has been revoked\n  to enrol it again, use the command that `hydra cluster init` prints now", name)}
 	}
 	return m, nil

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ const joinerName = "joining node"
 
 // gate is the access control of a port: a certificate of the cluster's authority, and then its token, for every call.
 type gate struct {
-	own       pki.Pair
+	own       func() pki.Pair
 	authority *x509.Certificate
 	token     string
 	log       *securityLog
@@ -55,9 +56,9 @@ func joinProof(token string, publicKey []byte) string {
 	return fmt.Sprintf("%x", mac.Sum(nil))
 }
 
+// certified is also true of a certificate that has expired. permit refuses that, since a handshake could not say why.
 func (g *gate) certified(cert *x509.Certificate) bool {
-	_, err := cert.Verify(x509.VerifyOptions{Roots: poolOf(g.authority), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
-	return err == nil
+	return cert.CheckSignatureFrom(g.authority) == nil && slices.Contains(cert.ExtKeyUsage, x509.ExtKeyUsageClientAuth)
 }
 
 func poolOf(authority *x509.Certificate) *x509.CertPool {
@@ -150,14 +151,15 @@ func (h handshakes) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInf
 // server returns a gRPC server behind the gate, with the standard health and reflection services.
 func (g *gate) server() (*grpc.Server, *health.Server) {
 	secure := credentials.NewTLS(&tls.Config{
-		Certificates: []tls.Certificate{g.own.TLS(g.authority)}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return new(g.own().TLS(g.authority)), nil },
+		MinVersion:     tls.VersionTLS13, SessionTicketsDisabled: true,
 		ClientAuth: tls.RequestClientCert, VerifyConnection: g.checkCertificate,
 	})
 	server := grpc.NewServer(
 		grpc.Creds(handshakes{secure, g.log}), grpc.ConnectionTimeout(10*time.Second), grpc.MaxRecvMsgSize(maxMessage), grpc.WaitForHandlers(true),
 		// A silent peer's connection ends before its node counts as lost. Its open poll would otherwise take the
 		// very task that is meant to replace it.
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 4 * time.Second, Timeout: 5 * time.Second}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 4 * time.Second, Timeout: 5 * time.Second, MaxConnectionAge: maxConnectionAge}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
 			err = g.serve(ctx, info.FullMethod, func() (err error) { response, err = handle(ctx, request); return err })

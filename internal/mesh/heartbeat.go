@@ -21,13 +21,16 @@ const retryBeat = 250 * time.Millisecond
 // gate admits only the coordinator, so a node needs no list of those that are revoked.
 func (n *Node) gate() *gate {
 	return &gate{
-		own: n.identity.link.own, authority: n.identity.link.authority, token: n.identity.link.token,
+		own: n.identity.link.current, authority: n.identity.link.authority, token: n.identity.link.token,
 		log: &securityLog{path: n.Path("security.log"), logger: n.Logger},
 		permit: func(caller *x509.Certificate, _ string) error {
 			if caller.Subject.CommonName != CoordinatorName {
 				return refusal{notAllowed, "only the coordinator may call a node"}
 			}
-			return nil
+			if endless(caller) && !endless(n.identity.link.current().Cert) {
+				return expired(caller, n.identity.link.current().Cert.NotAfter.Add(-certificateLife)) // the coordinator has a newer one
+			}
+			return expired(caller, caller.NotAfter)
 		},
 	}
 }
@@ -53,6 +56,11 @@ func (n *Node) Serve(ctx context.Context) error {
 	chores.Go(func() {
 		for sleep(ctx, retryBeat) {
 			n.Seats.tend(nil)
+		}
+	})
+	chores.Go(func() {
+		for sleep(ctx, renewalCheck) {
+			n.renewIfDue(ctx)
 		}
 	})
 	return n.keepBeating(ctx)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"hydranet/internal/disk"
 	"hydranet/internal/mesh/meshv1"
 	"hydranet/internal/pki"
 	"hydranet/internal/release"
@@ -47,6 +49,15 @@ type link struct {
 	own       pki.Pair
 	authority *x509.Certificate
 	token     string
+	// renewed takes the place of own, once a node has renewed that.
+	renewed *atomic.Pointer[pki.Pair]
+}
+
+func (l link) current() pki.Pair {
+	if l.renewed != nil && l.renewed.Load() != nil {
+		return *l.renewed.Load()
+	}
+	return l.own
 }
 
 func (l link) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
@@ -56,7 +67,10 @@ func (l link) GetRequestMetadata(context.Context, ...string) (map[string]string,
 func (link) RequireTransportSecurity() bool { return true }
 
 func (l link) tls(serverName string) *tls.Config {
-	return &tls.Config{Certificates: []tls.Certificate{l.own.TLS()}, RootCAs: poolOf(l.authority), ServerName: serverName, MinVersion: tls.VersionTLS13}
+	return &tls.Config{
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return new(l.current().TLS()), nil },
+		RootCAs:              poolOf(l.authority), ServerName: serverName, MinVersion: tls.VersionTLS13,
+	}
 }
 
 // options make a connection notice a dead link within seconds, and come back as soon as the link does.
@@ -85,6 +99,8 @@ func toStatus(err error) error {
 	switch {
 	case errors.Is(err, workspace.ErrRefused):
 		code = codes.InvalidArgument
+	case errors.Is(err, disk.ErrDamaged):
+		code = codes.DataLoss
 	case errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable):
 		code = codes.Unavailable
 	}
@@ -99,7 +115,7 @@ type remoteError struct {
 
 func (e remoteError) Error() string { return e.text }
 func (e remoteError) Is(target error) bool {
-	return target == fs.ErrNotExist && e.code == codes.NotFound
+	return target == fs.ErrNotExist && e.code == codes.NotFound || target == disk.ErrDamaged && e.code == codes.DataLoss
 }
 
 func fromStatus(err error) error {

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
+	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
@@ -103,6 +105,9 @@ func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 
 // identify prefers the enrolment that the node has, and makes a new one only if an invitation can replace one that fails.
 func (n *Node) identify(ctx context.Context) error {
+	if err := finishRenewal(n.dir); err != nil {
+		return err
+	}
 	id, err := loadIdentity(n.dir)
 	switch to := n.Invitation; {
 	case errors.Is(err, fs.ErrNotExist):
@@ -123,7 +128,9 @@ func (n *Node) identify(ctx context.Context) error {
 			return err
 		}
 		n.Logger.Warn("enrolling again", "error", err)
-		n.Invitation.Host = id.Host
+		if n.Invitation.Host = id.Host; time.Now().After(id.link.own.Cert.NotAfter) {
+			n.Name = cmp.Or(n.Name, id.Name)
+		}
 	}
 	if id, err = enrol(ctx, n.dir, n.NodeOptions); err != nil {
 		return err
@@ -135,12 +142,16 @@ func (n *Node) connect(ctx context.Context, id identity) (err error) {
 	if n.conn != nil {
 		_ = n.conn.Close()
 	}
+	id.link.renewed = new(atomic.Pointer[pki.Pair])
 	if n.conn, err = id.link.dial(id.Host, CoordinatorName); err != nil {
 		return err
 	}
 	n.identity = id
 	for err = n.beat(ctx, false); err != nil && !turnedAway(err) && sleep(ctx, retryBeat); {
 		err = n.beat(ctx, false)
+	}
+	if err == nil {
+		n.renewIfDue(ctx)
 	}
 	return err
 }

@@ -34,11 +34,11 @@ func (s nodeService) Enrol(ctx context.Context, request *meshv1.EnrolRequest) (*
 		return nil, status.Error(codes.InvalidArgument, err.Error())
 	}
 	joiner := callerOf(ctx)
-	m, err := s.cluster.admit(member{Version: format, Name: request.GetName(), Role: role, Key: pki.Fingerprint(joiner)}, request.GetMayRename())
+	m, err := s.cluster.admit(member{Version: format, Name: request.GetName(), Role: role, Key: pki.Fingerprint(joiner), Expires: time.Now().Add(certificateLife).UTC()}, request.GetMayRename())
 	if err != nil {
 		return nil, err
 	}
-	cert, err := s.cluster.authority.Certify(pki.Template(m.Name+nodeSuffix, m.Name+nodeSuffix), joiner.PublicKey)
+	cert, err := s.cluster.authority.Certify(memberTemplate(m.Name+nodeSuffix), joiner.PublicKey)
 	if err != nil {
 		return nil, err
 	}

@@ -24,10 +24,13 @@ type member struct {
 	Version int           `json:"version"`
 	Name    string        `json:"name"`
 	Role    contract.Role `json:"role"`
-	// Key is the fingerprint of the one key that may act under this name.
-	Key     string `json:"key"`
-	Drained bool   `json:"drained,omitempty"`
-	Revoked bool   `json:"revoked,omitempty"`
+	// Key is the fingerprint of the key that acts under this name, and EarlierKey that of the key which asked for it.
+	Key        string `json:"key"`
+	EarlierKey string `json:"earlier_key,omitempty"`
+	// Expires is the end of Key's certificate.
+	Expires time.Time `json:"expires,omitzero"`
+	Drained bool      `json:"drained,omitempty"`
+	Revoked bool      `json:"revoked,omitempty"`
 }
 
 // sighting is a node's last heartbeat. It is a cache: the next one replaces it.
@@ -67,7 +70,8 @@ func (c *Cluster) members() ([]member, error) {
 	return all, nil
 }
 
-// admit enters a key into the roster. A repeat finds the first entry, and a revoked node's name may be used again.
+// admit enters a key into the roster. A repeat finds the first entry, and the name of a node that is revoked
+// or has lapsed may be used again.
 func (c *Cluster) admit(wanted member, mayRename bool) (member, error) {
 	err := c.alone(func() error {
 		all, err := c.members()
@@ -80,7 +84,7 @@ func (c *Cluster) admit(wanted member, mayRename bool) (member, error) {
 			}
 			return nil
 		}
-		taken := func(m member) bool { return m.Name == wanted.Name && !m.Revoked }
+		taken := func(m member) bool { return m.Name == wanted.Name && !m.Revoked && !c.lapsed(m) }
 		for first, n := wanted.Name, 2; slices.ContainsFunc(all, taken); n++ {
 			if !mayRename {
 				return fmt.Errorf("the cluster has a node named %s already\n  pass another --name, or free it with `hydra cluster revoke %[1]s`", first)

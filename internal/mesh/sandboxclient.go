@@ -41,7 +41,7 @@ func Dial(home *store.Home, name string) (*SandboxNode, error) {
 	case node.Address == "":
 		return nil, fmt.Errorf("the node %s listens only on its own loopback\n  restart it with `hydra join --role sandbox --listen 0.0.0.0:7444`", name)
 	}
-	conn, err := link{c.coordinator, c.authority.Cert, c.token}.dial(node.Address, name+nodeSuffix)
+	conn, err := link{own: c.coordinator, authority: c.authority.Cert, token: c.token}.dial(node.Address, name+nodeSuffix)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ const (
 	strangerCertificate = "unknown_certificate"
 	wrongJoinToken      = "wrong_join_token"
 	wrongToken          = "wrong_token"
+	expiredCertificate  = "expired_certificate"
 	revokedNode         = "revoked_node"
 	notAllowed          = "not_allowed"
 	failedHandshake     = "failed_handshake"

@@ -29,8 +29,8 @@ type Pair struct {
 // NewKey makes a key.
 func NewKey() (crypto.Signer, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
 
-// Template describes a certificate for a client, and with hosts also for a server. In effect it never expires, and it
-// starts a year back, so that a wrong clock locks nobody out.
+// Template describes a certificate for a client, and with hosts also for a server. It starts a year back, so that
+// a wrong clock locks nobody out. In effect it never expires, unless the caller sets NotAfter.
 func Template(name string, hosts ...string) *x509.Certificate {
 	t := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, DNSNames: hosts, NotBefore: time.Now().AddDate(-1, 0, 0), NotAfter: time.Now().AddDate(100, 0, 0),
@@ -44,13 +44,18 @@ func Template(name string, hosts ...string) *x509.Certificate {
 
 // NewAuthority makes a certificate authority.
 func NewAuthority(name string) (Pair, error) {
-	t := Template(name)
-	t.IsCA, t.KeyUsage, t.ExtKeyUsage = true, x509.KeyUsageCertSign, nil
 	key, err := NewKey()
 	if err != nil {
 		return Pair{}, err
 	}
-	return SelfSigned(t, key)
+	return SelfSigned(AuthorityTemplate(name), key)
+}
+
+// AuthorityTemplate is Template for an authority.
+func AuthorityTemplate(name string) *x509.Certificate {
+	t := Template(name)
+	t.IsCA, t.KeyUsage, t.ExtKeyUsage = true, x509.KeyUsageCertSign, nil
+	return t
 }
 
 // SelfSigned certifies a key by itself.

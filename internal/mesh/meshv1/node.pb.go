@@ -212,6 +212,104 @@ func (x *EnrolResponse) GetToken() string {
 	return ""
 }
 
+type RenewRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A certificate request for the new key, in DER. Only its key and its signature count.
+	Request       []byte `protobuf:"bytes,1,opt,name=request,proto3" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewRequest) Reset() {
+	*x = RenewRequest{}
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewRequest) ProtoMessage() {}
+
+func (x *RenewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
+func (*RenewRequest) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RenewRequest) GetRequest() []byte {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+type RenewResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Both are in DER.
+	Certificate   []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	Authority     []byte `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewResponse) Reset() {
+	*x = RenewResponse{}
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewResponse) ProtoMessage() {}
+
+func (x *RenewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
+func (*RenewResponse) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RenewResponse) GetCertificate() []byte {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
+func (x *RenewResponse) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
 type HeartbeatRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version *Version               `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
@@ -230,7 +328,7 @@ type HeartbeatRequest struct {
 
 func (x *HeartbeatRequest) Reset() {
 	*x = HeartbeatRequest{}
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[3]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +340,7 @@ func (x *HeartbeatRequest) String() string {
 func (*HeartbeatRequest) ProtoMessage() {}
 
 func (x *HeartbeatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[3]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +353,7 @@ func (x *HeartbeatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeartbeatRequest.ProtoReflect.Descriptor instead.
 func (*HeartbeatRequest) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *HeartbeatRequest) GetVersion() *Version {
@@ -311,7 +409,7 @@ type HeartbeatResponse struct {
 
 func (x *HeartbeatResponse) Reset() {
 	*x = HeartbeatResponse{}
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[4]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -323,7 +421,7 @@ func (x *HeartbeatResponse) String() string {
 func (*HeartbeatResponse) ProtoMessage() {}
 
 func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[4]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -336,7 +434,7 @@ func (x *HeartbeatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeartbeatResponse.ProtoReflect.Descriptor instead.
 func (*HeartbeatResponse) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HeartbeatResponse) GetDrain() bool {
@@ -368,7 +466,7 @@ type Telemetry struct {
 
 func (x *Telemetry) Reset() {
 	*x = Telemetry{}
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[5]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +478,7 @@ func (x *Telemetry) String() string {
 func (*Telemetry) ProtoMessage() {}
 
 func (x *Telemetry) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[5]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +491,7 @@ func (x *Telemetry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Telemetry.ProtoReflect.Descriptor instead.
 func (*Telemetry) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Telemetry) GetProblem() string {
@@ -452,7 +550,7 @@ type SandboxUsage struct {
 
 func (x *SandboxUsage) Reset() {
 	*x = SandboxUsage{}
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[6]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +562,7 @@ func (x *SandboxUsage) String() string {
 func (*SandboxUsage) ProtoMessage() {}
 
 func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[6]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +575,7 @@ func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxUsage.ProtoReflect.Descriptor instead.
 func (*SandboxUsage) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SandboxUsage) GetId() string {
@@ -540,7 +638,12 @@ const file_hydranet_mesh_v1_node_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vcertificate\x18\x02 \x01(\fR\vcertificate\x12\x1c\n" +
 	"\tauthority\x18\x03 \x01(\fR\tauthority\x12\x14\n" +
-	"\x05token\x18\x04 \x01(\tR\x05token\"\xe6\x01\n" +
+	"\x05token\x18\x04 \x01(\tR\x05token\"(\n" +
+	"\fRenewRequest\x12\x18\n" +
+	"\arequest\x18\x01 \x01(\fR\arequest\"O\n" +
+	"\rRenewResponse\x12 \n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x1c\n" +
+	"\tauthority\x18\x02 \x01(\fR\tauthority\"\xe6\x01\n" +
 	"\x10HeartbeatRequest\x123\n" +
 	"\aversion\x18\x01 \x01(\v2\x19.hydranet.mesh.v1.VersionR\aversion\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x129\n" +
@@ -566,10 +669,11 @@ const file_hydranet_mesh_v1_node_proto_rawDesc = "" +
 	"cpuPercent\x12!\n" +
 	"\fmemory_bytes\x18\x04 \x01(\x03R\vmemoryBytes\x12&\n" +
 	"\x0fdisk_read_bytes\x18\x05 \x01(\x03R\rdiskReadBytes\x12,\n" +
-	"\x12disk_written_bytes\x18\x06 \x01(\x03R\x10diskWrittenBytes2\xad\x01\n" +
+	"\x12disk_written_bytes\x18\x06 \x01(\x03R\x10diskWrittenBytes2\xf7\x01\n" +
 	"\vNodeService\x12H\n" +
 	"\x05Enrol\x12\x1e.hydranet.mesh.v1.EnrolRequest\x1a\x1f.hydranet.mesh.v1.EnrolResponse\x12T\n" +
-	"\tHeartbeat\x12\".hydranet.mesh.v1.HeartbeatRequest\x1a#.hydranet.mesh.v1.HeartbeatResponseB\x1fZ\x1dhydranet/internal/mesh/meshv1b\x06proto3"
+	"\tHeartbeat\x12\".hydranet.mesh.v1.HeartbeatRequest\x1a#.hydranet.mesh.v1.HeartbeatResponse\x12H\n" +
+	"\x05Renew\x12\x1e.hydranet.mesh.v1.RenewRequest\x1a\x1f.hydranet.mesh.v1.RenewResponseB\x1fZ\x1dhydranet/internal/mesh/meshv1b\x06proto3"
 
 var (
 	file_hydranet_mesh_v1_node_proto_rawDescOnce sync.Once
@@ -583,27 +687,31 @@ func file_hydranet_mesh_v1_node_proto_rawDescGZIP() []byte {
 	return file_hydranet_mesh_v1_node_proto_rawDescData
 }
 
-var file_hydranet_mesh_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_hydranet_mesh_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_hydranet_mesh_v1_node_proto_goTypes = []any{
 	(*Version)(nil),           // 0: hydranet.mesh.v1.Version
 	(*EnrolRequest)(nil),      // 1: hydranet.mesh.v1.EnrolRequest
 	(*EnrolResponse)(nil),     // 2: hydranet.mesh.v1.EnrolResponse
-	(*HeartbeatRequest)(nil),  // 3: hydranet.mesh.v1.HeartbeatRequest
-	(*HeartbeatResponse)(nil), // 4: hydranet.mesh.v1.HeartbeatResponse
-	(*Telemetry)(nil),         // 5: hydranet.mesh.v1.Telemetry
-	(*SandboxUsage)(nil),      // 6: hydranet.mesh.v1.SandboxUsage
+	(*RenewRequest)(nil),      // 3: hydranet.mesh.v1.RenewRequest
+	(*RenewResponse)(nil),     // 4: hydranet.mesh.v1.RenewResponse
+	(*HeartbeatRequest)(nil),  // 5: hydranet.mesh.v1.HeartbeatRequest
+	(*HeartbeatResponse)(nil), // 6: hydranet.mesh.v1.HeartbeatResponse
+	(*Telemetry)(nil),         // 7: hydranet.mesh.v1.Telemetry
+	(*SandboxUsage)(nil),      // 8: hydranet.mesh.v1.SandboxUsage
 }
 var file_hydranet_mesh_v1_node_proto_depIdxs = []int32{
 	0, // 0: hydranet.mesh.v1.EnrolRequest.version:type_name -> hydranet.mesh.v1.Version
 	0, // 1: hydranet.mesh.v1.HeartbeatRequest.version:type_name -> hydranet.mesh.v1.Version
-	5, // 2: hydranet.mesh.v1.HeartbeatRequest.telemetry:type_name -> hydranet.mesh.v1.Telemetry
-	6, // 3: hydranet.mesh.v1.Telemetry.sandboxes:type_name -> hydranet.mesh.v1.SandboxUsage
+	7, // 2: hydranet.mesh.v1.HeartbeatRequest.telemetry:type_name -> hydranet.mesh.v1.Telemetry
+	8, // 3: hydranet.mesh.v1.Telemetry.sandboxes:type_name -> hydranet.mesh.v1.SandboxUsage
 	1, // 4: hydranet.mesh.v1.NodeService.Enrol:input_type -> hydranet.mesh.v1.EnrolRequest
-	3, // 5: hydranet.mesh.v1.NodeService.Heartbeat:input_type -> hydranet.mesh.v1.HeartbeatRequest
-	2, // 6: hydranet.mesh.v1.NodeService.Enrol:output_type -> hydranet.mesh.v1.EnrolResponse
-	4, // 7: hydranet.mesh.v1.NodeService.Heartbeat:output_type -> hydranet.mesh.v1.HeartbeatResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
+	5, // 5: hydranet.mesh.v1.NodeService.Heartbeat:input_type -> hydranet.mesh.v1.HeartbeatRequest
+	3, // 6: hydranet.mesh.v1.NodeService.Renew:input_type -> hydranet.mesh.v1.RenewRequest
+	2, // 7: hydranet.mesh.v1.NodeService.Enrol:output_type -> hydranet.mesh.v1.EnrolResponse
+	6, // 8: hydranet.mesh.v1.NodeService.Heartbeat:output_type -> hydranet.mesh.v1.HeartbeatResponse
+	4, // 9: hydranet.mesh.v1.NodeService.Renew:output_type -> hydranet.mesh.v1.RenewResponse
+	7, // [7:10] is the sub-list for method output_type
+	4, // [4:7] is the sub-list for method input_type
 	4, // [4:4] is the sub-list for extension type_name
 	4, // [4:4] is the sub-list for extension extendee
 	0, // [0:4] is the sub-list for field type_name
@@ -620,7 +728,7 @@ func file_hydranet_mesh_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hydranet_mesh_v1_node_proto_rawDesc), len(file_hydranet_mesh_v1_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
