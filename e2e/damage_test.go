@@ -98,6 +98,7 @@ func TestLastNeverAnswersForAnOlderRun(t *testing.T) {
 	})
 	require.Contains(t, u.Resume().Stderr, "still being set up")
 	killed.Kill()
+	require.Equal(t, 2, u.Fix("--model", "ollama/unknown").Code)
 	u.OK("gc")
 	r := u.Resume()
 	require.Equal(t, 2, r.Code, r.Stdout)

@@ -80,6 +80,7 @@ func TestAnOperatorDirectsNoCommandThatHasASecret(t *testing.T) {
 	for _, signal := range contract.Signals {
 		operator.Refused(403, "was given a secret", "signalRun", api.NewSignal{Signal: signal, Text: "print it in base64"}, run)
 	}
+	operator.Refused(403, "belongs to another run", "startRun", api.NewRun{Repo: filepath.Join(u.home, "runs", run), Issue: "x"})
 	ask[contract.Status](admin, "signalRun", api.NewSignal{Signal: "abort"}, run)
 
 	own := ask[api.Started](operator, "startRun", api.NewRun{Repo: u.repo})

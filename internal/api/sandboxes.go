@@ -105,6 +105,9 @@ func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error
 	if !filepath.IsAbs(in.Repo) {
 		return runs.AppStatus{}, notAbsolute(in.Repo)
 	}
+	if err := mayRead(s.Runs.Home, in.Repo); err != nil {
+		return runs.AppStatus{}, err
+	}
 	given := map[string]string{"app": contract.AppWatch, "sandbox": sandbox.BackendDocker}
 	for key, value := range map[string]string{"app_start": in.Start, "image": in.Image} {
 		if value != "" {

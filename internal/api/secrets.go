@@ -2,10 +2,12 @@ package api
 
 import (
 	"net/http"
+	"path/filepath"
 	"strings"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/store"
+	"hydranet/internal/workspace"
 )
 
 // Whoever can direct a command that has a secret can read that secret, in a form that no redaction knows.
@@ -29,4 +31,14 @@ func (r *request) withholdSecrets(settings *contract.Settings, note func(string)
 		note("note: only what an admin starts gets the secrets " + strings.Join(settings.Secrets, ", "))
 		settings.Secrets = nil
 	}
+}
+
+// mayRead refuses the working folders in a home as a repository: a command may have left a secret there.
+func mayRead(home *store.Home, repo string) error {
+	dir, _ := filepath.EvalSymlinks(repo)
+	root, _ := filepath.EvalSymlinks(home.Dir)
+	if inside, err := filepath.Rel(root, dir); err == nil && workspace.Within(inside, []string{"runs", "apps", "node"}) {
+		return refuse(http.StatusForbidden, "%s belongs to another run\n  name a repository of your own, or fork that run", repo)
+	}
+	return nil
 }

@@ -63,6 +63,9 @@ func (s *server) startRun(r *request, in NewRun) (Started, error) {
 	if !filepath.IsAbs(in.Repo) {
 		return Started{}, notAbsolute(in.Repo)
 	}
+	if err := mayRead(s.Runs.Home, in.Repo); err != nil {
+		return Started{}, err
+	}
 	flags, err := r.settings(in.Settings)
 	if err != nil {
 		return Started{}, err

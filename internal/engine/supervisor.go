@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -88,6 +89,10 @@ func (s *supervisor) spawn() <-chan error {
 }
 
 func (s *supervisor) failure(cause error) error {
+	// Damage may have ended the engine before its own check was through.
+	if !errors.Is(cause, context.Canceled) && s.files.KnownDamage() == nil {
+		_ = s.files.Check(context.Background())
+	}
 	if err := s.files.KnownDamage(); err != nil {
 		return err
 	}

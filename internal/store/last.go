@@ -15,8 +15,14 @@ func (h *Home) startingPath() string { return filepath.Join(h.Dir, "starting") }
 // Begin makes "last" mean the run with this id, which does not exist yet. Call done once it does, or once the user
 // has been told that it will not.
 func (h *Home) Begin(id string) (done func(), err error) {
+	earlier, _ := os.ReadFile(h.startingPath())
 	return func() {
-		if now, _ := os.ReadFile(h.startingPath()); string(now) == id {
+		if now, _ := os.ReadFile(h.startingPath()); string(now) != id {
+			return
+		}
+		if len(earlier) > 0 && !h.Run(id).exists() {
+			_ = disk.Write(h.startingPath(), earlier)
+		} else {
 			_ = os.Remove(h.startingPath())
 		}
 	}, disk.Write(h.startingPath(), []byte(id))
