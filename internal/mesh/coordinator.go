@@ -120,7 +120,7 @@ func (c *Cluster) recognise(caller *x509.Certificate) (member, error) {
 	if err != nil && c.enrolled(name) {
 		return m, fmt.Errorf("%w: %w", ErrUnreachable, err) // a passing fault of the coordinator must not end its nodes
 	}
-	if err != nil || m.Revoked || !slices.Contains([]string{m.Key, m.EarlierKey}, pki.Fingerprint(caller)) {
+	if err != nil || m.Revoked || !m.owns(caller) {
 		return m, refusal{revokedNode, fmt.Sprintf("the node %s has been revoked\n  to enrol it again, use the command that `hydra cluster init` prints now", name)}
 	}
 	return m, nil

@@ -132,3 +132,19 @@ func TestARenewalThatWasCutShortIsFinishedAtTheNextStart(t *testing.T) {
 	require.NoError(t, pki.SaveCert(base+".pem", c.coordinator.Cert))
 	require.Equal(t, name, join(t, o).Enrolled())
 }
+
+func TestARosterFromABackupKnowsARenewedNodeButNoRevokedNamesake(t *testing.T) {
+	c := newCluster(t)
+	o := options(t, c)
+	name, base := stopped(t, o)
+	backup, err := c.member(name)
+	require.NoError(t, err)
+	backup.Expires = age(t, c, base, 10*day).Cert.NotAfter
+	renewed := join(t, o).identity.link.current()
+	require.NoError(t, c.amend(name, func(m *member) { *m = backup }))
+	require.NoError(t, beatAs(t, c, o.Invitation.Host, renewed))
+
+	require.NoError(t, c.Revoke(name))
+	require.Equal(t, name, join(t, options(t, c)).Enrolled())
+	require.ErrorContains(t, beatAs(t, c, o.Invitation.Host, renewed), "revoked")
+}

@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"crypto/rand"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/pki"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/store"
 )
@@ -31,6 +33,13 @@ type member struct {
 	Expires time.Time `json:"expires,omitzero"`
 	Drained bool      `json:"drained,omitempty"`
 	Revoked bool      `json:"revoked,omitempty"`
+}
+
+// owns reports whether a certificate of the cluster, in this node's name, is its own and not that of an earlier node of
+// the name. One that is newer than the roster knows is: the roster then comes from a backup.
+func (m member) owns(cert *x509.Certificate) bool {
+	key := pki.Fingerprint(cert)
+	return key == m.Key || key == m.EarlierKey || !endless(cert) && cert.NotAfter.After(m.Expires)
 }
 
 // sighting is a node's last heartbeat. It is a cache: the next one replaces it.
