@@ -9,6 +9,8 @@ import (
 
 	"hydranet/internal/api"
 	"hydranet/internal/contract"
+	"hydranet/internal/model"
+	"hydranet/internal/model/modeltest"
 )
 
 // FixWhile does something to the repository after a run has copied it, and before the run delivers.
@@ -41,8 +43,13 @@ func (u *user) IsSuspended(r result, why string) {
 }
 
 func TestAFixWhoseRepositoryHasMovedIsKeptUntilResumeDeliversIt(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
-	r := u.FixWhile(u.MoveRepository, "--apply")
+	moved := make(chan struct{})
+	u := newUser(t, "median", func(req model.Request) modeltest.Response { <-moved; return replies(fixMedian)(req) })
+	fix := u.StartFix("--apply")
+	fix.Sees("baseline")
+	u.MoveRepository()
+	close(moved)
+	r := fix.Wait()
 	u.IsSuspended(r, "repository is not there.*--repo DIR")
 	require.True(t, r.Undelivered)
 	u.IsSuspended(u.Resume(), "repository is not there")

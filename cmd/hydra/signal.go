@@ -52,6 +52,9 @@ func (a *app) signalCommand(name, operands, short, example, textFlag string) *co
 			return a.acknowledge(report, input)
 		},
 	}
+	if name == contract.SignalApprove {
+		cmd.Long += "\nIt exits with 75 if the approved fix cannot be handed over."
+	}
 	cmd.Flags().StringVar(&signal.ID, "id", "", "an `ID` of your own; the run ignores a second signal with the same one")
 	if textFlag != "" {
 		cmd.Flags().StringVar(&signal.Text, textFlag, "", "the "+textFlag+", in place of the argument")
