@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // zone says how near an address is to the user. A nearer one takes more trust.
@@ -198,11 +199,13 @@ type filter struct {
 	allowed, registries []grant
 	// defaults are the registries that nobody configured. They take time to find, and are public as a rule.
 	defaults func() []grant
-	resolve  func(ctx context.Context, host string) ([]netip.Addr, error)
+	resolve  resolver
 	own      func() ([]netip.Prefix, error)
 	// redirects holds, for each target that a registry has redirected to, the zone that it may be in.
 	redirects sync.Map
 }
+
+type resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 
 func resolve(ctx context.Context, host string) ([]netip.Addr, error) {
 	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
@@ -210,6 +213,27 @@ func resolve(ctx context.Context, host string) ([]netip.Addr, error) {
 		addrs[i] = addr.Unmap().WithZone("") // no prefix contains an address with a zone
 	}
 	return addrs, err
+}
+
+// remembered keeps each answer for a minute. An install makes thousands of requests to one host, and a resolver that
+// drops one query in ten would stall it for five seconds each time.
+func remembered(resolve resolver) resolver {
+	type answer struct {
+		once  sync.Once
+		until time.Time
+		addrs []netip.Addr
+		err   error
+	}
+	var answers sync.Map
+	return func(ctx context.Context, host string) ([]netip.Addr, error) {
+		stored, _ := answers.LoadOrStore(host, &answer{until: time.Now().Add(time.Minute)})
+		a := stored.(*answer)
+		a.once.Do(func() { a.addrs, a.err = resolve(context.WithoutCancel(ctx), host) })
+		if failure, _ := errors.AsType[*net.DNSError](a.err); time.Now().After(a.until) || failure != nil && failure.IsTimeout {
+			answers.CompareAndDelete(host, a)
+		}
+		return a.addrs, a.err
+	}
 }
 
 // route is a connection that the filter lets through.

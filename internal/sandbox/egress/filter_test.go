@@ -119,3 +119,15 @@ func TestBehindAProxyNamesThatAreNeverPublicStayClosed(t *testing.T) {
 		"db.corp.example": false, "10.0.0.1:3128": false, "localhost": false,
 	})
 }
+
+func TestAHostIsLookedUpOnceForManyRequests(t *testing.T) {
+	p, lookups := asked(t, Config{}), 0
+	p.filter.resolve = remembered(func(ctx context.Context, host string) ([]netip.Addr, error) {
+		lookups++
+		return lookUp(ctx, host)
+	})
+	for range 20 {
+		requireOpen(t, p, map[string]bool{"public.example": true, "rebound.example": false})
+	}
+	require.Equal(t, 2, lookups)
+}

@@ -69,7 +69,7 @@ func New(c Config) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{upstream: c.Upstream.ProxyFunc(), dial: (&net.Dialer{Timeout: connectTimeout}).DialContext, filter: &filter{
-		allowed: allowed, registries: registryGrants(c.Registries), resolve: resolve, own: ownAddresses,
+		allowed: allowed, registries: registryGrants(c.Registries), resolve: remembered(resolve), own: ownAddresses,
 		defaults: sync.OnceValue(func() []grant {
 			if c.DefaultRegistries == nil {
 				return nil
