@@ -1,10 +1,31 @@
 package egress
 
 import (
+	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
+	"syscall"
 )
+
+// socketPair is net.Pipe with buffers, so that a client which sends ahead holds up no other on the same gateway.
+func socketPair() (a, b net.Conn, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock() // no child may inherit the descriptors before they are closed
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	open := func(end int) (net.Conn, error) {
+		file := os.NewFile(uintptr(end), "gateway")
+		defer file.Close()
+		return net.FileConn(file)
+	}
+	a, errA := open(ends[0])
+	b, errB := open(ends[1])
+	return a, b, errors.Join(errA, errB)
+}
 
 // readAhead is a connection of which a reader has already taken the start.
 type readAhead struct {

@@ -16,7 +16,6 @@ import (
 	"sync"
 
 	"golang.org/x/net/http/httpproxy"
-	"google.golang.org/grpc/test/bufconn"
 
 	"hydranet/internal/pki"
 	"hydranet/internal/sandbox"
@@ -123,22 +122,17 @@ func (p *Proxy) Gateway() *sandbox.Gateway {
 	return gateway
 }
 
-// accept returns one end of a connection in memory, and has handle serve the other.
+// accept returns one end of a connection, and has handle serve the other.
 func (p *Proxy) accept(handle func(net.Conn)) (net.Conn, error) {
-	listener := bufconn.Listen(64 << 10)
-	defer listener.Close()
-	accepted := make(chan struct{})
-	go func() {
-		conn, err := listener.Accept()
-		if close(accepted); err == nil {
-			defer conn.Close()
-			defer context.AfterFunc(p.ctx, func() { _ = conn.Close() })()
-			handle(conn)
-		}
-	}()
-	conn, err := listener.Dial()
-	<-accepted
-	return conn, err
+	ours, theirs, err := socketPair()
+	if err == nil {
+		go func() {
+			defer ours.Close()
+			defer context.AfterFunc(p.ctx, func() { _ = ours.Close() })()
+			handle(ours)
+		}()
+	}
+	return theirs, err
 }
 
 // serve answers a connection to the proxy, or, if fixed has a host, one that was made to that target's own port.

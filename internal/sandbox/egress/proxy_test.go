@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,12 +24,14 @@ type world struct {
 	*testing.T
 	authority pki.Pair
 	servers   map[string]string
+	// connections counts those that clients have made to the proxy.
+	connections atomic.Int32
 }
 
 func newWorld(t *testing.T) *world {
 	authority, err := pki.NewAuthority("test")
 	require.NoError(t, err)
-	return &world{t, authority, map[string]string{}}
+	return &world{T: t, authority: authority, servers: map[string]string{}}
 }
 
 // serve answers at an address, with TLS if it is given a name.
@@ -66,7 +69,10 @@ func (w *world) client(c Config, knowsProxy bool) (get func(address string) stri
 	roots.AppendCertsFromPEM(append(w.trusted(), p.Authority()...))
 	transport := &http.Transport{
 		TLSClientConfig: &tls.Config{RootCAs: roots},
-		DialContext:     func(context.Context, string, string) (net.Conn, error) { return p.Gateway().Dial(Port) },
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			w.connections.Add(1)
+			return p.Gateway().Dial(Port)
+		},
 	}
 	if knowsProxy {
 		transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(URL) }
@@ -113,6 +119,16 @@ func TestOnlyARegistrysRedirectIsFollowedIntoAPrivateNetwork(t *testing.T) {
 	get := w.client(Config{Registries: []string{"https://mirror.example"}, Authorities: w.trusted()}, true)
 	require.Contains(t, get("https://public.example/"), "Forbidden")
 	require.Equal(t, "stored git.corp.example/file", get("https://mirror.example/"))
+}
+
+func TestOneConnectionToARegistryServesManyRequests(t *testing.T) {
+	w := newWorld(t)
+	w.serve("10.0.0.5:443", "mirror.example", say("package"))
+	get := w.client(Config{Registries: []string{"https://mirror.example"}, Authorities: w.trusted()}, true)
+	for range 50 {
+		require.Equal(t, "package mirror.example/", get("https://mirror.example/"))
+	}
+	require.Less(t, w.connections.Load(), int32(10))
 }
 
 func TestTheProxyNeverVouchesForARegistryThatTheUserDoesNotTrust(t *testing.T) {
