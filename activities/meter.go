@@ -53,6 +53,9 @@ type meter struct {
 	spent    contract.Call
 	// lowered says that the budget shortened the last reply's limit.
 	lowered bool
+	// estimated is the size that the last prompt was taken to have, and undercount the factor by which that fell short.
+	estimated  int
+	undercount float64
 }
 
 func openMeter(run store.Run, key string, in contract.CallModelInput, price contract.Price) (*meter, error) {
@@ -99,6 +102,7 @@ func (m *meter) add(usage model.Usage) {
 
 // Admit caps a reply so that the request cannot break a budget.
 func (m *meter) Admit(prompt, wanted int) (int, error) {
+	m.estimated, prompt = prompt, int(float64(prompt)*max(1, m.undercount))
 	least := min(minOutput, wanted)
 	allowed := min(wanted, m.in.TokensLeft-m.spent.Tokens-prompt)
 	if allowed < least {
@@ -120,5 +124,6 @@ func (m *meter) Admit(prompt, wanted int) (int, error) {
 // Charge implements model.Meter.
 func (m *meter) Charge(usage model.Usage) error {
 	defer m.add(usage)
+	m.undercount = float64(usage.Prompt()) / float64(max(1, m.estimated))
 	return m.record("charged", usage)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +25,17 @@ type Action struct {
 	Argument string
 }
 
+var diffHeader = regexp.MustCompile(`(?m)^(diff --git |--- \S.*\n\+\+\+ \S)`)
+
 // Read returns a sound reply's prose and actions. Its edits come first, as one action.
 func Read(protocol contract.Protocol, reply model.Reply) (string, []Action) {
 	if protocol == contract.ProtocolTools || len(reply.ToolCalls) > 0 {
+		// A diff is an edit under either protocol. Taking it for "done" would drop a fix without a word.
+		if len(reply.ToolCalls) == 0 && diffHeader.MatchString(reply.Content) {
+			if parsed, err := edit.ParseReply(reply.Content); err == nil && len(parsed.Blocks) > 0 {
+				return parsed.Prose, []Action{editAction(parsed.Blocks)}
+			}
+		}
 		return reply.Content, readCalls(reply)
 	}
 	parsed, err := edit.ParseReply(reply.Content)

@@ -76,7 +76,7 @@ const quoted = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
 var (
 	// These match strings, comments and regular expressions, roughly: an error here makes a refusal less likely.
 	pythonText = regexp.MustCompile(`(?s:""".*?"""|'''.*?''')|` + quoted + `|#.*`)
-	cLikeText  = regexp.MustCompile("(?s:`(?:[^`\\\\]|\\\\.)*`|/\\*.*?\\*/)|" + quoted + `|//.*|(?:[=(,:\[!&|?]|=>|\breturn)\s*/(?:[^/\\\n]|\\.)+/`)
+	cLikeText  = regexp.MustCompile("(?s:`(?:[^`\\\\]|\\\\.)*`|/\\*.*?\\*/)|" + quoted + `|//.*|([=(,:\[!&|?]|=>|\breturn|\)\s)\s*/(?:[^/\\\n]|\\.)+/`)
 	markup     = regexp.MustCompile(`</[\w.:-]*>`)
 	// nestedFormat matches an f-string whose field holds its own quote or a line break. Python 3.12 allows both, and the
 	// check of indentation cannot follow them.
@@ -85,6 +85,7 @@ var (
 
 // unbalances reports whether an edit leaves a bracket without its partner, with strings and comments counted or not.
 func unbalances(path string, before, after []byte) bool {
+	lead := []byte("${1}") // what stands before a regular expression is code
 	text, pairs := cLikeText, []string{"{}", "()", "[]"}
 	if index.LanguageOf(path) == index.Python {
 		text = pythonText
@@ -95,8 +96,8 @@ func unbalances(path string, before, after []byte) bool {
 		unpaired := func(code []byte) int {
 			return bytes.Count(code, []byte(pair[:1])) - bytes.Count(code, []byte(pair[1:]))
 		}
-		inCode := unpaired(text.ReplaceAll(after, nil))
-		return unpaired(before) != unpaired(after) && inCode != 0 && inCode != unpaired(text.ReplaceAll(before, nil))
+		inCode := unpaired(text.ReplaceAll(after, lead))
+		return unpaired(before) != unpaired(after) && inCode != 0 && inCode != unpaired(text.ReplaceAll(before, lead))
 	})
 }
 
@@ -121,14 +122,16 @@ func dataError(path string, content []byte) error {
 
 var (
 	template      = regexp.MustCompile(`\{\{.*\}\}|\{%.*%\}|<%.*%>|\$\{.*\}|[:=] @[\w.-]+@|(?m:^%YAML)`)
+	yamlValue     = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\{[^{}\n]*\}|\[[^\[\]\n]*\]`)
 	strictJSON    = regexp.MustCompile(`(^|/)(package|composer)(-lock)?\.json$`)
 	pythonNumbers = regexp.MustCompile(`\b(NaN|Infinity)\b`)
 )
 
 // inDialect reports whether a data file may be a template, or JSON with comments, trailing commas or Python's numbers.
 func inDialect(path string, content []byte) bool {
-	if extension(path) != "json" {
-		return template.Match(content)
+	if kind := extension(path); kind != "json" {
+		// Parsers of YAML disagree on what a value in brackets or in double quotes may hold.
+		return template.Match(content) || kind != "toml" && dataError(path, yamlValue.ReplaceAll(content, []byte("x"))) == nil
 	}
 	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
 	_, err := config.StandardJSON(pythonNumbers.ReplaceAll(content, []byte("0")))

@@ -21,6 +21,8 @@ func TestSyntaxThatAParserDoesNotKnowIsApplied(t *testing.T) {
 		{"a.go", "func (a A) Map[T any](f func() T) { g(x => x, '(') }"},
 		{"tsconfig.json", "{\n// why\n\"a\": 1,\n}"},
 		{"a.json", `{"a": NaN}`},
+		{"a.yaml", "a: {url: http://x/y?z=1}\nb: [http://x/y?z=1]\nc: \"\\ud83d\\ude00\""},
+		{"a.js", "function f() { using r = open(); if (r) /[(]/.test(''); }"},
 		{"a.yaml", "{{- if .Values.a }}\na: 1\n{{- end }}"},
 	} {
 		old := map[string]string{"a.go": "package a\n"}[c[0]]

@@ -22,19 +22,50 @@ type reads struct {
 // maxScript is the size above which a file is taken for data, such as a lock file, whose words lead to nothing.
 const maxScript = 64 << 10
 
-var word = regexp.MustCompile(`[\pL\pN_+@][\pL\pN_.+@-]*|\.[\pL\pN_.+@-]+`)
+var (
+	word = regexp.MustCompile(`[\pL\pN_+@][\pL\pN_.+@-]*|\.[\pL\pN_.+@-]+`)
+	// These match the fixed parts of a path that a script puts together: its folder, and its extension.
+	folderOfPath    = regexp.MustCompile(`([\pL\pN_.+@-]+)(?:/["']?\s*[$%{+*]|["']\)?\s*[,/+]\s*[\pL_])`)
+	extensionOfPath = regexp.MustCompile(`(?:\$\w+|\}|%s|\+\s*["'])"?(\.\w+)`)
+	// listsVariables matches a command that reads all variables, and not one by its name.
+	listsVariables = regexp.MustCompile(`(?m)\b(?:env|printenv|set|export -p)\s*(?:[|>]|$)|\b(?:environ|process\.env)(?:\.(?:items|keys|copy)\b|\s*[):])`)
+)
 
-// fingerprint changes when a set-up that read r would see something else in the tree.
-//
-// Asking whether a file exists, or for a variable's value, opens nothing. So a path or one of the user's variables
-// counts too if its name is a word of the scripts or of a file that was read.
+// mentions are what a set-up may have asked about without opening it: whether a path exists, or a variable's value.
+type mentions struct {
+	words, folders, extensions map[string]bool
+	allVariables               bool
+}
+
+func (m *mentions) add(text string) {
+	for _, w := range word.FindAllString(text, -1) {
+		m.words[w] = true
+	}
+	for _, match := range folderOfPath.FindAllStringSubmatch(text, -1) {
+		m.folders[match[1]] = true
+	}
+	for _, match := range extensionOfPath.FindAllStringSubmatch(text, -1) {
+		m.extensions[match[1]] = true
+	}
+	m.allVariables = m.allVariables || listsVariables.MatchString(text)
+}
+
+func (m *mentions) hasPath(name string) bool {
+	dir := path.Dir(name)
+	return m.words[path.Base(name)] || m.folders[path.Base(dir)] || m.extensions[path.Ext(name)] && (dir == "." || m.words[path.Base(dir)])
+}
+
+// fingerprint changes when a set-up that read r would see something else in the tree. What its scripts, or the files
+// that it read, mention counts too.
 func (r reads) fingerprint(tree fs.FS, scripts string, variables []string) string {
-	opened, listed, words := setOf(r.Files), setOf(r.Folders), setOf(word.FindAllString(scripts, -1))
+	opened, listed := setOf(r.Files), setOf(r.Folders)
+	mentioned := &mentions{setOf(nil), setOf(nil), setOf(nil), r.All}
+	mentioned.add(scripts)
 	sum := sha256.New()
 	var entries []string
 	_ = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil || name == ".git/index": // it holds the times of this copy
+		case err != nil || name == "." || name == ".git/index": // the index holds the times of this copy
 		case name == ".git/objects":
 			return fs.SkipDir
 		case entry.Type() == fs.ModeSymlink: // only a link's target is ever opened
@@ -42,9 +73,7 @@ func (r reads) fingerprint(tree fs.FS, scripts string, variables []string) strin
 			fmt.Fprintf(sum, "link %q %q\n", name, target)
 		case entry.Type().IsRegular() && (r.All || opened[name]):
 			if text := hashFile(sum, tree, name); !r.All {
-				for _, w := range word.FindAllString(text, -1) {
-					words[w] = true
-				}
+				mentioned.add(text)
 			}
 		default:
 			entries = append(entries, name)
@@ -53,16 +82,19 @@ func (r reads) fingerprint(tree fs.FS, scripts string, variables []string) strin
 	})
 	usedGit := slices.ContainsFunc(r.Files, func(name string) bool { return strings.HasPrefix(name, ".git/") })
 	for _, name := range entries {
-		counts := listed[path.Dir(name)] || words[path.Base(name)] || opened[".git/index"]
+		counts := listed[path.Dir(name)] || mentioned.hasPath(name) || opened[".git/index"]
 		if strings.HasPrefix(name, ".git/") {
 			counts = usedGit
 		}
-		if counts {
-			fmt.Fprintf(sum, "entry %q\n", name)
+		if !counts {
+			continue
+		}
+		if info, err := fs.Stat(tree, name); err == nil {
+			fmt.Fprintf(sum, "entry %q %t %t\n", name, info.IsDir(), info.Mode()&0o100 != 0)
 		}
 	}
 	for _, pair := range variables {
-		if name, _, _ := strings.Cut(pair, "="); r.All || words[name] {
+		if name, _, _ := strings.Cut(pair, "="); mentioned.allVariables || mentioned.words[name] {
 			fmt.Fprintf(sum, "variable %q\n", pair)
 		}
 	}

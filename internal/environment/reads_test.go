@@ -2,6 +2,7 @@ package environment
 
 import (
 	"maps"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -52,4 +53,23 @@ func TestASetUpThatCouldNotBeWatchedDependsOnEveryFile(t *testing.T) {
 	} {
 		require.NotEqual(t, read.fingerprint(treeOf(files{"b": "1"}), "", nil), read.fingerprint(treeOf(files{"b": "2"}), "", nil))
 	}
+}
+
+func TestWhatAScriptAsksAboutWithoutOpeningItCounts(t *testing.T) {
+	of := func(script string, changed files, variables ...string) string {
+		tree := files{"plugins/a.txt": "", "src/code.py": "", "tool": ""}
+		maps.Copy(tree, changed)
+		return reads{}.fingerprint(os.DirFS(sandboxtest.Folder(t, tree)), script, variables)
+	}
+	for script, changed := range map[string]files{
+		`[ -f "plugins/$n.txt" ]`:                    {"plugins/b.txt": ""},
+		`os.path.exists(os.path.join("plugins", n))`: {"plugins/b": ""},
+		`[ -e $n.cfg ]`:                              {"b.cfg": ""},
+		`exists(n + ".cfg")`:                         {"b.cfg": ""},
+		`[ -x tool ]`:                                {"tool": "#!"},
+	} {
+		require.NotEqual(t, of(script, nil), of(script, changed), script)
+		require.Equal(t, of(script, nil), of(script, files{"src/more.py": "", "README.md": ""}, "DEBUG=1"), script)
+	}
+	require.NotEqual(t, of("env | grep ^FO", nil, "FOO=1"), of("env | grep ^FO", nil, "FOO=2"))
 }

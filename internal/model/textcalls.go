@@ -28,6 +28,7 @@ var callForms = []callForm{
 	{opening: regexp.MustCompile(`<\|tool_call_begin\|>\s*([\w.-]+)(?::\d+)?\s*<\|tool_call_argument_begin\|>`), read: readArguments},                                                // Kimi
 	{opening: regexp.MustCompile(`(?:<\|start\|>assistant|<\|channel\|>\w+)(?:<\|channel\|>\w+)? to=([\w.-]+)[^{\n]*?<\|message\|>`), read: readArguments},                           // gpt-oss
 	{opening: regexp.MustCompile(`<\|tool_call>call:([\w.-]+)`), read: readGemma},                                                                                                    // Gemma
+	{opening: regexp.MustCompile("```tool_code\\s*(?:print\\(\\s*)?default_api\\."), read: readPrinted},                                                                              // Gemini
 	{opening: regexp.MustCompile(`<tool_call>|<function_call>|<TOOLCALL>|\[TOOL_CALLS\]|<\|(?:tool_call|tool_call_start|python_tag|python_start|START_ACTION)\|>`), read: readNamed}, // Hermes and others
 	{opening: regexp.MustCompile("(?m)(?:^[ \t]*|: )(?:```(?:json|tool_calls?|tool_code)?\\s*|<[a-z_]+>\\s*|functools)?[\\[{]"), unmarked: true},
 }
@@ -154,6 +155,12 @@ func readNamed(_, text string) (calls []ToolCall, rest string) {
 		rest = skip(rest, "```")
 	}
 	return calls, rest
+}
+
+// readPrinted reads a call in Python's syntax, which may stand in a print, up to the end of its fence.
+func readPrinted(_, text string) ([]ToolCall, string) {
+	calls, rest := readPythonic(text)
+	return calls, skip(skip(rest, ")"), "```")
 }
 
 func namedCalls(raw []byte) (calls []ToolCall) {

@@ -19,6 +19,7 @@ var callsAsText = []string{
 	"<tool_call>\nCALL\n</tool_call>", "<tool_call>\n```json\nCALL\n```\n</tool_call>", "<function_call>CALL</function_call>",
 	"<tool_call>\n<function=read>\n<parameter=path>\nVALUE\n</parameter>\n</function>\n</tool_call>",
 	"<function=read>ARGS</function>", `<|python_tag|>{"name": "read", "parameters": ARGS}<|eom_id|>`, "[read(path=STRING)]",
+	"```tool_code\nprint(default_api.read(path=STRING))\n```",
 	"<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>VALUE</arg_value>\n</tool_call>",
 	"<minimax:tool_call>\n<invoke name=\"read\">\n<parameter name=\"path\">VALUE</parameter>\n</invoke>\n</minimax:tool_call>",
 	"<｜DSML｜tool_calls>\n<｜DSML｜invoke name=\"read\">\n<｜DSML｜parameter name=\"path\" string=\"true\">VALUE</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>",

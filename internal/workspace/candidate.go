@@ -25,7 +25,7 @@ func (c Comparison) ExportBase(ctx context.Context, dir string) (BaseFiles, erro
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	tag, _ := c.git.line(ctx, "describe", "--tags", "--abbrev=0", c.Base)
+	tag := c.git.versionTag(ctx, c.Base)
 	return BaseFiles{Origin{Root: dir, Head: c.Base, Tag: tag, Committed: c.git.committed(ctx, c.Base), Submodules: written.submodules}, c, written}, err
 }
 

@@ -158,7 +158,7 @@ func TestAHugeNewFileIsReportedAndNotStored(t *testing.T) {
 
 func TestASandboxSeesAThrowawayGitWithTheBaseAndItsTag(t *testing.T) {
 	dir := checkout(t, "echo 1 > a")
-	sh(t, dir, "git tag -a v1.2 -m v1.2; echo 2 > a; git commit -qam second")
+	sh(t, dir, "git tag -a v1.2 -m v1.2; echo 2 > a; git commit -qam second; git tag staging; git tag docs-2026")
 	c := copyOf(t, dir)
 	f := c.folder(t, c.after(t, "echo 3 > a"))
 	require.Equal(t, "v1.2\n1\nM a", sh(t, f.Dir(), "git describe; git rev-list --count HEAD; git status --short | sed 's/^ //'"))

@@ -65,7 +65,7 @@ func Inspect(ctx context.Context, dir string) (Origin, error) {
 	}
 	prefix, _ := git{dir: dir}.line(ctx, "rev-parse", "--show-prefix")
 	origin.Package = strings.TrimSuffix(prefix, "/")
-	origin.Tag, _ = g.line(ctx, "describe", "--tags", "--abbrev=0")
+	origin.Tag = g.versionTag(ctx, origin.Head)
 	origin.Committed = g.committed(ctx, origin.Head)
 	status, err := g.list(ctx, "status", "--porcelain=v1", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
 	for _, line := range status {
@@ -99,4 +99,14 @@ func (o Origin) InSubmodule(path string) bool { return Within(path, o.Submodules
 // Within reports whether path is one of the folders, or lies below one.
 func Within(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") })
+}
+
+// versionTag returns the tag nearest to a commit that looks most like a version, or "". Others, such as "staging", may be nearer.
+func (g git) versionTag(ctx context.Context, commit string) string {
+	for _, pattern := range []string{"*[0-9].[0-9]*", "v[0-9]*", "*"} {
+		if tag, err := g.line(ctx, "describe", "--tags", "--abbrev=0", "--match", pattern, commit); err == nil {
+			return tag
+		}
+	}
+	return ""
 }
