@@ -19,6 +19,13 @@ import (
 	"hydranet/internal/workspace"
 )
 
+// appSteps install, run and watch the project's app.
+type appSteps struct {
+	*files
+	stages   stages
+	follower *workspace.Follower
+}
+
 // stages are a session's running apps. A check takes its stage out, so no two executions share one.
 type stages struct {
 	mu   sync.Mutex
@@ -55,7 +62,7 @@ func (all *stages) close() {
 }
 
 // appInstall is for the App workflow alone, whose trees are the user's. Set-up never runs on a model's output.
-func (s *Session) appInstall(ctx context.Context, _ string, tree string) (contract.AppResult, error) {
+func (s *appSteps) appInstall(ctx context.Context, _ string, tree string) (contract.AppResult, error) {
 	if stage := s.stages.swap(1, nil); stage != nil {
 		stage.Discard()
 		s.stages.swap(1, stage)
@@ -73,7 +80,7 @@ func (s *Session) appInstall(ctx context.Context, _ string, tree string) (contra
 	return contract.AppResult{}, s.run.Publish(s.manifest)
 }
 
-func (s *Session) appCheck(ctx context.Context, _ string, in contract.AppCheckInput) (contract.AppResult, error) {
+func (s *appSteps) appCheck(ctx context.Context, _ string, in contract.AppCheckInput) (contract.AppResult, error) {
 	if err := s.fetch(in.Tree); err != nil {
 		return contract.AppResult{}, err
 	}
@@ -106,7 +113,7 @@ func (s *Session) appCheck(ctx context.Context, _ string, in contract.AppCheckIn
 	return s.keepApp(result)
 }
 
-func (s *Session) takeStage(number int) (*apps.Stage, error) {
+func (s *appSteps) takeStage(number int) (*apps.Stage, error) {
 	e, stage := s.executor, s.stages.swap(number, nil)
 	fresh := stage == nil
 	if fresh {
@@ -126,7 +133,7 @@ func (s *Session) takeStage(number int) (*apps.Stage, error) {
 // maxAppError keeps a result inside what history may hold of any text.
 const maxAppError = 400
 
-func (s *Session) keepApp(checked apps.Result) (contract.AppResult, error) {
+func (s *appSteps) keepApp(checked apps.Result) (contract.AppResult, error) {
 	result := checked.AppResult
 	result.Error = agent.Clip(s.redact(result.Error), maxAppError)
 	var errs [3]error
@@ -141,7 +148,7 @@ func (s *Session) keepApp(checked apps.Result) (contract.AppResult, error) {
 }
 
 // appAwait returns when the checkout differs from a tree and has come to rest, or at the end of the interval.
-func (s *Session) appAwait(ctx context.Context, _ string, tree string) (contract.AppAwaitResult, error) {
+func (s *appSteps) appAwait(ctx context.Context, _ string, tree string) (contract.AppAwaitResult, error) {
 	deadline := time.Now().Add(cmp.Or(s.settings.App.Interval, apps.DefaultInterval))
 	if s.follower == nil {
 		s.follower = &workspace.Follower{Repo: s.repo, Origin: s.manifest.Origin}

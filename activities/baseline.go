@@ -10,7 +10,7 @@ import (
 	"hydranet/internal/proof/testreport"
 )
 
-func (s *Session) baseline(ctx context.Context, _ string, _ contract.Nothing) (contract.BaselineResult, error) {
+func (s *proofSteps) baseline(ctx context.Context, _ string, _ contract.Nothing) (contract.BaselineResult, error) {
 	b, err := s.prover.Baseline(ctx)
 	result := contract.BaselineResult{Unusable: s.redact(b.Unusable), Suite: b.Suite, Quick: b.Quick}
 	if s.remote != nil {

@@ -25,7 +25,7 @@ type Batches struct {
 	// Attend is a run's worker until it ends, or is suspended for the reason returned.
 	Attend func(context.Context, *runs.Service, store.Run) (suspended string, err error)
 
-	flights flights
+	running runningSteps
 	opened  sync.Map
 }
 
@@ -36,6 +36,7 @@ func (b *Batches) Register(w worker.ActivityRegistry) {
 		contract.OpenBatch:  b.open,
 		contract.PrepareTask: onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (prepared contract.PreparedTask, err error) {
 			prepared.Run, err = of.Prepare(ctx, b.Service, in.Task, in.Share)
+			prepared.Loop = b.Service.Loop.Name
 			return prepared, err
 		}),
 		contract.AttendTask: onTask(b, b.attend),
@@ -50,16 +51,16 @@ func (b *Batches) Register(w worker.ActivityRegistry) {
 }
 
 // Running reports whether this process is doing that activity now.
-func (b *Batches) Running(activityID string) bool { return b.flights.has(activityID) }
+func (b *Batches) Running(activityID string) bool { return b.running.has(activityID) }
 
-// Close ends the steps in flight.
-func (b *Batches) Close() { b.flights.stop(context.Background()) }
+// Close ends the steps that are running.
+func (b *Batches) Close() { b.running.stop(context.Background()) }
 
 func onTask[R any](b *Batches, handle func(context.Context, *batch.Batch, contract.TaskInput) (R, error)) func(context.Context, contract.TaskInput) (R, error) {
 	return func(ctx context.Context, in contract.TaskInput) (result R, err error) {
 		defer heartbeat(ctx)()
-		ctx, land := b.flights.begin(ctx, activity.GetInfo(ctx).ActivityID, batch.IDOf(in.Batch, in.Task))
-		defer land()
+		ctx, end := b.running.begin(ctx, activity.GetInfo(ctx).ActivityID, batch.IDOf(in.Batch, in.Task))
+		defer end()
 		of, err := b.batch(in.Batch)
 		if err == nil {
 			result, err = handle(ctx, of, in)
@@ -128,6 +129,11 @@ func (b *Batches) open(ctx context.Context, in contract.BatchInput) (contract.Ba
 
 func (b *Batches) attend(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
 	run := of.RunOf(in.Task)
+	if in.Abort {
+		if err := b.Service.Cancel(ctx, run); err != nil {
+			return contract.Nothing{}, err
+		}
+	}
 	suspended, err := b.Attend(ctx, b.Service, run)
 	if err == nil && suspended != "" {
 		err = temporal.NewApplicationError(fmt.Sprintf("%s (run %s): %s", of.Tasks[in.Task].ID, run.ID, suspended), contract.FailureOutage)

@@ -18,7 +18,20 @@ const (
 	longestReply = 64000
 )
 
-func (s *Session) callModel(ctx context.Context, key string, in contract.CallModelInput) (result contract.CallModelResult, err error) {
+// modelSteps calls the model.
+type modelSteps struct {
+	*runInfo
+	code        code
+	transcripts *agent.Transcripts
+}
+
+// code is the little of a run's files that a prompt needs, so that an inference node can do without a copy.
+type code interface {
+	Diff(tree string) (string, error)
+	BaseFile(name string) ([]byte, error)
+}
+
+func (s *modelSteps) callModel(ctx context.Context, key string, in contract.CallModelInput) (result contract.CallModelResult, err error) {
 	facts := s.manifest.Models[in.Model]
 	price, given := s.settings.Prices[in.Model]
 	if !given {
@@ -66,7 +79,7 @@ func (s *Session) callModel(ctx context.Context, key string, in contract.CallMod
 }
 
 // ask gets a reply. It compacts the request's messages until they fit, and gives reasoning the room that it needs.
-func (s *Session) ask(ctx context.Context, in contract.CallModelInput, request *model.Request, meter *meter) (reply model.Reply, compacted bool, err error) {
+func (s *modelSteps) ask(ctx context.Context, in contract.CallModelInput, request *model.Request, meter *meter) (reply model.Reply, compacted bool, err error) {
 	client, err := agent.Connect(in.Model, s.getenv)
 	if err != nil {
 		return reply, false, err
@@ -101,7 +114,7 @@ func (s *Session) ask(ctx context.Context, in contract.CallModelInput, request *
 }
 
 // turnOf is what the conversation keeps of a reply. Reasoning that holds a secret is dropped, since it cannot be edited.
-func (s *Session) turnOf(reply model.Reply) model.Message {
+func (s *modelSteps) turnOf(reply model.Reply) model.Message {
 	if reply.Flaw != "" {
 		return model.Message{Role: model.RoleAssistant, Content: agent.Beginning(reply.Content)}
 	}
@@ -116,7 +129,7 @@ func (s *Session) turnOf(reply model.Reply) model.Message {
 	return turn
 }
 
-func (s *Session) readReply(in contract.CallModelInput, reply model.Reply, result *contract.CallModelResult) (err error) {
+func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, result *contract.CallModelResult) (err error) {
 	keep := func(text string) contract.Text {
 		kept, failed := s.keep(text)
 		err = cmp.Or(err, failed)

@@ -44,11 +44,11 @@ func newModelRun(t *testing.T, settings contract.Settings, responses ...modeltes
 
 func (r *modelRun) call(ctx context.Context, key string, in contract.CallModelInput) (contract.CallModelResult, error) {
 	s := newSession(nil, r.run, r.server.Getenv)
-	s.settings, s.code, s.manifest.Models, s.manifest.Issue = r.settings, noCode{}, r.choice.Facts, "It fails."
+	s.settings, s.model.code, s.manifest.Models, s.manifest.Issue = r.settings, noCode{}, r.choice.Facts, "It fails."
 	if in.Model, in.TokensLeft = r.settings.Model, 2_000_000; in.Conversation == "" {
 		in.Opening = &contract.Opening{}
 	}
-	return s.callModel(ctx, key, in)
+	return s.model.callModel(ctx, key, in)
 }
 
 func (r *modelRun) first() contract.CallModelResult {

@@ -7,7 +7,7 @@ import (
 	"hydranet/internal/workspace"
 )
 
-func (s *Session) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (contract.CheckpointResult, error) {
+func (s *changeSteps) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (contract.CheckpointResult, error) {
 	var result contract.CheckpointResult
 	parent, _, err := s.repo.ReadCheckpoint(in.Parent)
 	if err != nil {

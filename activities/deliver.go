@@ -12,13 +12,19 @@ import (
 	"hydranet/internal/workspace"
 )
 
+// deliverySteps hand a result over.
+type deliverySteps struct {
+	*files
+	search *searchSteps
+}
+
 // undelivered marks a result that is ready, and could not be handed over. The run waits until it can be.
 type undelivered struct{ error }
 
 func (u undelivered) Unwrap() error { return u.error }
 
 // deliver always writes the patch. Only a fix of the run's own gets a branch, and only a verified one is applied.
-func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInput) (contract.Delivery, error) {
+func (s *deliverySteps) deliver(ctx context.Context, _ string, in contract.DeliverInput) (contract.Delivery, error) {
 	delivery, err := s.handOver(ctx, in)
 	failed, is := errors.AsType[undelivered](err)
 	if !is || ctx.Err() != nil || disk.IsFull(err) {
@@ -37,8 +43,8 @@ func (s *Session) deliver(ctx context.Context, _ string, in contract.DeliverInpu
 		failed.error, in.Outcome.Verdict, kept, s.run.ID)}
 }
 
-// Redeliver hands over the result of a run that closed without it, and writes its evidence anew.
-func (s *Session) Redeliver(ctx context.Context, outcome contract.Outcome, closed time.Time) (delivery contract.Delivery, err error) {
+// redeliver hands over the result of a run that closed without it, and writes its evidence anew.
+func (s *deliverySteps) redeliver(ctx context.Context, outcome contract.Outcome, closed time.Time) (delivery contract.Delivery, err error) {
 	in := contract.DeliverInput{Outcome: outcome, Time: closed, Resumed: true}
 	delivery, err = s.handOver(ctx, in)
 	if failed, is := errors.AsType[undelivered](err); is {
@@ -56,7 +62,7 @@ func (s *Session) Redeliver(ctx context.Context, outcome contract.Outcome, close
 }
 
 // handOver may be repeated. With an undelivered error, it returns the part that it did hand over.
-func (s *Session) handOver(ctx context.Context, in contract.DeliverInput) (contract.Delivery, error) {
+func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) (contract.Delivery, error) {
 	outcome := in.Outcome
 	patch, err := s.repo.Patch(s.base(), outcome.Result.Tree)
 	if err != nil || patch == "" {
@@ -83,7 +89,7 @@ func (s *Session) handOver(ctx context.Context, in contract.DeliverInput) (contr
 	delivery.Repo, delivery.Branch, delivery.Commit = origin.Root, result.Branch, made.Commit
 	delivery.OnUncommitted, delivery.Untracked, delivery.Restored = made.Uncommitted, contract.ListFiles(made.Untracked), made.Restored
 	if outcome.Verdict == contract.Verified {
-		s.learn(ctx, outcome.Result.Tree)
+		s.search.learn(ctx, outcome.Result.Tree)
 		_ = s.repo.Prune(outcome.Attempt) // this only tidies the run's own branches
 	}
 	var unapplied, unopened error
@@ -108,7 +114,7 @@ func (s *Session) handOver(ctx context.Context, in contract.DeliverInput) (contr
 }
 
 // noBranch adds the way on to the reason why there is no branch.
-func (s *Session) noBranch(origin workspace.Origin, err error) error {
+func (s *deliverySteps) noBranch(origin workspace.Origin, err error) error {
 	remedy := fmt.Sprintf("mend that in %s, or name another clone: hydra resume %s --repo DIR", origin.Root, s.run.ID)
 	switch {
 	case errors.Is(err, disk.ErrDamaged):
@@ -121,7 +127,7 @@ func (s *Session) noBranch(origin workspace.Origin, err error) error {
 	return fmt.Errorf("the branch could not be created: %w\n  %s", err, remedy)
 }
 
-func (s *Session) commitMessage(outcome contract.Outcome) string {
+func (s *deliverySteps) commitMessage(outcome contract.Outcome) string {
 	var m strings.Builder
 	fmt.Fprintf(&m, "Fix: %s\n\n", s.manifest.Input.Task.Title)
 	for _, test := range outcome.Proof.Fixed {

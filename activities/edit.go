@@ -19,7 +19,7 @@ import (
 )
 
 // edit goes from tree to tree without a working folder, so its files change all together or not at all.
-func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (contract.ActResult, error) {
+func (s *changeSteps) edit(ctx context.Context, _ string, in contract.ActInput) (contract.ActResult, error) {
 	blocks, err := s.blocks(in.Action)
 	if err != nil {
 		return contract.ActResult{}, err
@@ -55,7 +55,7 @@ func (s *Session) edit(ctx context.Context, _ string, in contract.ActInput) (con
 	return contract.ActResult{Tree: tree, Summary: "applied", Output: output}, err
 }
 
-func (s *Session) blocks(action contract.Action) ([]edit.Block, error) {
+func (s *changeSteps) blocks(action contract.Action) ([]edit.Block, error) {
 	var blocks []edit.Block
 	argument, err := s.run.Text(action.Argument)
 	if err == nil {
@@ -68,7 +68,7 @@ func (s *Session) blocks(action contract.Action) ([]edit.Block, error) {
 }
 
 // sourceFiles yields the code of a tree. A file that cannot be read defines nothing.
-func (s *Session) sourceFiles(tree string) iter.Seq2[string, []byte] {
+func (s *changeSteps) sourceFiles(tree string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		files, _ := s.repo.Files(tree)
 		for _, file := range files {
@@ -83,7 +83,7 @@ func (s *Session) sourceFiles(tree string) iter.Seq2[string, []byte] {
 }
 
 // editable reads a file for an edit, and refuses the paths that a patch cannot hold.
-func (s *Session) editable(tree, name string) ([]byte, bool, error) {
+func (s *changeSteps) editable(tree, name string) ([]byte, bool, error) {
 	refuse := func(format string, args ...any) ([]byte, bool, error) {
 		return nil, false, &edit.Refusal{Reason: edit.BadPath, Path: name, Message: fmt.Sprintf(format, args...)}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // keepFacts stores what a verification ran, and where. On a cluster only the node that did it knows that.
-func (s *Session) keepFacts(runs []verdict.Run) (contract.Ref, error) {
+func (s *proofSteps) keepFacts(runs []verdict.Run) (contract.Ref, error) {
 	env := s.executor.Environment
 	facts := evidence.Evidence{Provider: env.Backend, ImageDigest: env.Image}
 	for _, run := range runs {
@@ -27,7 +27,7 @@ func (s *Session) keepFacts(runs []verdict.Run) (contract.Ref, error) {
 }
 
 // evidence writes a run's evidence, whatever its end. Only a verified fix that has a commit can pass.
-func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput) (string, error) {
+func (s *deliverySteps) evidence(_ context.Context, _ string, in contract.DeliverInput) (string, error) {
 	outcome, env := in.Outcome, s.manifest.Environment
 	draft := evidence.Draft{Evidence: evidence.Evidence{Provider: cmp.Or(env.Backend, "none"), ImageDigest: env.Image}}
 	reasons := []string{outcome.Reason}
@@ -62,7 +62,7 @@ func (s *Session) evidence(_ context.Context, _ string, in contract.DeliverInput
 }
 
 // addApp records an app's validation as the command that would repeat it.
-func (s *Session) addApp(draft *evidence.Draft, app *contract.AppResult) error {
+func (s *deliverySteps) addApp(draft *evidence.Draft, app *contract.AppResult) error {
 	if app == nil {
 		return nil
 	}

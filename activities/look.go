@@ -12,7 +12,7 @@ import (
 )
 
 // look serves the read and search tools.
-func (s *Session) look(ctx context.Context, _ string, in contract.ActInput) (contract.ActResult, error) {
+func (s *searchSteps) look(ctx context.Context, _ string, in contract.ActInput) (contract.ActResult, error) {
 	result := contract.ActResult{Tree: in.Tree}
 	var look agent.Look
 	argument, err := s.run.Text(in.Action.Argument)
@@ -28,7 +28,7 @@ func (s *Session) look(ctx context.Context, _ string, in contract.ActInput) (con
 		if text, found = look.Read(s.repo.FS(in.Tree), s.room(in.Model).Output()); !found {
 			result.ExitCode = 1
 		}
-	} else if text, err = s.search(ctx, in.Tree, look); err != nil {
+	} else if text, err = s.find(ctx, in.Tree, look); err != nil {
 		return result, err
 	}
 	first, _, _ := strings.Cut(text, "\n")
@@ -37,7 +37,7 @@ func (s *Session) look(ctx context.Context, _ string, in contract.ActInput) (con
 	return result, err
 }
 
-func (s *Session) search(ctx context.Context, tree string, look agent.Look) (string, error) {
+func (s *searchSteps) find(ctx context.Context, tree string, look agent.Look) (string, error) {
 	text, err := look.Search(ctx, s.repo.FS(tree))
 	if text != "" || err != nil {
 		return text, err

@@ -13,6 +13,7 @@ import (
 
 	"hydranet/internal/agent"
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
 	"hydranet/internal/executor"
 	"hydranet/internal/mesh"
 	"hydranet/internal/secret"
@@ -32,20 +33,18 @@ func OnNode(node *mesh.Node) *Node { return &Node{node: node, redact: secret.Red
 
 // Register offers Claim on the queue of the node's role, and all else on the node's own.
 func (n *Node) Register(shared, own worker.ActivityRegistry) {
-	register(shared, map[string]any{contract.Claim: n.claim})
+	offer(shared, step.Claim, n.claim)
 	register(own, map[string]any{contract.Hold: n.hold, contract.Release: n.release})
 	if n.node.Role == contract.RoleInference {
-		register(own, map[string]any{contract.CallModel: seated(n, (*Session).callModel)})
+		seated(n, own, step.CallModel, func(s *Session) handler[contract.CallModelInput, contract.CallModelResult] { return s.model.callModel })
 		return
 	}
-	register(own, map[string]any{
-		contract.Baseline:    seated(n, (*Session).baseline),
-		contract.SandboxExec: seated(n, (*Session).sandboxExec),
-		contract.Test:        seated(n, (*Session).test),
-		contract.Verify:      seated(n, (*Session).verify),
-		contract.AppCheck:    seated(n, (*Session).appCheck),
-		contract.Rollback:    seated(n, (*Session).rollback),
-	})
+	seated(n, own, step.Baseline, func(s *Session) handler[contract.Nothing, contract.BaselineResult] { return s.proofs.baseline })
+	seated(n, own, step.SandboxExec, func(s *Session) handler[contract.ActInput, contract.ActResult] { return s.changes.sandboxExec })
+	seated(n, own, step.Test, func(s *Session) handler[contract.TestInput, contract.TestResult] { return s.proofs.test })
+	seated(n, own, step.Verify, func(s *Session) handler[contract.VerifyInput, contract.VerifyResult] { return s.proofs.verify })
+	seated(n, own, step.AppCheck, func(s *Session) handler[contract.AppCheckInput, contract.AppResult] { return s.apps.appCheck })
+	seated(n, own, step.Rollback, func(s *Session) handler[contract.RollbackInput, contract.RollbackResult] { return s.changes.rollback })
 }
 
 func (n *Node) claim(ctx context.Context, step contract.Step[contract.ClaimInput]) (done contract.Done[contract.ClaimResult], err error) {
@@ -74,9 +73,9 @@ func (n *Node) release(ctx context.Context, step contract.Step[contract.Nothing]
 	return nil
 }
 
-// seated makes an activity of a handler that needs a seat.
-func seated[I, R any](n *Node, handle func(*Session, context.Context, string, I) (R, error)) func(context.Context, contract.Step[I]) (contract.Done[R], error) {
-	return func(ctx context.Context, step contract.Step[I]) (done contract.Done[R], err error) {
+// seated offers an activity that the session of a seat does.
+func seated[I, R any](n *Node, w worker.ActivityRegistry, name step.Of[I, R], handlerOf func(*Session) handler[I, R]) {
+	offer(w, name, func(ctx context.Context, step contract.Step[I]) (done contract.Done[R], err error) {
 		defer heartbeat(ctx)()
 		seat, leave, err := n.node.Seats.Enter(step.Seat)
 		if err != nil {
@@ -85,10 +84,10 @@ func seated[I, R any](n *Node, handle func(*Session, context.Context, string, I)
 		defer leave()
 		s, err := n.session(seat)
 		if err == nil {
-			done, err = do(seat.Life, s, activity.GetInfo(ctx).ActivityID, step, func(ctx context.Context, key string, in I) (R, error) { return handle(s, ctx, key, in) })
+			done, err = do(seat.Life, s, activity.GetInfo(ctx).ActivityID, step, handlerOf(s))
 		}
 		return done, n.failure(seat.Life, err)
-	}
+	})
 }
 
 func (n *Node) failure(ctx context.Context, err error) error {
@@ -121,7 +120,7 @@ func (n *Node) session(seat *mesh.Seat) (*Session, error) {
 	if lazy.partial == nil {
 		run, remote := n.node.Copy(seat)
 		lazy.partial = newSession(n.node.Home, run, n.node.Getenv)
-		lazy.partial.remote, lazy.partial.code = remote, remote
+		lazy.partial.remote, lazy.partial.model.code = remote, remote
 		n.node.Seats.AtEnd(seat, func() { n.sessions.Delete(seat); _ = lazy.partial.Close() })
 	}
 	s := lazy.partial
@@ -130,7 +129,7 @@ func (n *Node) session(seat *mesh.Seat) (*Session, error) {
 		err = s.adopt(manifest)
 	}
 	if err == nil && n.node.Role == contract.RoleSandbox {
-		err = n.furnish(seat.Life, s)
+		err = n.prepareSandbox(seat.Life, s)
 	}
 	if err == nil {
 		lazy.ready = s
@@ -138,8 +137,8 @@ func (n *Node) session(seat *mesh.Seat) (*Session, error) {
 	return s, err
 }
 
-// furnish gives a session the run's slice, and an environment made from this machine's own images and tools.
-func (n *Node) furnish(ctx context.Context, s *Session) error {
+// prepareSandbox gives a session the run's slice, and an environment made from this machine's own images and tools.
+func (n *Node) prepareSandbox(ctx context.Context, s *Session) error {
 	if err := n.node.Clone(s.run, s.manifest, s.remote); err != nil {
 		return err
 	}
@@ -153,31 +152,4 @@ func (n *Node) furnish(ctx context.Context, s *Session) error {
 	s.use(e)
 	s.nearest = s.base()
 	return nil
-}
-
-// fetch makes sure that a node has the trees that a step names. The coordinator has them all.
-func (s *Session) fetch(trees ...string) error {
-	if s.remote == nil {
-		return nil
-	}
-	s.transfer.Lock()
-	defer s.transfer.Unlock()
-	for _, tree := range trees {
-		if err := s.repo.Receive(tree, s.nearest, s.remote.Objects()); err != nil {
-			return err
-		}
-		s.nearest = tree
-	}
-	return nil
-}
-
-// publish makes a tree that a step has made from another safe off the node.
-func (s *Session) publish(tree, from string) error {
-	if s.remote == nil || tree == from {
-		return nil
-	}
-	s.transfer.Lock()
-	defer s.transfer.Unlock()
-	s.nearest = tree
-	return s.remote.PublishTree(s.repo, tree, from)
 }

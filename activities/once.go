@@ -26,10 +26,13 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
+// keyed is an activity as Temporal calls it.
+type keyed[I, R any] = func(context.Context, contract.Step[I]) (contract.Done[R], error)
+
 type handler[I, R any] func(ctx context.Context, key string, in I) (R, error)
 
 // once makes an activity of a handler. A step whose key has a stored result is not done again.
-func once[I, R any](s *Session, handle handler[I, R]) func(context.Context, contract.Step[I]) (contract.Done[R], error) {
+func once[I, R any](s *Session, handle handler[I, R]) keyed[I, R] {
 	return func(ctx context.Context, step contract.Step[I]) (contract.Done[R], error) {
 		defer heartbeat(ctx)()
 		done, err := do(ctx, s, activity.GetInfo(ctx).ActivityID, step, handle)
@@ -38,8 +41,8 @@ func once[I, R any](s *Session, handle handler[I, R]) func(context.Context, cont
 }
 
 func do[I, R any](ctx context.Context, s *Session, activityID string, step contract.Step[I], handle handler[I, R]) (contract.Done[R], error) {
-	ctx, land := s.flights.begin(ctx, activityID, step.Key)
-	defer land()
+	ctx, end := s.running.begin(ctx, activityID, step.Key)
+	defer end()
 	done, err := store.Once(s.run, step.Key, func() (done contract.Done[R], err error) {
 		limited := ctx
 		if step.TimeLeft > 0 {
@@ -66,21 +69,14 @@ func do[I, R any](ctx context.Context, s *Session, activityID string, step contr
 	return done, err
 }
 
-// watchDamage is that of the run's repository, which an inference node does not have.
-func (s *Session) watchDamage() func() error {
-	if s.repo == nil {
-		return func() error { return nil }
-	}
-	return s.repo.WatchDamage()
-}
-
-// work is once for a step that calls a model or uses a sandbox, which a worker on an errand must not.
-func work[I, R any](s *Session, handle handler[I, R]) func(context.Context, contract.Step[I]) (contract.Done[R], error) {
+// costly is once for a step that calls a model or runs a command. A worker that was started only to handle a signal
+// has no API key, so it leaves such a step to the run's next full worker.
+func costly[I, R any](s *Session, handle handler[I, R]) keyed[I, R] {
 	return once(s, func(ctx context.Context, key string, in I) (result R, err error) {
-		if s.held == nil {
+		if s.wanted == nil {
 			return handle(ctx, key, in)
 		}
-		s.holdOnce.Do(func() { close(s.held) })
+		s.wantedOnce.Do(func() { close(s.wanted) })
 		<-ctx.Done()
 		return result, ctx.Err()
 	})

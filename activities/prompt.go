@@ -13,7 +13,7 @@ import (
 )
 
 // conversation returns the messages for a call, and how many of them are stored already.
-func (s *Session) conversation(in contract.CallModelInput) (messages []model.Message, stored int, err error) {
+func (s *modelSteps) conversation(in contract.CallModelInput) (messages []model.Message, stored int, err error) {
 	if in.Opening != nil {
 		messages, err = s.opening(in)
 	} else {
@@ -49,7 +49,7 @@ func (s *Session) conversation(in contract.CallModelInput) (messages []model.Mes
 	return messages, stored, nil
 }
 
-func (s *Session) opening(in contract.CallModelInput) ([]model.Message, error) {
+func (s *modelSteps) opening(in contract.CallModelInput) ([]model.Message, error) {
 	var err error
 	text := func(t contract.Text) string {
 		content, failed := s.run.Text(t)

@@ -11,7 +11,7 @@ import (
 )
 
 // openPullRequest pushes the fix, and returns the address of its draft.
-func (s *Session) openPullRequest(ctx context.Context, origin workspace.Origin, branch string, made workspace.Delivered, proof contract.Proof) (address string, err error) {
+func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Origin, branch string, made workspace.Delivered, proof contract.Proof) (address string, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("no pull request was opened: %w", err)

@@ -17,7 +17,7 @@ const maxCompared = 20
 
 // reflect scores a turn. It is an activity, not workflow code, so that a better score in a later
 // release cannot change how a recorded history replays.
-func (s *Session) reflect(ctx context.Context, _ string, in contract.ReflectInput) (contract.ReflectResult, error) {
+func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.ReflectInput) (contract.ReflectResult, error) {
 	var result contract.ReflectResult
 	var tracker reaper.Tracker
 	if len(in.Instructions) == 0 {
@@ -43,7 +43,7 @@ func (s *Session) reflect(ctx context.Context, _ string, in contract.ReflectInpu
 	return result, err
 }
 
-func (s *Session) describe(ctx context.Context, seen contract.Sighting) (step reaper.Step, err error) {
+func (s *changeSteps) describe(ctx context.Context, seen contract.Happening) (step reaper.Step, err error) {
 	step = reaper.Step{Kind: reaper.Test, Failed: seen.Failed || seen.Refused, Failing: seen.Failing}
 	if step.Output, err = s.run.Text(seen.Output); err != nil {
 		return step, err
@@ -74,7 +74,7 @@ func (s *Session) describe(ctx context.Context, seen contract.Sighting) (step re
 }
 
 // digest identifies all that a tree changes, apart from spacing within lines and blank lines.
-func (s *Session) digest(tree string) (string, error) {
+func (s *changeSteps) digest(tree string) (string, error) {
 	changes, err := s.repo.Changes(s.base(), tree)
 	if err != nil || len(changes) == 0 || len(changes) > maxCompared {
 		return tree, err
@@ -91,7 +91,7 @@ func (s *Session) digest(tree string) (string, error) {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:10]), err
 }
 
-func (s *Session) eachChange(from, to string, visit func(change workspace.Change, before, after []byte)) error {
+func (s *changeSteps) eachChange(from, to string, visit func(change workspace.Change, before, after []byte)) error {
 	changes, err := s.repo.Changes(from, to)
 	for _, change := range changes[:min(len(changes), maxCompared)] {
 		before, after, err := s.repo.Contents(change)

@@ -13,7 +13,14 @@ import (
 	"hydranet/internal/workspace"
 )
 
-func (s *Session) retrieve(ctx context.Context, _ string, in contract.RetrieveInput) (contract.RetrieveResult, error) {
+// searchSteps find the code that a prompt or a model asks for.
+type searchSteps struct {
+	*files
+	opening sync.Mutex
+	engine  *retrieval.Engine
+}
+
+func (s *searchSteps) retrieve(ctx context.Context, _ string, in contract.RetrieveInput) (contract.RetrieveResult, error) {
 	var result contract.RetrieveResult
 	failure, err := s.run.Text(in.Failure)
 	if err != nil {
@@ -32,31 +39,19 @@ func (s *Session) retrieve(ctx context.Context, _ string, in contract.RetrieveIn
 	return result, err
 }
 
-// openRetriever opens the index on first use. A failure is not remembered, since a database may come back.
-func (s *Session) openRetriever() func() (*retrieval.Engine, error) {
-	var mu sync.Mutex
-	var engine *retrieval.Engine
-	s.closers = append(s.closers, func() error {
-		mu.Lock()
-		defer mu.Unlock()
-		if engine == nil {
-			return nil
-		}
-		return engine.Close()
-	})
-	return func() (_ *retrieval.Engine, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if engine == nil {
-			ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-			defer cancel()
-			engine, err = retrieval.OpenEnv(ctx, s.home.Cache("index"), s.getenv)
-		}
-		return engine, err
+// retriever opens the index on first use. A failure is not remembered, since a database may come back.
+func (s *searchSteps) retriever() (_ *retrieval.Engine, err error) {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	if s.engine == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		s.engine, err = retrieval.OpenEnv(ctx, s.home.Cache("index"), s.getenv)
 	}
+	return s.engine, err
 }
 
-func (s *Session) rank(ctx context.Context, tree string, query retrieval.Query) (retrieval.Result, error) {
+func (s *searchSteps) rank(ctx context.Context, tree string, query retrieval.Query) (retrieval.Result, error) {
 	engine, err := s.retriever()
 	if err != nil {
 		return retrieval.Result{}, err
@@ -74,7 +69,7 @@ func (s *Session) rank(ctx context.Context, tree string, query retrieval.Query) 
 }
 
 // learn lets a verified fix guide later searches of the repository. The fix stands even if that fails.
-func (s *Session) learn(ctx context.Context, tree string) {
+func (s *searchSteps) learn(ctx context.Context, tree string) {
 	if s.manifest.Issue == "" {
 		return // a later search finds a fix by the words of its issue
 	}
@@ -89,7 +84,7 @@ func (s *Session) learn(ctx context.Context, tree string) {
 	}
 }
 
-func (s *Session) source(tree string) (treeSource, error) {
+func (s *searchSteps) source(tree string) (treeSource, error) {
 	source := treeSource{repo: s.repo}
 	files, err := s.repo.Files(tree)
 	if err != nil {

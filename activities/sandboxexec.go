@@ -14,10 +14,13 @@ import (
 	"hydranet/internal/workspace"
 )
 
+// changeSteps make, save, score and undo an attempt's changes.
+type changeSteps struct{ *files }
+
 // maxOutput bounds each stream of a model's command. The model sees less still, by the size of its window.
 const maxOutput = 32 << 10
 
-func (s *Session) sandboxExec(ctx context.Context, key string, in contract.ActInput) (contract.ActResult, error) {
+func (s *changeSteps) sandboxExec(ctx context.Context, key string, in contract.ActInput) (contract.ActResult, error) {
 	script, err := s.run.Text(in.Action.Argument)
 	if err == nil {
 		err = s.fetch(in.Tree)

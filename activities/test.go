@@ -12,7 +12,7 @@ import (
 )
 
 // test gives the model quick feedback. It proves nothing: the sandbox is the one that the model works in.
-func (s *Session) test(ctx context.Context, key string, in contract.TestInput) (contract.TestResult, error) {
+func (s *proofSteps) test(ctx context.Context, key string, in contract.TestInput) (contract.TestResult, error) {
 	var b proof.Baseline
 	if err := cmp.Or(s.run.GetJSON(in.Baseline, &b), s.fetch(in.Tree)); err != nil {
 		return contract.TestResult{}, err

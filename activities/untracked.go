@@ -13,7 +13,7 @@ import (
 
 // leaveOutUntracked finds the user's untracked files that a fix does without, by running the commands of its proof
 // on trees that lack them. The decision then has those runs, which are about the tree that the branch will hold.
-func (s *Session) leaveOutUntracked(ctx context.Context, tree string, decision *verdict.Decision) error {
+func (s *proofSteps) leaveOutUntracked(ctx context.Context, tree string, decision *verdict.Decision) error {
 	untracked := s.manifest.Origin.Untracked
 	if len(untracked) == 0 || decision.Verdict == contract.Failed {
 		return nil
@@ -67,10 +67,10 @@ func (s *Session) leaveOutUntracked(ctx context.Context, tree string, decision *
 }
 
 // appIsHealthy is false in a run without an app.
-func (s *Session) appIsHealthy(ctx context.Context, tree string) (bool, error) {
+func (s *proofSteps) appIsHealthy(ctx context.Context, tree string) (bool, error) {
 	if s.settings.App.Mode == "" {
 		return false, nil
 	}
-	result, err := s.appCheck(ctx, "", contract.AppCheckInput{Tree: tree, Validate: true})
+	result, err := s.apps.appCheck(ctx, "", contract.AppCheckInput{Tree: tree, Validate: true})
 	return result.Healthy && err == nil, err
 }

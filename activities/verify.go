@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"hydranet/internal/agent"
 	"hydranet/internal/contract"
@@ -13,7 +14,15 @@ import (
 	"hydranet/internal/proof/verdict"
 )
 
-func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput) (contract.VerifyResult, error) {
+// proofSteps run tests, and give verdicts.
+type proofSteps struct {
+	*files
+	apps *appSteps
+	// doubted holds the decisions on unverified trees.
+	doubted sync.Map
+}
+
+func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInput) (contract.VerifyResult, error) {
 	var b proof.Baseline
 	if err := cmp.Or(s.run.GetJSON(in.Baseline, &b), s.fetch(in.Tree)); err != nil {
 		return contract.VerifyResult{}, err
@@ -54,7 +63,7 @@ func (s *Session) verify(ctx context.Context, _ string, in contract.VerifyInput)
 	return result, err
 }
 
-func (s *Session) decide(ctx context.Context, in contract.VerifyInput, b proof.Baseline) (verdict.Decision, error) {
+func (s *proofSteps) decide(ctx context.Context, in contract.VerifyInput, b proof.Baseline) (verdict.Decision, error) {
 	damage := s.watchDamage()
 	decision, err := s.prover.Verify(ctx, in.Tree, b, in.Approved)
 	if err == nil {

@@ -122,7 +122,6 @@ func TestAWatchedViteAppShowsEditsAndNoticesDeletedFiles(t *testing.T) {
 	w.Signal(syscall.SIGINT)
 	require.Zero(t, w.Wait().Code)
 	require.Empty(t, u.Sandboxes())
-	u.RecordFrom("app-watch", filepath.Join(u.home, "apps", started.ID))
 	_, token, _ := strings.Cut(started.URL, "=")
 	require.NotContains(t, filesBelow(t, filepath.Join(u.home, "engine"))+filesBelow(t, filepath.Join(u.home, "apps")), token)
 }

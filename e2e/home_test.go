@@ -29,20 +29,25 @@ type transcript struct {
 	Printed map[string]string
 }
 
-// archivist is the user of the recorded home. While down is set, the model is out of credit after its first turn.
-func archivist(t *testing.T, down *atomic.Bool) *user {
+// whileDown makes the model run out of credit after its first turn.
+func whileDown(down *atomic.Bool) script {
+	return func(req model.Request) modeltest.Response {
+		if down.Load() && turn(req) > 0 {
+			return modeltest.Response{Status: 402, Content: "no credit"}
+		}
+		return fallsForTheSymptom(req)
+	}
+}
+
+// recordedUser is the user of a recorded home.
+func recordedUser(t *testing.T, model script) *user {
 	lock := flock.New(recordedAt+".lock", flock.SetPermissions(0o644))
 	require.NoError(t, lock.Lock())
 	u := &user{TB: t, home: recordedAt + "/home", repo: recordedAt + "/repo"}
 	t.Cleanup(func() { u.KillEngine(); _ = disk.RemoveAll(recordedAt); _ = lock.Close() })
 	require.NoError(t, disk.RemoveAll(recordedAt))
 	require.NoError(t, os.Mkdir(recordedAt, 0o755))
-	u.server = modeltest.Serve(t, func(req model.Request) modeltest.Response {
-		if down.Load() && turn(req) > 0 {
-			return modeltest.Response{Status: 402, Content: "no credit"}
-		}
-		return fallsForTheSymptom(req)
-	})
+	u.server = modeltest.Serve(t, model)
 	u.env = append(u.server.Env(), "PATH=/usr/bin:/bin", "HOME="+recordedAt, "HYDRA_HOME="+u.home)
 	return u
 }
@@ -76,6 +81,11 @@ func (u *user) fill(down *atomic.Bool) {
 	require.NoError(u, err)
 	require.NoError(u, os.WriteFile(recordedAt+"/transcript.json", text, 0o600))
 	u.KillEngine()
+}
+
+func packHome(t *testing.T, archive string) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(archive), 0o755))
+	mustRun(t, "tar", "-C", recordedAt, "--exclude=*.log", "--exclude=*.sample", "-czf", archive, ".")
 }
 
 // holds checks that a value of today has all that a recorded one had. It may have further fields.
@@ -113,15 +123,14 @@ func TestTheHomeOfEveryReleaseOpensWhole(t *testing.T) {
 	if *record != "" {
 		homes = []string{filepath.Join(*record, "home.tar.gz")}
 		t.Run("recording", func(t *testing.T) {
-			archivist(t, &down).fill(&down)
-			require.NoError(t, os.MkdirAll(*record, 0o755))
-			mustRun(t, "tar", "-C", recordedAt, "--exclude=*.log", "--exclude=*.sample", "-czf", homes[0], ".")
+			recordedUser(t, whileDown(&down)).fill(&down)
+			packHome(t, homes[0])
 		})
 	}
 	require.NotEmpty(t, homes)
 	for _, home := range homes {
 		t.Run(filepath.Base(home), func(t *testing.T) {
-			u := archivist(t, &down)
+			u := recordedUser(t, whileDown(&down))
 			mustRun(t, "tar", "-C", recordedAt, "--no-same-owner", "-xzf", home)
 			var kept transcript
 			text, err := os.ReadFile(recordedAt + "/transcript.json")

@@ -14,20 +14,14 @@ import (
 	"hydranet/internal/store"
 )
 
-var record = flag.String("record", "", "copy the histories of some tests to this folder, as fixtures for the replay test")
+var record = flag.String("record", "", "copy the histories of some tests to this folder, as fixtures for later releases")
 
 // Record saves the last run's history, if the test run was asked to.
 func (u *user) Record(name string) {
-	if *record != "" {
-		u.RecordFrom(name, filepath.Join(u.home, "runs", u.Hydra("show", "last", "--json").Run))
-	}
-}
-
-// RecordFrom is Record for the run or the app in a folder.
-func (u *user) RecordFrom(name, dir string) {
 	if *record == "" {
 		return
 	}
+	dir := filepath.Join(u.home, "runs", u.Hydra("show", "last", "--json").Run)
 	segments, _ := filepath.Glob(filepath.Join(dir, "history", "*.pb.gz"))
 	require.NoError(u, os.MkdirAll(*record, 0o755))
 	for _, segment := range segments {

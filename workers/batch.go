@@ -11,7 +11,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
 	"hydranet/internal/store"
-	"hydranet/workflows"
+	"hydranet/workflows/batch"
 )
 
 // StartBatch is the worker of a batch that a command has started, and through it of the batch's runs. The caller holds its lock.
@@ -43,8 +43,8 @@ func startBatches(ctx context.Context, service *runs.Service, queue string, own 
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	steps := &activities.Batches{Service: service, Attend: attend}
 	w := worker.New(conn.Client, queue, options(life))
-	w.RegisterWorkflowWithOptions(workflows.Batch, workflow.RegisterOptions{Name: contract.BatchWorkflow})
-	w.RegisterWorkflowWithOptions(workflows.CheckBatch, workflow.RegisterOptions{Name: contract.CheckBatch})
+	w.RegisterWorkflowWithOptions(batch.Batch, workflow.RegisterOptions{Name: contract.BatchWorkflow})
+	w.RegisterWorkflowWithOptions(batch.CheckBatch, workflow.RegisterOptions{Name: contract.CheckBatch})
 	steps.Register(w)
 	if own {
 		if err := conn.Recover(life, queue, steps.Running); err != nil {

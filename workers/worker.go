@@ -12,13 +12,13 @@ import (
 
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
 	"hydranet/activities"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
 	"hydranet/internal/store"
 	"hydranet/workflows"
+	"hydranet/workflows/durable"
 )
 
 // Role says which steps a worker may do.
@@ -27,15 +27,15 @@ type Role int
 const (
 	// Full does everything.
 	Full Role = iota
-	// Errands lets the workflow handle a signal, but calls no model and runs no command.
-	Errands
+	// SignalsOnly lets the workflow handle a signal, but calls no model and runs no command.
+	SignalsOnly
 )
 
 // Worker is the worker of one run.
 type Worker struct {
-	// Held closes when a worker on errands is asked for real work.
-	Held <-chan struct{}
-	stop func()
+	// Wanted closes when a worker for signals only is asked to call a model or run a command.
+	Wanted <-chan struct{}
+	stop   func()
 }
 
 var nameBinary = sync.OnceFunc(func() {
@@ -47,7 +47,7 @@ var nameBinary = sync.OnceFunc(func() {
 func options(life context.Context) worker.Options {
 	return worker.Options{
 		BackgroundActivityContext: life,
-		Interceptors:              []interceptor.WorkerInterceptor{workflows.Interceptor()},
+		Interceptors:              []interceptor.WorkerInterceptor{durable.Interceptor()},
 		// A task that was meant for a worker that has died waits this long.
 		StickyScheduleToStartTimeout: 500 * time.Millisecond,
 		MaxHeartbeatThrottleInterval: time.Second,
@@ -56,10 +56,13 @@ func options(life context.Context) worker.Options {
 	}
 }
 
+// Loop is the workflow code that these workers run.
+func Loop() runs.Loop { return runs.Loop{Name: workflows.Loop(), Migrate: workflows.Migrate} }
+
 // Start takes a run up where it stands, starting its workflow if need be. The caller holds the run's lock.
 func Start(ctx context.Context, service *runs.Service, run store.Run, role Role) (*Worker, error) {
 	nameBinary()
-	if err := service.Start(ctx, run); err != nil {
+	if err := service.TakeUp(ctx, run); err != nil {
 		return nil, err
 	}
 	conn, err := service.Engine(ctx)
@@ -71,15 +74,13 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 		return nil, err
 	}
 	started := &Worker{}
-	if role == Errands {
-		started.Held = session.OnlyErrands()
+	if role == SignalsOnly {
+		started.Wanted = session.OnlySignals()
 	}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	queue := contract.WorkflowID(run.ID)
 	w := worker.New(conn.Client, queue, options(life))
-	w.RegisterWorkflowWithOptions(workflows.Fix, workflow.RegisterOptions{Name: contract.FixWorkflow})
-	w.RegisterWorkflowWithOptions(workflows.VerifyChange, workflow.RegisterOptions{Name: contract.VerifyWorkflow})
-	w.RegisterWorkflowWithOptions(workflows.App, workflow.RegisterOptions{Name: contract.AppWorkflow})
+	workflows.Register(w)
 	session.Register(w)
 
 	recoverTasks := func() {
@@ -93,9 +94,9 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 		cancel()
 		return nil, errors.Join(err, session.Close())
 	}
-	var chores sync.WaitGroup
-	chores.Go(func() { _ = runs.RemoveFolders(run, stale) })
-	chores.Go(func() {
+	var background sync.WaitGroup
+	background.Go(func() { _ = runs.RemoveFolders(run, stale) })
+	background.Go(func() {
 		for {
 			select {
 			case <-conn.Restarts:
@@ -108,13 +109,13 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 	started.stop = func() {
 		within(stopPatience, w.Stop)
 		cancel()
-		chores.Wait()
+		background.Wait()
 		_ = session.Close()
 	}
 	return started, nil
 }
 
-// Stop ends the steps in flight and their sandboxes. The run stays open, and another worker can take it up.
+// Stop ends the running steps and their sandboxes. The run stays open, and another worker can take it up.
 func (w *Worker) Stop() { w.stop() }
 
 // stopPatience bounds the wait for a worker to stop: an engine that does not answer must not hold up Ctrl-C.

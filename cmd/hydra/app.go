@@ -14,6 +14,7 @@ import (
 	"hydranet/internal/store"
 	"hydranet/internal/view"
 	"hydranet/internal/workspace"
+	"hydranet/workers"
 )
 
 // app is what every command shares. Results go to stdout, and progress to stderr.
@@ -53,7 +54,7 @@ func (d *diagnostics) keepIn(path string) (stop func()) {
 func (a *app) service() (*runs.Service, error) {
 	var err error
 	if a.opened == nil {
-		a.opened, err = runs.Open(a.getenv, slog.New(slog.NewTextHandler(&a.diagnostics, &slog.HandlerOptions{Level: slog.LevelWarn})))
+		a.opened, err = runs.Open(a.getenv, workers.Loop(), slog.New(slog.NewTextHandler(&a.diagnostics, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	}
 	return a.opened, err
 }

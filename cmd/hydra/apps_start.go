@@ -112,10 +112,10 @@ func (a *app) attendApp(ctx context.Context, run store.Run, visit func(contract.
 	defer end()
 	defer context.AfterFunc(ctx, func() {
 		time.AfterFunc(teardownPatience, end)
-		_ = a.opened.StopApp(life, run)
+		_ = a.opened.Cancel(life, run)
 	})()
 	if err = a.opened.Events(life, run, true, visit); err != nil {
-		_ = a.opened.StopApp(life, run)
+		_ = a.opened.Cancel(life, run)
 	}
 	worker.Stop()
 	return errors.Join(err, disk.RemoveAll(run.RepoDir()))

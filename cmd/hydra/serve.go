@@ -129,7 +129,7 @@ func routes(service *runs.Service, address string, refusals prometheus.Collector
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		refusals, mesh.NodeMetrics(nodes), runs.Metrics{Service: service})
 	return api.New(api.Options{
-		Runs: service, Nodes: nodes, Errand: workers.Errand, Listen: address,
+		Runs: service, Nodes: nodes, SignalWorker: workers.SignalOnly, Listen: address,
 		Metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
 	})
 }

@@ -67,7 +67,7 @@ func (a *app) signalCommand(name, operands, short, example, textFlag string) *co
 
 // send signals a run and waits to hear what came of it. If the run has no worker, this process is one meanwhile.
 func (a *app) send(ctx context.Context, run store.Run, name string, signal contract.Signal) (*runs.Report, contract.InputEvent, error) {
-	return a.opened.Steer(ctx, run, name, signal, workers.Errand)
+	return a.opened.Steer(ctx, run, name, signal, workers.SignalOnly)
 }
 
 func (a *app) acknowledge(report *runs.Report, input contract.InputEvent) error {

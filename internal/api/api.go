@@ -13,8 +13,8 @@ import (
 // Options are what the routes are made from.
 type Options struct {
 	Runs *runs.Service
-	// Errand handles a signal for a run that has no worker.
-	Errand runs.Errand
+	// SignalWorker handles a signal for a run that has no worker.
+	SignalWorker runs.SignalWorker
 	// Nodes lists the cluster's nodes. It is empty without a cluster.
 	Nodes func() ([]contract.Node, error)
 	// Metrics answers in Prometheus's format.

@@ -42,13 +42,13 @@ func (s *server) signalRun(r *request, in NewSignal) (contract.Status, error) {
 	if err := runs.CheckSignal(signal); err != nil {
 		return contract.Status{}, refusal{err, http.StatusBadRequest}
 	}
-	errand, adopted := s.Errand, in.Signal == contract.SignalResume && !run.HasWorker()
+	worker, adopted := s.SignalWorker, in.Signal == contract.SignalResume && !run.HasWorker()
 	if adopted {
-		if errand, err = nil, s.adopt(run); err != nil {
+		if worker, err = nil, s.adopt(run); err != nil {
 			return contract.Status{}, err
 		}
 	}
-	report, input, err := s.Runs.Steer(r.Context(), run, in.Signal, signal, errand)
+	report, input, err := s.Runs.Steer(r.Context(), run, in.Signal, signal, worker)
 	switch {
 	case errors.Is(err, runs.ErrClosed):
 		return contract.Status{}, refuse(http.StatusConflict, "%s had no effect: %w\n  fork it to go on from one of its checkpoints", in.Signal, err)

@@ -48,6 +48,8 @@ type TaskInput struct {
 	Batch string `json:"batch"`
 	Task  int    `json:"task"`
 	Share Budget `json:"share,omitzero"`
+	// Abort asks for the task's run to be cancelled. One that was migrated is no child of the batch any more.
+	Abort bool `json:"abort,omitempty"`
 	// Problem says why the task could not be seen through.
 	Problem string `json:"problem,omitempty"`
 }
@@ -55,6 +57,8 @@ type TaskInput struct {
 // PreparedTask is the run to start. It is nil for a task that needs none, or cannot have one.
 type PreparedTask struct {
 	Run *FixInput `json:"run,omitempty"`
+	// Loop names the workflow code of the worker that will attend the run.
+	Loop string `json:"loop,omitempty"`
 }
 
 // BatchStatus answers a batch's status query.

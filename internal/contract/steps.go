@@ -216,8 +216,8 @@ type VerifyResult struct {
 	Output  Text   `json:"output"`
 }
 
-// Sighting is something that happened in a turn. Without an action it is the workflow's own test run.
-type Sighting struct {
+// Happening is something that happened in a turn. Without an action it is the workflow's own test run.
+type Happening struct {
 	Action  *Action `json:"action,omitempty"`
 	Before  string  `json:"before"`
 	After   string  `json:"after"`
@@ -230,7 +230,7 @@ type Sighting struct {
 // ReflectInput shows the Reaper one turn. Memory is what it kept from the turns before.
 type ReflectInput struct {
 	Memory Ref        `json:"memory,omitempty"`
-	Seen   []Sighting `json:"seen"`
+	Seen   []Happening `json:"seen"`
 	Dead   []string   `json:"dead_patches,omitempty"`
 	// Instructions are overrides that are new to the attempt: it gets a clean slate to follow them.
 	Instructions []string `json:"instructions,omitempty"`

@@ -191,18 +191,6 @@ func (s *Service) isEntrusted(app store.Run) bool {
 	return slices.ContainsFunc(s.Home.Entrusted(), func(other store.Run) bool { return other.ID == app.ID })
 }
 
-// StopApp asks an app's workflow to tear its sandbox down.
-func (s *Service) StopApp(ctx context.Context, app store.Run) error {
-	conn, _, err := s.engineOf(ctx, app)
-	if err == nil {
-		err = conn.CancelWorkflow(ctx, contract.WorkflowID(app.ID), "")
-	}
-	if isNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 // RemoveApp ends an app sandbox, whichever process runs it, and deletes its record.
 func (s *Service) RemoveApp(ctx context.Context, app store.Run) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
@@ -211,7 +199,7 @@ func (s *Service) RemoveApp(ctx context.Context, app store.Run) error {
 	unlock, err := app.Lock()
 	// Its worker may be about to start the workflow, so one request to stop is not enough.
 	for ; errors.Is(err, store.ErrBusy); unlock, err = app.Lock() {
-		if err := s.StopApp(ctx, app); err != nil {
+		if err := s.Cancel(ctx, app); err != nil {
 			return fmt.Errorf("the app sandbox %s does not stop: %w\n  end the hydra that runs it, and try again", app.ID, err)
 		}
 	}

@@ -68,5 +68,5 @@ func (s *Service) Closed(run store.Run) bool {
 		}
 	}
 	history, err := ReadSegment(segmentPath(run, last))
-	return err == nil && successor(history) == ""
+	return err == nil && !goesOn(history)
 }

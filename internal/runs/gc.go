@@ -126,9 +126,8 @@ func (s *Service) remove(ctx context.Context, run store.Run) error {
 		if err != nil {
 			return err
 		}
-		execution := history.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetOriginalExecutionRunId()
 		_, err = conn.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{
-			Namespace: conn.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: contract.WorkflowID(run.ID), RunId: execution},
+			Namespace: conn.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: contract.WorkflowID(run.ID), RunId: executionOf(history)},
 		})
 		if err != nil && !isNotFound(err) {
 			return err

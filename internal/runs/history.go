@@ -24,9 +24,13 @@ var ErrStop = errors.New("stop")
 // Events gives visit each event of a run, once and in order. With follow it waits for new ones
 // until the run closes. Whoever reads a closed segment first archives it.
 func (s *Service) Events(ctx context.Context, run store.Run, follow bool, visit func(contract.Event) error) error {
-	r := &reader{Service: s, run: run, follow: follow, visit: visit, began: time.Now()}
+	return (&reader{Service: s, run: run, follow: follow, visit: visit, began: time.Now()}).all(ctx)
+}
+
+func (r *reader) all(ctx context.Context) error {
 	for segment := 1; ; segment++ {
-		history, err := ReadSegment(segmentPath(run, segment))
+		r.shown = 0
+		history, err := ReadSegment(segmentPath(r.run, segment))
 		if errors.Is(err, fs.ErrNotExist) {
 			history, err = r.fetch(ctx, segment)
 		} else if damage := err; errors.Is(err, disk.ErrDamaged) {
@@ -40,9 +44,10 @@ func (s *Service) Events(ctx context.Context, run store.Run, follow bool, visit 
 		if errors.Is(err, ErrStop) {
 			return nil
 		}
-		if r.execution = successor(history); err != nil || r.execution == "" {
+		if err != nil || !goesOn(history) {
 			return err
 		}
+		r.execution, r.previous = successor(history), executionOf(history)
 	}
 }
 
@@ -52,9 +57,13 @@ type reader struct {
 	follow bool
 	visit  func(contract.Event) error
 	began  time.Time
-	// execution is Temporal's run id of the segment to read; empty for the first.
-	execution string
-	last      contract.Event
+	// raw, if set, gets each of Temporal's own events once. shown is the id of the last one in this segment.
+	raw   func(*historypb.HistoryEvent)
+	shown int64
+	// execution is Temporal's run id of the segment to read, and previous that of the one before. The first segment,
+	// and one that follows a migration, begin a chain of executions, and have no id that is known beforehand.
+	execution, previous string
+	last                contract.Event
 }
 
 // fetch reads a segment from the engine, and returns it if it is closed.
@@ -90,12 +99,18 @@ func (e transportError) Unwrap() error { return e.error }
 
 func (r *reader) read(ctx context.Context, conn *engine.Connection) (*historypb.History, error) {
 	id := contract.WorkflowID(r.run.ID)
-	if r.execution == "" {
+	for r.execution == "" {
 		described, err := conn.DescribeWorkflowExecution(ctx, id, "")
 		if err != nil {
 			return nil, transportError{err}
 		}
-		r.execution = described.GetWorkflowExecutionInfo().GetFirstRunId()
+		if info := described.GetWorkflowExecutionInfo(); info.GetExecution().GetRunId() != r.previous {
+			r.execution = info.GetFirstRunId()
+		} else if !r.follow {
+			return nil, nil // a migration has yet to start the next segment
+		} else {
+			time.Sleep(50 * time.Millisecond)
+		}
 	}
 	history := &historypb.History{}
 	for events := conn.GetWorkflowHistory(ctx, id, r.execution, r.follow, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
@@ -119,12 +134,16 @@ func (r *reader) read(ctx context.Context, conn *engine.Connection) (*historypb.
 
 func (r *reader) show(events ...*historypb.HistoryEvent) error {
 	for _, raw := range events {
+		if r.raw != nil && raw.GetEventId() > r.shown {
+			r.shown = raw.GetEventId()
+			r.raw(raw)
+		}
 		var event contract.Event
 		if data := raw.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads(); len(data) == 1 {
 			if err := json.Unmarshal(data[0].GetData(), &event); err != nil {
 				return fmt.Errorf("event %d of run %s cannot be read: %w\n  upgrade hydra", raw.GetEventId(), r.run.ID, err)
 			}
-		} else if closes(raw) && raw.GetWorkflowExecutionContinuedAsNewEventAttributes() == nil && r.last.Type != contract.RunComplete {
+		} else if closes(raw) && !continues(raw) && r.last.Type != contract.RunComplete {
 			// A terminated workflow gets no last word of its own.
 			outcome := &contract.Outcome{Verdict: contract.Failed, Ending: contract.EndedAborted, Reason: "Temporal closed the workflow: " + raw.GetEventType().String()}
 			event = contract.Event{
@@ -163,4 +182,18 @@ func successor(history *historypb.History) string {
 		return ""
 	}
 	return events[len(events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
+}
+
+// continues is true of the last event of a segment that another follows.
+func continues(event *historypb.HistoryEvent) bool {
+	return event.GetWorkflowExecutionContinuedAsNewEventAttributes() != nil || endsInMigration(event)
+}
+
+func goesOn(history *historypb.History) bool {
+	events := history.GetEvents()
+	return len(events) > 0 && continues(events[len(events)-1])
+}
+
+func executionOf(history *historypb.History) string {
+	return history.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetOriginalExecutionRunId()
 }

@@ -25,13 +25,15 @@ type Service struct {
 	Getenv func(string) string
 	// Logger receives Temporal's diagnostics.
 	Logger *slog.Logger
+	// Loop is the workflow code that this program's workers run.
+	Loop Loop
 
 	mu   sync.Mutex
 	conn *engine.Connection
 }
 
 // Open opens the home that the environment names. The engine starts when something needs it.
-func Open(getenv func(string) string, logger *slog.Logger) (*Service, error) {
+func Open(getenv func(string) string, loop Loop, logger *slog.Logger) (*Service, error) {
 	dir, err := store.Locate(getenv)
 	if err != nil {
 		return nil, err
@@ -40,7 +42,7 @@ func Open(getenv func(string) string, logger *slog.Logger) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{Home: home, Getenv: getenv, Logger: logger}, nil
+	return &Service{Home: home, Getenv: getenv, Logger: logger, Loop: loop}, nil
 }
 
 // Close lets the engine go.
@@ -90,21 +92,38 @@ func (s *Service) Start(ctx context.Context, run store.Run) error {
 			return err
 		}
 	}
-	name := contract.FixWorkflow
-	if manifest.Input.Candidate != nil {
-		name = contract.VerifyWorkflow
-	} else if run.IsApp() {
-		name = contract.AppWorkflow
-		// A server tries a busy run again each second, so an app of its own comes back as soon as the switch is on.
+	// A server tries a busy run again each second, so an app of its own comes back as soon as the switch is on.
+	if run.IsApp() {
 		if enabled, _, _ := s.Home.Sandboxes(s.Getenv); !enabled && s.isEntrusted(run) {
 			return store.ErrBusy
 		}
 	}
-	_, err = conn.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: contract.WorkflowID(run.ID), TaskQueue: contract.WorkflowID(run.ID),
-		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		StaticSummary:         manifest.Input.Task.Title, Memo: map[string]any{"store": s.Home.ID},
-	}, name, manifest.Input)
+	return s.execute(ctx, conn, run, manifest.Input, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+}
+
+func (s *Service) execute(ctx context.Context, conn *engine.Connection, run store.Run, in contract.FixInput, reuse enumspb.WorkflowIdReusePolicy) error {
+	name := contract.FixWorkflow
+	if in.Candidate != nil {
+		name = contract.VerifyWorkflow
+	} else if in.AppOnly {
+		name = contract.AppWorkflow
+	}
+	_, err := conn.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: contract.WorkflowID(run.ID), TaskQueue: contract.WorkflowID(run.ID), WorkflowIDReusePolicy: reuse,
+		StaticSummary: in.Task.Title, Memo: map[string]any{"store": s.Home.ID, contract.LoopMemo: s.Loop.Name},
+	}, name, in)
+	return err
+}
+
+// Cancel asks Temporal to cancel a run, which then cleans up. One that has ended needs nothing.
+func (s *Service) Cancel(ctx context.Context, run store.Run) error {
+	conn, _, err := s.engineOf(ctx, run)
+	if err != nil {
+		return err
+	}
+	if err = whenOpen(ctx, conn, run, func() error { return conn.CancelWorkflow(ctx, contract.WorkflowID(run.ID), "") }); isNotFound(err) {
+		return nil
+	}
 	return err
 }
 

@@ -51,7 +51,8 @@ func (s *Service) Signal(ctx context.Context, run store.Run, name string, signal
 	if name == contract.SignalOverride {
 		due = run.Steps() + 1
 	}
-	if err = conn.SignalWorkflow(ctx, contract.WorkflowID(run.ID), "", name, signal); isNotFound(err) {
+	send := func() error { return conn.SignalWorkflow(ctx, contract.WorkflowID(run.ID), "", name, signal) }
+	if err = whenOpen(ctx, conn, run, send); isNotFound(err) {
 		err = ErrClosed
 	} else if err == nil && name == contract.SignalOverride {
 		if err := noteOverride(run, signal, due); err != nil {

@@ -9,11 +9,11 @@ import (
 	"hydranet/internal/store"
 )
 
-// Errand is a run's worker while no other process is, until ctx ends or real work is due.
-type Errand func(ctx context.Context, service *Service, run store.Run) error
+// SignalWorker is a run's worker while no other process is, until ctx ends or real work is due.
+type SignalWorker func(ctx context.Context, service *Service, run store.Run) error
 
-// Steer signals a run, and waits to hear what came of it. Without an errand it waits for the run's own worker.
-func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal contract.Signal, errand Errand) (*Report, contract.InputEvent, error) {
+// Steer signals a run, and waits to hear what came of it. Without a SignalWorker it waits for the run's own worker.
+func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal contract.Signal, worker SignalWorker) (*Report, contract.InputEvent, error) {
 	var input contract.InputEvent
 	before, err := s.Report(ctx, run)
 	if err != nil {
@@ -33,10 +33,10 @@ func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal 
 	}
 	watching, stop := context.WithCancel(ctx)
 	done := make(chan error, 1)
-	if errand == nil {
+	if worker == nil {
 		done <- nil
 	} else {
-		go func() { done <- errand(watching, s, run); stop() }()
+		go func() { done <- worker(watching, s, run); stop() }()
 	}
 	report, _ := NewReport(run)
 	err = s.Events(watching, run, true, func(e contract.Event) error {

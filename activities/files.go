@@ -1,0 +1,65 @@
+package activities
+
+import (
+	"io/fs"
+	"sync"
+
+	"hydranet/internal/executor"
+	"hydranet/internal/mesh"
+	"hydranet/internal/proof"
+	"hydranet/internal/workspace"
+)
+
+// files are a run's trees, with the sandboxes that work on them. An inference node has none.
+type files struct {
+	*runInfo
+	repo     *workspace.Repository
+	executor *executor.Executor
+	prover   *proof.Prover
+
+	// remote is set on a node. nearest is the tree that it last had to do with, which the next will resemble.
+	remote   *mesh.Remote
+	transfer sync.Mutex
+	nearest  string
+}
+
+// Diff implements code.
+func (s *files) Diff(tree string) (string, error) { return s.repo.Diff(s.base(), tree) }
+
+// BaseFile implements code.
+func (s *files) BaseFile(name string) ([]byte, error) { return fs.ReadFile(s.repo.FS(s.base()), name) }
+
+// watchDamage is that of the run's repository, which an inference node does not have.
+func (s *files) watchDamage() func() error {
+	if s.repo == nil {
+		return func() error { return nil }
+	}
+	return s.repo.WatchDamage()
+}
+
+// fetch makes sure that a node has the trees that a step names. The coordinator has them all.
+func (s *files) fetch(trees ...string) error {
+	if s.remote == nil {
+		return nil
+	}
+	s.transfer.Lock()
+	defer s.transfer.Unlock()
+	for _, tree := range trees {
+		if err := s.repo.Receive(tree, s.nearest, s.remote.Objects()); err != nil {
+			return err
+		}
+		s.nearest = tree
+	}
+	return nil
+}
+
+// publish makes a tree that a step has made from another safe off the node.
+func (s *files) publish(tree, from string) error {
+	if s.remote == nil || tree == from {
+		return nil
+	}
+	s.transfer.Lock()
+	defer s.transfer.Unlock()
+	s.nearest = tree
+	return s.remote.PublishTree(s.repo, tree, from)
+}

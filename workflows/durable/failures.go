@@ -1,0 +1,48 @@
+package durable
+
+import (
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+)
+
+const (
+	// MaxReissues is generous, because an interruption says nothing against the step.
+	MaxReissues = 1000
+	// MaxRetries is for a failure of no known kind.
+	MaxRetries = 3
+	// Heartbeats notice a dead worker, and steps bound their own time, so longestStep is only a backstop.
+	longestStep = 30 * 24 * time.Hour
+)
+
+// ActivityOptions leave all retrying to the workflow, so that each failure is in the history and none uses up time.
+func ActivityOptions(summary string) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: contract.HeartbeatTimeout,
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	}
+}
+
+// FailureKind is one of the contract's, or empty.
+func FailureKind(err error) string {
+	if failure, is := errors.AsType[*temporal.ApplicationError](err); is {
+		return failure.Type()
+	}
+	return ""
+}
+
+// Interrupted is true of a failure that says nothing against the step.
+func Interrupted(err error) bool {
+	kind := FailureKind(err)
+	return kind == contract.FailureInterrupted || kind == contract.FailureUnseated || errors.Is(err, errUnseated) ||
+		temporal.IsTimeoutError(err) || temporal.IsCanceledError(err)
+}
+
+// IsRefusal is true of a kind of failure that no retry cures at once.
+func IsRefusal(kind string) bool {
+	return kind == contract.FailureOutage || kind == contract.FailureRejected || kind == contract.FailureDenied
+}

@@ -1,0 +1,209 @@
+package fix
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
+	"hydranet/internal/search/policy"
+	"hydranet/workflows/durable"
+)
+
+// conversation is the proposer that talks with a model. A turn is one reply, and then each of its actions.
+type conversation struct {
+	run    *durable.Run
+	search *search
+}
+
+// chat is where one attempt's conversation stands.
+type chat struct {
+	Transcript contract.Ref `json:"transcript,omitempty"`
+	// Notes are what the model has yet to be told, and Heard counts the instructions that it has been given.
+	Notes []contract.Note `json:"notes,omitempty"`
+	Heard int             `json:"heard,omitempty"`
+	// Crash is how the watched app fails. A turn's edits may pass through broken states, so only the last is told.
+	Crash contract.Text `json:"crash,omitzero"`
+	// Claim is the prose of the last reply, and Actions are those of it that remain.
+	Claim   contract.Text     `json:"claim,omitzero"`
+	Actions []contract.Action `json:"actions,omitempty"`
+	// Flaws counts the replies in a row, over all attempts of the head, that were cut off or empty.
+	Flaws int `json:"flaws,omitempty"`
+	// AskedAgain says that the model has been asked once for hypotheses that are not dead.
+	AskedAgain bool `json:"asked_again,omitempty"`
+	// Folder names the working folder of the last command.
+	Folder string `json:"folder,omitempty"`
+}
+
+// maxFlaws is how many flawed replies in a row make a conversation stuck.
+const maxFlaws = 4
+
+// scratchLost is a note of its own, so that a crash does not make a repeated command look new to the Reaper.
+const scratchLost = "The sandbox was replaced before your last command. The repository's files are as you left them; /tmp, ignored files and background processes are gone."
+
+// tell queues a note for the model's next turn. With calls, it is the answer to those tool calls.
+func (c *chat) tell(text contract.Text, calls ...string) {
+	c.Notes = append(c.Notes, contract.Note{Calls: calls, Text: text})
+}
+
+func (c conversation) open(ctx workflow.Context, h *head, brief policy.Brief) ([]contract.Hypothesis, policy.Event, error) {
+	for baseline := c.search.Baseline; ; {
+		in := contract.CallModelInput{Planning: true, Avoid: brief.Avoid}
+		if h.Chat.Transcript == "" {
+			in.Opening = &contract.Opening{Context: h.Context, Failure: baseline.Failure, Suite: baseline.Suite, Dead: brief.Dead, Rivals: brief.Rivals}
+		}
+		reply, err := c.callModel(ctx, h, in)
+		if err != nil {
+			return nil, nil, err
+		}
+		if hypotheses, event := h.planned(reply); hypotheses != nil {
+			return hypotheses, event, nil
+		}
+	}
+}
+
+// planned records a reply to the request for hypotheses. It returns none if the model must be asked again.
+func (h *head) planned(reply contract.CallModelResult) ([]contract.Hypothesis, policy.Event) {
+	if stuck, is := h.replied(reply).(policy.Stuck); is {
+		return []contract.Hypothesis{{Text: contract.NoHypothesis, Weight: 1}}, stuck
+	}
+	if reply.Flaw == "" && (!reply.Stale || h.Chat.AskedAgain) {
+		return reply.Hypotheses, policy.Working{}
+	}
+	h.Chat.AskedAgain = h.Chat.AskedAgain || reply.Stale
+	return nil, nil
+}
+
+func (c conversation) advance(ctx workflow.Context, h *head) (policy.Event, error) {
+	if len(h.Chat.Actions) > 0 {
+		return c.act(ctx, h)
+	}
+	reply, err := c.callModel(ctx, h, contract.CallModelInput{})
+	if err != nil {
+		return nil, err
+	}
+	return h.replied(reply), nil
+}
+
+// callModel gives the model its notes and any new instructions.
+func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallModelInput) (reply contract.CallModelResult, err error) {
+	budget := c.run.Budget
+	if err := budget.SpendStep(); err != nil {
+		return reply, err
+	}
+	if h.Chat.Crash != (contract.Text{}) {
+		h.Chat.tell(h.Chat.Crash)
+		h.Chat.Crash = contract.Text{}
+	}
+	share, release := budget.Reserve(1 + len(c.search.others(h)))
+	defer release()
+	in.Model, in.Tree, in.Conversation, in.Notes = h.Model, h.Tree, h.Chat.Transcript, h.Chat.Notes
+	if in.Heard, in.TokensLeft = h.Chat.Heard, share.Tokens; c.run.Input.Settings.Budget.Cost > 0 {
+		in.CostLeft = &share.Cost
+	}
+	var failed contract.Call
+	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), Head: &h.Head, Details: &failed}
+	// An override that arrives during a pause or an outage must be in this very prompt.
+	reply, err = durable.Do(ctx, c.run, step.CallModel, in, options, func(in *contract.CallModelInput) { in.Instructions = c.search.Instructions })
+	if err == nil && reply.OverBudget != "" {
+		budget.RefundStep()
+		failed, err = reply.Call, overBudget(reply, h.Model)
+	}
+	if err != nil {
+		if budget.Charge(failed); failed.Tokens > 0 {
+			c.run.Log.Emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: "no reply came", Call: &failed})
+		}
+		return reply, err
+	}
+	budget.Charge(reply.Call)
+	c.run.Log.Emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: reply.Summary, Detail: reply.Thought, Call: &reply.Call})
+	return reply, nil
+}
+
+func overBudget(reply contract.CallModelResult, model string) error {
+	if reply.OverBudget != "cost" || !reply.Call.CostUnknown {
+		return durable.OutOfBudget(reply.OverBudget)
+	}
+	return durable.Ending{Kind: contract.EndedOutOfBudget, Reason: fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost\n"+
+		`  give its price in dollars per million tokens, as in --prices '{%q: {"input": 1, "output": 8}}', or raise --max-cost`, model, model)}
+}
+
+// replied starts a turn with the model's reply.
+func (h *head) replied(reply contract.CallModelResult) policy.Event {
+	c := &h.Chat
+	c.Transcript, c.Notes, c.Heard, c.Crash = reply.Call.Conversation, reply.Notes, c.Heard+len(reply.Call.Instructions), contract.Text{}
+	h.TurnStart, c.Claim, c.Actions = h.Tree, reply.Thought, reply.Actions
+	if c.Flaws++; reply.Flaw == "" {
+		c.Flaws = 0
+	}
+	switch {
+	case c.Flaws > 0 && c.Flaws%maxFlaws == 0:
+		return policy.Stuck{Why: fmt.Sprintf("%d replies in a row were cut off or held no answer", maxFlaws), Remedy: reply.Flaw, Again: c.Flaws > maxFlaws}
+	case c.Flaws > 0 || len(c.Actions) > 0:
+		return policy.Working{}
+	default:
+		return policy.Claimed{}
+	}
+}
+
+// act does the next action of the turn.
+func (c conversation) act(ctx workflow.Context, h *head) (_ policy.Event, err error) {
+	if err := c.run.Budget.SpendStep(); err != nil {
+		return nil, err
+	}
+	action := h.Chat.Actions[0]
+	activity, options := step.Edit, durable.Options{Summary: action.Summary}
+	switch action.Kind {
+	case contract.ActionRun:
+		activity, options.Head = step.SandboxExec, &h.Head
+	case contract.ActionRead, contract.ActionSearch:
+		activity = step.Look
+	}
+	c.run.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: string(activity), Summary: action.Summary, Detail: action.Argument})
+	result := h.unreadable(action)
+	if action.Kind != contract.ActionInvalid {
+		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action}
+		if result, err = durable.Do(ctx, c.run, activity, in, options); err != nil {
+			return nil, err
+		}
+	}
+	event := contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: string(activity), Summary: result.Summary, Detail: result.Output}
+	if result.Blocked {
+		event.Type = contract.CommandBlocked
+	}
+	c.run.Log.Emit(ctx, event)
+	return h.acted(result), nil
+}
+
+// unreadable is the result of an invalid action, whose argument says what is wrong with it.
+func (h *head) unreadable(action contract.Action) contract.ActResult {
+	return contract.ActResult{Tree: h.Tree, Summary: "refused", Output: action.Argument, ExitCode: 1, Refused: true}
+}
+
+// acted records the result of the turn's next action.
+func (h *head) acted(result contract.ActResult) policy.Event {
+	c := &h.Chat
+	action := c.Actions[0]
+	if c.Folder != "" && result.Folder != "" && result.Folder != c.Folder {
+		c.tell(contract.Text{Inline: scratchLost})
+	}
+	c.tell(result.Output, action.Calls...)
+	h.Unscored = append(h.Unscored, contract.Happening{Action: &action, Before: h.Tree, After: result.Tree, Output: result.Output, Failed: result.ExitCode != 0, Refused: result.Refused})
+	if result.Folder != "" || result.Tree != h.Tree {
+		h.Unsaved = &contract.Saved{Action: action.Summary, ExitCode: result.ExitCode}
+	}
+	if h.Tree, c.Actions = result.Tree, c.Actions[1:]; result.Folder != "" {
+		c.Folder = result.Folder
+	}
+	if result.Refused && action.Kind == contract.ActionEdit {
+		for _, skipped := range c.Actions {
+			c.tell(contract.Text{Inline: "Not run, because the edit was refused: " + skipped.Summary}, skipped.Calls...)
+		}
+		c.Actions = nil
+	}
+	if len(c.Actions) > 0 {
+		return policy.Working{}
+	}
+	return policy.Worked{Changed: h.Tree != h.TurnStart}
+}

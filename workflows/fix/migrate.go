@@ -1,0 +1,222 @@
+package fix
+
+import (
+	"cmp"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
+	"hydranet/internal/search/policy"
+	"hydranet/workflows/durable"
+)
+
+// Source is this package's code, which is part of what tells one release's loop from another's.
+//
+//go:embed *.go
+var Source embed.FS
+
+// Migrate returns the state in which this loop takes up a run that another began. It reads the events in order, and
+// records the result of the step behind each as the loop itself would have. Which move the policy would have made
+// meanwhile does not matter: only its last choice is carried out.
+func Migrate(in contract.FixInput, past contract.Past) (json.RawMessage, error) {
+	m := &migration{search: newSearch(in), in: in, steps: slices.Clone(past.Steps), apps: map[int]*contract.AppResult{}}
+	if in.Instruction != "" {
+		m.Instructions = []string{in.Instruction}
+	}
+	for _, event := range past.Events {
+		m.recallScores()
+		if err := m.recall(event); err != nil {
+			return nil, fmt.Errorf("event %d, %s: %w", event.Seq, event.Type, err)
+		}
+	}
+	m.recallScores()
+	m.Spent.Steps = m.finished // an event also counts a step that is under way, and that will be counted again
+	m.Inherit(past, m.unfinished())
+	return json.Marshal(m.search)
+}
+
+type migration struct {
+	*search
+	in contract.FixInput
+	// steps are those whose result has not been recorded.
+	steps []contract.PastStep
+	// finished counts the model calls and their actions that have ended.
+	finished int
+	// apps holds each attempt's last check of the app, and asker is the head that a person was last asked about.
+	apps  map[int]*contract.AppResult
+	asker *head
+}
+
+// take removes the first finished step of an activity that fits.
+func take[I, R any](m *migration, activity step.Of[I, R], fits func(I, R) bool) (in I, result R, err error) {
+	for i, s := range m.steps {
+		if s.Activity != string(activity) || s.Result == nil || s.After > m.Seq {
+			continue
+		}
+		var in I
+		var result R
+		if err := cmp.Or(json.Unmarshal(s.Input, &in), json.Unmarshal(s.Result, &result)); err != nil || fits(in, result) {
+			m.steps = slices.Delete(m.steps, i, i+1)
+			return in, result, err
+		}
+	}
+	return in, result, fmt.Errorf("no %s step goes with it", activity)
+}
+
+func (m *migration) head(fits func(*head) bool) *head {
+	if i := slices.IndexFunc(m.Heads, fits); i >= 0 {
+		return m.Heads[i]
+	}
+	return nil
+}
+
+// recallScores records the Reaper's finished steps, most of which have no event.
+func (m *migration) recallScores() {
+	for _, h := range m.Heads {
+		in, result, err := take(m, step.Reflect, func(in contract.ReflectInput, _ contract.ReflectResult) bool {
+			seen := func(a, b contract.Happening) bool { return a.After == b.After && a.Output == b.Output }
+			return h.Unsaved == nil && in.Memory == h.Memory && slices.EqualFunc(in.Seen, h.Unscored, seen)
+		})
+		if err == nil {
+			m.scored(h, in, result)
+		}
+	}
+}
+
+func (m *migration) recall(e contract.Event) error {
+	answer := m.Recall(e)
+	h := m.head(func(h *head) bool { return e.Attempt > 0 && h.Attempt == e.Attempt })
+	switch {
+	case answer != nil && m.asker != nil:
+		m.answered(m.asker, *answer)
+	case e.Type == contract.HumanInput && e.Input.Applied && e.Input.Signal == contract.SignalAbort && m.Outcome == nil:
+		m.Outcome = new(m.aborted(durable.AbortReason(e.Input.Sender, e.Input.Text)))
+	case e.Type == contract.TaskDispatched && m.in.Candidate != nil:
+		m.addChange(*m.in.Candidate)
+	case e.Type == contract.ToolResult && e.Tool == contract.Baseline && m.Unfinished.Suspension.Activity != contract.Baseline:
+		_, result, err := take(m, step.Baseline, func(contract.Nothing, contract.BaselineResult) bool { return true })
+		if m.Baseline = &result; m.in.Candidate == nil {
+			m.addHeads(newHead(m.start, 0))
+		}
+		return err
+	case e.Type == contract.ToolResult && e.Tool == contract.Retrieve && e.Attempt > 0:
+		in, _, err := take(m, step.Retrieve, func(_ contract.RetrieveInput, r contract.RetrieveResult) bool { return r.Context == e.Detail })
+		if h = m.head(func(h *head) bool { return h.Attempt == 0 && h.Tree == in.Tree }); h == nil {
+			return cmp.Or(err, fmt.Errorf("no head is free for attempt %d", e.Attempt))
+		}
+		h.Attempt, h.Model, h.Context = e.Attempt, in.Model, e.Detail
+	case h != nil && m.Baseline != nil:
+		return m.recallAttempt(h, e)
+	}
+	return nil
+}
+
+func (m *migration) recallAttempt(h *head, e contract.Event) error {
+	switch isAction := slices.Contains([]string{contract.SandboxExec, contract.Edit, contract.Look}, e.Tool); {
+	case e.Type == contract.AgentThought:
+		m.recallReply(h, e)
+	case isAction && e.Type != contract.ToolCalled:
+		return m.recallAction(h, e)
+	case e.Type == contract.CheckpointCreated:
+		_, result, err := take(m, step.Checkpoint, func(_ contract.CheckpointInput, r contract.CheckpointResult) bool {
+			return r.Saved.Commit == e.Checkpoint.Commit
+		})
+		if m.saved(h, result); h.Move.Kind == policy.Test && m.settings.Approve != contract.ApproveEach {
+			m.tested(h)
+		}
+		return err
+	case e.App != nil:
+		m.apps[h.Attempt] = e.App
+		if m.settings.App.Mode == contract.AppWatch && h.Move.Kind != policy.Prove && h.Move.Kind != policy.Conclude {
+			h.Watched, h.Chat.Crash = h.At.Tree, e.App.Feedback
+		}
+	case e.Tool == contract.Test:
+		_, result, err := take(m, step.Test, func(in contract.TestInput, _ contract.TestResult) bool { return in.Attempt == h.Attempt })
+		m.ranTarget(h, result)
+		return err
+	case e.Type == contract.AwaitingApproval:
+		m.asker = h
+	case e.Type == contract.ToolCalled && e.Tool == contract.Verify:
+		m.recallProofsStart(h, e.Commit)
+	case e.Tool == contract.Verify:
+		_, result, err := take(m, step.Verify, func(in contract.VerifyInput, _ contract.VerifyResult) bool { return in.Tree == h.Move.At.Tree })
+		if app := m.apps[h.Attempt]; app != nil {
+			result = withApp(result, *app)
+		}
+		m.proved(h, result)
+		return err
+	case e.Type == contract.ReaperFired:
+		in, undone, err := take(m, step.Rollback, func(in contract.RollbackInput, _ contract.RollbackResult) bool { return in.Attempt == h.Attempt })
+		m.rolledBack(h, in.To, e.Summary, undone)
+		return err
+	}
+	return nil
+}
+
+func (m *migration) recallReply(h *head, e contract.Event) {
+	in, reply, err := take(m, step.CallModel, func(_ contract.CallModelInput, r contract.CallModelResult) bool {
+		return r.OverBudget == "" && r.Call.Conversation == e.Call.Conversation
+	})
+	if err != nil {
+		return // the event only charges requests that got no reply
+	}
+	// Only the call itself shows an override that a run was given again, after it had lost its history.
+	if len(in.Instructions) > len(m.Instructions) {
+		m.Instructions = in.Instructions
+	}
+	if m.finished++; !in.Planning {
+		m.observe(h, h.replied(reply))
+	} else if hypotheses, event := h.planned(reply); hypotheses != nil {
+		m.opened(h, hypotheses, event)
+	}
+}
+
+func (m *migration) recallAction(h *head, e contract.Event) (err error) {
+	if len(h.Chat.Actions) == 0 {
+		return fmt.Errorf("attempt %d has no action left", h.Attempt)
+	}
+	result := h.unreadable(h.Chat.Actions[0])
+	if h.Chat.Actions[0].Kind != contract.ActionInvalid {
+		activity := step.Of[contract.ActInput, contract.ActResult](e.Tool)
+		_, result, err = take(m, activity, func(in contract.ActInput, _ contract.ActResult) bool { return in.Attempt == h.Attempt })
+	}
+	m.finished++
+	m.observe(h, h.acted(result))
+	return err
+}
+
+// recallProofsStart makes the head's move the proof that it really began. The end of a budget, which leads to a last
+// proof, has no event.
+func (m *migration) recallProofsStart(h *head, commit string) {
+	delete(m.apps, h.Attempt)
+	if h.Move.At.Commit == commit && (h.Move.Kind == policy.Prove || h.ProveAgain) {
+		return
+	}
+	at := h.At
+	if h.Policy.Promising.Commit == commit {
+		at = h.Policy.Promising
+	}
+	h.Policy.Otherwise, h.Move = h.Move, policy.Move{Kind: policy.Prove, At: at}
+}
+
+// unfinished returns the steps that keep their keys. A run that has begun to deliver is decided.
+func (m *migration) unfinished() (steps []contract.PastStep) {
+	for _, s := range m.steps {
+		switch s.Activity {
+		case contract.Deliver, contract.Evidence:
+			var in contract.DeliverInput
+			if json.Unmarshal(s.Input, &in) == nil {
+				in.Outcome.Delivery = contract.Delivery{}
+				m.Outcome, m.Paused = &in.Outcome, false
+			}
+			steps = append(slices.DeleteFunc(steps, func(earlier contract.PastStep) bool { return earlier.Activity == s.Activity }), s)
+		case contract.Baseline, contract.Retrieve, contract.CallModel, contract.SandboxExec, contract.Edit, contract.Look,
+			contract.Checkpoint, contract.Test, contract.Verify, contract.Rollback:
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,109 @@
+package fix
+
+import (
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
+	"hydranet/internal/search/policy"
+	"hydranet/workflows/durable"
+)
+
+// startHeads runs the tests on the untouched code, and starts the heads if they can judge a patch.
+func (r *run) startHeads(ctx workflow.Context) {
+	first := newHead(r.start, 0)
+	if err := r.measure(ctx, first); err != nil {
+		r.noteStop(err)
+		r.Seats.VacateAll(ctx, &first.Head)
+		return
+	}
+	r.addHeads(first)
+}
+
+// addHeads keeps the first head's address, which the watchers of its seats hold.
+func (s *search) addHeads(first *head) {
+	first.Policy, first.Move = policy.Start(s.start, s.Baseline.Failing)
+	s.Heads = []*head{first}
+	for range min(s.settings.Heads, s.settings.Budget.Attempts) - 1 {
+		s.Heads = append(s.Heads, newHead(s.start, s.Baseline.Failing))
+	}
+}
+
+// measure takes the baseline. It also settles what a run on a cluster cannot know before it has its nodes: its model
+// and its sandbox.
+func (r *run) measure(ctx workflow.Context, h *head) (err error) {
+	var choice contract.ModelChoice
+	if r.Input.Mesh {
+		if choice, err = r.Seats.Claim(ctx, &h.Head, contract.RoleInference); err != nil {
+			return err
+		}
+		r.Model, r.settings.Model, r.settings.Budget.Cost = choice.Model, choice.Model, choice.Cost
+	}
+	r.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Tool: contract.Baseline, Summary: "run the tests before any change"})
+	result, err := durable.Do(ctx, r.Run, step.Baseline, contract.Nothing{}, durable.Options{Summary: "the tests before any change", Head: &h.Head})
+	if err != nil {
+		return err
+	} else if result.Unusable != "" {
+		return durable.Ending{Kind: contract.EndedUnusable, Reason: result.Unusable}
+	}
+	event := contract.Event{Type: contract.ToolResult, Tool: contract.Baseline, Summary: result.Summary, Detail: result.Failure}
+	if r.Input.Mesh {
+		r.Input.Task.Sandbox, event.Task, event.Settings = result.Sandbox, &r.Input.Task, r.settings
+		settled := contract.SettleInput{Choice: choice, Sandbox: result.Sandbox, Layer: result.Layer}
+		if _, err := durable.Do(ctx, r.Run, step.Settle, settled, durable.Options{Summary: "record the model and the sandbox", Bookkeeping: true}); err != nil {
+			return err
+		}
+	}
+	r.Baseline = &result
+	r.Log.Emit(ctx, event)
+	return nil
+}
+
+// open begins an attempt: it retrieves code, and has the proposer choose a hypothesis.
+func (r *run) open(ctx workflow.Context, h *head) error {
+	if err := workflow.Await(ctx, func() bool { return r.opener == nil || r.opener == h }); err != nil {
+		return err
+	}
+	r.opener = h
+	defer func() { r.opener = nil }()
+	if r.Attempts >= r.settings.Budget.Attempts {
+		return durable.OutOfBudget("attempts")
+	}
+	var rivals []string
+	for _, other := range r.others(h) {
+		if other.Hypothesis != "" {
+			rivals = append(rivals, other.Hypothesis)
+		}
+	}
+	brief := policy.Aim(r.Dead, rivals)
+	if h.Attempt == 0 {
+		h.Model = r.Model
+		in := contract.RetrieveInput{Tree: h.Tree, Model: h.Model, Failure: r.Baseline.Failure, Tried: brief.Tried, Depth: brief.Depth}
+		found, err := durable.Do(ctx, r.Run, step.Retrieve, in, durable.Options{Summary: fmt.Sprintf("code for attempt %d, at depth %d", r.Attempts+1, brief.Depth)})
+		if err != nil {
+			return err
+		}
+		h.Attempt, h.Context = r.Attempts+1, found.Context
+		r.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: contract.Retrieve, Summary: strings.Join(found.Files, ", "), Detail: found.Context})
+	}
+	hypotheses, event, err := r.proposer.open(ctx, h, brief)
+	if err != nil || !r.opened(h, hypotheses, event) {
+		return err
+	}
+	branch := contract.Branch{Name: contract.AttemptBranch(h.Attempt), From: h.At.Commit, Hypothesis: h.Hypothesis, Weighed: hypotheses}
+	r.Log.Emit(ctx, contract.Event{Type: contract.BranchCreated, Attempt: h.Attempt, Summary: h.Hypothesis, Branch: &branch})
+	return r.save(ctx, h)
+}
+
+// opened records an attempt with the first of its hypotheses, unless the policy gives up at once.
+func (s *search) opened(h *head, hypotheses []contract.Hypothesis, event policy.Event) bool {
+	if s.observe(h, event); h.Move.Kind == policy.Halt {
+		return false
+	}
+	s.Attempts, h.Hypothesis, h.Reflected = h.Attempt, hypotheses[0].Text, h.Chat.Heard
+	h.Unsaved = &contract.Saved{Action: "Hypothesis: " + h.Hypothesis}
+	return true
+}

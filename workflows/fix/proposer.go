@@ -1,0 +1,17 @@
+package fix
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/search/policy"
+)
+
+// proposer makes candidates. It changes a head's Tree and notes what is Unsaved; testing, checkpoints and the verdict
+// are not its business. What it must remember is kept in the head, since a run may continue as new between any two calls.
+type proposer interface {
+	// open begins an attempt, and returns its hypotheses, the likeliest first.
+	open(ctx workflow.Context, h *head, brief policy.Brief) ([]contract.Hypothesis, policy.Event, error)
+	// advance takes one step. Its event is Working, Worked, Claimed or Stuck.
+	advance(ctx workflow.Context, h *head) (policy.Event, error)
+}

@@ -1,0 +1,131 @@
+package fix
+
+import (
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
+	"hydranet/internal/search/policy"
+	"hydranet/workflows/durable"
+)
+
+// prove asks for the verdict on the move's checkpoint. With an app, that must be healthy at the very same tree.
+func (r *run) prove(ctx workflow.Context, h *head) error {
+	at := h.Move.At
+	r.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: contract.Verify, Summary: "test the fix in a fresh sandbox", Commit: at.Commit})
+	in := contract.VerifyInput{Tree: at.Tree, Baseline: r.Baseline.Reports, Claim: h.Chat.Claim, Approved: h.Approved}
+	result, err := durable.Do(ctx, r.Run, step.Verify, in, durable.Options{Summary: at.Commit, Head: &h.Head})
+	if err != nil {
+		return err
+	}
+	if r.settings.App.Mode != "" && result.Proof.Verdict != contract.Failed {
+		app, err := durable.Do(ctx, r.Run, step.AppCheck, contract.AppCheckInput{Tree: at.Tree, Validate: true}, durable.Options{Summary: "validate the app", Head: &h.Head})
+		if err != nil {
+			return err
+		}
+		r.Log.EmitApp(ctx, h.Attempt, app)
+		result = withApp(result, app)
+	}
+	r.Log.Emit(ctx, testEvent(h, contract.Verify, failingIn(result), result.Summary, result.Output))
+	r.proved(h, result)
+	return nil
+}
+
+func withApp(result contract.VerifyResult, app contract.AppResult) contract.VerifyResult {
+	if result.Proof.App = &app; !app.Healthy {
+		result.Proof.Verdict = contract.Failed
+		result.Proof.Doubt(contract.DoubtAppUnhealthy, app.Failure())
+		result.Curable, result.Summary, result.Output = false, "failed: "+app.Failure(), app.Feedback
+	}
+	return result
+}
+
+// failingIn counts a doubt as one failing test.
+func failingIn(result contract.VerifyResult) int {
+	if result.Proof.Verdict == contract.Verified {
+		return 0
+	}
+	return max(1, result.Failing)
+}
+
+func (s *search) proved(h *head, result contract.VerifyResult) {
+	proof, move := result.Proof, h.Move
+	now := candidate{Attempt: h.Attempt, At: move.At, Failing: failingIn(result), Proof: &proof}
+	h.Proof = proof
+	h.sawTests(now.Failing, result.Output)
+	// A patch that no test shows to fix anything counts as a fix only on the proposer's word.
+	if (move.Claimed || proof.Kind != "" || proof.Verdict == contract.Failed) && move.At.Tree != s.start.Tree {
+		s.consider(now)
+	}
+	switch again := h.ProveAgain; {
+	case !again:
+		s.observe(h, policy.Proved{Verdict: proof.Verdict, Curable: result.Curable, Claimed: move.Claimed, At: move.At})
+	case proof.Verdict == contract.Failed:
+		// The approval was for this commit alone. The model has been told what fails.
+		s.Best, h.Consent, h.Approved, h.Unscored = now, "", nil, nil
+		s.observe(h, policy.Declined{})
+	}
+	h.ProveAgain = false
+}
+
+// conclude ends the run with the move's checkpoint, once a person has approved it if one must.
+func (r *run) conclude(ctx workflow.Context, h *head) error {
+	at, proof := h.Move.At, h.Proof
+	switch {
+	case h.ProveAgain:
+		return r.prove(ctx, h)
+	case r.settings.Approve != contract.ApproveNone && h.Consent != at.Commit:
+		return r.askForConsent(ctx, h)
+	case r.settings.Approve == contract.ApproveNone && proof.Verdict == contract.Unverified && len(r.others(h)) > 0:
+		r.Best = candidate{Attempt: h.Attempt, At: at, Proof: &proof} // another head may still find a proof
+	default:
+		r.decide(contract.Outcome{Verdict: proof.Verdict, Ending: contract.EndedFixed, Attempt: h.Attempt, Result: at, Proof: &proof})
+	}
+	r.observe(h, policy.Concluded{})
+	return nil
+}
+
+func (r *run) askForConsent(ctx workflow.Context, h *head) error {
+	commit, proof := h.Move.At.Commit, h.Proof
+	asked, err := r.Control.AwaitTurn(ctx, commit)
+	if err != nil {
+		return err
+	}
+	// Another head's fix may just have been rejected, and the feedback may apply to this one.
+	if !asked && h.Move.Claimed && r.unheard(h) {
+		r.observe(h, policy.Declined{})
+		return nil
+	}
+	event := contract.Event{Attempt: h.Attempt, Tool: contract.Verify, Summary: "the " + string(proof.Verdict) + " fix", Commit: commit, Proof: &proof}
+	answer, err := r.Control.Ask(ctx, event, r.seated())
+	if err == nil {
+		r.answered(h, answer)
+	}
+	return err
+}
+
+// answered records what a person has said of a result, or, during a Test, of one change.
+func (s *search) answered(h *head, answer durable.Answer) {
+	if !answer.Approved {
+		h.Unscored = nil
+		h.Chat.tell(contract.Text{Inline: "The person who runs this job has read your change and rejects it.\n" + answer.Feedback})
+	}
+	switch isChange := h.Move.Kind == policy.Test; {
+	case isChange && answer.Approved:
+		if h.Patch.OnlyNewTests {
+			h.Reproduces = h.At
+		}
+		s.tested(h)
+	case isChange:
+		h.Tree, h.Failing, h.Unsaved = h.TurnStart, nil, &contract.Saved{Action: "undo the rejected change"}
+		h.Chat.tell(contract.Text{Inline: "The change was undone."})
+		s.observe(h, policy.Undone{})
+	case answer.Approved:
+		if h.Consent, h.ProveAgain = h.Move.At.Commit, len(h.Proof.TestChanges) > 0; h.ProveAgain {
+			h.Approved = h.Proof.TestChanges
+		}
+	default:
+		s.Best = candidate{}
+		s.observe(h, policy.Declined{})
+	}
+}

@@ -1,0 +1,74 @@
+package fix
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
+	"hydranet/internal/search/policy"
+	"hydranet/workflows/durable"
+)
+
+// score shows the Reaper a turn.
+func (r *run) score(ctx workflow.Context, h *head) error {
+	in := contract.ReflectInput{Memory: h.Memory, Seen: h.Unscored, Instructions: r.Instructions[h.Reflected:]}
+	for _, dead := range policy.Remembered(r.Dead) {
+		in.Dead = append(in.Dead, dead.Digests...)
+	}
+	result, err := durable.Do(ctx, r.Run, step.Reflect, in, durable.Options{Summary: fmt.Sprintf("score attempt %d", h.Attempt), Bookkeeping: true})
+	if err != nil {
+		return err
+	}
+	if result.Score != h.Score {
+		summary := fmt.Sprintf("convergence %.2f", result.Score.Total)
+		if result.Warning != "" {
+			summary += "; the model is warned: " + result.Score.Why
+		}
+		r.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: contract.Reflect, Summary: summary, Score: &result.Score})
+	}
+	r.scored(h, in, result)
+	return nil
+}
+
+func (s *search) scored(h *head, in contract.ReflectInput, result contract.ReflectResult) {
+	h.Memory, h.Score, h.Unscored, h.Reflected = result.Memory, result.Score, nil, h.Reflected+len(in.Instructions)
+	if result.Warning != "" {
+		h.Chat.tell(contract.Text{Inline: result.Warning})
+	}
+	s.observe(h, policy.Scored{Fire: result.Fire, Refused: in.Seen[0].Refused})
+}
+
+// rollback ends an attempt. The next one starts from the move's checkpoint, with a new conversation.
+func (r *run) rollback(ctx workflow.Context, h *head) error {
+	to, attempt, model, score := h.Move.At, h.Attempt, h.Model, h.Score
+	in := contract.RollbackInput{Attempt: attempt, From: h.At, To: to, Memory: h.Memory}
+	undone, err := durable.Do(ctx, r.Run, step.Rollback, in, durable.Options{Summary: fmt.Sprintf("attempt %d, to %.10s", attempt, to.Commit), Head: &h.Head})
+	if err != nil {
+		return err
+	}
+	if h.Move.Why != "" {
+		score.Total, score.Stall, score.Why = 1, 1, h.Move.Why
+	}
+	r.rolledBack(h, to, score.Why, undone)
+	r.Log.Emit(ctx, contract.Event{Type: contract.ReaperFired, Attempt: attempt, Summary: score.Why, Score: &score, Commit: to.Commit})
+	if r.Model != model {
+		r.Seats.Vacate(ctx, &h.Inference) // its node has only said that it can call the other model
+	}
+	return nil
+}
+
+func (s *search) rolledBack(h *head, to contract.Position, why string, undone contract.RollbackResult) {
+	s.Dead = append(s.Dead, contract.DeadEnd{
+		Attempt: h.Attempt, Hypothesis: h.Hypothesis, Why: why, Files: undone.Files, Patch: undone.Patch, Failure: h.Failure, Digests: undone.Digests,
+	})
+	if forgotten := len(s.Dead) - policy.MaxRemembered - 1; forgotten >= 0 {
+		s.Dead[forgotten] = contract.DeadEnd{Attempt: s.Dead[forgotten].Attempt}
+	}
+	if h.Move.Model != "" {
+		s.Model = h.Move.Model
+	}
+	*h = head{Head: durable.Head{At: to, Sandbox: h.Sandbox, Inference: h.Inference}, Tree: to.Tree, Policy: h.Policy, Chat: chat{Flaws: h.Chat.Flaws}}
+	s.observe(h, policy.RolledBack{})
+}

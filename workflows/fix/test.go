@@ -1,0 +1,106 @@
+package fix
+
+import (
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
+	"hydranet/internal/search/policy"
+	"hydranet/workflows/durable"
+)
+
+// test ends a turn that changed the files: it runs the target, makes the checkpoint, and asks a person if it must.
+func (r *run) test(ctx workflow.Context, h *head) error {
+	if h.Move.RunTarget && h.Failing == nil {
+		in := contract.TestInput{Attempt: h.Attempt, Tree: h.Tree, Baseline: r.Baseline.Reports}
+		result, err := durable.Do(ctx, r.Run, step.Test, in, durable.Options{Summary: r.settings.Test, Head: &h.Head})
+		if err != nil {
+			return err
+		}
+		r.Log.Emit(ctx, testEvent(h, contract.Test, result.Failing, result.Summary, result.Output))
+		r.ranTarget(h, result)
+	}
+	if err := r.save(ctx, h); err != nil {
+		return err
+	}
+	if r.settings.Approve != contract.ApproveEach {
+		r.tested(h)
+		return nil
+	}
+	answer, err := r.Control.Ask(ctx, contract.Event{Attempt: h.Attempt, Tool: contract.Checkpoint, Summary: "a change", Commit: h.At.Commit}, r.seated())
+	if err == nil {
+		r.answered(h, answer)
+	}
+	return err
+}
+
+func testEvent(h *head, activity string, failing int, summary string, output contract.Text) contract.Event {
+	event := contract.Event{Type: contract.TestPassed, Attempt: h.Attempt, Tool: activity, Summary: summary, Detail: output}
+	if failing > 0 {
+		event.Type = contract.TestFailed
+	}
+	return event
+}
+
+// sawTests gives a test result to the model and the Reaper.
+func (h *head) sawTests(failing int, output contract.Text) {
+	if failing > 0 {
+		h.Failure = output
+	}
+	if output != (contract.Text{}) {
+		h.Chat.tell(output)
+	}
+	h.Unscored = append(h.Unscored, contract.Happening{Before: h.Tree, After: h.Tree, Output: output, Failed: failing > 0, Failing: failing})
+}
+
+func (s *search) ranTarget(h *head, result contract.TestResult) {
+	if h.sawTests(result.Failing, result.Output); h.Unsaved == nil {
+		h.Unsaved = &contract.Saved{Action: "test"}
+	}
+	h.Failing, h.Unsaved.Tests, h.Unsaved.ExitCode = &result.Failing, s.settings.Test, result.ExitCode
+}
+
+// tested ends a Test whose change stands.
+func (s *search) tested(h *head) {
+	event := policy.Tested{Failing: s.Baseline.Failing, Ran: h.Failing != nil, ChangesTests: h.Patch.ChangesTests}
+	if event.Ran {
+		event.Failing, h.Failing = *h.Failing, nil
+	}
+	s.consider(candidate{Attempt: h.Attempt, At: h.At, Failing: event.Failing})
+	s.observe(h, event)
+}
+
+// save makes the checkpoint that the last command or edit is owed, if any, and brings a watched app up to it.
+func (r *run) save(ctx workflow.Context, h *head) error {
+	if h.Unsaved != nil {
+		in := contract.CheckpointInput{Attempt: h.Attempt, Parent: h.At.Commit, Tree: h.Tree, Time: workflow.Now(ctx).UTC(), Saved: *h.Unsaved}
+		result, err := durable.Do(ctx, r.Run, step.Checkpoint, in, durable.Options{Summary: contract.AttemptBranch(h.Attempt), Bookkeeping: true})
+		if err != nil {
+			return err
+		}
+		r.saved(h, result)
+		r.Log.Emit(ctx, contract.Event{Type: contract.CheckpointCreated, Attempt: h.Attempt, Summary: result.Saved.Action, Checkpoint: &result.Saved})
+	}
+	if r.settings.App.Mode != contract.AppWatch || h.Hypothesis == "" || h.Watched == h.At.Tree || h.Policy.Halted {
+		return nil
+	}
+	// Each head keeps its app's sandbox from attempt to attempt.
+	sync := contract.AppCheckInput{Tree: h.At.Tree, Stage: slices.Index(r.Heads, h) + 1}
+	app, err := durable.Do(ctx, r.Run, step.AppCheck, sync, durable.Options{Summary: "sync the running app", Head: &h.Head})
+	if err == nil {
+		h.Watched, h.Chat.Crash = h.At.Tree, app.Feedback
+		r.Log.EmitApp(ctx, h.Attempt, app)
+	}
+	return err
+}
+
+func (s *search) saved(h *head, result contract.CheckpointResult) {
+	h.At, h.Unsaved = contract.Position{Commit: result.Saved.Commit, Tree: h.Tree}, nil
+	h.Patch = contract.CheckpointResult{OnlyNewTests: result.OnlyNewTests, ChangesTests: result.ChangesTests}
+	// A change that a person has yet to see is nothing to return to.
+	if result.OnlyNewTests && s.settings.Approve != contract.ApproveEach {
+		h.Reproduces = h.At
+	}
+}
