@@ -7,32 +7,119 @@ linters:
   settings:
     misspell:
       mode: restricted
-    # Imports point one way: cmd, workers, workflows, activities, internal.
+    # Imports point down, as docs/architecture.md draws them. Each floor lists those above it.
     depguard:
       rules:
-        internal:
-          files: ["**/internal/**"]
-          deny:
-            - { pkg: hydranet/activities, desc: internal packages sit below activities }
-            - { pkg: hydranet/workflows, desc: internal packages sit below workflows }
-            - { pkg: hydranet/workers, desc: internal packages sit below workers }
+        ground:
+          files: ["**/internal/{contract,config,text,disk,secret,pki,release}/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/lang }, { pkg: hydranet/internal/code }, { pkg: hydranet/internal/sandbox },
+            { pkg: hydranet/internal/proof }, { pkg: hydranet/internal/propose }, { pkg: hydranet/internal/search },
+            { pkg: hydranet/internal/forge }, { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs },
+            { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui }, { pkg: hydranet/activities },
+            { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        lang:
+          files: ["**/internal/lang/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/code }, { pkg: hydranet/internal/sandbox }, { pkg: hydranet/internal/proof },
+            { pkg: hydranet/internal/propose }, { pkg: hydranet/internal/search }, { pkg: hydranet/internal/forge },
+            { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs }, { pkg: hydranet/internal/batch },
+            { pkg: hydranet/internal/ui }, { pkg: hydranet/activities }, { pkg: hydranet/workflows },
+            { pkg: hydranet/workers },
+          ]
+        code:
+          files: ["**/internal/code/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/sandbox }, { pkg: hydranet/internal/proof }, { pkg: hydranet/internal/propose },
+            { pkg: hydranet/internal/search }, { pkg: hydranet/internal/forge }, { pkg: hydranet/internal/cluster },
+            { pkg: hydranet/internal/runs }, { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui },
+            { pkg: hydranet/activities }, { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        sandbox:
+          files: ["**/internal/sandbox/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/proof }, { pkg: hydranet/internal/propose }, { pkg: hydranet/internal/search },
+            { pkg: hydranet/internal/forge }, { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs },
+            { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui }, { pkg: hydranet/activities },
+            { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        proof:
+          files: ["**/internal/proof/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/propose }, { pkg: hydranet/internal/search }, { pkg: hydranet/internal/forge },
+            { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs }, { pkg: hydranet/internal/batch },
+            { pkg: hydranet/internal/ui }, { pkg: hydranet/activities }, { pkg: hydranet/workflows },
+            { pkg: hydranet/workers },
+          ]
+        propose:
+          files: ["**/internal/propose/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/search }, { pkg: hydranet/internal/forge }, { pkg: hydranet/internal/cluster },
+            { pkg: hydranet/internal/runs }, { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui },
+            { pkg: hydranet/activities }, { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        search:
+          files: ["**/internal/search/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/forge }, { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs },
+            { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui }, { pkg: hydranet/activities },
+            { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        forge:
+          files: ["**/internal/forge/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs }, { pkg: hydranet/internal/batch },
+            { pkg: hydranet/internal/ui }, { pkg: hydranet/activities }, { pkg: hydranet/workflows },
+            { pkg: hydranet/workers },
+          ]
+        storage:
+          files: ["**/internal/runs/*/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/cluster }, { pkg: hydranet/internal/runs$ }, { pkg: hydranet/internal/batch },
+            { pkg: hydranet/internal/ui }, { pkg: hydranet/activities }, { pkg: hydranet/workflows },
+            { pkg: hydranet/workers },
+          ]
+        cluster:
+          files: ["**/internal/cluster/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/runs$ }, { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui },
+            { pkg: hydranet/activities }, { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        runs:
+          files: ["**/internal/runs/*.go", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/batch }, { pkg: hydranet/internal/ui }, { pkg: hydranet/activities },
+            { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
+        batch:
+          files: ["**/internal/batch/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/internal/ui }, { pkg: hydranet/activities }, { pkg: hydranet/workflows },
+            { pkg: hydranet/workers },
+          ]
+        ui:
+          files: ["**/internal/ui/**", "!$test", "!**/*test/**"]
+          deny: [
+            { pkg: hydranet/activities }, { pkg: hydranet/workflows }, { pkg: hydranet/workers },
+          ]
         activities:
           files: ["**/activities/**"]
-          deny:
-            - { pkg: hydranet/workflows, desc: activities sit below workflows }
-            - { pkg: hydranet/workers, desc: activities sit below workers }
+          deny: [{ pkg: hydranet/workflows }, { pkg: hydranet/workers }]
+        # A workflow has no effects of its own, so it knows only the payloads and the policy.
         workflows:
-          files: ["**/workflows/**"]
-          deny:
-            - { pkg: hydranet/workers, desc: workflows sit below workers }
+          files: ["**/workflows/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: hydranet/ }]
+          allow: [hydranet/internal/contract, hydranet/internal/search/policy, hydranet/workflows]
         temporal:
-          files: ["**/internal/**", "!**/internal/engine/**", "!**/internal/runs/**", "!**/internal/mesh/**"]
+          files: ["**/internal/**", "!**/internal/runs/**", "!**/internal/cluster/**"]
           deny:
-            - { pkg: go.temporal.io, desc: within internal only engine, runs and mesh know Temporal }
+            - { pkg: go.temporal.io, desc: within internal only runs and cluster know Temporal }
         server:
-          files: ["$all", "!**/internal/engine/server/**"]
+          files: ["$all", "!**/internal/runs/engine/server/**"]
           deny:
-            - { pkg: go.temporal.io/server, desc: the server is slow to link; only internal/engine/server imports it }
+            - { pkg: go.temporal.io/server, desc: the server is slow to link; only internal/runs/engine/server imports it }
   exclusions:
     presets: [std-error-handling]
 formatters:

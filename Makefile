@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 TESTFLAGS ?= -timeout 45m -p 2 -parallel 4 -vet=off
 PACKAGES ?= ./...
 
-.PHONY: help build web site demo setup test bench lint clean
+.PHONY: help build web site demo setup check test bench lint clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +29,13 @@ demo: ## Install what is missing, then fix a bundled example
 
 setup: ## Install and start everything that the tests need
 	@scripts/setup test
+
+QUICK = ./workflows/... ./activities ./internal/search/... ./internal/propose/... ./internal/config ./internal/secret ./internal/batch \
+	./internal/proof/verdict ./internal/proof/signs ./internal/proof/needed ./internal/proof/evidence \
+	./internal/sandbox/guard ./internal/sandbox/egress ./internal/runs/store ./internal/ui/view
+
+check: ## Run the tests that need no Docker and no engine, with the race detector
+	go test -race -vet=off $(QUICK)
 
 test: setup ## Run the whole test suite
 	scripts/with-docker go test $(TESTFLAGS) $(PACKAGES)

@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"hydranet/internal/agent"
-	"hydranet/internal/apps"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/executor"
+	"hydranet/internal/propose/conversation"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/apps"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/secret"
-	"hydranet/internal/workspace"
 )
 
 // appSteps install, run and watch the project's app.
@@ -69,7 +69,7 @@ func (s *appSteps) appInstall(ctx context.Context, _ string, tree string) (contr
 	}
 	origin := s.manifest.Origin
 	origin.Base.Tree = tree
-	env, err := executor.Site{Home: s.home, Getenv: s.getenv}.Prepare(ctx, s.run, origin, s.settings, nil)
+	env, err := s.home.Site(s.getenv).Prepare(ctx, s.run, origin, s.settings, nil)
 	if err != nil {
 		failed := apps.Result{AppResult: contract.AppResult{Stage: contract.AppDependencies}, Log: err.Error()}
 		failed.Error, _, _ = strings.Cut(err.Error(), "\n")
@@ -135,14 +135,14 @@ const maxAppError = 400
 
 func (s *appSteps) keepApp(checked apps.Result) (contract.AppResult, error) {
 	result := checked.AppResult
-	result.Error = agent.Clip(s.redact(result.Error), maxAppError)
+	result.Error = conversation.Clip(s.redact(result.Error), maxAppError)
 	var errs [3]error
 	result.Logs, errs[0] = s.keep(checked.Log)
 	if checked.Picture != nil {
 		result.Screenshot, errs[1] = s.run.Put(checked.Picture)
 	}
 	if !result.Healthy && !s.manifest.Input.AppOnly {
-		result.Feedback, errs[2] = s.keep(agent.Crashed(result.Failure(), result.Command, sandbox.Clip(s.redact(checked.Log), 4<<10)))
+		result.Feedback, errs[2] = s.keep(conversation.Crashed(result.Failure(), result.Command, sandbox.Clip(s.redact(checked.Log), 4<<10)))
 	}
 	return result, errors.Join(errs[:]...)
 }
@@ -169,7 +169,7 @@ func (s *appSteps) appAwait(ctx context.Context, _ string, tree string) (contrac
 		}
 	}
 	return contract.AppAwaitResult{
-		Tree: now, Summary: agent.OneLine("sync " + strings.Join(names, ", ")),
+		Tree: now, Summary: conversation.OneLine("sync " + strings.Join(names, ", ")),
 		Reinstall: slices.ContainsFunc(workspace.Paths(changes), apps.NamesDependencies),
 	}, err
 }

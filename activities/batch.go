@@ -15,8 +15,8 @@ import (
 	"hydranet/internal/batch"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
 )
 
 // Batches does the steps of batches. Each finds what an earlier execution has done, so none needs a key.

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"slices"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 type modelSteps struct {
 	*runInfo
 	code        code
-	transcripts *agent.Transcripts
+	transcripts *conversation.Transcripts
 }
 
 // code is the little of a run's files that a prompt needs, so that an inference node can do without a copy.
@@ -47,11 +47,11 @@ func (s *modelSteps) callModel(ctx context.Context, key string, in contract.Call
 	}
 	request := model.Request{Messages: messages, Window: facts.Window, Meter: meter}
 	if facts.Protocol == contract.ProtocolTools {
-		request.Tools = agent.Tools
+		request.Tools = conversation.Tools
 	}
 	reply, compacted, err := s.ask(ctx, in, &request, meter)
 	result.Call = meter.spent
-	result.Call.Model, result.Call.Prompts, result.Call.CostUnknown = in.Model, agent.PromptVersion, facts.PriceUnknown
+	result.Call.Model, result.Call.Prompts, result.Call.CostUnknown = in.Model, conversation.PromptVersion, facts.PriceUnknown
 	if err != nil && meter.spent.Tokens > 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
 		err = overBudget("time") // a result, unlike an error, tells the workflow what was spent
 	}
@@ -80,7 +80,7 @@ func (s *modelSteps) callModel(ctx context.Context, key string, in contract.Call
 
 // ask gets a reply. It compacts the request's messages until they fit, and gives reasoning the room that it needs.
 func (s *modelSteps) ask(ctx context.Context, in contract.CallModelInput, request *model.Request, meter *meter) (reply model.Reply, compacted bool, err error) {
-	client, err := agent.Connect(in.Model, s.getenv)
+	client, err := conversation.Connect(in.Model, s.getenv)
 	if err != nil {
 		return reply, false, err
 	}
@@ -91,8 +91,8 @@ func (s *modelSteps) ask(ctx context.Context, in contract.CallModelInput, reques
 			if err != nil {
 				return reply, compacted, err
 			}
-			forMessages := room - agent.Room(model.EstimateTokens(model.Request{Tools: request.Tools}))
-			request.Messages = agent.Compact(request.Messages, forMessages, agent.Standing{Protocol: facts.Protocol, Diff: s.redact(diff), Instructions: in.Instructions})
+			forMessages := room - conversation.Room(model.EstimateTokens(model.Request{Tools: request.Tools}))
+			request.Messages = conversation.Compact(request.Messages, forMessages, conversation.Standing{Protocol: facts.Protocol, Diff: s.redact(diff), Instructions: in.Instructions})
 			compacted = true
 		}
 		prompt, longest := model.EstimateTokens(*request), facts.MaxOutput
@@ -106,7 +106,7 @@ func (s *modelSteps) ask(ctx context.Context, in contract.CallModelInput, reques
 		case err == nil && reply.NeedsRoom && !meter.lowered && longest >= request.MaxOutput*3/2:
 			reasons = true
 		case model.KindOf(err) == model.Overflow && shrinks < maxShrinks:
-			room, shrinks = agent.Room(prompt*2/3), shrinks+1
+			room, shrinks = conversation.Room(prompt*2/3), shrinks+1
 		default:
 			return reply, compacted, err
 		}
@@ -116,7 +116,7 @@ func (s *modelSteps) ask(ctx context.Context, in contract.CallModelInput, reques
 // turnOf is what the conversation keeps of a reply. Reasoning that holds a secret is dropped, since it cannot be edited.
 func (s *modelSteps) turnOf(reply model.Reply) model.Message {
 	if reply.Flaw != "" {
-		return model.Message{Role: model.RoleAssistant, Content: agent.Beginning(reply.Content)}
+		return model.Message{Role: model.RoleAssistant, Content: conversation.Beginning(reply.Content)}
 	}
 	turn := model.Message{Role: model.RoleAssistant, Content: reply.Content}
 	for _, call := range reply.ToolCalls {
@@ -143,15 +143,15 @@ func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, re
 		note(reply.Flaw.Correction())
 		return err
 	}
-	prose, actions := agent.Read(s.manifest.Models[in.Model].Protocol, reply)
-	result.Summary, result.Thought = agent.OneLine(prose), keep(prose)
-	if len(actions) > agent.MaxActions {
+	prose, actions := conversation.Read(s.manifest.Models[in.Model].Protocol, reply)
+	result.Summary, result.Thought = conversation.OneLine(prose), keep(prose)
+	if len(actions) > conversation.MaxActions {
 		var calls []string
-		for _, action := range actions[agent.MaxActions:] {
+		for _, action := range actions[conversation.MaxActions:] {
 			calls = append(calls, action.Calls...)
 		}
-		note(agent.NotRun("a reply's later actions are dropped when it has too many"), calls...)
-		actions = slices.Clip(actions[:agent.MaxActions])
+		note(conversation.NotRun("a reply's later actions are dropped when it has too many"), calls...)
+		actions = slices.Clip(actions[:conversation.MaxActions])
 	}
 	for _, action := range actions {
 		result.Actions = append(result.Actions, contract.Action{Kind: action.Kind, Calls: action.Calls, Summary: s.redact(action.Summary), Argument: keep(action.Argument)})
@@ -160,12 +160,12 @@ func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, re
 		return err
 	}
 	// A model that acts at once has chosen for itself, and the Reaper will judge the choice.
-	result.Hypotheses = agent.Weigh(prose, in.Avoid)
+	result.Hypotheses = conversation.Weigh(prose, in.Avoid)
 	if best := result.Hypotheses[0]; len(actions) == 0 && best.Weight == 0 {
 		result.Stale = true
-		note(agent.Stale())
+		note(conversation.Stale())
 	} else if len(actions) == 0 {
-		note(agent.Pursue(best.Text))
+		note(conversation.Pursue(best.Text))
 	}
 	return err
 }

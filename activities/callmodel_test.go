@@ -10,11 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
-	"hydranet/internal/store"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/store"
 )
 
 type noCode struct{}
@@ -37,7 +37,7 @@ func newModelRun(t *testing.T, settings contract.Settings, responses ...modeltes
 	r := &modelRun{T: t, run: store.Run{Dir: t.TempDir()}, settings: settings}
 	r.server = modeltest.Serve(t, func(model.Request) modeltest.Response { return responses[min(int(calls.Add(1)), len(responses))-1] })
 	var err error
-	r.choice, err = agent.Choose(t.Context(), settings, r.server.Getenv)
+	r.choice, err = conversation.Choose(t.Context(), settings, r.server.Getenv)
 	require.NoError(t, err)
 	return r
 }

@@ -3,8 +3,8 @@ package activities
 import (
 	"context"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/workspace"
 )
 
 func (s *changeSteps) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (contract.CheckpointResult, error) {

@@ -3,8 +3,8 @@ package activities
 import (
 	"context"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
 )
 
 // explain says why no node of a role takes an attempt.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/workspace"
 )
 
 // deliverySteps hand a result over.

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/code/index"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/edit"
-	"hydranet/internal/index"
-	"hydranet/internal/workspace"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/edit"
 )
 
 // edit goes from tree to tree without a working folder, so its files change all together or not at all.
@@ -42,7 +42,7 @@ func (s *changeSteps) edit(ctx context.Context, _ string, in contract.ActInput) 
 	}
 	if refusal := (*edit.Refusal)(nil); errors.As(err, &refusal) {
 		output, err := s.keep(refusal.Error())
-		return contract.ActResult{Tree: in.Tree, Summary: agent.OneLine(s.redact("refused: " + refusal.Error())), Output: output, ExitCode: 1, Refused: true}, err
+		return contract.ActResult{Tree: in.Tree, Summary: conversation.OneLine(s.redact("refused: " + refusal.Error())), Output: output, ExitCode: 1, Refused: true}, err
 	} else if err != nil {
 		return contract.ActResult{}, err
 	}

@@ -4,10 +4,10 @@ import (
 	"io/fs"
 	"sync"
 
-	"hydranet/internal/executor"
-	"hydranet/internal/mesh"
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/proof"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/executor"
 )
 
 // files are a run's trees, with the sandboxes that work on them. An inference node has none.

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"strings"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/code/retrieval"
 	"hydranet/internal/contract"
-	"hydranet/internal/retrieval"
+	"hydranet/internal/propose/conversation"
 )
 
 // look serves the read and search tools.
 func (s *searchSteps) look(ctx context.Context, _ string, in contract.ActInput) (contract.ActResult, error) {
 	result := contract.ActResult{Tree: in.Tree}
-	var look agent.Look
+	var look conversation.Look
 	argument, err := s.run.Text(in.Action.Argument)
 	if err == nil {
 		err = json.Unmarshal([]byte(argument), &look)
@@ -32,12 +32,12 @@ func (s *searchSteps) look(ctx context.Context, _ string, in contract.ActInput) 
 		return result, err
 	}
 	first, _, _ := strings.Cut(text, "\n")
-	result.Summary = agent.OneLine(s.redact(first))
+	result.Summary = conversation.OneLine(s.redact(first))
 	result.Output, err = s.keep(text)
 	return result, err
 }
 
-func (s *searchSteps) find(ctx context.Context, tree string, look agent.Look) (string, error) {
+func (s *searchSteps) find(ctx context.Context, tree string, look conversation.Look) (string, error) {
 	text, err := look.Search(ctx, s.repo.FS(tree))
 	if text != "" || err != nil {
 		return text, err

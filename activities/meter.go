@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/store"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/runs/store"
 )
 
 // minOutput is the shortest reply that is worth a call.
@@ -96,7 +96,7 @@ func (m *meter) record(stage string, usage model.Usage) error {
 func (m *meter) add(usage model.Usage) {
 	m.requests++
 	m.spent.Tokens += usage.Prompt() + usage.Output
-	m.spent.Cost += agent.Cost(m.price, usage)
+	m.spent.Cost += conversation.Cost(m.price, usage)
 	m.spent.Estimated = m.spent.Estimated || usage.Estimated
 }
 
@@ -109,7 +109,7 @@ func (m *meter) Admit(prompt, wanted int) (int, error) {
 		return 0, overBudget("tokens")
 	}
 	if m.in.CostLeft != nil {
-		left := *m.in.CostLeft - m.spent.Cost - max(agent.Cost(m.price, model.Usage{Input: prompt}), agent.Cost(m.price, model.Usage{CacheWrite: prompt}))
+		left := *m.in.CostLeft - m.spent.Cost - max(conversation.Cost(m.price, model.Usage{Input: prompt}), conversation.Cost(m.price, model.Usage{CacheWrite: prompt}))
 		if m.price.Output > 0 {
 			allowed = int(min(float64(allowed), left/m.price.Output*1e6))
 		}

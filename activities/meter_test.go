@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/store"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/runs/store"
 )
 
 func TestASecondRequestIsAdmittedByWhatTheFirstReallyCost(t *testing.T) {

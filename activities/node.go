@@ -11,11 +11,11 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/step"
-	"hydranet/internal/executor"
-	"hydranet/internal/mesh"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/secret"
 )
 
@@ -51,7 +51,7 @@ func (n *Node) claim(ctx context.Context, step contract.Step[contract.ClaimInput
 	defer heartbeat(ctx)()
 	if wanted := step.Input.Settings; wanted != nil {
 		wanted.Model = cmp.Or(wanted.Model, n.node.Model)
-		if done.Result.Choice, err = agent.Choose(ctx, *wanted, n.node.Getenv); err != nil {
+		if done.Result.Choice, err = conversation.Choose(ctx, *wanted, n.node.Getenv); err != nil {
 			return done, n.failure(ctx, refusal{err})
 		}
 		n.node.Calling(done.Result.Choice.Model)

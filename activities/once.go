@@ -8,12 +8,12 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/executor"
-	"hydranet/internal/mesh"
-	"hydranet/internal/model"
-	"hydranet/internal/store"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/executor"
 )
 
 var (

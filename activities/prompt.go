@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"errors"
 
-	"hydranet/internal/agent"
-	"hydranet/internal/config"
+	"hydranet/internal/text"
+
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
-	"hydranet/internal/model"
 	"hydranet/internal/proof/verdict"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
 )
 
 // conversation returns the messages for a call, and how many of them are stored already.
@@ -30,7 +31,7 @@ func (s *modelSteps) conversation(in contract.CallModelInput) (messages []model.
 		if err != nil {
 			return nil, 0, err
 		}
-		text = agent.Clip(text, s.room(in.Model).Output())
+		text = conversation.Clip(text, s.room(in.Model).Output())
 		if len(note.Calls) == 0 {
 			remarks = append(remarks, model.Message{Role: model.RoleUser, Content: text})
 		}
@@ -40,7 +41,7 @@ func (s *modelSteps) conversation(in contract.CallModelInput) (messages []model.
 		}
 	}
 	for _, instruction := range in.Instructions[in.Heard:] {
-		remarks = append(remarks, agent.Instruction(instruction))
+		remarks = append(remarks, conversation.Instruction(instruction))
 	}
 	messages = append(messages, remarks...)
 	for i := stored; i < len(messages); i++ {
@@ -51,30 +52,30 @@ func (s *modelSteps) conversation(in contract.CallModelInput) (messages []model.
 
 func (s *modelSteps) opening(in contract.CallModelInput) ([]model.Message, error) {
 	var err error
-	text := func(t contract.Text) string {
+	written := func(t contract.Text) string {
 		content, failed := s.run.Text(t)
 		err = cmp.Or(err, failed)
 		return content
 	}
-	task := agent.Task{
+	task := conversation.Task{
 		Protocol: s.manifest.Models[in.Model].Protocol, Issue: s.manifest.Issue, Package: s.manifest.Origin.Package,
-		Test: s.settings.Test, Failure: text(in.Opening.Failure), Suite: in.Opening.Suite, Allowed: s.settings.AllowTestChange,
-		Context: text(in.Opening.Context), Rivals: in.Opening.Rivals,
+		Test: s.settings.Test, Failure: written(in.Opening.Failure), Suite: in.Opening.Suite, Allowed: s.settings.AllowTestChange,
+		Context: written(in.Opening.Context), Rivals: in.Opening.Rivals,
 	}
 	if raw, missing := s.code.BaseFile("AGENTS.md"); missing == nil {
-		task.Guide, _ = config.DecodeText(raw)
+		task.Guide, _ = text.Decode(raw)
 	} else if errors.Is(missing, mesh.ErrUnreachable) {
 		return nil, missing
 	}
 	for _, dead := range in.Opening.Dead {
-		task.Dead = append(task.Dead, agent.Dead{
+		task.Dead = append(task.Dead, conversation.Dead{
 			Attempt: dead.Attempt, Hypothesis: dead.Hypothesis, Why: dead.Why, Files: dead.Files,
-			Patch: text(dead.Patch), Failure: verdict.Headline(text(dead.Failure)),
+			Patch: written(dead.Patch), Failure: verdict.Headline(written(dead.Failure)),
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
 	task.Kept, err = s.code.Diff(in.Tree)
-	return agent.Open(task, s.room(in.Model)), err
+	return conversation.Open(task, s.room(in.Model)), err
 }

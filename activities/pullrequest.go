@@ -2,12 +2,14 @@ package activities
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/view"
-	"hydranet/internal/workspace"
+	"hydranet/internal/forge/github"
+	"hydranet/internal/ui/view"
 )
 
 // openPullRequest pushes the fix, and returns the address of its draft.
@@ -27,7 +29,10 @@ func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Or
 			return "", err
 		}
 	}
-	target := origin.PullRequest
+	var target github.Target
+	if err := json.Unmarshal(origin.PullRequest, &target); err != nil {
+		return "", err
+	}
 	if err := target.Push(origin.RemoteURLs(ctx), func(to string) error { return origin.Push(ctx, to, made.Commit, branch) }); err != nil {
 		return "", fmt.Errorf("%w\n  see that `git push` works in %s", err, origin.Root)
 	}

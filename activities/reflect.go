@@ -6,17 +6,16 @@ import (
 	"fmt"
 	"strings"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/reaper"
-	"hydranet/internal/workspace"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/search/reaper"
 )
 
 // maxCompared bounds the files that the Reaper reads of one step.
 const maxCompared = 20
 
-// reflect scores a turn. It is an activity, not workflow code, so that a better score in a later
-// release cannot change how a recorded history replays.
+// reflect scores a turn.
 func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.ReflectInput) (contract.ReflectResult, error) {
 	var result contract.ReflectResult
 	var tracker reaper.Tracker
@@ -36,7 +35,7 @@ func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.Reflect
 	judgement := tracker.Observe(s.settings.Reaper, in.Dead, steps...)
 	result.Score, result.Fire = judgement.Score, judgement.Fire
 	if judgement.Warn {
-		result.Warning = agent.Warning(judgement.Score.Why)
+		result.Warning = conversation.Warning(judgement.Score.Why)
 	}
 	var err error
 	result.Memory, err = s.run.PutJSON(tracker)

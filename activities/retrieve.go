@@ -8,9 +8,10 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/retrieval"
-	"hydranet/internal/workspace"
+	"hydranet/internal/propose/model"
 )
 
 // searchSteps find the code that a prompt or a model asks for.
@@ -46,7 +47,7 @@ func (s *searchSteps) retriever() (_ *retrieval.Engine, err error) {
 	if s.engine == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		s.engine, err = retrieval.OpenEnv(ctx, s.home.Cache("index"), s.getenv)
+		s.engine, err = retrieval.OpenEnv(ctx, s.home.Cache("index"), s.getenv, model.OpenEmbedder)
 	}
 	return s.engine, err
 }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/reaper"
-	"hydranet/internal/workspace"
+	"hydranet/internal/search/reaper"
 )
 
 // rollback leaves the dead attempt's branch as it is. What goes is its folder, its sandbox and its scratch.

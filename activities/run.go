@@ -3,10 +3,10 @@ package activities
 import (
 	"encoding/json"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
 )
 
 // runInfo is what every step knows of its run.
@@ -42,9 +42,9 @@ func (s *runInfo) withoutSecrets(text string) (string, error) {
 func (s *runInfo) base() string { return s.manifest.Origin.Base.Tree }
 
 // room is the space for a prompt to this model.
-func (s *runInfo) room(model string) agent.Room {
+func (s *runInfo) room(model string) conversation.Room {
 	facts := s.manifest.Models[model]
-	return agent.Room(facts.Window - facts.MaxOutput)
+	return conversation.Room(facts.Window - facts.MaxOutput)
 }
 
 func (s *runInfo) putRedacted(value any) (contract.Ref, error) {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"strings"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/executor"
-	"hydranet/internal/guard"
+	"hydranet/internal/propose/conversation"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/executor"
+	"hydranet/internal/sandbox/guard"
 )
 
 // changeSteps make, save, score and undo an attempt's changes.
@@ -29,12 +29,12 @@ func (s *changeSteps) sandboxExec(ctx context.Context, key string, in contract.A
 		return contract.ActResult{}, err
 	}
 	if decision := guard.Check(script); !decision.Allowed {
-		output, err := s.keep(fmt.Sprintf("$ %s\n[blocked, so none of it ran: %s]\n", agent.OneLine(script), decision.Reason))
+		output, err := s.keep(fmt.Sprintf("$ %s\n[blocked, so none of it ran: %s]\n", conversation.OneLine(script), decision.Reason))
 		return contract.ActResult{
-			Tree: in.Tree, Blocked: true, ExitCode: 126, Summary: agent.OneLine(s.redact(decision.Reason)), Output: output,
+			Tree: in.Tree, Blocked: true, ExitCode: 126, Summary: conversation.OneLine(s.redact(decision.Reason)), Output: output,
 		}, err
 	}
-	prepared, runsTests := agent.MarkTestRuns(script, executor.BeginTests, executor.EndTests, s.settings.Test, s.settings.Suite)
+	prepared, runsTests := conversation.MarkTestRuns(script, executor.BeginTests, executor.EndTests, s.settings.Test, s.settings.Suite)
 	// Tests need the services and the build, whose output belongs in no patch either.
 	if before := s.executor.Environment.BeforeTests(`echo "[a service or the build failed]" >&2`); runsTests && before != "" {
 		prepared = executor.BeginTests + "; " + before + executor.EndTests + "; " + prepared
@@ -61,15 +61,15 @@ func (s *changeSteps) sandboxExec(ctx context.Context, key string, in contract.A
 			fmt.Fprintf(&told, format+"\n", args...)
 		}
 	}
-	say(true, "$ %s\n[%s]", agent.OneLine(script), ending)
+	say(true, "$ %s\n[%s]", conversation.OneLine(script), ending)
 	say(effect.Stdout != "", "%s", strings.TrimRight(effect.Stdout, "\n"))
 	say(effect.Stderr != "", "[standard error]\n%s", strings.TrimRight(effect.Stderr, "\n"))
-	say(len(effect.TooLarge) > 0, "[Not saved, for being over %d MB: %s]", workspace.MaxFileSize>>20, agent.OneLine(strings.Join(effect.TooLarge, ", ")))
-	say(len(effect.ByTests) > 0, "[Undone, since what tests write is no part of a fix: %s]", agent.OneLine(strings.Join(effect.ByTests, ", ")))
-	say(len(effect.InSubmodule) > 0, "[Undone, since a submodule cannot be changed: %s]", agent.OneLine(strings.Join(effect.InSubmodule, ", ")))
+	say(len(effect.TooLarge) > 0, "[Not saved, for being over %d MB: %s]", workspace.MaxFileSize>>20, conversation.OneLine(strings.Join(effect.TooLarge, ", ")))
+	say(len(effect.ByTests) > 0, "[Undone, since what tests write is no part of a fix: %s]", conversation.OneLine(strings.Join(effect.ByTests, ", ")))
+	say(len(effect.InSubmodule) > 0, "[Undone, since a submodule cannot be changed: %s]", conversation.OneLine(strings.Join(effect.InSubmodule, ", ")))
 	say(len(effect.OutsideSlice) > 0, "[Undone, since this run is limited to %s; scratch files belong in /tmp: %s]",
-		strings.Join(s.settings.Paths, ", "), agent.OneLine(strings.Join(effect.OutsideSlice, ", ")))
-	say(len(effect.WithSecret) > 0, "[Undone, since a file may not hold a secret's value; read its variable instead: %s]", agent.OneLine(strings.Join(effect.WithSecret, ", ")))
+		strings.Join(s.settings.Paths, ", "), conversation.OneLine(strings.Join(effect.OutsideSlice, ", ")))
+	say(len(effect.WithSecret) > 0, "[Undone, since a file may not hold a secret's value; read its variable instead: %s]", conversation.OneLine(strings.Join(effect.WithSecret, ", ")))
 	output, err := s.keep(told.String())
 	return contract.ActResult{Tree: effect.Tree, Summary: ending, Output: output, ExitCode: effect.ExitCode, Folder: effect.Folder}, err
 }

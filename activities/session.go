@@ -11,13 +11,13 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/step"
-	"hydranet/internal/executor"
 	"hydranet/internal/proof"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
 )
 
 // Session holds the steps of one run, in the process that is its worker, or those of one seat on a node.
@@ -39,7 +39,7 @@ type Session struct {
 func newSession(home *store.Home, run store.Run, getenv func(string) string) *Session {
 	info := &runInfo{home: home, run: run, getenv: getenv, redact: secret.Redactor(getenv)}
 	f := &files{runInfo: info}
-	s := &Session{files: f, model: modelSteps{info, f, &agent.Transcripts{Run: run}}, changes: changeSteps{f}}
+	s := &Session{files: f, model: modelSteps{info, f, &conversation.Transcripts{Run: run}}, changes: changeSteps{f}}
 	s.search.files, s.apps.files, s.proofs.files, s.proofs.apps, s.delivery = f, f, f, &s.apps, deliverySteps{f, &s.search}
 	return s
 }
@@ -50,7 +50,7 @@ func Open(home *store.Home, run store.Run, getenv func(string) string) (*Session
 	if err != nil {
 		return nil, err
 	}
-	e, err := executor.Site{Home: home, Getenv: getenv}.Open(run, manifest.Origin, manifest.Environment)
+	e, err := home.Site(getenv).Open(run, manifest.Origin, manifest.Environment)
 	if err != nil {
 		return nil, err
 	}

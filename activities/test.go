@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
-	"hydranet/internal/executor"
 	"hydranet/internal/proof"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/executor"
 )
 
 // test gives the model quick feedback. It proves nothing: the sandbox is the one that the model works in.
@@ -19,7 +21,11 @@ func (s *proofSteps) test(ctx context.Context, key string, in contract.TestInput
 	}
 	options := s.prover.Options(s.settings.Test)
 	options.Timeout = min(options.Timeout, s.settings.CommandTimeout)
-	report, err := s.executor.Test(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree}, options)
+	var report testreport.Report
+	err := s.executor.InPlace(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree}, func(box sandbox.Sandbox) (_ bool, err error) {
+		report, err = testreport.Run(ctx, box, options)
+		return report.Lost, err
+	})
 	if err != nil {
 		return contract.TestResult{}, err
 	}
@@ -28,8 +34,8 @@ func (s *proofSteps) test(ctx context.Context, key string, in contract.TestInput
 	if failing > 0 {
 		result.Summary += ": " + verdict.Headline(failure)
 	}
-	result.Summary = agent.OneLine(s.redact(result.Summary))
-	result.Output, err = s.keep(agent.Tested(s.settings.Test, failure))
+	result.Summary = conversation.OneLine(s.redact(result.Summary))
+	result.Output, err = s.keep(conversation.Tested(s.settings.Test, failure))
 	return result, err
 }
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof/needed"
 	"hydranet/internal/proof/verdict"
-	"hydranet/internal/workspace"
 )
 
 // leaveOutUntracked finds the user's untracked files that a fix does without, by running the commands of its proof
@@ -46,7 +46,7 @@ func (s *proofSteps) leaveOutUntracked(ctx context.Context, tree string, decisio
 		}
 		var runs []verdict.Run
 		for _, run := range proved {
-			report, err := s.executor.TestFresh(ctx, lean, s.prover.Options(run.Command))
+			report, err := s.prover.TestFresh(ctx, lean, s.prover.Options(run.Command))
 			if err != nil || !needed.Holds(decision.Proof, run.Report, report, without) {
 				return false, err
 			}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof"
 	"hydranet/internal/proof/verdict"
+	"hydranet/internal/propose/conversation"
 )
 
 // proofSteps run tests, and give verdicts.
@@ -45,7 +45,7 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 		if err != nil {
 			return result, err
 		}
-		decision.TestChangeReason = agent.Clip(strings.TrimSpace(claim), 400)
+		decision.TestChangeReason = conversation.Clip(strings.TrimSpace(claim), 400)
 	}
 	encoded, _ := json.Marshal(decision.Proof)
 	if err := json.Unmarshal([]byte(s.redact(string(encoded))), &result.Proof); err != nil {
@@ -58,8 +58,8 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed), decision.StillPass)
 		return result, nil
 	}
-	result.Summary = agent.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, result.Proof.Reasons[0]))
-	result.Output, err = s.keep(agent.Rejected(decision.Reasons, verdict.Explain(decision.Failing, decision.Output), decision.Curable))
+	result.Summary = conversation.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, result.Proof.Reasons[0]))
+	result.Output, err = s.keep(conversation.Rejected(decision.Reasons, verdict.Explain(decision.Failing, decision.Output), decision.Curable))
 	return result, err
 }
 

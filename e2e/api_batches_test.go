@@ -8,11 +8,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/api"
 	"hydranet/internal/batch"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/ui/api"
 )
 
 // asTheIssueSays is a scripted model that fixes the median, unless the issue tells it otherwise.

@@ -11,11 +11,11 @@ import (
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/api"
 	"hydranet/internal/contract"
-	"hydranet/internal/demo"
-	"hydranet/internal/model"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
 	"hydranet/internal/runs"
+	"hydranet/internal/ui/api"
 )
 
 type keyed = map[string]string

@@ -14,11 +14,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/api"
 	"hydranet/internal/contract"
+	"hydranet/internal/ui/api"
 )
 
-const openAPIFile = "../internal/api/openapi.json"
+const openAPIFile = "../internal/ui/api/openapi.json"
 
 // caller uses the API of a running `hydra serve`, and holds every answer against openapi.json.
 type caller struct {

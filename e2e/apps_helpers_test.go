@@ -17,11 +17,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
 	"hydranet/internal/runs"
+	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/workspace"
 )
 
 // registryEnv is how this machine reaches its package registries.

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/inspection"
 	"hydranet/internal/proof/evidence"
 	"hydranet/internal/runs"
+	"hydranet/internal/sandbox/inspection"
 )
 
 func TestAViteAppPassesAndABrokenImportFailsItsBuild(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"hydranet/internal/batch"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

@@ -19,9 +19,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/engine"
 )
 
 var (
@@ -342,7 +342,7 @@ func TestChaosRepeatsNoEffectLosesNoStepAndSticksNoRun(t *testing.T) {
 
 // buildWithoutStepKeys replaces the binary by one that files every execution under a key of its own.
 func buildWithoutStepKeys(t *testing.T) {
-	path, err := filepath.Abs("../internal/store/steps.go")
+	path, err := filepath.Abs("../internal/runs/store/steps.go")
 	require.NoError(t, err)
 	source, err := os.ReadFile(path)
 	require.NoError(t, err)

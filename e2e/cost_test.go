@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/batch"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 )
 
 func TestABatchOnNodesChargesARefusedTaskAndSaysThatItsCostIsUnknown(t *testing.T) {

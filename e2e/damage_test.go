@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/engine"
 )
 
 // suspendedUser has a run that is out of credit after its model's first turn, and that can go on.

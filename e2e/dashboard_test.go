@@ -21,9 +21,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/demo"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 )
 
 var playwright = flag.String("playwright", "--project=tests", "the arguments of `playwright test`; the other projects are measure, pictures and recording")

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/api"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/ui/api"
 )
 
 // FixWhile does something to the repository after a run has copied it, and before the run delivers.

@@ -13,10 +13,10 @@ import (
 
 	"hydranet/internal/batch"
 	"hydranet/internal/contract"
-	"hydranet/internal/demo"
 	"hydranet/internal/disk"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 )
 
 // A run remembers where its repository and its tools are. So a recorded home is always at this path, and uses only the

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/inspection"
+	"hydranet/internal/sandbox/inspection"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/engine"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

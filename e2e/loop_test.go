@@ -11,12 +11,13 @@ import (
 	"strings"
 	"testing"
 
+	"hydranet/internal/runs/history"
+
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
-	"hydranet/internal/runs"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 )
 
 var steps = flag.Int("steps", 300, "the length of TestALongRunCompletes; from 10000 on it runs with the default history limit")
@@ -184,10 +185,10 @@ func TestLargeDataAndSecretsStayOutOfHistory(t *testing.T) {
 	for _, req := range u.server.Requests() {
 		require.NotContains(t, prompt(req), modeltest.Key)
 	}
-	history, err := runs.ReadSegment(filepath.Join(u.home, "runs", r.Run, "history", "000001.v1.pb.gz"))
+	recording, err := history.ReadSegment(filepath.Join(u.home, "runs", r.Run, "history", "000001.v1.pb.gz"))
 	require.NoError(t, err)
-	require.Less(t, len(history.String()), 200_000)
-	require.NotContains(t, history.String(), modeltest.Key)
+	require.Less(t, len(recording.String()), 200_000)
+	require.NotContains(t, recording.String(), modeltest.Key)
 	require.NoError(t, filepath.WalkDir(u.home, func(path string, entry fs.DirEntry, err error) error {
 		// The copy of the repository, and its index, hold whatever the repository does.
 		if content, _ := os.ReadFile(path); !strings.Contains(path, "/cache/index/") && !strings.Contains(path, "/repo.git/") {
@@ -195,7 +196,7 @@ func TestLargeDataAndSecretsStayOutOfHistory(t *testing.T) {
 		}
 		return nil
 	}))
-	for _, event := range history.GetEvents() {
+	for _, event := range recording.GetEvents() {
 		if scheduled := event.GetActivityTaskScheduledEventAttributes(); scheduled != nil {
 			require.EqualValues(t, 1, scheduled.GetRetryPolicy().GetMaximumAttempts())
 			require.NotZero(t, scheduled.GetStartToCloseTimeout().AsDuration())

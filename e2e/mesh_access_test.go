@@ -22,8 +22,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
 	"hydranet/internal/pki"
 	"hydranet/internal/sandbox/sandboxtest"
 )

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
-	"hydranet/internal/store"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 )
 
 var crowds = flag.String("runs", "1,10,100", "how many runs at once BenchmarkClusterThroughput starts, in turn")

@@ -16,9 +16,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/code/retrieval/store/storetest"
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/retrieval/store/storetest"
+	"hydranet/internal/runs/engine"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

@@ -18,9 +18,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // team is a user whose home is a coordinator's. Only its inference nodes can reach the model.

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/demo"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 )
 
 const openRunsFile = recordedAt + "/open.json"

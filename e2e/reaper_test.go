@@ -7,11 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/workspace"
 )
 
 func TestCanonicalReaperFindsTheBugTwoFilesUpstream(t *testing.T) {

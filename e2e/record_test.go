@@ -6,12 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"hydranet/internal/runs/history"
+
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 
 	"hydranet/internal/batch"
-	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 var record = flag.String("record", "", "copy the histories of some tests to this folder, as fixtures for later releases")
@@ -38,7 +39,7 @@ func (u *user) RecordBatch(name, id string) {
 	}
 	b, err := batch.Open(&store.Home{Dir: u.home}, id)
 	require.NoError(u, err)
-	history, err := client.HistoryFromJSON(strings.NewReader(u.temporal("workflow", "show", "--workflow-id", b.Workflow, "--output", "json")), client.HistoryJSONOptions{})
+	recording, err := client.HistoryFromJSON(strings.NewReader(u.temporal("workflow", "show", "--workflow-id", b.Workflow, "--output", "json")), client.HistoryJSONOptions{})
 	require.NoError(u, err)
-	require.NoError(u, runs.WriteSegment(filepath.Join(*record, name+"-1.v1.pb.gz"), history))
+	require.NoError(u, history.WriteSegment(filepath.Join(*record, name+"-1.v1.pb.gz"), recording))
 }

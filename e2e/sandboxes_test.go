@@ -9,11 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/api"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/store"
+	"hydranet/internal/ui/api"
 )
 
 // Switch sets enableSandboxes.

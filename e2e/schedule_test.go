@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/batch"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // Batches waits until that many have ended, and returns them, oldest first.

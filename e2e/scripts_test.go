@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"hydranet/internal/demo"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 )
 
 type script = func(model.Request) modeltest.Response

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/retrieval"
+	"hydranet/internal/code/retrieval"
 )
 
 func TestExploringAProjectNeedsNoModel(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/api"
 	"hydranet/internal/contract"
+	"hydranet/internal/ui/api"
 )
 
 const shopKey = "k3y-made-up-for-tests"

@@ -12,15 +12,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
-	"hydranet/internal/executor"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/workspace"
 )
 
 var treeFiles = flag.Int("files", 6700, "the size of the benchmarks' tree; django has about 6,700 files")
@@ -139,13 +139,13 @@ func benchmarkStep(b *testing.B, files int) stepCost {
 	})
 	u.growTo(files)
 	fix := u.StartFix("--sandbox", "docker", "--image", sandboxtest.Image, "--reaper=false", "--warm", "0", "--test", "", "--suite", "true",
-		"--history-limit", "20000", "--max-steps", fmt.Sprint(turns*(agent.MaxActions+1)))
+		"--history-limit", "20000", "--max-steps", fmt.Sprint(turns*(conversation.MaxActions+1)))
 	took, cost := timings{}, stepCost{}
 	for range turns {
 		var reply string
 		select {
 		case turn := <-asked:
-			for i := range agent.MaxActions {
+			for i := range conversation.MaxActions {
 				took.take("exec", func() { docker(b, "exec", container, "true") })
 				reply += bash(fmt.Sprint("true ", turn, i))
 			}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
+	"hydranet/internal/runs/engine"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

@@ -18,14 +18,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/demo"
-	"hydranet/internal/engine"
-	"hydranet/internal/model"
-	"hydranet/internal/model/modeltest"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/store"
 )
 
 // patience bounds every wait. It only turns a hang into a failure; no test measures time.

@@ -9,7 +9,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 const (

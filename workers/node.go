@@ -9,8 +9,8 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"hydranet/activities"
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
 )
 
 // RunNode does the steps that Temporal gives a node, until ctx ends or the coordinator turns the node away.

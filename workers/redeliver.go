@@ -6,7 +6,7 @@ import (
 	"hydranet/activities"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // Redeliver hands over the fix of a run that closed without doing so. The caller holds the run's lock.

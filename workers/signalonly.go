@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 const signalGrace = 5 * time.Second

@@ -16,7 +16,7 @@ import (
 	"hydranet/activities"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 	"hydranet/workflows"
 	"hydranet/workflows/durable"
 )

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"hydranet/internal/runs/history"
+
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -25,13 +27,12 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/runs"
 	"hydranet/workflows/durable"
 )
 
-func pastOf(history []*historypb.HistoryEvent) contract.Past {
-	var reader runs.PastReader
-	for _, event := range history {
+func pastOf(recording []*historypb.HistoryEvent) contract.Past {
+	var reader history.PastReader
+	for _, event := range recording {
 		reader.Read(event)
 	}
 	return reader.Past
@@ -46,20 +47,20 @@ func TestARunGoesOnFromEveryPointOfAReleasedHistory(t *testing.T) {
 	for _, first := range firsts {
 		t.Run(filepath.Base(first), func(t *testing.T) {
 			t.Parallel()
-			var history []*historypb.HistoryEvent
+			var recording []*historypb.HistoryEvent
 			segments, _ := filepath.Glob(strings.Replace(first, "-1.v1", "-[0-9].v1", 1))
 			for _, path := range segments {
-				segment, err := runs.ReadSegment(path)
+				segment, err := history.ReadSegment(path)
 				require.NoError(t, err)
-				history = append(history, segment.GetEvents()...)
+				recording = append(recording, segment.GetEvents()...)
 			}
 			var in contract.FixInput
-			require.NoError(t, json.Unmarshal(history[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()[0].GetData(), &in))
+			require.NoError(t, json.Unmarshal(recording[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()[0].GetData(), &in))
 			in.Mesh, in.Searchable, in.Settings.HistoryLimit = false, false, 1<<20
-			whole := pastOf(history)
-			for cut, event := range history {
+			whole := pastOf(recording)
+			for cut, event := range recording {
 				if event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_STARTED {
-					checkMigration(t, in, pastOf(history[:cut]), whole)
+					checkMigration(t, in, pastOf(recording[:cut]), whole)
 				}
 			}
 		})

@@ -15,7 +15,7 @@ import (
 	"log"
 	"os"
 
-	"hydranet/internal/guard"
+	"hydranet/internal/sandbox/guard"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/reaper"
+	"hydranet/internal/search/reaper"
 )
 
 func main() {

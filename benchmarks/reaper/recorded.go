@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hydranet/internal/reaper"
+	"hydranet/internal/search/reaper"
 )
 
 // run is one line of the file. This file is all that knows its format.

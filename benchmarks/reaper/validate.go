@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/reaper"
+	"hydranet/internal/search/reaper"
 )
 
 const (

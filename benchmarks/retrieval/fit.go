@@ -7,7 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"hydranet/internal/retrieval"
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/propose/model"
 )
 
 // A hundred tasks cannot settle thirty weights, so each is pulled towards one common value.
@@ -30,7 +31,7 @@ func fit(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	engine, err := retrieval.OpenEnv(ctx, o.cache, os.Getenv)
+	engine, err := retrieval.OpenEnv(ctx, o.cache, os.Getenv, model.OpenEmbedder)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/retrieval"
+	"hydranet/internal/code/retrieval"
 )
 
 func TestFittingFavoursTheSignalThatTellsTheTruth(t *testing.T) {

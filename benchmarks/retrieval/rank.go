@@ -10,7 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"hydranet/internal/retrieval"
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/propose/model"
 )
 
 // depth is how far down the right file is looked for.
@@ -79,7 +80,7 @@ func rank(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	engine, err := retrieval.OpenEnv(ctx, o.cache, os.Getenv)
+	engine, err := retrieval.OpenEnv(ctx, o.cache, os.Getenv, model.OpenEmbedder)
 	if err != nil {
 		return err
 	}

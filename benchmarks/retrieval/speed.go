@@ -15,7 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"hydranet/internal/retrieval"
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/propose/model"
 )
 
 //go:embed aider_map.py
@@ -53,7 +54,7 @@ func speed(ctx context.Context, o options) error {
 	}
 	defer os.RemoveAll(cache)
 	start, startCPU := time.Now(), cpuTime()
-	engine, err := retrieval.OpenEnv(ctx, cache, os.Getenv)
+	engine, err := retrieval.OpenEnv(ctx, cache, os.Getenv, model.OpenEmbedder)
 	if err != nil {
 		return err
 	}

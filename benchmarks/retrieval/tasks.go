@@ -17,7 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	"hydranet/internal/retrieval"
+	"hydranet/internal/code/retrieval"
 )
 
 type task struct {

@@ -8,12 +8,12 @@ import (
 	"os"
 	"sync/atomic"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
-	"hydranet/internal/workspace"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 	"hydranet/workers"
 )
 

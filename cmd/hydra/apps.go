@@ -8,7 +8,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) appCommand() *cobra.Command {

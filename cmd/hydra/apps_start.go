@@ -12,15 +12,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"hydranet/internal/apps"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/apps"
+	"hydranet/internal/ui/view"
 	"hydranet/workers"
 )
 

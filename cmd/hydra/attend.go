@@ -9,12 +9,12 @@ import (
 	"syscall"
 	"time"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/mesh"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 	"hydranet/workers"
 )
 

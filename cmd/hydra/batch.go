@@ -15,7 +15,7 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 	"hydranet/workers"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/batch"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) batchControlCommands() []*cobra.Command {

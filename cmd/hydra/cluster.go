@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) clusterCommand() *cobra.Command {

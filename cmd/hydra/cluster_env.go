@@ -7,10 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"hydranet/internal/text/shell"
+
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/engine"
-	"hydranet/internal/sandbox"
+	"hydranet/internal/runs/engine"
 )
 
 func (a *app) clusterEnvCommand() *cobra.Command {
@@ -49,7 +50,7 @@ func (a *app) clusterEnvCommand() *cobra.Command {
 				return a.emit(variables)
 			}
 			for _, name := range slices.Sorted(maps.Keys(variables)) {
-				fmt.Fprintf(a.stdout, "export %s=%s\n", name, sandbox.Quote(variables[name]))
+				fmt.Fprintf(a.stdout, "export %s=%s\n", name, shell.Quote(variables[name]))
 			}
 			return nil
 		},

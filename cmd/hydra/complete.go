@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // completeNames has the shell complete the first argument of every command that takes a RUN, a BATCH or a SCHEDULE.

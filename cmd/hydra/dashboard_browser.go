@@ -9,9 +9,9 @@ import (
 	"runtime"
 	"syscall"
 
-	"hydranet/internal/api"
 	"hydranet/internal/disk"
 	"hydranet/internal/runs"
+	"hydranet/internal/ui/api"
 )
 
 // signIn returns a link that opens page as an admin, once. With open, it also sends the browser there.

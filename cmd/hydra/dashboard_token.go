@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/api"
+	"hydranet/internal/ui/api"
 )
 
 func (a *app) dashboardTokenCommand() *cobra.Command {

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/config"
-	"hydranet/internal/demo"
-	"hydranet/internal/environment"
-	"hydranet/internal/model"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/propose/model"
 	"hydranet/internal/runs"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
 )
 
 func (a *app) demoCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) diffCommand() *cobra.Command {

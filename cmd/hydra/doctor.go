@@ -10,14 +10,14 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/environment"
-	"hydranet/internal/mesh"
 	"hydranet/internal/runs"
-	"hydranet/internal/view"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

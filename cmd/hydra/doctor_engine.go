@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"hydranet/internal/engine"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/engine"
 )
 
 // diagnoseEngine says how the engine stands, without starting the embedded one.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // engineCommand is the child that other commands start.

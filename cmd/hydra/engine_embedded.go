@@ -2,6 +2,6 @@
 
 package main
 
-import "hydranet/internal/engine/server"
+import "hydranet/internal/runs/engine/server"
 
 var runEngine = server.Run

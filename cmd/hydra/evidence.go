@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof/evidence"
 	"hydranet/internal/runs"
-	"hydranet/internal/view"
-	"hydranet/internal/workspace"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) evidenceCommand() *cobra.Command {

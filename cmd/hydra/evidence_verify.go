@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/proof/evidence"
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 var fullCommit = regexp.MustCompile(`^(?i)([0-9a-f]{40}|[0-9a-f]{64})$`)

@@ -2,15 +2,16 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/github"
+	"hydranet/internal/forge/github"
 	"hydranet/internal/runs"
-	"hydranet/internal/workspace"
 )
 
 const (
@@ -51,7 +52,10 @@ func (a *app) fixCommand() *cobra.Command {
 			return usage(cmd, "--issue is missing: describe the bug, name a file that does, or name a failing test with --test")
 		}
 		if err == nil && pullRequest {
-			origin.PullRequest, err = a.pullRequestTarget(cmd.Context(), origin, issue)
+			var target *github.Target
+			if target, err = a.pullRequestTarget(cmd.Context(), origin, issue); err == nil {
+				origin.PullRequest, err = json.Marshal(target)
+			}
 		}
 		if err != nil {
 			return err

@@ -6,8 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/retrieval"
-	"hydranet/internal/store"
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/runs/store"
 )
 
 const indexVariables = "HYDRA_EMBEDDING_MODEL (ollama/NAME or openai/NAME) adds vectors, and HYDRA_DATABASE_URL keeps the index in Postgres."
@@ -42,7 +43,7 @@ func (a *app) onProject(cmd *cobra.Command, run func(ctx context.Context, p proj
 		if err != nil {
 			return err
 		}
-		engine, err := retrieval.OpenEnv(cmd.Context(), home.Cache("index"), a.getenv)
+		engine, err := retrieval.OpenEnv(cmd.Context(), home.Cache("index"), a.getenv, model.OpenEmbedder)
 		if err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/retrieval"
-	"hydranet/internal/view"
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) indexStatusCommand() *cobra.Command {

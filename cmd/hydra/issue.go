@@ -9,8 +9,10 @@ import (
 	"regexp"
 	"strings"
 
+	"hydranet/internal/text"
+
 	"hydranet/internal/config"
-	"hydranet/internal/github"
+	"hydranet/internal/forge/github"
 )
 
 const maxIssueSize = 4 << 20
@@ -28,11 +30,11 @@ func (a *app) readIssue(ctx context.Context, source string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		text, err := issue.Read(ctx, a.getenv)
+		content, err := issue.Read(ctx, a.getenv)
 		if err != nil {
 			return "", err
 		}
-		reader = strings.NewReader(text)
+		reader = strings.NewReader(content)
 	case err == nil && info.IsDir():
 		return "", fmt.Errorf("--issue %s is a folder\n  name the file that holds the bug report, or give its text", source)
 	case err == nil:
@@ -52,12 +54,12 @@ func (a *app) readIssue(ctx context.Context, source string) (string, error) {
 	if len(raw) > maxIssueSize {
 		return "", fmt.Errorf("the issue is over %d MB\n  cut it down to the report and the relevant part of any log", maxIssueSize>>20)
 	}
-	text, err := config.DecodeText(raw)
+	content, err := text.Decode(raw)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the issue %s: %w", source, err)
 	}
-	if text = strings.TrimSpace(text); text == "" {
+	if content = strings.TrimSpace(content); content == "" {
 		return "", errors.New("the issue is empty\n  describe the bug: what happens, and what should happen")
 	}
-	return text, nil
+	return content, nil
 }

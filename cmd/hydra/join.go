@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/mesh"
-	"hydranet/internal/workspace"
 	"hydranet/workers"
 )
 

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
+	"hydranet/internal/propose/conversation"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -63,7 +63,7 @@ func (a *app) logCommand() *cobra.Command {
 }
 
 func (a *app) printConversation(run store.Run, ref contract.Ref) error {
-	messages, err := (&agent.Transcripts{Run: run}).Load(ref)
+	messages, err := (&conversation.Transcripts{Run: run}).Load(ref)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"hydranet/internal/disk"
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 // The exit codes.

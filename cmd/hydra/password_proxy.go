@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/api"
+	"hydranet/internal/ui/api"
 )
 
 const minPassword = 12

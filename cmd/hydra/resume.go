@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/agent"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/propose/conversation"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 	"hydranet/workers"
 )
 
@@ -91,7 +91,7 @@ func (a *app) resume(ctx context.Context, run store.Run, how attendance) error {
 // canGoOn catches a shell that lacks the run's API key, before the run does.
 func (a *app) canGoOn(run store.Run, manifest store.Manifest, report *runs.Report) error {
 	for name := range manifest.Models {
-		if _, err := agent.Connect(name, a.getenv); err != nil && !manifest.Input.Mesh && !report.Undelivered {
+		if _, err := conversation.Connect(name, a.getenv); err != nil && !manifest.Input.Mesh && !report.Undelivered {
 			return err
 		}
 	}

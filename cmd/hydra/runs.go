@@ -9,8 +9,8 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/store"
-	"hydranet/internal/view"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) runsCommand() *cobra.Command {

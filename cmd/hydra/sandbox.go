@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/config"
@@ -31,7 +33,7 @@ func script(args []string) string {
 	}
 	words := make([]string, len(args))
 	for i, arg := range args {
-		words[i] = sandbox.Word(arg)
+		words[i] = shell.Word(arg)
 	}
 	return strings.Join(words, " ")
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/environment"
-	"hydranet/internal/view"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) sandboxBuildCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/guard"
-	"hydranet/internal/view"
+	"hydranet/internal/sandbox/guard"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) sandboxCheckCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
-	"hydranet/internal/inspection"
-	"hydranet/internal/view"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/inspection"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) sandboxInspectCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/runs"
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) scheduleCommand() *cobra.Command {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/view"
+	"hydranet/internal/ui/view"
 )
 
 func (a *app) showCommand() *cobra.Command {

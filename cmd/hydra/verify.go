@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/workspace"
 )
 
 func (a *app) verifyCommand() *cobra.Command {

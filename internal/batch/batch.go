@@ -15,7 +15,7 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // format is the version of a batch's files and of a schedule's request.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"hydranet/internal/workspace"
+	"hydranet/internal/code/workspace"
 )
 
 // withCheckout lends a task's files. A folder without a commit is used as it is, as `hydra fix` would.

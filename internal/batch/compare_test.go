@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 func TestANightThatJudgedNothingHidesNoChange(t *testing.T) {

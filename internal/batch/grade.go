@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/executor"
 	"hydranet/internal/proof"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/executor"
 )
 
 // examination runs a task's hidden tests, each time in a fresh sandbox whose set-up has seen only the base.
@@ -65,7 +67,7 @@ func (x *examination) command() string {
 	}
 	slices.Sort(files)
 	for _, file := range slices.Compact(files) {
-		command += " " + sandbox.Quote(file)
+		command += " " + shell.Quote(file)
 	}
 	return command
 }
@@ -99,7 +101,7 @@ func (x *examination) failing(ctx context.Context, patch string) (toFix, toKeep 
 	if err != nil {
 		return nil, nil, "", err
 	}
-	report, err := e.TestFresh(ctx, tree, x.prover.Options(x.command()))
+	report, err := x.prover.TestFresh(ctx, tree, x.prover.Options(x.command()))
 	if err != nil {
 		return nil, nil, "", err
 	}

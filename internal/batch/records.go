@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"hydranet/internal/text"
+
 	"github.com/parquet-go/parquet-go"
 
 	"hydranet/internal/config"
@@ -33,17 +35,17 @@ func records(path string) ([]record, error) {
 	if bytes.HasPrefix(raw, []byte("PAR1")) {
 		all, err := tableRows(raw)
 		if err != nil {
-			err = fmt.Errorf("%s is not a whole Parquet file: %s\n  download it again", path, config.Brief(err.Error()))
+			err = fmt.Errorf("%s is not a whole Parquet file: %s\n  download it again", path, text.Brief(err.Error()))
 		}
 		return all, err
 	}
-	text, err := config.DecodeText(raw)
+	content, err := text.Decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	whole, err := config.StandardJSON([]byte(text))
+	whole, err := config.StandardJSON([]byte(content))
 	if err != nil {
-		return jsonLines(text), nil
+		return jsonLines(content), nil
 	}
 	var list []json.RawMessage
 	if json.Unmarshal(whole, &list) != nil {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 const (

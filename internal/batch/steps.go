@@ -10,17 +10,17 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/executor"
-	"hydranet/internal/mesh"
-	"hydranet/internal/model"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // invalid marks a fault of the task's line, as against one of its environment.
@@ -44,7 +44,7 @@ func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool
 		return err
 	}
 	if !mesh.Serving(service.Home) || r.Images {
-		_, err = agent.Choose(ctx, settings, service.Getenv)
+		_, err = conversation.Choose(ctx, settings, service.Getenv)
 		return err
 	}
 	if why, _ := mesh.Shortage(service.Home, contract.RoleInference); nodesToo && why != "" {

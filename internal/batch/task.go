@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text"
+
 	"hydranet/internal/config"
 )
 
@@ -157,7 +159,7 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 	_ = json.Unmarshal(record, &keys)
 	for key := range keys {
 		if !slices.Contains(plainKeys, strings.ToLower(key)) && !strings.HasPrefix(key, "_") {
-			return task, fmt.Errorf("there is no key %q\n  use %s, and start a key of your own with _", config.Brief(key), strings.Join(plainKeys, ", "))
+			return task, fmt.Errorf("there is no key %q\n  use %s, and start a key of your own with _", text.Brief(key), strings.Join(plainKeys, ", "))
 		}
 	}
 	from := func(name string) string {
@@ -180,7 +182,7 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 	}
 	raw, err := os.ReadFile(from(task.Issue))
 	if err == nil {
-		task.Issue, err = config.DecodeText(raw)
+		task.Issue, err = text.Decode(raw)
 	}
 	return task, err
 }
@@ -193,12 +195,12 @@ func Select(tasks []Task, path string) ([]Task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w\n  give --only a file with a task's id on each line", err)
 	}
-	text, err := config.DecodeText(raw)
+	content, err := text.Decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var chosen []Task
-	for id := range strings.Lines(text) {
+	for id := range strings.Lines(content) {
 		has := func(t Task) bool { return t.ID == id }
 		if id = strings.TrimSpace(id); id == "" || id[0] == '#' || slices.ContainsFunc(chosen, has) {
 			continue

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"regexp"
+
 	"mvdan.cc/sh/v3/syntax"
 
 	"hydranet/internal/contract"
@@ -33,3 +35,8 @@ func inPackage(s *contract.Settings, pkg string, apply func() error) error {
 	}
 	return err
 }
+
+var fileName = regexp.MustCompile(`(?i)^(\S+\.(md|markdown|txt|rst|log|json)|[.~]{0,2}/\S*)$`)
+
+// MeantAsFile reports whether an issue is a single word that is surely a path. Taking it for the report would spend tokens on a typo.
+func MeantAsFile(issue string) bool { return fileName.MatchString(issue) }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 
+	"hydranet/internal/text"
+
 	"github.com/tailscale/hujson"
 
 	"hydranet/internal/contract"
@@ -30,7 +32,7 @@ func readFile(s *contract.Settings, path string, warn func(string)) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the settings: %w\n  make the file readable, or remove it", err)
 	}
-	content, err := DecodeText(raw)
+	content, err := text.Decode(raw)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -61,7 +63,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 		raw := bytes.TrimSpace(member.Value.Pack())
 		nested, isObject := member.Value.Value.(*hujson.Object)
 		if f.seen[key] {
-			return fmt.Errorf("%s sets %q twice\n  keep one of them", f.path, Brief(key))
+			return fmt.Errorf("%s sets %q twice\n  keep one of them", f.path, text.Brief(key))
 		}
 		f.seen[key] = true
 		var err error
@@ -69,7 +71,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 		case key == "$schema":
 		case key == "version":
 			if strings.Trim(string(raw), `"`) != fileVersion {
-				err = fmt.Errorf("%s has version %s, and this hydra reads version %s\n  upgrade hydra", f.path, Brief(string(raw)), fileVersion)
+				err = fmt.Errorf("%s has version %s, and this hydra reads version %s\n  upgrade hydra", f.path, text.Brief(string(raw)), fileVersion)
 			}
 		case key == "reaper" && isObject:
 			err = f.apply("reaper.", nested)
@@ -89,7 +91,7 @@ func (f *file) set(key string, raw []byte) error {
 	before := *f.settings
 	o, known := find(options(f.settings), key)
 	if !known {
-		return fmt.Errorf("%s has an unknown setting, %q\n  %s", f.path, Brief(key), suggest(key))
+		return fmt.Errorf("%s has an unknown setting, %q\n  %s", f.path, text.Brief(key), suggest(key))
 	}
 	if f.warn != nil && o.trust == userOnly {
 		f.warn(fmt.Sprintf("%s: ignoring %q, which a repository may not set; pass --%s to use it", f.path, key, o.flag()))
@@ -100,7 +102,7 @@ func (f *file) set(key string, raw []byte) error {
 		err = cmp.Or(err, o.value.Set(word))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %q cannot be %s\n  %w", f.path, key, Brief(string(raw)), err)
+		return fmt.Errorf("%s: %q cannot be %s\n  %w", f.path, key, text.Brief(string(raw)), err)
 	}
 	if f.warn != nil && o.trust == lowerOnly {
 		if was, _ := find(options(&before), key); o.value.(limit).amount() > was.value.(limit).amount() {
@@ -116,7 +118,7 @@ func asWords(v value, raw []byte) ([]string, error) {
 	var word string
 	var words []string
 	_, isList := v.(paths)
-	switch _, isText := v.(text); {
+	switch _, isText := v.(plain); {
 	case string(raw) == "null":
 		return nil, nil
 	case json.Unmarshal(raw, &word) == nil:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text"
+
 	"github.com/tailscale/hujson"
 )
 
@@ -30,7 +32,7 @@ func parseJSON(data []byte) (hujson.Value, error) {
 	// The parser writes to its input, and wants a line comment to end.
 	parsed, err := hujson.Parse(slices.Concat(data, []byte("\n")))
 	if err != nil {
-		return parsed, errors.New(Brief(strings.TrimPrefix(err.Error(), "hujson: ")))
+		return parsed, errors.New(text.Brief(strings.TrimPrefix(err.Error(), "hujson: ")))
 	}
 	parsed.Standardize()
 	return parsed, nil
@@ -62,14 +64,4 @@ func tooDeepAt(data []byte) int {
 		}
 	}
 	return -1
-}
-
-// Brief makes a value from a file fit to repeat in an error: one line of at most 120 characters.
-func Brief(value string) string {
-	const most = 120
-	runes := []rune(strings.Join(strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' }), " "))
-	if len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return string(runes)
 }

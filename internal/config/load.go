@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"hydranet/internal/text"
+
 	"github.com/spf13/pflag"
 
 	"hydranet/internal/contract"
@@ -48,10 +50,10 @@ func Given(values map[string]string) (*Flags, error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		o, known := find(options(&scratch), key)
 		if !known {
-			return nil, fmt.Errorf("there is no setting %q\n  use a key of %s, such as test, model or max_steps", Brief(key), FileName)
+			return nil, fmt.Errorf("there is no setting %q\n  use a key of %s, such as test, model or max_steps", text.Brief(key), FileName)
 		}
 		if err := (recorder{o.value, key, flags}).Set(values[key]); err != nil {
-			return nil, fmt.Errorf("%s cannot be %q\n  %w", key, Brief(values[key]), err)
+			return nil, fmt.Errorf("%s cannot be %q\n  %w", key, text.Brief(values[key]), err)
 		}
 	}
 	return flags, nil
@@ -76,7 +78,7 @@ func (f *Flags) Apply(s *contract.Settings) error {
 	for _, given := range f.given {
 		o, _ := find(table, given[0])
 		if err := o.value.Set(given[1]); err != nil {
-			return fmt.Errorf("--%s cannot be %q\n  %w", o.flag(), Brief(given[1]), err)
+			return fmt.Errorf("--%s cannot be %q\n  %w", o.flag(), text.Brief(given[1]), err)
 		}
 	}
 	return nil
@@ -124,7 +126,7 @@ func (from Sources) applyNearest(s *contract.Settings) error {
 	for _, o := range options(s) {
 		if given := from.Getenv(o.variable()); given != "" {
 			if err := o.value.Set(given); err != nil {
-				return fmt.Errorf("%s cannot be %q\n  %w", o.variable(), Brief(given), err)
+				return fmt.Errorf("%s cannot be %q\n  %w", o.variable(), text.Brief(given), err)
 			}
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"hydranet/internal/text"
+
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
@@ -72,12 +74,12 @@ func TestTextReadsTheSameHoweverWindowsSavedIt(t *testing.T) {
 		unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		text := "The report says: " + rapid.StringOfN(rapid.SampledFrom([]rune("ab {}\"\né漢")), 0, 12, -1).Draw(t, "text")
-		saved, err := encodings[rapid.IntRange(0, len(encodings)-1).Draw(t, "encoding")].NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		content := "The report says: " + rapid.StringOfN(rapid.SampledFrom([]rune("ab {}\"\né漢")), 0, 12, -1).Draw(t, "text")
+		saved, err := encodings[rapid.IntRange(0, len(encodings)-1).Draw(t, "encoding")].NewEncoder().String(strings.ReplaceAll(content, "\n", "\r\n"))
 		require.NoError(t, err)
-		read, err := DecodeText([]byte(saved))
+		read, err := text.Decode([]byte(saved))
 		require.NoError(t, err)
-		require.Equal(t, text, read)
+		require.Equal(t, content, read)
 	})
 }
 

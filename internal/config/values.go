@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/text"
+
 	"github.com/docker/go-units"
 
 	"hydranet/internal/contract"
@@ -27,14 +29,14 @@ type value interface {
 // limit is a value that a repository may lower.
 type limit interface{ amount() int64 }
 
-type text struct {
+type plain struct {
 	to   *string
 	name string
 }
 
-func (v text) Set(s string) error { *v.to = strings.TrimSpace(s); return nil }
-func (v text) String() string     { return *v.to }
-func (v text) Type() string       { return v.name }
+func (v plain) Set(s string) error { *v.to = strings.TrimSpace(s); return nil }
+func (v plain) String() string     { return *v.to }
+func (v plain) Type() string       { return v.name }
 
 type choice struct {
 	to *string
@@ -216,7 +218,7 @@ func (v prices) Set(s string) error {
 	for name, price := range table {
 		for _, amount := range []*float64{&price.Input, &price.Output, price.CacheRead, price.CacheWrite} {
 			if amount != nil && *amount < 0 {
-				return fmt.Errorf("the price of %s cannot be negative", Brief(name))
+				return fmt.Errorf("the price of %s cannot be negative", text.Brief(name))
 			}
 		}
 		(*v.to)[name] = price

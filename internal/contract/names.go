@@ -5,6 +5,9 @@ package contract
 // Version is the format of the payloads and events in a history.
 const Version = 1
 
+// Workspace is where every sandbox sees its working folder.
+const Workspace = "/workspace"
+
 // The workflows of a run, their query and their activities, as a history names them.
 const (
 	FixWorkflow    = "Fix"

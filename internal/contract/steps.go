@@ -229,9 +229,9 @@ type Happening struct {
 
 // ReflectInput shows the Reaper one turn. Memory is what it kept from the turns before.
 type ReflectInput struct {
-	Memory Ref        `json:"memory,omitempty"`
+	Memory Ref         `json:"memory,omitempty"`
 	Seen   []Happening `json:"seen"`
-	Dead   []string   `json:"dead_patches,omitempty"`
+	Dead   []string    `json:"dead_patches,omitempty"`
 	// Instructions are overrides that are new to the attempt: it gets a clean slate to follow them.
 	Instructions []string `json:"instructions,omitempty"`
 }

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"time"
 
-	"hydranet/internal/sandbox"
+	"hydranet/internal/text/shell"
 )
 
 // Toolchain is how a language's projects are found, installed and built. No method runs a program: each reads
@@ -57,7 +57,7 @@ func InDir(dir, command string) string {
 	if dir == "." || command == "" {
 		return command
 	}
-	return "cd " + sandbox.Word(dir) + " && " + command
+	return "cd " + shell.Word(dir) + " && " + command
 }
 
 // Traits are the plain facts of a language.
@@ -118,6 +118,9 @@ const (
 	// DownloadsDir is set-up's scratch. It is on disk, since /tmp counts as memory.
 	DownloadsDir = "/opt/downloads"
 )
+
+// BeforeVariable names the variable of a sandbox that holds a script to run before each test run, such as a build.
+const BeforeVariable = "HYDRA_BEFORE_TESTS"
 
 // Site is what a plan is made for.
 type Site struct {

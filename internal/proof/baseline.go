@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/environment"
-	"hydranet/internal/executor"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/sandbox/executor"
 )
 
 const (

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/environment"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/environment"
 )
 
 // patch is a tree's difference from the base, sorted by trust.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
 	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
+	"hydranet/internal/sandbox/environment"
 )
 
 // explainDependencies tells a failure for want of a package from a wrong fix. Set-up never runs on a patch, so a fix

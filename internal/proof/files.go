@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/lang/syntax"
 	"hydranet/internal/proof/verdict"
-	"hydranet/internal/workspace"
 )
 
 // files lists those of a tree's paths that are wanted.

@@ -16,8 +16,9 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/executor"
 	"hydranet/internal/proof/testreport"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/executor"
 )
 
 // reportFormat is raised when the same tests would give another report. Older ones are then made again.
@@ -44,6 +45,15 @@ func (p *Prover) Options(command string) testreport.Options {
 	return testreport.Options{Command: command, Timeout: p.Settings.SuiteTimeout, PerTest: p.Settings.TestTimeout}
 }
 
+// TestFresh runs tests on a tree, in a sandbox that nothing else has touched.
+func (p *Prover) TestFresh(ctx context.Context, tree string, options testreport.Options) (report testreport.Report, err error) {
+	err = p.Executor.Fresh(ctx, tree, func(box sandbox.Sandbox) error {
+		report, err = testreport.Run(ctx, box, options)
+		return err
+	})
+	return report, err
+}
+
 // job is one test run.
 type job struct {
 	tree, command string
@@ -64,7 +74,7 @@ func (p *Prover) run(ctx context.Context, jobs ...job) error {
 			if options.Only = j.only; j.cached {
 				*j.into, err = p.runCached(ctx, j.tree, options)
 			} else {
-				*j.into, err = p.Executor.TestFresh(ctx, j.tree, options)
+				*j.into, err = p.TestFresh(ctx, j.tree, options)
 			}
 			return err
 		})
@@ -79,7 +89,7 @@ func (p *Prover) runCached(ctx context.Context, tree string, options testreport.
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &report) == nil {
 		return report, nil
 	}
-	report, err := p.Executor.TestFresh(ctx, tree, options)
+	report, err := p.TestFresh(ctx, tree, options)
 	// What the user is about to repair, such as a missing package, must not be remembered.
 	if err != nil || report.CannotStart || len(report.Missing) > 0 || lacksDependencies(report) != "" || report.Problem != "" && !report.TimedOut {
 		return report, err

@@ -4,8 +4,8 @@ import (
 	"path"
 	"slices"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/lang"
-	"hydranet/internal/workspace"
 )
 
 // reachable returns the projects whose tests a change could break. It leaves out only one that holds none of the

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
-	"hydranet/internal/workspace"
 )
 
 // verification gathers the facts about one tree.

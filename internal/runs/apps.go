@@ -8,14 +8,14 @@ import (
 	"slices"
 	"time"
 
-	"hydranet/internal/apps"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/engine"
-	"hydranet/internal/environment"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
+	"hydranet/internal/sandbox/apps"
+	"hydranet/internal/sandbox/environment"
 )
 
 // AppState is how an app sandbox is doing.

@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"os"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
+	"hydranet/internal/runs/store"
 )
 
 // Relocate makes the repository that holds dir the one that a run delivers to.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"regexp"
 
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/runs/store"
 )
 
 // Diff is what a checkpoint changes of the checkout that the run began with.

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof/evidence"
 	"hydranet/internal/proof/testreport"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // Smoke is a request for evidence about one commit.

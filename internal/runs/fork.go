@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
+	"hydranet/internal/runs/store"
 )
 
 // ForkSettings are those that a fork may change. The others made its parent's baseline and sandbox.

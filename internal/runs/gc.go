@@ -8,14 +8,16 @@ import (
 	"path/filepath"
 	"time"
 
+	"hydranet/internal/runs/history"
+
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/engine"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/store"
 )
 
 // Removal is one thing that Collect looked at, and what came of it.
@@ -116,7 +118,7 @@ func (s *Service) remove(ctx context.Context, run store.Run) error {
 		return err
 	}
 	for segment := 1; manifest.Cluster == "" && engine.Cluster(s.Getenv) == ""; segment++ {
-		history, err := ReadSegment(segmentPath(run, segment))
+		recorded, err := history.ReadSegment(segmentPath(run, segment))
 		if errors.Is(err, fs.ErrNotExist) {
 			break
 		} else if err != nil {
@@ -127,7 +129,7 @@ func (s *Service) remove(ctx context.Context, run store.Run) error {
 			return err
 		}
 		_, err = conn.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{
-			Namespace: conn.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: contract.WorkflowID(run.ID), RunId: executionOf(history)},
+			Namespace: conn.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: contract.WorkflowID(run.ID), RunId: history.ExecutionOf(recorded)},
 		})
 		if err != nil && !isNotFound(err) {
 			return err

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
-	"hydranet/internal/inspection"
-	"hydranet/internal/mesh"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/sandbox/inspection"
 )
 
 // maxLedgers is how many of the latest finished runs an inspection reconciles.

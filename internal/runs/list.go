@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // Filter narrows a list of runs. An empty field admits all.

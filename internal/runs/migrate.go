@@ -7,17 +7,15 @@ import (
 	"fmt"
 	"time"
 
+	"hydranet/internal/runs/history"
+
 	enumspb "go.temporal.io/api/enums/v1"
-	historypb "go.temporal.io/api/history/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 )
-
-// migratedReason is the reason under which a segment is terminated so that another loop can go on. It is stored.
-const migratedReason = "hydra: the run goes on in a new segment, under another release"
 
 // Loop is the code of a run's workflow.
 type Loop struct {
@@ -54,7 +52,7 @@ func (s *Service) TakeUp(ctx context.Context, run store.Run) error {
 		if _, _, err := s.migrated(ctx, run, manifest.Input); err != nil {
 			return err
 		}
-		if err := conn.TerminateWorkflow(ctx, id, info.GetExecution().GetRunId(), migratedReason); err != nil {
+		if err := conn.TerminateWorkflow(ctx, id, info.GetExecution().GetRunId(), history.MigratedReason); err != nil {
 			return err
 		}
 	} else if !isMigrating(ctx, conn, run) {
@@ -82,11 +80,7 @@ func isMigrating(ctx context.Context, conn *engine.Connection, run store.Run) bo
 		return false
 	}
 	last, err := closing.Next()
-	return err == nil && endsInMigration(last)
-}
-
-func endsInMigration(event *historypb.HistoryEvent) bool {
-	return event.GetWorkflowExecutionTerminatedEventAttributes().GetReason() == migratedReason
+	return err == nil && history.EndsInMigration(last)
 }
 
 var errMigrating = errors.New("the run is between two releases\n  `hydra resume` takes it up; then try again")
@@ -108,7 +102,7 @@ func whenOpen(ctx context.Context, conn *engine.Connection, run store.Run, call 
 
 // migrated returns the input of the segment in which this loop goes on.
 func (s *Service) migrated(ctx context.Context, run store.Run, in contract.FixInput) (_ contract.FixInput, cancelled bool, err error) {
-	var reading PastReader
+	var reading history.PastReader
 	err = (&reader{Service: s, run: run, visit: func(contract.Event) error { return nil }, raw: reading.Read}).all(ctx)
 	if err != nil {
 		return in, false, err

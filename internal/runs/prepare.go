@@ -11,17 +11,17 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/agent"
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/retrieval"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/engine"
-	"hydranet/internal/mesh"
-	"hydranet/internal/model"
-	"hydranet/internal/retrieval"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // MinFreeToStart is the space that a run needs beyond the copy of its repository.
@@ -158,7 +158,7 @@ func (s *Service) checkIndex(ctx context.Context) error {
 	if s.Getenv("HYDRA_DATABASE_URL") == "" {
 		return nil
 	}
-	index, err := retrieval.OpenEnv(ctx, s.Home.Cache("index"), s.Getenv)
+	index, err := retrieval.OpenEnv(ctx, s.Home.Cache("index"), s.Getenv, model.OpenEmbedder)
 	if err != nil {
 		return err
 	}
@@ -171,11 +171,11 @@ func (s *Service) chooseModels(ctx context.Context, m *store.Manifest, progress 
 		progress("model: " + cmp.Or(settings.Model, "the default") + ", on an inference node")
 		return nil
 	}
-	choice, err := agent.Choose(ctx, m.Input.Settings, s.Getenv)
+	choice, err := conversation.Choose(ctx, m.Input.Settings, s.Getenv)
 	if err == nil {
 		m.Adopt(choice)
 		progress(fmt.Sprintf("model: %s, %s protocol, window of %d tokens", choice.Model, m.Models[choice.Model].Protocol, m.Models[choice.Model].Window))
-		if price := agent.DescribePrice(m.Models[choice.Model]); price != "" {
+		if price := conversation.DescribePrice(m.Models[choice.Model]); price != "" {
 			progress("price: " + price)
 		}
 	}
@@ -184,7 +184,7 @@ func (s *Service) chooseModels(ctx context.Context, m *store.Manifest, progress 
 
 // CheckModel proves, without spending a token, that a model can be called.
 func (s *Service) CheckModel(ctx context.Context, name string) (model.Info, error) {
-	return agent.Check(ctx, name, s.Getenv)
+	return conversation.Check(ctx, name, s.Getenv)
 }
 
 // chooseSandbox keeps the environment of a fork's parent. On a cluster, each node makes its own.
@@ -220,5 +220,5 @@ func describeBudget(b contract.Budget) string {
 
 func title(issue string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(issue), "\n")
-	return agent.OneLine(strings.TrimLeft(first, "# "))
+	return conversation.OneLine(strings.TrimLeft(first, "# "))
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/disk"
-	"hydranet/internal/engine"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // EngineDamage returns what is known to be wrong with the embedded engine's database, if this home uses it.

@@ -13,7 +13,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // Summary is a run's line in a list.

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/engine"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 )
 
 // An open run outlives the loss of its history. Its workflow starts afresh and issues the same steps under the same

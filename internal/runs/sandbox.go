@@ -8,16 +8,18 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"github.com/docker/go-units"
 
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
-	"hydranet/internal/environment"
-	"hydranet/internal/executor"
-	"hydranet/internal/mesh"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // scratch lends the folder of a run that never starts. Should this process die, the next sweep removes it.
@@ -87,7 +89,7 @@ func warnOfSize(run store.Run, origin workspace.Origin, progress func(string)) e
 	return err
 }
 
-func (s *Service) site() executor.Site { return executor.Site{Home: s.Home, Getenv: s.Getenv} }
+func (s *Service) site() executor.Site { return s.Home.Site(s.Getenv) }
 
 // Environment chooses a sandbox on this machine for the copy that a run's folder holds, and proves that it starts.
 func (s *Service) Environment(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (environment.Environment, error) {
@@ -97,9 +99,11 @@ func (s *Service) Environment(ctx context.Context, run store.Run, origin workspa
 // InSandbox runs one command, in the package's folder, in the sandbox that a run would get, here or on a node, on a private copy that is then thrown away.
 func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
 	if origin.Package != "" {
-		command.Script = "cd " + sandbox.Word("./"+origin.Package) + " || exit\n" + command.Script
+		command.Script = "cd " + shell.Word("./"+origin.Package) + " || exit\n" + command.Script
 	}
-	runOnce := s.site().RunOnce
+	runOnce := func(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (sandbox.Result, error) {
+		return s.site().RunOnce(ctx, run, origin, settings, command, progress)
+	}
 	if node != "" {
 		remote, err := mesh.Dial(s.Home, node)
 		if err != nil {

@@ -19,7 +19,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // Timing says when a schedule starts its batch.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
 )
 
 // redactFor takes a run's secrets, and this process's keys, out of a text that a person gives to the run.

@@ -15,8 +15,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/engine"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
 )
 
 // Service is one HYDRA_HOME with the engine that holds its histories.

@@ -9,7 +9,7 @@ import (
 	"os/user"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // ErrClosed means that a run has ended, and takes no more signals.

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/store"
+	"hydranet/internal/runs/store"
 )
 
 // SignalWorker is a run's worker while no other process is, until ctx ends or real work is due.

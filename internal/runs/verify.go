@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
-	"hydranet/internal/github"
+	"hydranet/internal/forge/github"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // verifyTitle comes before the name of the change in the title of its run.

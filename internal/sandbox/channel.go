@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"hydranet/internal/text/shell"
 )
 
 //go:embed supervisor.sh
@@ -107,12 +109,12 @@ func (c *channel) checkHealth(ctx context.Context, spec Spec) error {
 	}
 	path := `"${PATH:-` + systemPath + `}"`
 	if len(spec.Path) > 0 {
-		path = Quote(strings.Join(spec.Path, ":")+":") + path
+		path = shell.Quote(strings.Join(spec.Path, ":")+":") + path
 	}
 	c.expires = time.Now().Add(spec.Limits.Lifetime)
 	// The supervisor keeps the system's PATH, so that a project's own "cat" is never its relay.
 	prelude := fmt.Sprintf("%s\nunset %s\nexports=%s\nlifetime=%d\nwire\narm\nmkdir /tmp/home\n",
-		supervisor, ownerVariable, Quote("export PATH="+path+"\n"+exports), c.secondsLeft())
+		supervisor, ownerVariable, shell.Quote("export PATH="+path+"\n"+exports), c.secondsLeft())
 	result, err := c.exchange(ctx, prelude, Command{
 		Script:  `[ -w . ] || { echo "the working folder is not writable" >&2; exit 1; }`,
 		Timeout: startTimeout,
@@ -200,7 +202,7 @@ func (c *channel) exchange(ctx context.Context, prelude string, command Command)
 	facts, errorsDone := c.stdout.expect(mark, limit, command.Stdout), c.stderr.expect(mark, limit, command.Stderr)
 	c.startPump()
 	request := fmt.Sprintf("%srun %s %d \"$exports\"%s %s\n",
-		prelude, mark, c.secondsLeft(), Quote(exports), Quote(command.Script))
+		prelude, mark, c.secondsLeft(), shell.Quote(exports), shell.Quote(command.Script))
 
 	stop, over := make(chan struct{}), make(chan struct{})
 	sent := make(chan struct{})
@@ -329,7 +331,7 @@ func exportAll(env []string) (string, error) {
 			return "", fmt.Errorf("cannot set the variable %q in a sandbox\n"+
 				"  write NAME=value, with only letters, digits and underscores in NAME", name)
 		}
-		fmt.Fprintf(&script, "export %s=%s\n", name, Quote(value))
+		fmt.Fprintf(&script, "export %s=%s\n", name, shell.Quote(value))
 	}
 	return script.String(), nil
 }

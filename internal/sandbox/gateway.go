@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"hydranet/internal/text/shell"
 )
 
 // Gateway is the only way out of a sandbox, which never has a network: some ports on its loopback lead to the host
@@ -55,7 +57,7 @@ func (g *Gateway) relayScript() string {
 perl -MIO::Socket::INET -e '' </dev/null >/dev/null && exec perl -e %[2]s%[1]s
 python3 -I -c '' </dev/null >/dev/null && exec python3 -I -c %[3]s%[1]s
 node -e '' </dev/null >/dev/null && exec node -e %[4]s%[1]s
-printf none....`, ports, Quote(perlRelay), Quote(pythonRelay), Quote(nodeRelay))
+printf none....`, ports, shell.Quote(perlRelay), shell.Quote(pythonRelay), shell.Quote(nodeRelay))
 }
 
 // connect waits until the relay listens, and then serves its connections until its output ends.

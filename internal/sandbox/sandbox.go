@@ -11,10 +11,12 @@ import (
 	"os"
 	"runtime"
 	"time"
+
+	"hydranet/internal/contract"
 )
 
 // Workspace is where every sandbox sees its working folder.
-const Workspace = "/workspace"
+const Workspace = contract.Workspace
 
 // Names of the back ends.
 const (

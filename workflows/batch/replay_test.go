@@ -5,12 +5,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"hydranet/internal/runs/history"
+
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
-	"hydranet/internal/runs"
 	"hydranet/workflows/durable"
 )
 
@@ -19,13 +20,13 @@ func TestReleasedHistoriesReplay(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.pb.gz")
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
-		history, err := runs.ReadSegment(path)
+		recording, err := history.ReadSegment(path)
 		require.NoError(t, err)
 		replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{
 			Interceptors: []interceptor.WorkerInterceptor{durable.Interceptor()}, DisableDeadlockDetection: true,
 		})
 		require.NoError(t, err)
 		replayer.RegisterWorkflow(Batch)
-		require.NoError(t, replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), history), path)
+		require.NoError(t, replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), recording), path)
 	}
 }

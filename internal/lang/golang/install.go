@@ -6,8 +6,9 @@ import (
 	"regexp"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 const (
@@ -43,7 +44,7 @@ func inModule(t lang.Tree, dir, script string) string {
 	if off := workspaceOff(t, dir); off != "" {
 		script = "export " + off + "\n" + script
 	}
-	return "cd " + sandbox.Word(dir) + "\n" + script
+	return "cd " + shell.Word(dir) + "\n" + script
 }
 
 var (
@@ -81,7 +82,7 @@ func moduleInstall(s lang.Site, dir string) (commands []string) {
 	}
 	for _, name := range t.Matching(toolsFile) {
 		for _, match := range blankImport.FindAllStringSubmatch(t.Read(name), -1) {
-			commands = append(commands, "("+lang.InDir(path.Dir(name), installTool+sandbox.Word(match[1]))+") || true")
+			commands = append(commands, "("+lang.InDir(path.Dir(name), installTool+shell.Word(match[1]))+") || true")
 		}
 	}
 	if generates {

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"golang.org/x/mod/modfile"
 
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // FindProjects implements lang.Toolchain. A workspace is one project, and so is each module outside of one.
@@ -25,7 +26,7 @@ func (l Language) FindProjects(t lang.Tree) []lang.Project {
 			project.Names = append(project.Names, modulePaths(t, path.Join(dir, member))...)
 			covered = append(covered, path.Join(dir, member))
 			// ./... stops at a module's edge.
-			patterns = append(patterns, sandbox.Word("./"+path.Join(member, "...")))
+			patterns = append(patterns, shell.Word("./"+path.Join(member, "...")))
 		}
 		command := "go test " + cmp.Or(strings.Join(patterns, " "), "./...")
 		switch {

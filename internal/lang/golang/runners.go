@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // launcher turns "go test" into "go test -json", with its output in a file. The vetting that it would do is a lint
@@ -29,7 +29,7 @@ var runners = lang.Runners{
 		"golangci-lint": "*", "golint": "*", "staticcheck": "*", "revive": "*", "errcheck": "*",
 		"gofmt": "*-[ld]\\ *", "goimports": "*-[ld]\\ *", "gofumpt": "*-[ld]\\ *",
 	},
-	Collect: `cat *.go.json && cd ` + sandbox.Workspace + ` && find . -name '*_test.go' -exec grep -HoE '^func (Test|Example|Fuzz)[^(]*' {} +`,
+	Collect: `cat *.go.json && cd ` + contract.Workspace + ` && find . -name '*_test.go' -exec grep -HoE '^func (Test|Example|Fuzz)[^(]*' {} +`,
 	Read:    parseGoTest,
 	Narrow:  narrow,
 

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/deploy"
-	"hydranet/internal/environment"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

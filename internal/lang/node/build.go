@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // addonInputs are the files that a native add-on is compiled from.
@@ -60,7 +61,7 @@ func (Language) PlanBuilds(s lang.Site, generated []string) (builds []lang.Build
 		if scripts := b.buildScripts(dir, slices.Contains(imported, dir), made); len(scripts) > 0 {
 			var commands []string
 			for _, script := range scripts {
-				commands = append(commands, scriptRunner(b.Tree, dir)+" run "+sandbox.Word(script))
+				commands = append(commands, scriptRunner(b.Tree, dir)+" run "+shell.Word(script))
 			}
 			command := lang.InDir(dir, strings.Join(commands, " && "))
 			builds = append(builds, lang.Build{Summary: command, Script: command, Skip: b.unread(dir), Remakes: made})

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // packageManager is the tool that a project is installed with.
@@ -116,7 +117,7 @@ func (l Language) PlanInstall(s lang.Site) lang.Install {
 	return install
 }
 
-func (m packageManager) fetch() string { return "npm install --global --force " + sandbox.Word(m.from) }
+func (m packageManager) fetch() string { return "npm install --global --force " + shell.Word(m.from) }
 
 // step installs the workspace in a folder. If only install scripts fail, as one that downloads a browser may, the
 // packages are installed without them, and the step still fails with the scripts' output.
@@ -126,7 +127,7 @@ func (m packageManager) step(root string) lang.Step {
 		script = "(cd / && " + m.fetch() + ")\n"
 	}
 	script += fmt.Sprintf("cd %s\n%s || { %s %s >/dev/null 2>&1; exit 1; }",
-		sandbox.Word(root), strings.Join(m.attempts, " || "), m.attempts[len(m.attempts)-1], m.withoutScripts)
+		shell.Word(root), strings.Join(m.attempts, " || "), m.attempts[len(m.attempts)-1], m.withoutScripts)
 	return lang.Step{Summary: lang.InDir(root, lang.FirstGroup(`(\w+ (install|ci))`, m.attempts[0])), Script: script}
 }
 

@@ -6,8 +6,9 @@ import (
 	"os"
 	"slices"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 //go:embed setup/direct.cjs
@@ -21,7 +22,7 @@ func (Language) Downloads() lang.Downloads {
 		Env: append(lang.SetVariables(func(string) string { return registry }, "npm_config_registry", "pnpm_config_registry"),
 			"npm_config_cache="+lang.DownloadsDir+"/npm", "npm_config_prefix="+lang.DepsDir, "npm_config_audit=false", "npm_config_fund=false",
 			"ELECTRON_GET_USE_PROXY=1"),
-		Script: "printf %s " + sandbox.Quote(directConnections) + " >/tmp/direct.cjs\n" +
+		Script: "printf %s " + shell.Quote(directConnections) + " >/tmp/direct.cjs\n" +
 			`export NODE_OPTIONS="--require /tmp/direct.cjs $NODE_OPTIONS"` + "\n",
 		Registries: slices.Concat(
 			lang.Addresses(registry, os.Getenv("YARN_REGISTRY"), os.Getenv("YARN_NPM_REGISTRY_SERVER"), os.Getenv("COREPACK_NPM_REGISTRY")),

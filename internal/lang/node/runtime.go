@@ -12,8 +12,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 var toolchainTraits = lang.Traits{
@@ -138,7 +138,7 @@ func (Language) ExposeSources(t lang.Tree, projects []lang.Project) (dirs, env [
 		return nil, nil
 	}
 	for _, dir := range slices.Compact([]string{projects[0].Dir, workspaceRoot(t, projects[0].Dir)}) {
-		dirs = append(dirs, path.Join(sandbox.Workspace, dir, "node_modules/.bin"))
+		dirs = append(dirs, path.Join(contract.Workspace, dir, "node_modules/.bin"))
 	}
 	managed := slices.DeleteFunc(slices.Clone(projects), func(p lang.Project) bool { return packageManagerOf(t, workspaceRoot(t, p.Dir)).name != "pnpm" })
 	if len(managed) > 0 {

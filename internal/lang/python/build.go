@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 var (
@@ -98,9 +99,9 @@ func (Language) PlanBuilds(s lang.Site, generated []string) (builds []lang.Build
 		if build.Only == nil {
 			build.Skip = []string{"*.md", "*.rst", path.Join(dir, "tests"), path.Join(dir, "test"), path.Join(dir, "docs")}
 		}
-		words := []string{"PYTHONPATH= python3 -c", sandbox.Quote(setupFile("rebuild.py")), sandbox.Word(buildBackend(t)), kind, sandbox.Word(root)}
+		words := []string{"PYTHONPATH= python3 -c", shell.Quote(setupFile("rebuild.py")), shell.Word(buildBackend(t)), kind, shell.Word(root)}
 		for _, folder := range readTOML(t, "pyproject.toml").table("build-system").texts("backend-path") {
-			words = append(words, sandbox.Word(folder))
+			words = append(words, shell.Word(folder))
 		}
 		build.Script = lang.InDir(dir, strings.Join(words, " "))
 		builds = append(builds, build)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // ExposeSources implements lang.Toolchain.
@@ -23,7 +23,7 @@ func (Language) ExposeSources(t lang.Tree, projects []lang.Project) (dirs, env [
 	}
 	var roots []string
 	for _, root := range distinct(append(first, importRoots(t)...)) {
-		roots = append(roots, path.Join(sandbox.Workspace, root))
+		roots = append(roots, path.Join(contract.Workspace, root))
 	}
 	env = append(env, "PYTHONPATH="+strings.Join(roots, ":"))
 	// pytest-django needs this, and tox is what usually sets it.

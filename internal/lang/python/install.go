@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 //go:embed setup
@@ -79,7 +80,7 @@ func localPackages(t lang.Tree, p lang.Project) []string {
 // pipRequest is one thing to install: a requirement, or the value of an option such as -r.
 type pipRequest struct{ option, value string }
 
-func (r pipRequest) String() string { return strings.TrimSpace(r.option + " " + sandbox.Word(r.value)) }
+func (r pipRequest) String() string { return strings.TrimSpace(r.option + " " + shell.Word(r.value)) }
 
 // projectInstall returns a step without a script if the project needs nothing.
 func projectInstall(s lang.Site, p lang.Project, called string) lang.Step {
@@ -142,11 +143,11 @@ func pipStep(locked lang.Step, asOf string, requests []pipRequest, spare []strin
 		}
 		list += r.value + "\n"
 		if r.option != "-c" {
-			fmt.Fprintf(&singly, "\tinstall_alone %s %s\n", sandbox.Quote(r.option), sandbox.Word(r.value))
+			fmt.Fprintf(&singly, "\tinstall_alone %s %s\n", shell.Quote(r.option), shell.Word(r.value))
 		}
 	}
 	for _, requirement := range spare {
-		fmt.Fprintf(&singly, "\t[ -z \"$failed\" ] || install_alone '' %s\n", sandbox.Word(requirement))
+		fmt.Fprintf(&singly, "\t[ -z \"$failed\" ] || install_alone '' %s\n", shell.Word(requirement))
 	}
 	step := lang.Step{Summary: "pip install " + strings.Join(all, " ")}
 	if step.Script = "true"; len(all) > 0 {
@@ -155,7 +156,7 @@ func pipStep(locked lang.Step, asOf string, requests []pipRequest, spare []strin
 			// uv can choose versions by date on any Python, where pip needs a recent one.
 			step.Script += fmt.Sprintf("as_of=%[3]s\n{ %[1]s && printf %%s %[2]s | uv pip compile - -q --no-annotate --exclude-newer $as_of >%[4]s.all &&\n"+
 				"grep '^[^ #]*==' %[4]s.all >%[4]s && %[5]s pytest -c %[4]s; } >/dev/null 2>&1 ||\n",
-				installTool("uv"), sandbox.Quote(list), asOf, lang.DownloadsDir+"/versions", step.Summary)
+				installTool("uv"), shell.Quote(list), asOf, lang.DownloadsDir+"/versions", step.Summary)
 		}
 		step.Script += step.Summary + " >/dev/null 2>&1 || {\n" + singly.String() + "\tconclude\n}"
 	}
@@ -179,7 +180,7 @@ func lockedInstall(whole lang.Tree, project string, needs testNeeds) lang.Step {
 		// A slice of a workspace lacks some of the members that the lock file lists.
 		for _, member := range uvMember.FindAllStringSubmatch(whole.Read(path.Join(dirs[at], "uv.lock")), -1) {
 			if !whole.Has(path.Join(dirs[at], member[2], "pyproject.toml")) {
-				command += " --no-install-package " + sandbox.Word(member[1])
+				command += " --no-install-package " + shell.Word(member[1])
 			}
 		}
 	case t.Has("poetry.lock") || manifest.table("tool")["poetry"] != nil:
@@ -201,7 +202,7 @@ var uvMember = regexp.MustCompile(`(?m)^name = "(.*)"\n(?:version = .*\n)?source
 func selection(option string, names, known []string) (options string) {
 	for _, name := range names {
 		if slices.Contains(known, name) {
-			options += " " + option + " " + sandbox.Word(name)
+			options += " " + option + " " + shell.Word(name)
 		}
 	}
 	return options

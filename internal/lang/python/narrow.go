@@ -6,8 +6,9 @@ import (
 	"regexp"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 var (
@@ -71,7 +72,7 @@ func narrowUnittest(head, rest, files, assignments []string) (words, env []strin
 	}
 	top = path.Clean(cmp.Or(top, start, "."))
 	if top != "." {
-		assignments = append(assignments, "PYTHONPATH="+sandbox.Word(top)+`"${PYTHONPATH:+:$PYTHONPATH}"`)
+		assignments = append(assignments, "PYTHONPATH="+shell.Word(top)+`"${PYTHONPATH:+:$PYTHONPATH}"`)
 	}
 	return unittestOptions.ReplaceTargets(head, rest, modules(files, top)), assignments
 }

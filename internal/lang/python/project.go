@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 var (
@@ -117,12 +118,12 @@ func suiteOf(t lang.Tree, inner []string) string {
 	pytest, settings := "python3 -m pytest", pytestSettings(t)
 	if len(testPaths(settings)) == 0 {
 		for _, dir := range separate {
-			pytest += " --ignore=" + sandbox.Word(dir)
+			pytest += " --ignore=" + shell.Word(dir)
 		}
 		if !strings.Contains(settings, "python_files") && !slices.ContainsFunc(tests, collectedFile.MatchString) {
 			for _, name := range tests {
 				if !strings.HasPrefix(path.Base(name), "testing") {
-					pytest += " " + sandbox.Word(name)
+					pytest += " " + shell.Word(name)
 				}
 			}
 		}
@@ -206,6 +207,6 @@ func unittestSuite(t lang.Tree, tests []string) string {
 	case starts[0] == ".":
 		return "python3 -m unittest discover"
 	default:
-		return "python3 -m unittest discover -s " + sandbox.Word(starts[0])
+		return "python3 -m unittest discover -s " + shell.Word(starts[0])
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // lacksPytest is what the probe prints where pytest cannot be imported.
@@ -134,7 +134,7 @@ func (Language) SurveyMachine(checkout string, _ lang.Tree, projects []lang.Proj
 	_, notActive := os.Stat(filepath.Join(filepath.Dir(python), "..", "pyvenv.cfg"))
 	const reason = "the project's virtual environment works only with this machine's Python"
 	if venv := findVenv(checkout, projects); venv != "" {
-		inside := path.Join(sandbox.Workspace, venv)
+		inside := path.Join(contract.Workspace, venv)
 		m.Reason, m.Environments, m.Path, m.Env = reason, []string{venv}, []string{inside + "/bin"}, append(m.Env, "VIRTUAL_ENV="+inside)
 		// The repository may have written this link, so it is followed only to what is plainly a Python.
 		for _, hop := range lang.LinkChain(filepath.Join(checkout, venv, "bin", "python")) {

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"regexp"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // wrapperTools are the programs that a test command may put around the runner, each with what provides it.
@@ -26,9 +27,9 @@ func installTool(name string) string {
 	link := fmt.Sprintf("ln -sf %s/bin/%s %s", dir, name, program)
 	if launcher := setupFile(name + "_launcher.py"); launcher != "" {
 		// With -I, the tool imports nothing of the workspace, and still passes PYTHONPATH on.
-		link = fmt.Sprintf("printf %%s %s >%s && chmod +x %[2]s", sandbox.Quote("#!"+dir+"/bin/python -I\n"+launcher), program)
+		link = fmt.Sprintf("printf %%s %s >%s && chmod +x %[2]s", shell.Quote("#!"+dir+"/bin/python -I\n"+launcher), program)
 	}
-	return fmt.Sprintf("{ [ -e %[1]s ] || { python3 -m venv %[2]s && %[2]s/bin/pip install -q %[3]s && %[4]s; }; }", program, dir, sandbox.Word(requirement), link)
+	return fmt.Sprintf("{ [ -e %[1]s ] || { python3 -m venv %[2]s && %[2]s/bin/pip install -q %[3]s && %[4]s; }; }", program, dir, shell.Word(requirement), link)
 }
 
 // wrapperInstall installs the tools that the test commands call.

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"hydranet/internal/text"
 
-	"hydranet/internal/config"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 var compiled = sync.OnceValue(func() *jsonschema.Schema {
@@ -47,16 +47,16 @@ func ReadFile(open func(string, int, fs.FileMode) (*os.File, error), name string
 // parse returns the evidence in raw, or what keeps it from being evidence.
 func parse(raw []byte, secrets Secrets) (Evidence, *Block) {
 	var e Evidence
-	text, err := config.DecodeText(raw)
+	content, err := text.Decode(raw)
 	if err != nil {
 		return e, block(Malformed, "the file is not text")
 	}
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(content))
 	if err != nil {
 		return e, block(Malformed, "the file is not one JSON value: %s", err)
 	}
 	// Secrets come first, so that no later message can quote one.
-	if found := scan(json.NewDecoder(strings.NewReader(text)), "", secrets); found != nil {
+	if found := scan(json.NewDecoder(strings.NewReader(content)), "", secrets); found != nil {
 		return e, found
 	}
 	object, _ := document.(map[string]any)
@@ -64,7 +64,7 @@ func parse(raw []byte, secrets Secrets) (Evidence, *Block) {
 		return e, block(UnknownVersion, "its format is %.60q, and this hydra reads %s", version, Format)
 	}
 	if err = compiled().Validate(document); err == nil {
-		err = json.Unmarshal([]byte(text), &e)
+		err = json.Unmarshal([]byte(content), &e)
 	}
 	if err != nil {
 		_, details, _ := strings.Cut(err.Error(), "\n- ")

@@ -10,15 +10,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
-	"hydranet/internal/executor"
 	"hydranet/internal/proof"
 	"hydranet/internal/proof/verdict"
+	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/sandboxtest"
-	"hydranet/internal/store"
-	"hydranet/internal/workspace"
 )
 
 // Files map paths to contents.
@@ -80,7 +79,7 @@ func New(t *testing.T, base Files, options Options) *Repository {
 
 	settings := config.Defaults()
 	settings.Sandbox, settings.Test, settings.Offline, settings.Warm = sandbox.BackendBubblewrap, options.Test, true, 0
-	e, err := executor.Site{Home: home, Getenv: os.Getenv}.Start(t.Context(), run, origin, settings, func(string) {})
+	e, err := home.Site(os.Getenv).Start(t.Context(), run, origin, settings, func(string) {})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
 	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, CacheDir: home.Cache("baselines")}}

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"sync"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
-	"hydranet/internal/sandbox"
 )
 
 // makeLauncher has make take its lint targets for done.
@@ -24,14 +25,14 @@ fi`
 var installScript = sync.OnceValue(func() string {
 	dirs := []string{lang.ResultsDir, lang.RanDir, lang.LaunchersDir}
 	var files strings.Builder
-	fmt.Fprintf(&files, "launcher make %s\n", sandbox.Quote(makeLauncher))
+	fmt.Fprintf(&files, "launcher make %s\n", shell.Quote(makeLauncher))
 	for _, language := range languages.All {
 		runners := language.Runners()
 		for program, script := range runners.Launchers {
-			fmt.Fprintf(&files, "launcher %s %s\n", program, sandbox.Quote(script))
+			fmt.Fprintf(&files, "launcher %s %s\n", program, shell.Quote(script))
 		}
 		for program, pattern := range runners.Linters {
-			fmt.Fprintf(&files, "launcher %s %s always\n", program, sandbox.Quote(`case "$*" in `+pattern+") "+lang.SkipLinter+" ;; esac"))
+			fmt.Fprintf(&files, "launcher %s %s always\n", program, shell.Quote(`case "$*" in `+pattern+") "+lang.SkipLinter+" ;; esac"))
 		}
 		if runners.Hooks == nil {
 			continue
@@ -41,7 +42,7 @@ var installScript = sync.OnceValue(func() string {
 				dirs = append(dirs, target)
 			} else {
 				text, _ := fs.ReadFile(runners.Hooks, name)
-				fmt.Fprintf(&files, "printf %%s %s >%s\n", sandbox.Quote(string(text)), target)
+				fmt.Fprintf(&files, "printf %%s %s >%s\n", shell.Quote(string(text)), target)
 			}
 			return nil
 		})

@@ -4,11 +4,12 @@ import (
 	"path"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"mvdan.cc/sh/v3/syntax"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
-	"hydranet/internal/sandbox"
 )
 
 // Narrow returns a suite command limited to the given test files, which are relative to the workspace. It returns
@@ -32,7 +33,7 @@ func Narrow(command string, files []string) (string, bool) {
 		}
 		parts := narrowed.Assignments
 		for _, word := range narrowed.Words {
-			parts = append(parts, sandbox.Word(word))
+			parts = append(parts, shell.Word(word))
 		}
 		return strings.TrimSuffix(command, rest) + strings.Join(parts, " "), true
 	}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/environment"
 	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

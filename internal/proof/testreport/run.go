@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"hydranet/internal/text/shell"
+
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
@@ -22,9 +24,6 @@ const (
 	// skippedMark is made by a hook that has skipped a lint step, or hidden a type checker's failure.
 	skippedMark = lang.ResultsDir + "/skipped"
 )
-
-// BeforeVariable names the variable of a sandbox that holds a script to run before each test run, such as a build.
-const BeforeVariable = "HYDRA_BEFORE_TESTS"
 
 // Run runs a test command. Whatever the command does is told in the Report; an error is the sandbox's own.
 // Lint steps are skipped, unless the command then reports no test: they may be all that it checks.
@@ -42,7 +41,7 @@ func run(ctx context.Context, box sandbox.Sandbox, o Options, mark string) (_ Re
 		return assess(o.Command, installed, leftovers{}), false, err
 	}
 	timeout := cmp.Or(o.Timeout, DefaultTimeout)
-	before, err := box.Exec(ctx, sandbox.Command{Script: `eval "${` + BeforeVariable + `:-}" 2>&1`, Timeout: timeout, MaxOutput: maxOutput})
+	before, err := box.Exec(ctx, sandbox.Command{Script: `eval "${` + lang.BeforeVariable + `:-}" 2>&1`, Timeout: timeout, MaxOutput: maxOutput})
 	if err != nil || before.ExitCode != 0 {
 		return unprepared(before), false, err
 	}
@@ -72,7 +71,7 @@ func hooked(o Options, mark string) string {
 		`PATH="` + lang.LaunchersDir + `:$PATH"`,
 	}
 	if o.Only != "" {
-		exports = append(exports, lang.OnlyVariable+"="+sandbox.Quote(o.Only))
+		exports = append(exports, lang.OnlyVariable+"="+shell.Quote(o.Only))
 	}
 	for _, language := range languages.All {
 		runners := language.Runners()

@@ -5,9 +5,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hydranet/internal/environment"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 

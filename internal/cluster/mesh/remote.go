@@ -1,0 +1,130 @@
+package mesh
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding/gzip"
+
+	"hydranet/internal/cluster/meshv1"
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/contract"
+	"hydranet/internal/runs/store"
+)
+
+// Remote is a run in the coordinator's store, as a node sees it. Its calls wait for the coordinator until ctx ends.
+type Remote struct {
+	ctx   context.Context
+	store meshv1.StoreServiceClient
+	run   string
+}
+
+var (
+	patiently  = grpc.WaitForReady(true)
+	compressed = grpc.UseCompressor(gzip.Name)
+)
+
+func (r *Remote) read(item meshv1.Item, name string) ([]byte, error) {
+	stream, err := r.store.Read(r.ctx, &meshv1.ReadRequest{Run: r.run, Item: item, Name: name}, patiently, compressed)
+	var data []byte
+	for err == nil {
+		var part *meshv1.ReadResponse
+		part, err = stream.Recv()
+		data = append(data, part.GetData()...)
+	}
+	if errors.Is(err, io.EOF) {
+		return data, nil
+	}
+	return nil, fromStatus(err)
+}
+
+// Manifest reads the run's manifest.
+func (r *Remote) Manifest() (m store.Manifest, err error) {
+	data, err := r.read(meshv1.Item_ITEM_MANIFEST, "")
+	if err == nil {
+		err = json.Unmarshal(data, &m)
+	}
+	return m, err
+}
+
+// Diff shows what a tree changes of the base.
+func (r *Remote) Diff(tree string) (string, error) {
+	data, err := r.read(meshv1.Item_ITEM_DIFF, tree)
+	return string(data), err
+}
+
+// BaseFile reads a file of the base.
+func (r *Remote) BaseFile(name string) ([]byte, error) {
+	return r.read(meshv1.Item_ITEM_BASE_FILE, name)
+}
+
+// Blob implements store.Upstream.
+func (r *Remote) Blob(ref contract.Ref) ([]byte, error) {
+	return r.read(meshv1.Item_ITEM_BLOB, string(ref))
+}
+
+// Step implements store.Upstream.
+func (r *Remote) Step(key string) ([]byte, error) { return r.read(meshv1.Item_ITEM_STEP, key) }
+
+// PublishBlob implements store.Upstream.
+func (r *Remote) PublishBlob(ref contract.Ref, data []byte) error {
+	stream, err := r.store.PublishBlob(r.ctx, patiently, compressed)
+	if err != nil {
+		return fromStatus(err)
+	}
+	// A failed Send only says that the stream has ended. Why it has comes with the answer.
+	if stream.Send(&meshv1.PublishBlobRequest{Run: r.run, Sha256: string(ref)}) == nil {
+		_, _ = chunkWriter(func(data []byte) error { return stream.Send(&meshv1.PublishBlobRequest{Data: data}) }).Write(data)
+	}
+	_, err = stream.CloseAndRecv()
+	return fromStatus(err)
+}
+
+// PublishStep implements store.Upstream.
+func (r *Remote) PublishStep(key string, result []byte) ([]byte, error) {
+	response, err := r.store.PublishStep(r.ctx, &meshv1.PublishStepRequest{Run: r.run, Key: key, Result: result}, patiently, compressed)
+	return response.GetResult(), fromStatus(err)
+}
+
+// Objects is where a repository receives the run's trees from.
+func (r *Remote) Objects() workspace.Source {
+	return source(func(wants *meshv1.Wants) (func() (*meshv1.Chunk, error), error) {
+		stream, err := r.store.FetchObjects(r.ctx, &meshv1.FetchObjectsRequest{Run: r.run, Wants: wants}, patiently)
+		return func() (*meshv1.Chunk, error) {
+			part, err := stream.Recv()
+			if part.GetChunk().GetLast() {
+				_, _ = stream.Recv() // a stream is freed once its end has been read
+			}
+			return part.GetChunk(), err
+		}, err
+	})
+}
+
+// PublishTree returns once the coordinator has all of a tree on its disk. It has like already.
+func (r *Remote) PublishTree(repo *workspace.Repository, tree, like string) error {
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	stream, err := r.store.PublishObjects(ctx, patiently)
+	if err != nil {
+		return fromStatus(err)
+	}
+	_ = stream.Send(&meshv1.PublishObjectsRequest{Part: &meshv1.PublishObjectsRequest_Offer{Offer: &meshv1.Offer{Run: r.run, Tree: tree, Like: like}}})
+	for {
+		response, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fromStatus(err)
+		}
+		err = answer(repo, response.GetWants(), func(chunk *meshv1.Chunk) error {
+			return stream.Send(&meshv1.PublishObjectsRequest{Part: &meshv1.PublishObjectsRequest_Chunk{Chunk: chunk}})
+		})
+		if err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("cannot send the tree %s: %w", tree, fromStatus(err))
+		}
+	}
+}

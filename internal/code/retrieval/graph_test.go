@@ -1,0 +1,111 @@
+package retrieval_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/code/retrieval"
+)
+
+// upstreamOf lists what lies within two hops of a file, whatever its words.
+func upstreamOf(t *testing.T, files tree, path string) []string {
+	return paths(retrieve(t, files, retrieval.Query{Tried: []string{path}, Depth: 1, Limit: 100}))
+}
+
+func TestPythonImportsResolve(t *testing.T) {
+	files := tree{
+		"src/pkg/__init__.py":     "from .deep import *\n",
+		"src/pkg/deep.py":         "from .deeper import thing as Thing\n",
+		"src/pkg/deeper.py":       "from .deepest import thing\n",
+		"src/pkg/deepest.py":      "def thing(): pass\n",
+		"src/pkg/sibling.py":      "",
+		"src/pkg/plain.py":        "def f(): pass\n",
+		"src/pkg/json.py":         "",
+		"src/pkg/sub/__init__.py": "",
+		"src/pkg/sub/a.py":        "import json, pkg.plain\nfrom pkg import Thing\nfrom .. import sibling\n",
+		"tools/run.py":            "import helper\n",
+		"tools/helper.py":         "import run\n",
+	}
+	require.ElementsMatch(t, []string{"src/pkg/deepest.py", "src/pkg/sibling.py", "src/pkg/plain.py"}, upstreamOf(t, files, "src/pkg/sub/a.py"))
+	require.Equal(t, []string{"tools/helper.py"}, upstreamOf(t, files, "tools/run.py"))
+}
+
+func TestScriptImportsResolve(t *testing.T) {
+	files := tree{
+		"tsconfig.base.json":       `{"compilerOptions": {"baseUrl": ".", /* aliases */ "paths": {"@/*": ["web/src/*"],}}}`,
+		"web/tsconfig.json":        `{"extends": "../tsconfig.base"}`,
+		"web/src/a.ts":             "import {x} from '@/lib';\nimport b from './b.js';\nimport {ui} from '@me/ui';\nimport r from 'react';\nconst c = require('../c');\n",
+		"web/src/lib/index.ts":     "export * from './x';\n",
+		"web/src/lib/x.tsx":        "export const x = 1;\n",
+		"web/src/b.ts":             "export default 1;\n",
+		"web/c.cjs":                "",
+		"web/src/unused.ts":        "",
+		"packages/ui/package.json": `{"name": "@me/ui"}`,
+		"packages/ui/src/index.ts": "export function ui() {}\n",
+	}
+	require.ElementsMatch(t, []string{"web/src/lib/x.tsx", "web/src/b.ts", "web/c.cjs", "packages/ui/src/index.ts"}, upstreamOf(t, files, "web/src/a.ts"))
+}
+
+func TestGoCallsResolveWithinAndAcrossPackages(t *testing.T) {
+	files := tree{
+		"go.mod":    "module example.com/m\n",
+		"main.go":   "package main\nfunc main() { helper() }\n",
+		"helper.go": "package main\nimport \"example.com/m/db\"\nfunc helper() { db.Open() }\n",
+		"unused.go": "package main\n",
+		"db/a.go":   "package db\n",
+		"db/b.go":   "package db\nfunc Open() {}\n",
+	}
+	require.Equal(t, []string{"helper.go", "db/b.go", "db/a.go"}, upstreamOf(t, files, "main.go"))
+}
+
+func TestWhatIsCalledOutranksWhatIsOnlyImported(t *testing.T) {
+	files := tree{
+		"a.py":    "from idle import idle\nfrom mid import Mid\nclass A(Mid):\n    def run(self):\n        self.save()\n",
+		"idle.py": "def idle(): pass\n",
+		"mid.py":  "from root import Root\nclass Mid(Root): pass\n",
+		"root.py": "class Root:\n    def save(self): pass\n",
+	}
+	require.Equal(t, "idle.py", upstreamOf(t, files, "a.py")[2])
+}
+
+func TestCyclesEnd(t *testing.T) {
+	files := tree{
+		"a.py": "from b import *\nfrom b import B\nclass A(B):\n    def f(self):\n        self.g()\n        missing()\n",
+		"b.py": "from a import *\nclass B(A, B.C, A): pass\n",
+	}
+	require.Equal(t, []string{"b.py"}, upstreamOf(t, files, "a.py"))
+}
+
+var login = tree{
+	"src/auth.ts":       "import { lookup } from './db';\n\nexport function login(name) {\n  if (!lookup(name)) throw new Error('sign-in was refused');\n}\n",
+	"src/db.ts":         "export function lookup(key) {\n  // never from orders\n  return run(`SELECT id\n    FROM \"public\".Users WHERE handle = $1`, key);\n}\n",
+	"schema/users.sql":  "CREATE TABLE users (\n  id serial,\n  handle varchar(8)\n);\n",
+	"schema/orders.sql": "CREATE TABLE orders (id serial);\n",
+}
+
+func TestTheSchemaIsTwoHopsFromTheError(t *testing.T) {
+	for hops, want := range map[int][]string{
+		retrieval.NoWalk: {"src/auth.ts"},
+		1:                {"src/auth.ts", "src/db.ts"},
+		2:                {"src/auth.ts", "src/db.ts", "schema/users.sql"},
+	} {
+		require.Equal(t, want, paths(retrieve(t, login, retrieval.Query{Issue: "Error: sign-in was refused", Hops: hops})))
+	}
+}
+
+func TestTheGraphRoundAFileIsDrawnInThreeForms(t *testing.T) {
+	snapshot, err := openIn(t, t.TempDir()).Index(t.Context(), login, nil)
+	require.NoError(t, err)
+	graph, err := snapshot.Around("src/auth.ts", 2)
+	require.NoError(t, err)
+	require.Equal(t, "src/auth.ts\n  function login, lines 3-5\n  calls src/db.ts: lookup\n  imports src/db.ts: lookup\n\nsrc/db.ts\n  queries schema/users.sql: users\n", graph.Text())
+	require.Contains(t, graph.DOT(), `"src/auth.ts" -> "src/db.ts" [label="calls, imports"];`)
+
+	graph, err = snapshot.Around("src/db.ts", 1)
+	require.NoError(t, err)
+	require.Equal(t, "flowchart LR\n  n1[\"src/db.ts\"]\n  n2[\"schema/users.sql\"]\n  n1 -->|queries| n2\n  n3[\"src/auth.ts\"]\n  n3 -->|imports| n1\n", graph.Mermaid())
+
+	_, err = snapshot.Around("src/nope.ts", 1)
+	require.ErrorContains(t, err, "no file or folder src/nope.ts")
+}

@@ -1,0 +1,74 @@
+package conversation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/propose/model"
+)
+
+// defaultCost is the budget, in dollars, of a run that sets none and whose model costs money.
+const defaultCost = 10
+
+// Check proves, without spending a token, that a model can be called.
+func Check(ctx context.Context, name string, getenv func(string) string) (model.Info, error) {
+	client, err := Connect(name, getenv)
+	if err != nil {
+		return model.Info{}, err
+	}
+	return client.Check(ctx)
+}
+
+// Choose fills in the default model and cost budget, and asks the servers about the models.
+func Choose(ctx context.Context, settings contract.Settings, getenv func(string) string) (choice contract.ModelChoice, err error) {
+	if settings.Model == "" {
+		if settings.Model, err = model.Default(ctx, getenv); err != nil {
+			return choice, err
+		}
+	}
+	if settings.Window == 0 {
+		model.Load(ctx, settings.Model, getenv)
+	}
+	choice = contract.ModelChoice{Model: settings.Model, Cost: settings.Budget.Cost, Facts: map[string]contract.ModelFacts{}}
+	for _, name := range []string{settings.Model, settings.Escalate} {
+		if name == "" {
+			continue
+		}
+		info, err := Check(ctx, name, getenv)
+		if err != nil {
+			return choice, err
+		}
+		facts := factsOf(name, info, settings)
+		if facts.MaxOutput > facts.Window*3/4 {
+			return choice, fmt.Errorf("--max-reply-tokens %d leaves too little of %s's window of %d tokens for a prompt\n  lower it to %d or less, or raise --context-window",
+				facts.MaxOutput, name, facts.Window, facts.Window*3/4)
+		}
+		if _, given := settings.Prices[name]; given || info.Paid {
+			choice.Cost = cmp.Or(choice.Cost, defaultCost)
+		}
+		choice.Facts[name] = facts
+	}
+	return choice, nil
+}
+
+// factsOf puts the user's settings over what is known of a model.
+func factsOf(name string, info model.Info, settings contract.Settings) contract.ModelFacts {
+	facts := contract.ModelFacts{Protocol: contract.ProtocolText, Window: cmp.Or(settings.Window, info.Window), Reasons: info.Reasons}
+	if info.Tools {
+		facts.Protocol = contract.ProtocolTools
+	}
+	facts.Protocol, facts.MaxOutput = cmp.Or(settings.Protocol, facts.Protocol), cmp.Or(settings.MaxReplyTokens, min(info.MaxOutput, facts.Window/4))
+	if _, given := settings.Prices[name]; given || !info.Paid {
+		return facts
+	}
+	// A price that rises with the prompt is taken at the longest prompt that the run can send.
+	longest := facts.Window - facts.MaxOutput
+	price := model.PriceFor(info.Prices, longest)
+	if facts.PriceUnknown = info.Prices == nil; facts.PriceUnknown {
+		price = model.HighestPrice(longest)
+	}
+	facts.Price = contract.Price{Input: price.Input, Output: price.Output, CacheRead: &price.CacheRead, CacheWrite: &price.CacheWrite}
+	return facts
+}

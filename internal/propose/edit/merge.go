@@ -1,0 +1,168 @@
+package edit
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"hydranet/internal/code/index"
+)
+
+// merger collects the changes that put the definitions of fresh into old.
+type merger struct {
+	path       string
+	old, fresh outline
+	changes    []change
+}
+
+func (m *merger) addImports(known map[string]bool) {
+	at := -1
+	for _, imp := range m.old.Imports {
+		if !imp.Nested && indentOf(m.old.lines[imp.StartLine-1]) == "" {
+			at = imp.EndLine
+		}
+	}
+	var lines []string
+	done := 0
+	for _, imp := range m.fresh.Imports {
+		statement := m.fresh.lines[imp.StartLine-1 : imp.EndLine]
+		if !imp.Nested && imp.StartLine > done && slices.ContainsFunc(statement, func(line string) bool { return !known[strings.TrimSpace(line)] }) {
+			lines, done = append(lines, statement...), imp.EndLine
+		}
+	}
+	if len(lines) == 0 {
+		return
+	}
+	if at < 0 {
+		if at, lines = 0, append(lines, ""); len(m.old.Symbols) > 0 {
+			at = m.old.Symbols[0].StartLine - 1
+		}
+	}
+	m.changes = append(m.changes, change{at, at, lines})
+}
+
+// merge puts the members of one fresh definition into an old one; -1 is the top level.
+func (m *merger) merge(freshParent, oldParent int) *Refusal {
+	var added []index.Symbol // new definitions, waiting for a neighbour whose place is known
+	last := -1
+	for _, i := range m.fresh.members(freshParent) {
+		s := m.fresh.Symbols[i]
+		at, refusal := m.namesake(s, oldParent)
+		if refusal != nil {
+			return refusal
+		}
+		if at < 0 {
+			added = append(added, s)
+			continue
+		}
+		m.insert(added, at, false)
+		added, last = nil, at
+		if s.Kind == index.Class && m.leavesOut(i, at) {
+			m.replaceLines(s, m.old.Symbols[at], s.HeaderEnd, m.old.Symbols[at].HeaderEnd)
+			if refusal := m.merge(i, at); refusal != nil {
+				return refusal
+			}
+		} else {
+			m.replaceLines(s, m.old.Symbols[at], s.EndLine, m.old.Symbols[at].EndLine)
+		}
+	}
+	if siblings := m.old.members(oldParent); last < 0 && len(siblings) > 0 {
+		last = siblings[len(siblings)-1]
+		if len(added) > 0 && oldParent < 0 && strings.Contains(m.fresh.lines[added[0].NameLine-1], "(self") {
+			return refuse(Exists, m.path, "It is unclear which class of %s the new method %s belongs to. Send it under its class line, or as a SEARCH/REPLACE block.", m.path, added[0].Name)
+		}
+	}
+	m.insert(added, last, true)
+	return nil
+}
+
+// namesake finds the old definition that s replaces, or -1. A method may come without its class.
+func (m *merger) namesake(s index.Symbol, parent int) (int, *Refusal) {
+	find := func(fits func(old index.Symbol) bool) (found []int) {
+		for i, old := range m.old.Symbols {
+			if old.Short() == s.Short() && fits(old) {
+				found = append(found, i)
+			}
+		}
+		return found
+	}
+	header := m.fresh.lines[s.NameLine-1]
+	isMethod := s.Kind == index.Method || strings.Contains(header, "(self") || strings.Contains(header, "(cls")
+	var found []int
+	if parent >= 0 || !isMethod || s.Name != s.Short() {
+		found = find(func(old index.Symbol) bool { return old.Parent == parent && (parent >= 0 || old.Name == s.Name) })
+	}
+	if len(found) == 0 && parent < 0 && s.Kind != index.Variable && s.Name == s.Short() {
+		found = find(func(old index.Symbol) bool { return old.Kind != index.Variable })
+	}
+	switch len(found) {
+	case 0:
+		return -1, nil
+	case 1:
+		return found[0], nil
+	}
+	var places []string
+	for _, i := range found {
+		places = append(places, m.old.Symbols[i].Name+" at line "+strconv.Itoa(m.old.Symbols[i].NameLine))
+	}
+	return -1, refuse(Ambiguous, m.path, "%s defines %s more than once: %s. Send a SEARCH/REPLACE block for the one you mean.", m.path, s.Short(), strings.Join(places, ", "))
+}
+
+// leavesOut reports whether a fresh class lacks members that the old one has.
+func (m *merger) leavesOut(fresh, old int) bool {
+	return slices.ContainsFunc(m.old.members(old), func(i int) bool {
+		return !slices.ContainsFunc(m.fresh.members(fresh), func(j int) bool { return m.fresh.Symbols[j].Short() == m.old.Symbols[i].Short() })
+	})
+}
+
+// replaceLines puts s, up to line end, in the place of old, up to line oldEnd.
+// Decorators and an "export" that the model left off are kept.
+func (m *merger) replaceLines(s, old index.Symbol, end, oldEnd int) {
+	start := old.StartLine
+	if s.StartLine == s.NameLine {
+		start = old.NameLine
+	}
+	lines := m.linesOf(s, end, indentOf(m.old.lines[start-1]))
+	for _, prefix := range []string{"export default ", "export "} {
+		if strings.HasPrefix(m.old.lines[start-1], prefix) && !strings.HasPrefix(lines[0], "export ") {
+			lines[0] = prefix + lines[0]
+		}
+	}
+	m.changes = append(m.changes, change{start - 1, oldEnd, lines})
+}
+
+// insert adds definitions beside an old one, or with a neighbour of -1 at the end of the file.
+func (m *merger) insert(symbols []index.Symbol, neighbour int, after bool) {
+	at, indent := len(m.old.lines), ""
+	if neighbour >= 0 {
+		old := m.old.Symbols[neighbour]
+		if at, indent = old.StartLine-1, indentOf(m.old.lines[old.StartLine-1]); after {
+			at = old.EndLine
+		}
+	}
+	gap := []string{""}
+	if m.old.Language == index.Python && indent == "" {
+		gap = []string{"", ""}
+	}
+	for _, s := range symbols {
+		lines := m.linesOf(s, s.EndLine, indent)
+		if after {
+			lines = slices.Concat(gap, lines)
+		} else {
+			lines = slices.Concat(lines, gap)
+		}
+		m.changes = append(m.changes, change{at, at, lines})
+	}
+}
+
+// linesOf returns a fresh definition up to line end, moved to the given indentation.
+func (m *merger) linesOf(s index.Symbol, end int, indent string) []string {
+	lines := slices.Clone(m.fresh.lines[s.StartLine-1 : end])
+	from := indentOf(lines[0])
+	for i, line := range lines {
+		if rest, ok := strings.CutPrefix(line, from); ok && !blank(line) {
+			lines[i] = indent + rest
+		}
+	}
+	return lines
+}

@@ -1,0 +1,138 @@
+package modeltest
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"hydranet/internal/propose/model"
+)
+
+// gemini is Google's generateContent.
+type gemini struct{}
+
+type geminiContent struct {
+	Role  string
+	Parts []struct {
+		Text             string
+		ThoughtSignature []byte
+		FunctionCall     *struct {
+			ID, Name string
+			Args     json.RawMessage
+		}
+		FunctionResponse *struct {
+			ID       string
+			Response struct{ Output string }
+		}
+	}
+}
+
+func (gemini) decode(r *http.Request, body []byte) (c call, err error) {
+	var wire struct {
+		SystemInstruction *geminiContent
+		Contents          []geminiContent
+		GenerationConfig  struct{ MaxOutputTokens int }
+		Tools             []struct {
+			FunctionDeclarations []struct {
+				Name, Description    string
+				ParametersJSONSchema json.RawMessage
+			}
+		}
+	}
+	if err := json.Unmarshal(body, &wire); err != nil {
+		return c, err
+	}
+	c.name, c.MaxOutput = strings.TrimSuffix(r.PathValue("name"), ":streamGenerateContent"), wire.GenerationConfig.MaxOutputTokens
+	if wire.SystemInstruction != nil {
+		c.Messages = append(c.Messages, model.Message{Role: model.RoleSystem, Content: wire.SystemInstruction.Parts[0].Text})
+	}
+	for _, content := range wire.Contents {
+		if err := c.addGeminiContent(content); err != nil {
+			return c, err
+		}
+	}
+	for _, tool := range wire.Tools {
+		for _, f := range tool.FunctionDeclarations {
+			c.Tools = append(c.Tools, model.Tool{Name: f.Name, Description: f.Description, Schema: f.ParametersJSONSchema})
+		}
+	}
+	return c, nil
+}
+
+func (c *call) addGeminiContent(content geminiContent) error {
+	for _, part := range content.Parts {
+		switch called, result := part.FunctionCall, part.FunctionResponse; {
+		case result != nil:
+			c.Messages = append(c.Messages, model.Message{Role: model.RoleTool, ToolCallID: result.ID, Content: result.Response.Output})
+		case called == nil && part.Text == "":
+			return errors.New("required oneof field 'data' must have one initialized field")
+		case content.Role == "user":
+			c.Messages = append(c.Messages, model.Message{Role: model.RoleUser, Content: part.Text})
+		case called == nil:
+			c.turn().Content += part.Text
+		default:
+			turn := c.turn()
+			if called.Args == nil {
+				called.Args = json.RawMessage("{}")
+			}
+			if turn.ToolCalls = append(turn.ToolCalls, model.ToolCall{ID: called.ID, Name: called.Name, Arguments: string(called.Args)}); len(turn.ToolCalls) > 1 {
+				continue
+			}
+			if err := checkThoughtSignature(turn, c.name, base64.URLEncoding.EncodeToString(part.ThoughtSignature)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkThoughtSignature judges the first call of a turn, on either of Gemini's endpoints.
+func checkThoughtSignature(turn *model.Message, name, given string) error {
+	switch given {
+	case "":
+		return errors.New("function call is missing a thought_signature in functionCall parts")
+	case "skip_thought_signature_validator":
+	case signature(name):
+		turn.Reasoning = returned
+	default:
+		return errors.New("corrupted thought signature")
+	}
+	return nil
+}
+
+func (gemini) part(w stream, part object) {
+	w.send(dataEvent, object{"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}}}})
+}
+
+func (g gemini) begin(w stream, r Response) {
+	g.part(w, object{"text": r.Thinking, "thought": true})
+	for _, part := range halves(r.Content) {
+		g.part(w, object{"text": part})
+	}
+}
+
+func (g gemini) finish(w stream, r Response) {
+	reason := stopReason(r, "MAX_TOKENS", "SAFETY", "STOP", "STOP")
+	for i, call := range r.ToolCalls {
+		if !json.Valid([]byte(call.Arguments)) {
+			reason = "MALFORMED_FUNCTION_CALL"
+			break
+		}
+		part := object{"functionCall": object{"id": call.ID, "name": call.Name, "args": json.RawMessage(call.Arguments)}}
+		if i == 0 {
+			part["thoughtSignature"] = signature(w.name)
+		}
+		g.part(w, part)
+	}
+	thoughts := r.Usage.Output / 2 * min(len(r.Thinking), 1)
+	w.send(dataEvent, object{"candidates": []object{{"content": object{"parts": []object{{"text": ""}}}, "finishReason": reason}}, "usageMetadata": object{
+		"promptTokenCount": r.Usage.Prompt(), "cachedContentTokenCount": r.Usage.CacheRead,
+		"candidatesTokenCount": r.Usage.Output - thoughts, "thoughtsTokenCount": thoughts,
+	}})
+}
+
+func (gemini) fail(w stream, message string) {
+	w.send(dataEvent, object{"error": object{"code": http.StatusServiceUnavailable, "message": message, "status": "UNAVAILABLE"}})
+}

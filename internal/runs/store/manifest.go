@@ -1,0 +1,108 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"hydranet/internal/text/shell"
+
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/sandbox/environment"
+)
+
+// Manifest is all that a run needs before its workflow starts. A run exists once this is written.
+type Manifest struct {
+	Version int               `json:"version"`
+	Created time.Time         `json:"created"`
+	Input   contract.FixInput `json:"input"`
+	Issue   string            `json:"issue"`
+	// Cluster is the Temporal address and namespace that hold the history; empty for the embedded engine.
+	Cluster     string                         `json:"cluster,omitempty"`
+	Origin      workspace.Origin               `json:"origin"`
+	Environment environment.Environment        `json:"environment"`
+	Models      map[string]contract.ModelFacts `json:"models"`
+	// Layer is what set-up added to the workspace, in a run whose nodes each make their own Environment.
+	Layer []string `json:"layer,omitempty"`
+}
+
+// Adopt records a choice of models.
+func (m *Manifest) Adopt(choice contract.ModelChoice) {
+	m.Input.Settings.Model, m.Input.Settings.Budget.Cost, m.Models = choice.Model, choice.Cost, choice.Facts
+}
+
+func (r Run) manifestPath() string { return filepath.Join(r.Dir, "run.json") }
+
+// sparePath is a second copy of the manifest, which nothing else could be rebuilt from.
+func (r Run) sparePath() string { return filepath.Join(r.Dir, "run.spare.json") }
+
+// exists is true of a run that was published, even if it has lost its manifest since.
+func (r Run) exists() bool {
+	for _, path := range []string{r.manifestPath(), r.sparePath()} {
+		if _, err := os.Lstat(path); err == nil {
+			return true
+		}
+	}
+	return r.HasSteps()
+}
+
+func readManifest(path string) (m Manifest, err error) {
+	if err = ReadVersioned(path, &m); err == nil && m.Version == 0 {
+		err = errors.New("it holds no run")
+	}
+	return m, err
+}
+
+// Manifest reads the run's manifest. fs.ErrNotExist means that there is no such run.
+func (r Run) Manifest() (Manifest, error) {
+	m, err := readManifest(r.manifestPath())
+	if errors.Is(err, fs.ErrNotExist) && r.exists() {
+		m, err = readManifest(r.manifestPath()) // it may have been published just now
+	}
+	if err == nil || errors.Is(err, errLaterRelease) || !r.exists() {
+		return m, err
+	}
+	damage := &disk.Damage{Path: r.manifestPath(), Cause: err, Remedy: fmt.Sprintf(
+		"restore it from a backup; without one, `git --git-dir %s log --all --patch` shows the run's work", shell.Word(r.RepoDir()))}
+	if inner, is := errors.AsType[*disk.Damage](err); is {
+		damage.Cause = inner.Cause
+	} else if errors.Is(err, fs.ErrNotExist) {
+		damage.Cause = errors.New("it is missing")
+	}
+	if _, err := readManifest(r.sparePath()); err == nil {
+		damage.Remedy = fmt.Sprintf("put its spare copy in its place: cp %s %s", shell.Word(r.sparePath()), shell.Word(r.manifestPath()))
+	}
+	return Manifest{}, damage
+}
+
+// Publish writes the manifest.
+func (r Run) Publish(m Manifest) error {
+	m.Version = version
+	for _, path := range []string{r.manifestPath(), r.sparePath()} {
+		if err := disk.WriteJSON(path, m); err != nil {
+			return err
+		}
+	}
+	return disk.Sync(filepath.Dir(r.Dir))
+}
+
+// created orders the runs. One whose manifest cannot be read keeps its place, by the age of its files if need be.
+func (r Run) created() time.Time {
+	for _, path := range []string{r.manifestPath(), r.sparePath()} {
+		var header struct{ Created time.Time }
+		if ReadVersioned(path, &header) == nil && !header.Created.IsZero() {
+			return header.Created
+		}
+	}
+	for _, path := range []string{r.LogPath(), r.Dir} {
+		if info, err := os.Stat(path); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,144 @@
+package store
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+)
+
+// Run is one run's folder. Runs share no file by reference, so removing one never harms another.
+type Run struct {
+	ID  string
+	Dir string
+	// Upstream is set in a node's copy of a run, whose folder is only a cache.
+	Upstream Upstream
+}
+
+// Upstream is the store that decides. Whatever it lacks is fs.ErrNotExist, and what it is given is safe when it returns.
+type Upstream interface {
+	Blob(ref contract.Ref) ([]byte, error)
+	PublishBlob(ref contract.Ref, data []byte) error
+	Step(key string) ([]byte, error)
+	PublishStep(key string, result []byte) (winner []byte, err error)
+}
+
+// Run returns the folder of the run with this exact id.
+func (h *Home) Run(id string) Run {
+	run := Run{ID: id, Dir: filepath.Join(h.Dir, "runs", id)}
+	if run.IsApp() {
+		run.Dir = filepath.Join(h.Dir, "apps", id)
+	}
+	return run
+}
+
+// NewRunID returns a random id.
+func NewRunID() string { return hex.EncodeToString(random(5)) }
+
+// NewRun makes the folder of a new run.
+func (h *Home) NewRun() (Run, error) { return h.NewRunAs("") }
+
+// NewRunAs gives it a certain id, in place of whatever an earlier try has left under that.
+func (h *Home) NewRunAs(id string) (Run, error) {
+	run := h.Run(cmp.Or(id, NewRunID()))
+	if run.exists() {
+		return run, fmt.Errorf("there is a run %s already", run.ID)
+	}
+	return run, errors.Join(disk.RemoveAll(run.Dir), os.MkdirAll(run.Dir, 0o700))
+}
+
+// Runs lists the runs, oldest first, and apart from them the folders that never became a run.
+func (h *Home) Runs() (runs, unfinished []Run, err error) { return h.list("runs") }
+
+func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
+	entries, err := os.ReadDir(filepath.Join(h.Dir, folder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	created := map[string]time.Time{}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		run := Run{ID: entry.Name(), Dir: filepath.Join(h.Dir, folder, entry.Name())}
+		if strings.HasPrefix(run.ID, removedPrefix) || !run.exists() {
+			unfinished = append(unfinished, run)
+			continue
+		}
+		runs, created[run.ID] = append(runs, run), run.created()
+	}
+	slices.SortStableFunc(runs, func(a, b Run) int { return created[a.ID].Compare(created[b.ID]) })
+	return runs, unfinished, nil
+}
+
+// Find returns the run that a unique prefix, or "last", names.
+func (h *Home) Find(name string) (Run, error) {
+	if name == "last" {
+		if err := h.checkLast(); err != nil {
+			return Run{}, err
+		}
+	}
+	return h.find("runs", Kind{"run", "runs", "hydra runs"}, name)
+}
+
+func (h *Home) find(folder string, kind Kind, name string) (Run, error) {
+	all, _, err := h.list(folder)
+	if err != nil {
+		return Run{}, err
+	}
+	return Pick(h, kind, all, func(r Run) string { return r.ID }, name)
+}
+
+// RepoDir is the run's own bare repository.
+func (r Run) RepoDir() string { return filepath.Join(r.Dir, "repo.git") }
+
+// WorkDir holds the working folders, none of which outlives its worker.
+func (r Run) WorkDir() string { return filepath.Join(r.Dir, "work") }
+
+// HistoryDir holds the closed segments of the workflow's history.
+func (r Run) HistoryDir() string { return filepath.Join(r.Dir, "history") }
+
+// PatchPath is the fix, or the best partial patch.
+func (r Run) PatchPath() string { return filepath.Join(r.Dir, "fix.patch") }
+
+// EvidencePath is the run's hydra.sandbox_smoke.v1, once it has ended.
+func (r Run) EvidencePath() string { return filepath.Join(r.Dir, "evidence.json") }
+
+// LogPath receives the worker's diagnostics.
+func (r Run) LogPath() string { return filepath.Join(r.Dir, "worker.log") }
+
+// DeliveryPath holds what `hydra resume` handed over after the run had closed.
+func (r Run) DeliveryPath() string { return filepath.Join(r.Dir, "delivery.json") }
+
+// removedPrefix begins the name of a folder that is being deleted.
+const removedPrefix = ".removed-"
+
+// Remove deletes the run. It loses its name first, so an interrupted removal leaves nothing that looks like a damaged run.
+func (r Run) Remove() error {
+	if r.exists() && !strings.HasPrefix(r.ID, removedPrefix) {
+		doomed := filepath.Join(filepath.Dir(r.Dir), removedPrefix+NewRunID())
+		if err := os.Rename(r.Dir, doomed); err != nil {
+			return err
+		}
+		r.Dir = doomed
+	}
+	return disk.RemoveAll(r.Dir)
+}
+
+// Lock makes this process the run's only worker, until it unlocks or dies. ErrBusy means that another is.
+func (r Run) Lock() (unlock func(), err error) { return Lock(filepath.Join(r.Dir, "worker.lock")) }
+
+// HasWorker reports whether some process holds the run's lock.
+func (r Run) HasWorker() bool { return disk.Locked(filepath.Join(r.Dir, "worker.lock")) }
+
+// Name implements executor.Run.
+func (r Run) Name() string { return r.ID }

@@ -1,0 +1,102 @@
+package executor
+
+import (
+	"context"
+	"errors"
+
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/contract"
+	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/environment"
+)
+
+// Site is the machine that commands run on.
+type Site struct {
+	// HomeID marks the sandboxes, and CacheDir keeps what set-up installs.
+	HomeID, CacheDir string
+	Getenv           func(string) string
+	// Node is set where the user's checkout is on another machine. Its Backend and Image apply to runs that name neither.
+	Node           bool
+	Backend, Image string
+}
+
+// Run names a run, and its folders.
+type Run interface {
+	Name() string
+	RepoDir() string
+	WorkDir() string
+}
+
+// Open returns the executor of a run whose folder holds its repository. Close it after use.
+func (s Site) Open(run Run, origin workspace.Origin, env environment.Environment) (*Executor, error) {
+	repo, err := workspace.Open(run.RepoDir())
+	if err != nil {
+		return nil, err
+	}
+	e := &Executor{Repo: repo, Origin: origin, Environment: env, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Dir: run.WorkDir()}
+	if e.Rules, err = repo.Rules(origin.Base.Tree, env.Layer()); err != nil {
+		return nil, errors.Join(err, repo.Close())
+	}
+	return e, nil
+}
+
+// Close ends every idle sandbox, and closes the repository.
+func (e *Executor) Close() error {
+	e.Release()
+	return e.Repo.Close()
+}
+
+// Prepare chooses a sandbox for the copy that a run's folder holds, sets it up, and proves that it starts.
+// Commands are those that must work there, beside the test commands of the settings.
+func (s Site) Prepare(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, progress func(string), commands ...string) (env environment.Environment, err error) {
+	e, err := s.Open(run, origin, env)
+	if err != nil {
+		return env, err
+	}
+	defer e.Close()
+	uid, gid := sandbox.HostUser()
+	folder, err := e.Repo.Checkout(e.Dir, origin.Base.Tree, e.Rules, workspace.Owner{UID: uid, GID: gid})
+	if err != nil {
+		return env, err
+	}
+	options := environment.Options{
+		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
+		Repo: origin.Root, Package: origin.Package, Committed: origin.Committed, Dir: folder.Dir(), CacheDir: s.CacheDir,
+		Limits: sandbox.Limits{Memory: settings.Memory, Disk: settings.Disk}, Owner: e.Owner, Progress: progress,
+		Commands: append([]string{settings.Test, settings.Suite}, commands...),
+		Setup:    settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
+		SystemPackages: settings.SystemPackages, Offline: settings.Offline, AllowHosts: settings.AllowHosts, RegistryCredentials: settings.RegistryCredentials,
+		Secrets: settings.Secrets, Warm: settings.Warm, App: settings.App.Mode != "",
+	}
+	if s.Node {
+		options.Repo, options.Project = "", origin.Root
+	}
+	if options.Image == "" && (options.Backend == "" || options.Backend == s.Backend) {
+		options.Backend, options.Image = s.Backend, s.Image
+	}
+	env, err = environment.Prepare(ctx, options)
+	return env, errors.Join(err, folder.Remove())
+}
+
+// Start is Prepare and Open.
+func (s Site) Start(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (*Executor, error) {
+	env, err := s.Prepare(ctx, run, origin, settings, progress)
+	if err != nil {
+		return nil, err
+	}
+	return s.Open(run, origin, env)
+}
+
+// RunOnce runs one command on the base, in the sandbox that a run would get.
+func (s Site) RunOnce(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (sandbox.Result, error) {
+	env, err := s.Prepare(ctx, run, origin, settings, progress, command.Script)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	e, err := s.Open(run, origin, env)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer e.Close()
+	return e.ExecFresh(ctx, origin.Base.Tree, command)
+}

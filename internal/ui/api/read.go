@@ -1,0 +1,100 @@
+package api
+
+import (
+	"errors"
+	"io/fs"
+	"net/http"
+	"regexp"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
+)
+
+// Run is what `hydra show --json` prints, with the issue's whole text.
+type Run struct {
+	runs.Report
+	Issue string `json:"issue"`
+}
+
+// LongText is a command, an output or a reply that was too long for its event.
+type LongText struct {
+	Text string `json:"text"`
+}
+
+var blobName = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+func (s *server) find(r *request) (store.Run, error) {
+	run, err := s.Runs.Home.Find(r.PathValue("run"))
+	if err != nil {
+		return run, refusal{err, http.StatusNotFound}
+	}
+	return run, nil
+}
+
+func (s *server) listRuns(r *request) ([]runs.Summary, error) {
+	filter := runs.Filter{State: contract.State(r.FormValue("state")), Verdict: contract.Verdict(r.FormValue("verdict"))}
+	if err := filter.Check(); err != nil {
+		return nil, refusal{err, http.StatusBadRequest}
+	}
+	return s.Runs.List(r.Context(), filter, func(run store.Run, err error) {
+		s.Runs.Logger.Warn("a run is left out of the list", "run", run.ID, "error", err)
+	})
+}
+
+func (s *server) showRun(r *request) (Run, error) {
+	run, err := s.find(r)
+	if err != nil {
+		return Run{}, err
+	}
+	report, err := s.Runs.Report(r.Context(), run)
+	if err != nil {
+		return Run{}, err
+	}
+	manifest, err := run.Manifest()
+	return Run{*report, manifest.Issue}, err
+}
+
+func (s *server) showDiff(r *request) (runs.Diff, error) {
+	run, err := s.find(r)
+	if err != nil {
+		return runs.Diff{}, err
+	}
+	diff, err := s.Runs.Diff(r.Context(), run, r.FormValue("from"), r.FormValue("at"))
+	if err != nil {
+		return diff, refusal{err, http.StatusNotFound}
+	}
+	return diff, nil
+}
+
+func (s *server) showText(r *request) (LongText, error) {
+	return stored(s, r, func(run store.Run, ref contract.Ref) (LongText, error) {
+		text, err := run.Text(contract.Text{Ref: ref})
+		return LongText{text}, err
+	})
+}
+
+func (s *server) showConversation(r *request) ([]model.Message, error) {
+	return stored(s, r, func(run store.Run, ref contract.Ref) ([]model.Message, error) {
+		messages, err := (&conversation.Transcripts{Run: run}).Load(ref)
+		return append([]model.Message{}, messages...), err
+	})
+}
+
+// stored reads what a request's ref names in its run's store.
+func stored[T any](s *server, r *request, read func(store.Run, contract.Ref) (T, error)) (found T, err error) {
+	run, err := s.find(r)
+	if err != nil {
+		return found, err
+	}
+	ref := r.PathValue("ref")
+	if err = fs.ErrNotExist; blobName.MatchString(ref) {
+		found, err = read(run, contract.Ref(ref))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = refuse(http.StatusNotFound, "run %s holds nothing under %q\n  take the reference from one of its events", run.ID, ref)
+	}
+	return found, err
+}

@@ -1,0 +1,144 @@
+package api
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/config"
+	"hydranet/internal/forge/github"
+	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
+)
+
+// NewRun asks for a run. Its settings have the keys of hydra.config.json, and the values of the flags.
+type NewRun struct {
+	Repo string `json:"repo"`
+	// Issue is the report's text, or the link to a GitHub issue. It never names a file of the server's.
+	// It may be left out if the settings name a test.
+	Issue    string            `json:"issue,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// NewFork asks for a run that starts at a checkpoint of another.
+type NewFork struct {
+	At          string            `json:"at"`
+	Instruction string            `json:"instruction,omitempty"`
+	Settings    map[string]string `json:"settings,omitempty"`
+}
+
+// Started names a new run. Notes are what `hydra fix` would have printed first.
+type Started struct {
+	Run   string   `json:"run"`
+	Notes []string `json:"notes"`
+}
+
+// operatorSettings reach nothing outside a sandbox without a network. Every other setting needs an admin.
+var operatorSettings = []string{
+	"model", "escalate", "protocol", "context_window", "test", "suite", "allow_test_change", "trust_exit_code", "path",
+	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve",
+	"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log",
+	"reaper.enabled", "reaper.alpha", "reaper.beta", "reaper.gamma", "reaper.threshold", "reaper.window",
+}
+
+func (r *request) settings(given map[string]string) (*config.Flags, error) {
+	flags, err := config.Given(given)
+	if err != nil {
+		return nil, refusal{err, http.StatusBadRequest}
+	}
+	for key := range maps.Keys(given) {
+		if !r.grant.Role.includes(Admin) && !slices.Contains(operatorSettings, key) {
+			return nil, refuse(http.StatusForbidden, "only an admin may set %s\n  leave it out, or use a token from `hydra dashboard-token --role admin`", key)
+		}
+	}
+	return flags, nil
+}
+
+func (s *server) startRun(r *request, in NewRun) (Started, error) {
+	if !filepath.IsAbs(in.Repo) {
+		return Started{}, notAbsolute(in.Repo)
+	}
+	if err := mayRead(s.Runs.Home, in.Repo); err != nil {
+		return Started{}, err
+	}
+	flags, err := r.settings(in.Settings)
+	if err != nil {
+		return Started{}, err
+	}
+	return s.launch(func(note func(string)) (run store.Run, unlock func(), err error) {
+		request := runs.Request{Progress: note}
+		if request.Issue, err = s.readIssue(r.Context(), in.Issue); err != nil {
+			return run, nil, err
+		}
+		if request.Origin, err = workspace.Inspect(r.Context(), in.Repo); err != nil {
+			return run, nil, err
+		}
+		sources := config.Sources{Home: s.Runs.Home.Dir, Repo: request.Origin.Root, Package: request.Origin.Package, Getenv: s.Runs.Getenv, Flags: flags, Warn: note}
+		if request.Settings, err = config.Load(sources); err != nil {
+			return run, nil, err
+		}
+		r.withholdSecrets(&request.Settings, note)
+		return s.Runs.Prepare(r.Context(), request)
+	})
+}
+
+func notAbsolute(repo string) error {
+	return refuse(http.StatusBadRequest, "the repository %q is no absolute path\n  give its whole path on the machine that runs `hydra serve`", repo)
+}
+
+func (s *server) readIssue(ctx context.Context, text string) (string, error) {
+	text = strings.TrimSpace(text)
+	if isLink := strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://"); !isLink || len(strings.Fields(text)) > 1 {
+		return text, nil
+	}
+	issue, err := github.ParseIssue(text)
+	if err != nil {
+		return "", err
+	}
+	return issue.Read(ctx, s.Runs.Getenv)
+}
+
+func (s *server) forkRun(r *request, in NewFork) (Started, error) {
+	parent, err := s.find(r)
+	if err != nil {
+		return Started{}, err
+	}
+	flags, err := r.settings(in.Settings)
+	if err != nil {
+		return Started{}, err
+	}
+	for key := range maps.Keys(in.Settings) {
+		if !slices.Contains(runs.ForkSettings, key) {
+			return Started{}, refuse(http.StatusBadRequest, "a fork keeps its parent's %s\n  leave it out, or start a new run", key)
+		}
+	}
+	if err := r.mayDirect(parent); err != nil {
+		return Started{}, err
+	}
+	return s.launch(func(note func(string)) (store.Run, func(), error) {
+		return s.Runs.Fork(r.Context(), parent, in.At, in.Instruction, flags, note)
+	})
+}
+
+// launch leaves the run that prepare records with this server.
+func (s *server) launch(prepare func(note func(string)) (store.Run, func(), error)) (Started, error) {
+	var mu sync.Mutex
+	notes := []string{}
+	run, unlock, err := prepare(func(line string) {
+		mu.Lock()
+		defer mu.Unlock()
+		notes = append(notes, line)
+	})
+	if err != nil {
+		return Started{}, refusal{err, http.StatusUnprocessableEntity}
+	}
+	defer unlock()
+	mu.Lock()
+	defer mu.Unlock()
+	return Started{run.ID, notes}, s.Runs.Home.Entrust(run)
+}
