@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"hydranet/internal/propose/demo"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/engine"
 )
 
 const openRunsFile = recordedAt + "/open.json"
@@ -121,4 +124,27 @@ func TestRunsThatAReleaseLeftOpenGoOnWhereTheyStood(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The changes undo what Temporal's SQLite schema gained after its version 0.6.
+func TestAnEngineDatabaseOfAnOlderSchemaIsUpgradedWithItsRuns(t *testing.T) {
+	var down atomic.Bool
+	down.Store(true)
+	u := newUser(t, "receipt", whileDown(&down))
+	require.Equal(t, 75, u.Fix().Code)
+	before := u.Events()
+	u.KillEngine()
+	files := engine.FilesIn(u.home)
+	db, err := sql.Open("sqlite", files.Path(engine.DatabaseFile))
+	require.NoError(t, err)
+	_, err = db.Exec(`DROP TABLE current_chasm_executions; DROP TABLE tasks_v2; DROP TABLE task_queues_v2; DROP TABLE chasm_node_maps;
+		ALTER TABLE current_executions DROP COLUMN data; ALTER TABLE current_executions DROP COLUMN data_encoding`)
+	require.NoError(t, errors.Join(err, db.Close()))
+
+	require.NoError(t, os.WriteFile(files.Path(engine.SchemaFile), []byte("99.0/0.1\n"), 0o600))
+	require.Contains(t, u.Resume().Stderr, "use the hydra that wrote it")
+	require.NoError(t, os.WriteFile(files.Path(engine.SchemaFile), []byte("0.6/0.1\n"), 0o600))
+	down.Store(false)
+	u.Is(u.Resume(), contract.Verified)
+	require.Equal(t, before, u.Events()[:len(before)])
 }

@@ -32,8 +32,12 @@ func openDatabase(files engine.Files) (*config.SQL, error) {
 		}
 	}
 	recorded, _ := os.ReadFile(files.Path(engine.SchemaFile))
-	if found := strings.TrimSpace(string(recorded)); found != schema {
+	if found := strings.TrimSpace(string(recorded)); !isOlder(found) {
 		return nil, fmt.Errorf("%s has the schema %q, and this hydra reads %q\n  use the hydra that wrote it, or a later one", path, found, schema)
+	} else if found != schema {
+		if err := upgradeDatabase(files); err != nil {
+			return nil, fmt.Errorf("cannot bring %s from the schema %q to %q: %w\n  nothing is lost; check the free space, or use the hydra that wrote it", path, found, schema, err)
+		}
 	}
 	return connection(path, map[string]string{"journal_mode": "wal", "synchronous": "FULL", "busy_timeout": "10000"}), nil
 }
