@@ -22,6 +22,11 @@ func (s *proofSteps) leaveOutUntracked(ctx context.Context, tree string, decisio
 	if err != nil {
 		return err
 	}
+	copies, err := s.repo.CopiesOf(s.base(), untracked, changes)
+	if err != nil {
+		return err
+	}
+	untracked = slices.Concat(untracked, copies)
 	// What the fix writes is needed, unless a proof holds for the rest of the fix alone.
 	written := workspace.Paths(slices.DeleteFunc(slices.Clone(changes), func(c workspace.Change) bool { return !c.After.Exists() }))
 	hasRest := slices.ContainsFunc(changes, func(c workspace.Change) bool { return !slices.Contains(untracked, c.Path) })

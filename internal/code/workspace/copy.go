@@ -46,7 +46,7 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 		if origin.Uncommitted, err = uncommitted(ctx, *origin, head, c.files, c.fromHead); err != nil {
 			return err
 		}
-		if origin.Untracked, err = untracked(ctx, g, head, origin.Uncommitted); err != nil || origin.PullRequest == nil {
+		if origin.Untracked, err = untracked(ctx, g, c.files, origin.Uncommitted); err != nil || origin.PullRequest == nil {
 			return err
 		}
 		return origin.nothingPrivate()

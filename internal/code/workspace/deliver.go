@@ -72,13 +72,11 @@ func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) 
 		entry, err := r.Lookup(origin.Base.Tree, name)
 		if err != nil {
 			return made, err
-		} else if leftOut[name] {
-			continue
 		}
-		if entry.IsDir() {
+		if entry.IsDir() || leftOut[name] {
 			entry = Entry{}
 		}
-		if uncommitted = append(uncommitted, Change{Path: name, After: entry}); untracked[name] {
+		if uncommitted = append(uncommitted, Change{Path: name, After: entry}); untracked[name] && !leftOut[name] {
 			made.Untracked = append(made.Untracked, name)
 		}
 	}

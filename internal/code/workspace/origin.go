@@ -25,7 +25,7 @@ type Origin struct {
 	Committed int64 `json:"committed,omitempty"`
 	// Uncommitted are the paths in which the checkout differed from Head, as the user's git judges it.
 	Uncommitted []string `json:"uncommitted,omitempty"`
-	// Untracked are those of them that the user never added to git.
+	// Untracked are those of them that are not in the user's index.
 	Untracked []string `json:"untracked,omitempty"`
 	// Withheld are the paths that the copy has as Head does, although the checkout has them otherwise.
 	Withheld []string `json:"-"`

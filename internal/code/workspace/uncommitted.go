@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
@@ -108,17 +109,18 @@ func onlyFiltered(ctx context.Context, g git, entries []recorded, copied map[str
 	return same, nil
 }
 
-// untracked picks the uncommitted paths that are neither in Head nor in the user's index.
-func untracked(ctx context.Context, g git, head []recorded, uncommitted []string) ([]string, error) {
+// untracked picks the uncommitted files that are not in the user's index. One that Head has is among them
+// after `git rm --cached`, which is how people take a private file out of git.
+func untracked(ctx context.Context, g git, copied []File, uncommitted []string) ([]string, error) {
 	if len(uncommitted) == 0 {
 		return nil, nil
 	}
 	staged, err := g.list(ctx, "ls-files", "-z", "--cached")
-	tracked := setOf(staged)
-	for _, entry := range head {
-		tracked[entry.path] = true
+	tracked, present := setOf(staged), map[string]bool{}
+	for _, file := range copied {
+		present[file.Path] = true
 	}
-	return slices.DeleteFunc(slices.Clone(uncommitted), func(name string) bool { return tracked[name] }), err
+	return slices.DeleteFunc(slices.Clone(uncommitted), func(name string) bool { return tracked[name] || !present[name] }), err
 }
 
 // Without returns a tree with these files removed.
@@ -128,4 +130,23 @@ func (r *Repository) Without(tree string, names []string) (string, error) {
 		removals[i].Path = name
 	}
 	return r.With(tree, removals)
+}
+
+// CopiesOf names the files that changes add with the very content of one of these files of a tree.
+func (r *Repository) CopiesOf(tree string, names []string, changes []Change) (copies []string, err error) {
+	contents := map[plumbing.Hash]bool{}
+	for _, name := range names {
+		entry, err := r.Lookup(tree, name)
+		if err != nil {
+			return nil, err
+		}
+		contents[entry.Hash] = true
+	}
+	delete(contents, plumbing.ComputeHash(plumbing.BlobObject, nil)) // an empty file is nobody's copy
+	for _, change := range changes {
+		if !change.Before.Exists() && contents[change.After.Hash] {
+			copies = append(copies, change.Path)
+		}
+	}
+	return copies, nil
 }
