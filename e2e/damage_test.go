@@ -65,6 +65,17 @@ func TestADamagedFileSuspendsARunUntilItIsRestored(t *testing.T) {
 	require.Equal(t, "entry", u.Git("show", r.Branch+":ledger.txt"))
 }
 
+func TestARunWithDamagedTextsCanBeGivenUp(t *testing.T) {
+	u, dir := suspendedUser(t)
+	spoil(t, filepath.Join(dir, "blobs", "*"))
+	u.IsSuspended(u.Resume(), "is damaged")
+	u.Hydra("abort", "last")
+	if u.Resume().State == contract.Suspended { // at its delivery, which a second abort gives up
+		u.Hydra("abort", "last")
+	}
+	require.Equal(t, contract.Complete, u.Resume().State)
+}
+
 func TestWhatCanBeMadeAgainIsMadeAgain(t *testing.T) {
 	u, dir := suspendedUser(t, "--history-limit", "40")
 	for _, pattern := range []string{"steps/*", "history/*.gz", "repo.git/objects/pack/*", "repo.git/refs/heads/hydra/*", "repo.git/refs/heads/base"} {
@@ -87,6 +98,9 @@ func TestLastNeverAnswersForAnOlderRun(t *testing.T) {
 	}
 	mustRun(t, "cp", strings.Replace(record, "run.json", "run.spare.json", 1), record)
 	require.Equal(t, newer.Run, u.Resume().Run)
+
+	require.Equal(t, 2, u.Fix("--setup", "exit 1").Code)
+	require.Contains(t, u.Resume().Stderr, "did not get through its set-up")
 
 	killed := u.StartFix("--setup", "touch installing; sleep 3600")
 	u.Until("set-up runs", func() (found bool) {

@@ -82,7 +82,7 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	if err != nil {
 		return run, nil, err
 	}
-	defer end()
+	defer func() { end(err) }()
 	if m.Input.Mesh && !mesh.Serving(s.Home) {
 		if m.Input.Mesh = false; mesh.Exists(s.Home) {
 			progress("this run stays on this machine; to use the cluster's nodes, start `hydra serve` first")
@@ -98,15 +98,20 @@ func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(s
 	return s.record(ctx, m, progress, fill)
 }
 
-// begin gives a run to be its id, and has "last" mean it from now on. That stays so if its set-up is cut short.
-func (s *Service) begin(ctx context.Context, m *store.Manifest) (end func(), err error) {
+// setUpError is the failure of a run's set-up, as opposed to the refusal of a request.
+type setUpError struct{ error }
+
+func (e setUpError) Unwrap() error { return e.error }
+
+// begin gives a run to be its id, and has "last" mean it from now on. That stays so if its set-up fails or is cut short.
+func (s *Service) begin(ctx context.Context, m *store.Manifest) (end func(error), err error) {
 	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
 		return nil, err
 	}
 	m.Input.Run = cmp.Or(m.Input.Run, store.NewRunID())
 	done, err := s.Home.Begin(m.Input.Run)
-	return func() {
-		if ctx.Err() == nil {
+	return func(err error) {
+		if _, inSetUp := errors.AsType[setUpError](err); ctx.Err() == nil && !inSetUp {
 			done()
 		}
 	}, err
@@ -202,7 +207,7 @@ func (s *Service) chooseSandbox(ctx context.Context, run store.Run, m *store.Man
 	}
 	if m.Environment.ID == "" {
 		if m.Environment, err = s.Environment(ctx, run, m.Origin, m.Input.Settings, progress); err != nil {
-			return err
+			return setUpError{err}
 		}
 	}
 	m.Input.Task.Sandbox = m.Environment.Describe()

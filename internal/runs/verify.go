@@ -38,13 +38,13 @@ type Verification struct {
 
 // PrepareVerification is Prepare for a run that calls no model, and only judges a change. The settings and the
 // environment are the base's, so that a change has no say in how it is judged.
-func (s *Service) PrepareVerification(ctx context.Context, v Verification) (store.Run, func(), error) {
+func (s *Service) PrepareVerification(ctx context.Context, v Verification) (_ store.Run, _ func(), err error) {
 	m := &store.Manifest{}
 	end, err := s.begin(ctx, m)
 	if err != nil {
 		return store.Run{}, nil, err
 	}
-	defer end()
+	defer func() { end(err) }()
 	return s.record(ctx, m, v.Progress, func(run store.Run) (err error) {
 		scratch := filepath.Join(run.Dir, "incoming")
 		defer func() { err = errors.Join(err, disk.RemoveAll(scratch)) }()

@@ -119,6 +119,8 @@ func (r *Run) retry(ctx workflow.Context, activity string, o Options, execute fu
 			moves++
 		case refused && r.endedBy(failure.Type()):
 			return Ending{contract.EndedUnusable, failure.Message()}
+		case refused && control.givenUp:
+			return errors.New(failure.Message())
 		case refused:
 			wasSuspended, moves = true, 0
 			control.suspend(ctx, Suspension{activity, failure.Message()})

@@ -104,6 +104,10 @@ func ReadVersioned(path string, into any) error {
 	if err != nil {
 		return err
 	}
+	return parseVersioned(path, data, into)
+}
+
+func parseVersioned(path string, data []byte, into any) error {
 	var header struct{ Version int }
 	if json.Unmarshal(data, &header) == nil && header.Version > version {
 		return fmt.Errorf("%s has format %d, and this hydra reads up to %d\n  %w", path, header.Version, version, errLaterRelease)

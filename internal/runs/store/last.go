@@ -12,8 +12,8 @@ import (
 // could not say so, since it comes later and is swept away.
 func (h *Home) startingPath() string { return filepath.Join(h.Dir, "starting") }
 
-// Begin makes "last" mean the run with this id, which does not exist yet. Call done once it does, or once the user
-// has been told that it will not.
+// Begin makes "last" mean the run with this id, which does not exist yet. Call done once it does, or once the
+// request has been refused.
 func (h *Home) Begin(id string) (done func(), err error) {
 	earlier, _ := os.ReadFile(h.startingPath())
 	return func() {

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -51,11 +54,31 @@ func (r Run) exists() bool {
 	return r.HasSteps()
 }
 
-func readManifest(path string) (m Manifest, err error) {
-	if err = ReadVersioned(path, &m); err == nil && m.Version == 0 {
-		err = errors.New("it holds no run")
+// sealedManifest is a manifest as it is stored. Sum is the SHA-256 of the file while Sum is still unsealed, so that
+// damage is noticed even if it leaves valid JSON. A manifest may lack it.
+type sealedManifest struct {
+	Sum string `json:"sha256"`
+	Manifest
+}
+
+const unsealed = "unsealed"
+
+func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+func readManifest(path string) (Manifest, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Manifest{}, err
 	}
-	return m, err
+	var m sealedManifest
+	switch err = parseVersioned(path, data, &m); {
+	case err != nil:
+	case m.Version == 0:
+		err = errors.New("it holds no run")
+	case m.Sum != "" && m.Sum != checksum(bytes.Replace(data, []byte(m.Sum), []byte(unsealed), 1)):
+		err = errors.New("it does not match its checksum")
+	}
+	return m.Manifest, err
 }
 
 // Manifest reads the run's manifest. fs.ErrNotExist means that there is no such run.
@@ -83,8 +106,13 @@ func (r Run) Manifest() (Manifest, error) {
 // Publish writes the manifest.
 func (r Run) Publish(m Manifest) error {
 	m.Version = version
+	data, err := json.MarshalIndent(sealedManifest{unsealed, m}, "", "  ")
+	if err != nil {
+		return err
+	}
+	data = bytes.Replace(data, []byte(unsealed), []byte(checksum(data)), 1)
 	for _, path := range []string{r.manifestPath(), r.sparePath()} {
-		if err := disk.WriteJSON(path, m); err != nil {
+		if err := disk.Write(path, data); err != nil {
 			return err
 		}
 	}
@@ -94,9 +122,8 @@ func (r Run) Publish(m Manifest) error {
 // created orders the runs. One whose manifest cannot be read keeps its place, by the age of its files if need be.
 func (r Run) created() time.Time {
 	for _, path := range []string{r.manifestPath(), r.sparePath()} {
-		var header struct{ Created time.Time }
-		if ReadVersioned(path, &header) == nil && !header.Created.IsZero() {
-			return header.Created
+		if m, err := readManifest(path); err == nil && !m.Created.IsZero() {
+			return m.Created
 		}
 	}
 	for _, path := range []string{r.LogPath(), r.Dir} {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -101,4 +102,19 @@ func TestATornResultIsComputedAgainAndADamagedBlobIsWrittenAgain(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, errors.Join(os.Truncate(run.stepPath("key"), 0), os.Truncate(run.blobPath(ref), 1)))
 	}
+}
+
+func TestAManifestThatIsDamagedAndStillJSONIsRefused(t *testing.T) {
+	run := Run{Dir: t.TempDir()}
+	require.NoError(t, run.Publish(Manifest{Issue: "unsealed: the total is 12"}))
+	read, err := run.Manifest()
+	require.NoError(t, err)
+	require.Equal(t, "unsealed: the total is 12", read.Issue)
+
+	data, err := os.ReadFile(run.manifestPath())
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(run.manifestPath(), bytes.Replace(data, []byte("is 12"), []byte("is 13"), 1), 0o600))
+	_, err = run.Manifest()
+	require.ErrorContains(t, err, "checksum")
+	require.ErrorContains(t, err, "spare copy")
 }
