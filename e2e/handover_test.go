@@ -63,6 +63,10 @@ func TestAFixWhoseRepositoryHasMovedIsKeptUntilResumeDeliversIt(t *testing.T) {
 	require.Empty(t, u.Git("diff", r.Branch))
 	require.Empty(t, other.Git("branch", "--list", "hydra/*"))
 	require.Len(t, u.server.Requests(), 2)
+
+	u.Git("branch", "-D", r.Branch)
+	u.Is(u.Hydra("resume", "last", "--json", "--repo", u.repo), contract.Verified)
+	require.Empty(t, u.Git("diff", r.Branch))
 }
 
 func TestResumeWaitsForTheServerToDeliverItsRun(t *testing.T) {
@@ -118,18 +122,22 @@ func TestAFixThatCannotBeAppliedWaits(t *testing.T) {
 }
 
 func TestOnlyTheUntrackedFilesThatAFixNeedsAreOnItsBranch(t *testing.T) {
-	u := newUser(t, "median", replies(edit("stats.py", middle, "    values = __import__('order').ordered(values)\n"+middle)+bash("echo seen >> diary.txt; rm old.txt")))
+	u := newUser(t, "median", replies(edit("stats.py", middle, "    values = __import__('order').ordered(values)\n"+middle)+bash("echo seen >> diary.txt; rm old.txt; mv notes/plan.txt plan.bak")))
+	u.Write(map[string]string{"local.ini": "example"})
+	u.Git("add", "local.ini")
+	u.Git("commit", "-qm", "settings")
+	u.Git("rm", "-q", "--cached", "local.ini")
 	u.Write(map[string]string{"staged.txt": "staged"})
 	u.Git("add", "staged.txt")
 	u.Write(map[string]string{
-		"order.py": "ordered = sorted\n", "diary.txt": "private\n", "old.txt": "private", "notes/plan.txt": "private",
+		"order.py": "ordered = sorted\n", "diary.txt": "private\n", "old.txt": "private", "notes/plan.txt": "private", "local.ini": "private",
 		"tests/test_scratch.py": "def test_private():\n    pass\n",
 	})
 	r := u.Fix()
 	u.Is(r, contract.Verified)
 	require.Equal(t, []string{"order.py"}, r.Untracked)
 	require.NotContains(t, u.Git("log", "--patch", "HEAD.."+r.Branch), "private")
-	require.Equal(t, "order.py\nstaged.txt\nstats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
+	require.Equal(t, "D\tlocal.ini\nA\torder.py\nA\tstaged.txt\nM\tstats.py", u.Git("diff", "--name-status", "HEAD", r.Branch))
 	require.Contains(t, u.OK("show", "last"), "since the fix needs them: order.py")
 	require.FileExists(t, filepath.Join(u.repo, "notes", "plan.txt"))
 	u.Is(u.Hydra("verify", "--json", "--repo", u.repo, "--base", r.Branch+"^", "--head", r.Branch), contract.Verified)

@@ -32,7 +32,7 @@ func (a *app) resumeCommand() *cobra.Command {
 				err = service.Relocate(cmd.Context(), run, repo)
 			}
 			if err == nil {
-				err = a.resume(cmd.Context(), run, how)
+				err = a.resume(cmd.Context(), run, how, repo != "")
 			}
 			if errors.Is(err, disk.ErrDamaged) {
 				a.say("hydra: %s", view.Safe(err.Error()))
@@ -49,14 +49,15 @@ func (a *app) resumeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) resume(ctx context.Context, run store.Run, how attendance) error {
+// resume goes on with a run. With deliverAgain, a closed one hands its fix over even if it has done so before.
+func (a *app) resume(ctx context.Context, run store.Run, how attendance, deliverAgain bool) error {
 	// Reading the history also archives it again, if the archive is damaged.
 	report, err := a.opened.Report(ctx, run)
 	if err != nil {
 		return err
 	}
 	closed := report.State == contract.Complete && a.opened.Closed(run)
-	if closed && !report.Undelivered {
+	if closed && !report.Undelivered && !deliverAgain {
 		return a.conclude(run, report)
 	}
 	manifest, err := run.Manifest()
