@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"hydranet/internal/secret"
 	"hydranet/internal/text"
 
 	"github.com/spf13/pflag"
@@ -113,7 +114,18 @@ func Load(from Sources) (contract.Settings, error) {
 	if r := s.Reaper; r.Enabled && r.Threshold == 0 {
 		return s, errors.New("the Reaper's threshold is 0, which would end every attempt\n  use a number above 0; the default is 0.75")
 	}
-	return s, nil
+	return s, checkNoSecret(&s, from.Getenv)
+}
+
+// checkNoSecret refuses a command that spells a secret out, since settings are stored with the run.
+func checkNoSecret(s *contract.Settings, getenv func(string) string) error {
+	commands := []byte(fmt.Sprint(s.Test, s.Suite, s.Build, s.Setup, s.Env, s.App.Start))
+	for _, name := range s.Secrets {
+		if holds := secret.Detector(getenv, name); holds != nil && holds(commands) {
+			return fmt.Errorf("a command or an --env holds the value of the secret %s, and would be stored with the run\n  write $%[1]s in its place, within single quotes", name)
+		}
+	}
+	return nil
 }
 
 // applyNearest applies what overrides the repository's file: the package's, the environment and the flags.

@@ -94,3 +94,12 @@ func TestCommandsRunInThePackageUnlessTheRootGivesThem(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"make deps", "", "cd 'my shop' && pytest", "cd 'my shop' && pytest -k total"}, []string{s.Setup, s.Build, s.Suite, s.Test})
 }
+
+func TestACommandMayNameASecretButNotSpellItOut(t *testing.T) {
+	env := map[string]string{"SHOP_KEY": "correct-horse"}
+	_, _, err := loadFrom(t, "", "", env, "--secret", "SHOP_KEY", "--test", "pytest --key $SHOP_KEY")
+	require.NoError(t, err)
+	_, _, err = loadFrom(t, "", "", env, "--secret", "SHOP_KEY", "--test", "pytest --key correct-horse")
+	require.ErrorContains(t, err, "write $SHOP_KEY")
+	require.NotContains(t, err.Error(), "correct-horse")
+}

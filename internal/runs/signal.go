@@ -45,6 +45,9 @@ func (s *Service) Signal(ctx context.Context, run store.Run, name string, signal
 	if signal.Text, err = s.redactFor(run, manifest.Input.Settings, signal.Text); err != nil && name != contract.SignalAbort {
 		return signal, err
 	}
+	if id, err := s.redactFor(run, manifest.Input.Settings, signal.ID); err == nil && id != signal.ID {
+		return signal, errors.New("the id holds the value of a secret, and would be stored\n  give another id")
+	}
 	signal.ID, signal.Sender = cmp.Or(signal.ID, rand.Text()), cmp.Or(signal.Sender, Owner())
 	signal = signal.Signed(s.Home.Key, run.ID, name)
 	due := 0
