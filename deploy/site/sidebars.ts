@@ -2,9 +2,9 @@ import type { SidebarsConfig } from "@docusaurus/plugin-content-docs";
 import { pages } from "./pages";
 
 const sections = {
-  Start: ["getting-started", "tour", "models"],
-  Use: ["verify", "configuration", "operations", "dashboard", "environments", "apps", "batches", "mesh", "api"],
-  Trust: ["security", "verdict", "sandbox", "inspection", "evidence"],
+  Start: ["getting-started", "models", "verdict", "operations", "security"],
+  Use: ["tour", "verify", "configuration", "dashboard", "environments", "apps", "batches", "mesh", "api"],
+  Trust: ["sandbox", "inspection", "evidence"],
   "How it works": ["architecture", "reaper", "retrieval", "edits", "benchmarks"],
 };
 
