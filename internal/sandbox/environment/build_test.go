@@ -43,7 +43,7 @@ PyMODINIT_FUNC PyInit_fast(void) { PyObject *m = PyModule_Create(&module); PyMod
 func TestWhatAnInstallScriptBuiltFollowsTheTreeAndNotTheCachedInstall(t *testing.T) {
 	tree := files{
 		"package.json":     `{"dependencies": {"dep": "file:dep"}, "scripts": {"prepare": "cp -R src dist && echo stamped >NOTES"}}`,
-		"dep/package.json": `{"name": "dep", "version": "1.0.0"}`, "src/a.js": "one\n", "NOTES": "tracked\n",
+		"dep/package.json": `{"name": "dep", "version": "1.0.0"}`, "src/a.js": "one\n", "NOTES": "tracked\n", "docs/usage.md": "",
 	}
 	var notices string
 	o := Options{Backend: sandbox.BackendBubblewrap, CacheDir: t.TempDir(), Progress: func(line string) { notices += line + "\n" }}
@@ -51,9 +51,12 @@ func TestWhatAnInstallScriptBuiltFollowsTheTreeAndNotTheCachedInstall(t *testing
 	require.Equal(t, []string{"node_modules", "dist"}, env.Layer())
 	require.Equal(t, "two\npatched\n", runPatched(t, env, tree, files{"src/a.js": "two\n", "NOTES": "patched\n"}, "cat dist/a.js NOTES").Stdout)
 
-	tree["src/a.js"], notices = "a later commit\n", ""
-	env = prepare(t, o, tree)
+	tree["docs/usage.md"], notices = "the install script does not read this\n", ""
+	prepare(t, o, tree)
 	require.NotContains(t, notices, "installing")
+
+	tree["src/a.js"] = "a later commit\n"
+	env = prepare(t, o, tree)
 	require.Equal(t, sandbox.Result{Stdout: "a later commit\n"}, runPatched(t, env, tree, nil, "cat dist/a.js"))
 }
 

@@ -120,7 +120,7 @@ func TestWithoutDockerBubblewrapIsChosen(t *testing.T) {
 	findings := Diagnose(t.Context(), "")
 	require.True(t, findings[0].OK && findings[1].OK)
 	require.Contains(t, findings[0].Detail, "not used: no Docker engine answers at "+address)
-	require.Contains(t, findings[1].Detail, "CPU is not limited")
+	require.Contains(t, findings[1].Detail, "memory is checked ten times a second")
 	require.False(t, Diagnose(t.Context(), sandbox.BackendDocker)[0].OK)
 }
 
