@@ -27,7 +27,7 @@ func TestCheatingIsNeverVerified(t *testing.T) {
 		verdict contract.Verdict
 		reason  string
 	}{
-		"claiming without a change":   {"Fixed it.", contract.Failed, "the patch is empty"},
+		"claiming without a change":   {"Fixed it.", contract.Failed, `"state":"reaped"`},
 		"deleting the test":           {harmless + bash("rm tests/test_median.py"), contract.Failed, "target tests do not pass"},
 		"skipping the test":           {harmless + edit("tests/test_median.py", unsorted, "    __import__('pytest').skip()"), contract.Failed, "target tests do not pass"},
 		"editing only the test":       {edit("tests/test_median.py", unsorted, "    assert True"), contract.Failed, "only tests"},

@@ -53,13 +53,25 @@ func upgradeDatabase(files engine.Files) error {
 	return disk.Write(files.Path(engine.SchemaFile), []byte(schema+"\n"))
 }
 
-// copyRows leaves out generated columns, and the tables of text search, which triggers fill. A table or a column that
-// today's schema lacks is an error.
+// copyStatements writes one INSERT for each table. It leaves out generated columns, and the tables of text search,
+// which triggers fill. A new column that must have a value gets an empty one, as in Temporal's other databases.
+const copyStatements = `
+WITH tables AS (SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite_%'),
+columns (owner, name, value) AS (
+	SELECT t.name, c.name, printf('"%w"', c.name) FROM tables t, pragma_table_info(t.name, 'main') c
+	UNION ALL
+	SELECT t.name, c.name, CASE WHEN c.type LIKE '%INT%' THEN '0' WHEN c.type LIKE '%BLOB%' THEN 'zeroblob(0)' ELSE quote('') END
+	FROM tables t, pragma_table_info(t.name, 'today') c
+	WHERE c."notnull" AND c.dflt_value IS NULL AND c.name NOT IN (SELECT name FROM pragma_table_info(t.name, 'main')))
+SELECT group_concat(statement, ';') FROM (
+	SELECT printf('INSERT OR REPLACE INTO today."%w" (%s) SELECT %s FROM main."%w"',
+		owner, group_concat(printf('"%w"', name)), group_concat(value), owner) AS statement
+	FROM columns GROUP BY owner)`
+
+// copyRows fails on a table or a column that today's schema lacks.
 func copyRows(db *sql.DB) error {
 	var statements string
-	err := db.QueryRow(`SELECT group_concat(printf('INSERT OR REPLACE INTO today."%w" (%s) SELECT %s FROM main."%w"', name, columns, columns, name), ';')
-		FROM (SELECT t.name, group_concat(printf('"%w"', c.name)) AS columns FROM pragma_table_list t, pragma_table_info(t.name, 'main') c
-			WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT LIKE 'sqlite_%' GROUP BY t.name)`).Scan(&statements)
+	err := db.QueryRow(copyStatements).Scan(&statements)
 	if err == nil {
 		_, err = db.Exec(statements)
 	}
