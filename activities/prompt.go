@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"errors"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof/verdict"
 	"hydranet/internal/propose/conversation"
 	"hydranet/internal/propose/model"
+	"hydranet/internal/text"
 )
 
 // conversation returns the messages for a call, and how many of them are stored already.

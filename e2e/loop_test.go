@@ -12,13 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"hydranet/internal/runs/history"
-
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/history"
 )
 
 var steps = flag.Int("steps", 300, "the length of TestALongRunCompletes; from 10000 on it runs with the default history limit")

@@ -6,12 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"hydranet/internal/runs/history"
-
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 
 	"hydranet/internal/batch"
+	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
 )
 

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"hydranet/internal/runs/history"
-
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -27,6 +25,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/runs/history"
 	"hydranet/workflows/durable"
 )
 

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"hydranet/internal/text/shell"
-
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/runs/engine"
+	"hydranet/internal/text/shell"
 )
 
 func (a *app) clusterEnvCommand() *cobra.Command {

@@ -9,10 +9,9 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/config"
 	"hydranet/internal/forge/github"
+	"hydranet/internal/text"
 )
 
 const maxIssueSize = 4 << 20

@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/config"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/text/shell"
 )
 
 // maxSandboxOutput bounds each stream of `hydra sandbox run`.

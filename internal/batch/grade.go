@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/executor"
+	"hydranet/internal/text/shell"
 )
 
 // examination runs a task's hidden tests, each time in a fresh sandbox whose set-up has seen only the base.

@@ -10,11 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"github.com/parquet-go/parquet-go"
 
 	"hydranet/internal/config"
+	"hydranet/internal/text"
 )
 
 // record is one entry of a file, as standard JSON.

@@ -12,9 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/config"
+	"hydranet/internal/text"
 )
 
 // Task is one line of a task file.

@@ -10,11 +10,10 @@ import (
 	"os"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"github.com/tailscale/hujson"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/text"
 )
 
 const fileVersion = "1"

@@ -7,12 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hydranet/internal/secret"
-	"hydranet/internal/text"
-
 	"github.com/spf13/pflag"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/secret"
+	"hydranet/internal/text"
 )
 
 // Flags remembers the settings given on a command line, so that they can be applied last.

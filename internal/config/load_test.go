@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"hydranet/internal/text"
-
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
@@ -17,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/text"
 )
 
 func loadFrom(t *testing.T, user, repo string, env map[string]string, args ...string) (contract.Settings, []string, error) {

@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/text"
-
 	"github.com/docker/go-units"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/text"
 )
 
 // value is a setting that parses its own text. It is a pflag.Value.

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"hydranet/internal/runs/history"
-
 	"hydranet/internal/runs/store"
 )
 

@@ -9,14 +9,13 @@ import (
 	"io/fs"
 	"time"
 
-	"hydranet/internal/runs/history"
-
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
 )
 

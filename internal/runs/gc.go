@@ -8,14 +8,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"hydranet/internal/runs/history"
-
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
 )

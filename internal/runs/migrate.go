@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"hydranet/internal/runs/history"
-
 	enumspb "go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
 )
 

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"github.com/docker/go-units"
 
 	"hydranet/internal/cluster/mesh"
@@ -20,6 +18,7 @@ import (
 	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/secret"
+	"hydranet/internal/text/shell"
 )
 
 // scratch lends the folder of a run that never starts. Should this process die, the next sweep removes it.

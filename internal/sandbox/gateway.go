@@ -26,7 +26,7 @@ type Gateway struct {
 	// Ports that the sandbox's user may not bind are left out.
 	Ports []int
 	// Dial is called for each connection that a command makes to one of the ports.
-	Dial func(port int) (net.Conn, error)
+	Dial func(port int) (net.Conn, error) `json:"-"`
 }
 
 const (

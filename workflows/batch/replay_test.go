@@ -5,13 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 
-	"hydranet/internal/runs/history"
-
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
+	"hydranet/internal/runs/history"
 	"hydranet/workflows/durable"
 )
 

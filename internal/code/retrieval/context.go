@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/code/index"
+	"hydranet/internal/text"
 )
 
 // smallFile is the size in lines up to which a file is shown whole if there is room: a model

@@ -8,13 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"hydranet/internal/text"
-
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"hydranet/internal/code/index"
 	"hydranet/internal/code/retrieval"
+	"hydranet/internal/text"
 )
 
 // A fixed seed makes a failure repeatable; -rapid.seed overrides it.

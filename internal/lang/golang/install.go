@@ -6,9 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 const (

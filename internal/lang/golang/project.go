@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"golang.org/x/mod/modfile"
 
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 // FindProjects implements lang.Toolchain. A workspace is one project, and so is each module outside of one.

@@ -7,17 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 // addonInputs are the files that a native add-on is compiled from.
 var addonInputs = []string{"*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.gyp", "*.gypi"}
-
-func addonSources(t lang.Tree, dir string) []string {
-	return slices.DeleteFunc(slices.Clone(t.Under(dir)), func(name string) bool { return !slices.Contains(addonInputs, "*"+path.Ext(name)) })
-}
 
 // buildPlanner holds the packages of a repository.
 type buildPlanner struct {

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 // packageManager is the tool that a project is installed with.

@@ -6,9 +6,8 @@ import (
 	"os"
 	"slices"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 //go:embed setup/direct.cjs

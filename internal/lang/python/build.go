@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 var (

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 //go:embed setup

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"regexp"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
 )
 
 // wrapperTools are the programs that a test command may put around the runner, each with what provides it.

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
+	"hydranet/internal/text/shell"
 )
 
 // makeLauncher has make take its lint targets for done.

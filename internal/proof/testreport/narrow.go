@@ -4,12 +4,11 @@ import (
 	"path"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"mvdan.cc/sh/v3/syntax"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
+	"hydranet/internal/text/shell"
 )
 
 // Narrow returns a suite command limited to the given test files, which are relative to the workspace. It returns

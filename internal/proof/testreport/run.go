@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/text/shell"
 )
 
 const (

@@ -3,10 +3,9 @@ package conversation
 import (
 	"slices"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/model"
+	"hydranet/internal/text"
 )
 
 // opening is the number of messages that Open returns. Compaction never drops them.

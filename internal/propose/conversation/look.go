@@ -10,9 +10,8 @@ import (
 	"regexp"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/text"
 )
 
 // Look is the argument of the read and search tools. Both work on a tree, and need no sandbox.

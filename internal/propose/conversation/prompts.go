@@ -12,11 +12,10 @@ import (
 	"strings"
 	"text/template"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/text"
 )
 
 //go:embed prompts/*.md

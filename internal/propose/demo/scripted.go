@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/propose/model"
+	"hydranet/internal/text"
 )
 
 // Model names the scripted model. It exercises the machinery, and says nothing about solving bugs.

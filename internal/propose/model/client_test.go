@@ -9,13 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"hydranet/internal/text"
-
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"hydranet/internal/propose/model"
 	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/text"
 )
 
 // A fixed seed makes a failure repeatable; -rapid.seed overrides it.

@@ -11,12 +11,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/text/shell"
 )
 
 // Manifest is all that a run needs before its workflow starts. A run exists once this is written.

@@ -12,13 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text"
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/contract"
 	"hydranet/internal/lang/node"
 	"hydranet/internal/lang/python"
 	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/text"
+	"hydranet/internal/text/shell"
 )
 
 // The kinds of app.

@@ -15,12 +15,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/text/shell"
 )
 
 //go:embed app.sh

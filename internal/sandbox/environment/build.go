@@ -13,10 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/text/shell"
 )
 
 const (

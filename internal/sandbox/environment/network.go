@@ -13,14 +13,13 @@ import (
 	"strings"
 	"time"
 
-	"hydranet/internal/text/shell"
-
 	"golang.org/x/net/http/httpproxy"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/egress"
+	"hydranet/internal/text/shell"
 )
 
 const certificatesInside = "/opt/ca.pem"

@@ -9,11 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"golang.org/x/sys/unix"
 
 	"hydranet/internal/sandbox"
+	"hydranet/internal/text/shell"
 )
 
 // checkPair makes the checks that need ordinary sandboxes, two at most.

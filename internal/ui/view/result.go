@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text/shell"
-
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
+	"hydranet/internal/text/shell"
 )
 
 // maxDiffLines is how much of a diff ends a run; `hydra diff` has it all.

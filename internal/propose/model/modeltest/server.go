@@ -15,9 +15,8 @@ import (
 	"sync"
 	"testing"
 
-	"hydranet/internal/text"
-
 	"hydranet/internal/propose/model"
+	"hydranet/internal/text"
 )
 
 const (
