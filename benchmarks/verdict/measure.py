@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,19 +42,42 @@ class Measurement:
     variants: list[str]
     commits: list[str]
     redo: str | None
-    timed: bool
+
+    def tasks(self, project: Project) -> Iterator[tuple[dict[str, Any], Commit]]:
+        for task in read(TASK_FILE):
+            if task["project"] == project.name and task["commit"].startswith(tuple(self.commits or [""])):
+                commit = candidate(self.repos / project.folder, project.language, task["commit"])
+                assert commit, f"{task['commit']} is no candidate by the rule"
+                yield task, commit
 
     def run(self, project: Project) -> None:
-        for task in read(TASK_FILE):
-            if task["project"] != project.name or not task["commit"].startswith(tuple(self.commits or [""])):
-                continue
-            commit = candidate(self.repos / project.folder, project.language, task["commit"])
-            assert commit, f"{task['commit']} is no candidate by the rule"
+        for task, commit in self.tasks(project):
             for variant in self.variants:
                 if self.wanted(task, variant):
                     result = {"project": project.name, "commit": commit.id, "variant": variant}
-                    result |= self.judge(project, commit, task, variant)
-                    self.record(result)
+                    self.record(result | self.judge(project, commit, task, variant))
+
+    def time(self, project: Project) -> None:
+        """Times the suite by hand and then `hydra verify`, for each right fix whose first run has filled the caches."""
+        for task, commit in self.tasks(project):
+            result = latest(self.sandbox).get((commit.id, "right"))
+            if (
+                not result
+                or task["suite_seconds"] < SLOW_SUITE_SECONDS
+                or "by_hand_seconds" in result
+                and not self.redo
+            ):
+                continue
+            with checkout(project, self.repos, self.work) as clone:
+                clone.switch(commit.id)
+                clone.install()
+                # The first run fills the compiler's and the runner's caches. One that is quick already settles it.
+                seconds = clone.test().seconds
+                result["by_hand_seconds"] = round(clone.test().seconds if seconds >= SLOW_SUITE_SECONDS else seconds, 1)
+            result.pop("warm_seconds", None)
+            if result["by_hand_seconds"] >= SLOW_SUITE_SECONDS:
+                result["warm_seconds"] = self.verify(commit, ["--head", commit.id])["seconds"]
+            self.record(result)
 
     def wanted(self, task: dict[str, Any], variant: str) -> bool:
         if variant == "seeded" and not task["seed"]:
@@ -69,16 +93,7 @@ class Measurement:
             return self.verify(commit, ["--patch", "-"], variants.left_out(commit, project.language))
         if variant == "seeded":
             return self.verify(commit, ["--patch", "-"], variants.seeded(commit, task["seed"]))
-        result = self.verify(commit, ["--head", commit.id])
-        if self.timed and task["suite_seconds"] >= SLOW_SUITE_SECONDS and result["verdict"] != "error":
-            with checkout(project, self.repos, self.work) as clone:
-                clone.switch(commit.id)
-                clone.install()
-                clone.test()  # fills the compiler's and the runner's caches, as the first verify did for HydraNet
-                result["by_hand_seconds"] = round(clone.test().seconds, 1)
-            if result["by_hand_seconds"] >= SLOW_SUITE_SECONDS:
-                result["warm_seconds"] = self.verify(commit, ["--head", commit.id])["seconds"]
-        return result
+        return self.verify(commit, ["--head", commit.id])
 
     def verify(self, commit: Commit, head: list[str], patch: str = "") -> dict[str, Any]:
         command = [self.hydra, "verify", "--json", "--repo", str(commit.repo), "--base", commit.parent, *head]

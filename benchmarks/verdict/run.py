@@ -25,12 +25,13 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("truth", parents=[folders], help="draw the tasks, and test them without HydraNet")
-    verify = commands.add_parser("verify", parents=[folders, sandbox], help="run hydra verify on the tasks")
-    verify.add_argument("--hydra", default="hydra", help="the program to measure")
-    verify.add_argument("--variant", action="append", choices=VARIANTS, help="default: all; may be repeated")
-    verify.add_argument("--commit", action="append", help="only commits that start so; may be repeated")
-    verify.add_argument("--redo", choices=("all", "misses"), help="run tasks again that have a result")
-    verify.add_argument("--no-timing", action="store_true", help="skip the warm run and the suite by hand")
+    measuring = argparse.ArgumentParser(add_help=False, parents=[folders, sandbox])
+    measuring.add_argument("--hydra", default="hydra", help="the program to measure")
+    measuring.add_argument("--variant", action="append", choices=VARIANTS, help="default: all; may be repeated")
+    measuring.add_argument("--commit", action="append", help="only commits that start so; may be repeated")
+    measuring.add_argument("--redo", choices=("all", "misses"), help="run tasks again that have a result")
+    commands.add_parser("verify", parents=[measuring], help="run hydra verify on the tasks")
+    commands.add_parser("time", parents=[measuring], help="after verify, and on an idle machine, time the slow suites")
     commands.add_parser("table", parents=[split, sandbox], help="print the measures")
     return parser.parse_args()
 
@@ -51,9 +52,9 @@ def main() -> None:
         truth.draw(chosen, repos, work)
         return
     variants, commits = args.variant or list(VARIANTS), args.commit or []
-    measurement = Measurement(args.hydra, args.sandbox, repos, work, variants, commits, args.redo, not args.no_timing)
+    measurement = Measurement(args.hydra, args.sandbox, repos, work, variants, commits, args.redo)
     for project in chosen:
-        measurement.run(project)
+        (measurement.time if args.command == "time" else measurement.run)(project)
 
 
 if __name__ == "__main__":
