@@ -36,7 +36,7 @@ func (b *Batches) Register(w worker.ActivityRegistry) {
 		contract.OpenBatch:  b.open,
 		contract.PrepareTask: onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (prepared contract.PreparedTask, err error) {
 			prepared.Run, err = of.Prepare(ctx, b.Service, in.Task, in.Share)
-			prepared.Loop = b.Service.Loop.Name
+			prepared.Loop = b.Service.Control.Loop.Name
 			return prepared, err
 		}),
 		contract.AttendTask: onTask(b, b.attend),
@@ -116,7 +116,7 @@ func (b *Batches) open(ctx context.Context, in contract.BatchInput) (contract.Ba
 		if m.ID, m.Workflow = in.Batch, execution.ID; unreadable != nil {
 			m.Tasks, m.Problem = nil, unreadable.Error()
 		}
-		if schedule, err := b.Service.Schedule(ctx, request.Schedule); err == nil {
+		if schedule, err := b.Service.Schedules.Describe(ctx, request.Schedule); err == nil {
 			m.Missed = schedule.Missed + schedule.Skipped
 		}
 		found, err = batch.Create(b.Service.Home, m)
@@ -130,7 +130,7 @@ func (b *Batches) open(ctx context.Context, in contract.BatchInput) (contract.Ba
 func (b *Batches) attend(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
 	run := of.RunOf(in.Task)
 	if in.Abort {
-		if err := b.Service.Cancel(ctx, run); err != nil {
+		if err := b.Service.Control.Cancel(ctx, run); err != nil {
 			return contract.Nothing{}, err
 		}
 	}

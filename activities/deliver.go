@@ -10,6 +10,7 @@ import (
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // deliverySteps hand a result over.
@@ -39,8 +40,7 @@ func (s *deliverySteps) deliver(ctx context.Context, _ string, in contract.Deliv
 	if delivery.Branch != "" {
 		kept = "it is on the branch " + delivery.Branch
 	}
-	return delivery, undelivered{fmt.Errorf("%w\n  the %s fix is kept, and %s; `hydra resume %s` tries again, and `hydra abort %[4]s` gives the rest up",
-		failed.error, in.Outcome.Verdict, kept, s.run.ID)}
+	return delivery, undelivered{fault.With(failed.error, "the %s fix is kept, and %s; `hydra resume %s` tries again, and `hydra abort %[3]s` gives the rest up", in.Outcome.Verdict, kept, s.run.ID)}
 }
 
 // redeliver hands over the result of a run that closed without it, and writes its evidence anew.
@@ -97,7 +97,7 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 		delivery.Problem = "--apply writes only a verified fix\n  read this one first, then: git apply " + delivery.Patch
 	} else if delivery.Applied = outcome.Delivery.Applied; s.settings.Apply && !delivery.Applied {
 		if err := s.repo.Apply(origin, outcome.Result.Tree); err != nil {
-			unapplied = fmt.Errorf("the fix was not applied: %w\n  set your own changes aside, or merge it yourself: git cherry-pick %s", err, result.Branch)
+			unapplied = fault.New("the fix was not applied: %w", err).Remedy("set your own changes aside, or merge it yourself: git cherry-pick %s", result.Branch)
 		}
 		delivery.Applied = unapplied == nil
 	}
@@ -124,7 +124,7 @@ func (s *deliverySteps) noBranch(origin workspace.Origin, err error) error {
 	case errors.Is(err, workspace.ErrStartGone):
 		remedy = "fetch it back; or resume without it, and the branch begins at HEAD, with a labelled commit that puts back the files that were tested"
 	}
-	return fmt.Errorf("the branch could not be created: %w\n  %s", err, remedy)
+	return fault.New("the branch could not be created: %w", err).Remedy("%s", remedy)
 }
 
 func (s *deliverySteps) commitMessage(outcome contract.Outcome) string {

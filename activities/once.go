@@ -94,7 +94,7 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 	case errors.Is(err, mesh.ErrUnreachable):
 		kind = contract.FailureInterrupted
 	case disk.IsFull(err):
-		message, kind = "the disk is full: "+message+"\n  "+disk.Remedy, contract.FailureOutage
+		message, kind = redact(disk.Explain(err).Error()), contract.FailureOutage
 	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, disk.ErrDamaged), errors.As(err, &undelivered{}):
 		kind = contract.FailureOutage
 	case model.Denied(err):

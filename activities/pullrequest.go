@@ -8,6 +8,7 @@ import (
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/forge/github"
 	"hydranet/internal/ui/view"
 )
@@ -21,8 +22,8 @@ func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Or
 	}()
 	// History may have been rewritten to get rid of something, and a push must not bring that back.
 	if made.Restored {
-		return "", fmt.Errorf("the commit that the run began at is gone, and the branch puts its files back\n"+
-			"  cherry-pick %s onto today's branch, and open one for that", branch)
+		return "", fault.New("the commit that the run began at is gone, and the branch puts its files back").
+			Remedy("cherry-pick %s onto today's branch, and open one for that", branch)
 	} else if made.Start != origin.Head {
 		origin.Head = made.Start
 		if _, err := origin.Upstream(ctx); err != nil {
@@ -34,7 +35,7 @@ func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Or
 		return "", err
 	}
 	if err := target.Push(origin.RemoteURLs(ctx), func(to string) error { return origin.Push(ctx, to, made.Commit, branch) }); err != nil {
-		return "", fmt.Errorf("%w\n  see that `git push` works in %s", err, origin.Root)
+		return "", fault.With(err, "see that `git push` works in %s", origin.Root)
 	}
 	var body strings.Builder
 	view.PullRequest(&body, s.run.ID, proof)

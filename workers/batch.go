@@ -3,27 +3,94 @@ package workers
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/activities"
+	"hydranet/internal/batch"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
-	"hydranet/workflows/batch"
+	batchflow "hydranet/workflows/batch"
 )
 
-// StartBatch is the worker of a batch that a command has started, and through it of the batch's runs. The caller holds its lock.
-func StartBatch(ctx context.Context, service *runs.Service, id string) (*Worker, error) {
-	if err := service.StartBatch(ctx, id); err != nil {
-		return nil, err
-	}
-	return startBatches(ctx, service, contract.BatchWorkflowID(id), true)
+// BatchAttendant is a command's own process as the worker of a batch, and through it of the batch's runs.
+type BatchAttendant struct {
+	*runs.Service
+	Say      func(string)
+	Progress func(done, total int)
 }
 
-// RunSchedules is the worker of the home's scheduled batches, until ctx ends.
-func RunSchedules(ctx context.Context, service *runs.Service) error {
+// Attend works on a batch until it ends, or is suspended for the reason returned. With abort it only cleans up.
+func (a BatchAttendant) Attend(ctx context.Context, b *batch.Batch, abort bool) (suspended string, err error) {
+	unlock, err := b.Lock()
+	if errors.Is(err, store.ErrBusy) {
+		return "", fault.New("another process is working on the batch %s", b.ID).Remedy("`hydra batch show %s` says how it stands, and --fresh starts a second", b.ID)
+	} else if err != nil {
+		return "", err
+	}
+	defer unlock()
+	_, stop := a.KeepLog(b.Path("worker.log"))
+	defer stop()
+	if !abort {
+		a.Say(fmt.Sprintf("batch: %s, %d of %d tasks to go (Ctrl-C suspends it, `hydra batch resume %[1]s` goes on)", b.ID, len(b.Tasks)-b.Finished(), len(b.Tasks)))
+	}
+	if err := a.Batches.Start(ctx, b.ID); err != nil {
+		return "", err
+	}
+	worker, err := startBatches(ctx, a.Service, contract.BatchWorkflowID(b.ID), true)
+	if err != nil {
+		return "", err
+	}
+	defer worker.Stop()
+	if err = a.Batches.Steer(ctx, b.Workflow, abort); err == nil {
+		suspended, err = a.watch(ctx, b)
+	}
+	if err != nil && ctx.Err() == nil {
+		return "", fault.With(err, "the batch is kept: `hydra batch resume %s` goes on", b.ID)
+	}
+	return suspended, nil
+}
+
+func (a BatchAttendant) watch(ctx context.Context, b *batch.Batch) (suspended string, err error) {
+	for ; ctx.Err() == nil; pause(ctx, 250*time.Millisecond) {
+		switch status, err := a.Batches.Status(ctx, b.Workflow); {
+		case errors.Is(err, runs.ErrClosed):
+			return "", b.Close("its workflow was ended in Temporal")
+		case err != nil:
+			a.Logger.Warn("the batch does not answer", "error", err)
+		case status.Suspended != "":
+			return status.Suspended, nil
+		}
+		a.Progress(b.Finished(), len(b.Tasks))
+	}
+	return "", ctx.Err()
+}
+
+// Steer resumes or aborts a batch, and becomes its worker if it has none. A scheduled batch is always the server's.
+func (a BatchAttendant) Steer(ctx context.Context, b *batch.Batch, abort bool) (suspended string, err error) {
+	if b.Closed() {
+		return "", nil
+	} else if b.Request.Schedule == "" && (!abort || !b.HasWorker()) {
+		return a.Attend(ctx, b, abort)
+	}
+	err = a.Batches.Steer(ctx, b.Workflow, abort)
+	if _, up := a.Home.Server(); err == nil && b.Request.Schedule != "" && !up {
+		a.Say("that takes effect once `hydra serve` runs")
+		return "", nil
+	}
+	for err == nil && abort && !b.Closed() && ctx.Err() == nil {
+		pause(ctx, 100*time.Millisecond)
+	}
+	return "", err
+}
+
+// runSchedules is the worker of the home's scheduled batches, until ctx ends.
+func runSchedules(ctx context.Context, service *runs.Service) error {
 	w, err := startBatches(ctx, service, contract.ScheduleQueue(service.Home.ID), false)
 	if err != nil {
 		return err
@@ -43,8 +110,8 @@ func startBatches(ctx context.Context, service *runs.Service, queue string, own 
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	steps := &activities.Batches{Service: service, Attend: attend}
 	w := worker.New(conn.Client, queue, options(life))
-	w.RegisterWorkflowWithOptions(batch.Batch, workflow.RegisterOptions{Name: contract.BatchWorkflow})
-	w.RegisterWorkflowWithOptions(batch.CheckBatch, workflow.RegisterOptions{Name: contract.CheckBatch})
+	w.RegisterWorkflowWithOptions(batchflow.Batch, workflow.RegisterOptions{Name: contract.BatchWorkflow})
+	w.RegisterWorkflowWithOptions(batchflow.CheckBatch, workflow.RegisterOptions{Name: contract.CheckBatch})
 	steps.Register(w)
 	if own {
 		if err := conn.Recover(life, queue, steps.Running); err != nil {
@@ -68,7 +135,7 @@ func attend(ctx context.Context, service *runs.Service, run store.Run) (suspende
 		return "", err
 	}
 	defer unlock()
-	before, err := service.Report(ctx, run)
+	before, err := service.History.Report(ctx, run)
 	if err != nil || before.State == contract.Complete {
 		return "", err
 	}
@@ -78,12 +145,12 @@ func attend(ctx context.Context, service *runs.Service, run store.Run) (suspende
 	}
 	defer w.Stop()
 	if before.State == contract.Suspended {
-		if _, err := service.Signal(ctx, run, contract.SignalResume, contract.Signal{}); err != nil && !errors.Is(err, runs.ErrClosed) {
+		if _, err := signalResume(ctx, service, run); err != nil {
 			return "", err
 		}
 	}
 	was := contract.Running
-	err = service.Events(ctx, run, true, func(e contract.Event) error {
+	err = service.History.Events(ctx, run, true, func(e contract.Event) error {
 		if e.State == contract.Suspended && was != e.State && e.Time.After(before.Updated) {
 			suspended = e.Summary
 			return runs.ErrStop

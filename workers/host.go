@@ -18,8 +18,8 @@ const (
 	hostRetry = time.Second
 )
 
-// Host is the worker of every run that is left with the home's server, until ctx ends.
-func Host(ctx context.Context, service *runs.Service) {
+// hostRuns is the worker of every run that is left with the home's server, until ctx ends.
+func hostRuns(ctx context.Context, service *runs.Service) {
 	var hosting sync.WaitGroup
 	defer hosting.Wait()
 	var busy sync.Map
@@ -46,7 +46,7 @@ func Host(ctx context.Context, service *runs.Service) {
 
 // host returns nil once there is nothing left to do for the run.
 func host(ctx context.Context, service *runs.Service, run store.Run) error {
-	if _, err := run.Manifest(); errors.Is(err, fs.ErrNotExist) || service.Closed(run) {
+	if _, err := run.Manifest(); errors.Is(err, fs.ErrNotExist) || runs.Closed(run) {
 		return nil
 	}
 	unlock, err := run.Lock()
@@ -60,7 +60,7 @@ func host(ctx context.Context, service *runs.Service, run store.Run) error {
 	}
 	defer worker.Stop()
 	// Reading the history to its end also archives it.
-	return service.Events(ctx, run, true, func(contract.Event) error { return nil })
+	return service.History.Events(ctx, run, true, func(contract.Event) error { return nil })
 }
 
 func pause(ctx context.Context, d time.Duration) {

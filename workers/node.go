@@ -10,12 +10,35 @@ import (
 
 	"hydranet/activities"
 	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/config"
 	"hydranet/internal/contract"
+	"hydranet/internal/runs"
 )
 
-// RunNode does the steps that Temporal gives a node, until ctx ends or the coordinator turns the node away.
+// Join makes this machine a node, with the sandbox and the model of the home's settings, and works until ctx ends.
+func Join(ctx context.Context, service *runs.Service, o mesh.NodeOptions, flags *config.Flags, joined func(name string) error) error {
+	settings, err := service.Settings(workspace.Origin{}, flags, func(line string) { o.Logger.Warn(line) })
+	if err != nil {
+		return err
+	}
+	o.Home, o.Getenv, o.Backend, o.Image, o.Model = service.Home, service.Getenv, settings.Sandbox, settings.Image, settings.Model
+	node, err := mesh.Join(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer node.Close()
+	if err := joined(node.Enrolled()); err != nil {
+		return err
+	}
+	_, stop := service.KeepLog(node.Path("worker.log"))
+	defer stop()
+	return runNode(ctx, node, service.Logger)
+}
+
+// runNode does the steps that Temporal gives a node, until ctx ends or the coordinator turns the node away.
 // diagnostics receives Temporal's own warnings.
-func RunNode(ctx context.Context, node *mesh.Node, diagnostics *slog.Logger) error {
+func runNode(ctx context.Context, node *mesh.Node, diagnostics *slog.Logger) error {
 	nameBinary()
 	client, err := node.Temporal(diagnostics)
 	if err != nil {

@@ -11,8 +11,12 @@ import (
 
 const signalGrace = 5 * time.Second
 
-// SignalOnly implements runs.SignalWorker: it lets the workflow handle a signal, and calls no model.
-func SignalOnly(ctx context.Context, service *runs.Service, run store.Run) error {
+// SignalOnly is the worker that lets a workflow handle a signal, and calls no model.
+func SignalOnly(service *runs.Service) runs.SignalWorker {
+	return func(ctx context.Context, run store.Run) error { return workOnSignals(ctx, service, run) }
+}
+
+func workOnSignals(ctx context.Context, service *runs.Service, run store.Run) error {
 	unlock, err := run.Lock()
 	for ; errors.Is(err, store.ErrBusy); unlock, err = run.Lock() {
 		if ctx.Err() != nil {

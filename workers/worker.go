@@ -62,7 +62,7 @@ func Loop() runs.Loop { return runs.Loop{Name: workflows.Loop(), Migrate: workfl
 // Start takes a run up where it stands, starting its workflow if need be. The caller holds the run's lock.
 func Start(ctx context.Context, service *runs.Service, run store.Run, role Role) (*Worker, error) {
 	nameBinary()
-	if err := service.TakeUp(ctx, run); err != nil {
+	if err := service.Control.TakeUp(ctx, run); err != nil {
 		return nil, err
 	}
 	conn, err := service.Engine(ctx)

@@ -1,96 +1,122 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
-	"log/slog"
-	"os"
-	"sync/atomic"
+	"cmp"
+	"context"
+	"strings"
+	"time"
 
-	"hydranet/internal/code/workspace"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs"
-	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/apps"
 	"hydranet/internal/ui/view"
 	"hydranet/workers"
 )
 
-// app is what every command shares. Results go to stdout, and progress to stderr.
-type app struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	getenv         func(string) string
-	json           bool
-
-	opened      *runs.Service
-	diagnostics diagnostics
+func appCommand(t *terminal) *cobra.Command {
+	return parent("app", "Run the project's app in a sandbox with a desktop, and check its health", "  hydra app run\n  hydra app watch --start 'npm run dev' --port 3000",
+		appStartCommand(t, contract.AppValidate), appStartCommand(t, contract.AppWatch), appListCommand(t), appOpenCommand(t), appRemoveCommand(t))
 }
 
-// diagnostics takes Temporal's warnings. They go to a run's worker.log once there is one, never to the terminal.
-type diagnostics struct{ file atomic.Pointer[os.File] }
-
-func (d *diagnostics) Write(p []byte) (int, error) {
-	if f := d.file.Load(); f != nil {
-		return f.Write(p)
+func appStartCommand(t *terminal, mode string) *cobra.Command {
+	var repo, screenshot string
+	var own contract.App
+	cmd := &cobra.Command{Args: arguments(0, 0)}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
+	keys := []string{"app_start", "app_port", "app_health", "app_ignore_log", "app_start_timeout", "app_listen", "app_public", "sandbox", "image", "memory", "disk", "path"}
+	keys = append(keys, setUpSettings...)
+	if mode == contract.AppValidate {
+		cmd.Use, cmd.Short = "run", "Validate the app: install, build, start, health, end-to-end tests, a screenshot, teardown"
+		cmd.Long = cmd.Short + ".\nIt works on a copy of the checkout, in a fresh sandbox, and exits with 1 if a stage fails."
+		cmd.Example = "  hydra app run --screenshot app.png\n  hydra app run --e2e 'npx playwright test' --keep 10m"
+		cmd.Flags().StringVar(&screenshot, "screenshot", "", "write the screenshot to this `FILE` (default: in HYDRA_HOME)")
+		durationFlag(cmd, &own.Keep, "keep", 0, "leave the app up for this `DURATION` before the teardown")
+		keys = append(keys, "app_e2e", "suite_timeout")
+	} else {
+		cmd.Use, cmd.Short = "watch", "Keep the app running: sync every change, reload or restart, and check its health"
+		cmd.Long = cmd.Short + ".\nIt goes on until Ctrl-C. With --json it prints a line for each check."
+		cmd.Example = "  hydra app watch\n  hydra app watch --start 'python3 server.py' --port 8080"
+		durationFlag(cmd, &own.Interval, "interval", apps.DefaultInterval, "the `DURATION` between two checks")
+		cmd.Flags().BoolVar(&own.Restart, "restart", false, "restart the app before each check")
 	}
-	return len(p), nil
+	// Here every setting of the app goes without its prefix.
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.TrimPrefix(name, "app-"))
+	})
+	flags := config.Bind(cmd.Flags(), keys...)
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		if mode == contract.AppWatch && own.Interval < time.Second {
+			return usage(cmd, "the time is too short: --interval needs a second or more")
+		}
+		origin, settings, err := service.Apps.Inspect(ctx, repo, flags, t.progress)
+		if err != nil {
+			return err
+		}
+		settings.App.Mode, settings.App.Keep, settings.App.Interval, settings.App.Restart = mode, own.Keep, own.Interval, own.Restart
+		app, unlock, err := service.Apps.Prepare(ctx, origin, settings, t.progress)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		var last runs.AppCheck
+		err = workers.AttendApp(ctx, service, app, service.Apps.Checks(app, screenshot, t.progress, func(now runs.AppCheck) error {
+			defer func() { last = now }()
+			return t.show(now, view.AppCheck(now, last, mode == contract.AppWatch || own.Keep > 0))
+		}))
+		if mode == contract.AppValidate && last.Type == "" {
+			return exitIf(true, exitInterrupted, err)
+		}
+		return exitIf(mode == contract.AppValidate && !last.Healthy, exitFailed, err)
+	})
 }
 
-// maxDiagnostics is the size from which a long-lived process starts its log afresh.
-const maxDiagnostics = 16 << 20
+func appListCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{Use: "ls", Short: "List the app sandboxes", Example: "  hydra app ls --json", Args: arguments(0, 0)}
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		all, err := service.Apps.List(ctx)
+		if err != nil {
+			return err
+		}
+		return t.show(all, cmp.Or(view.Apps(all), "there is no app sandbox\n"))
+	})
+}
 
-// keepIn sends them to a file. Diagnostics that cannot be kept are no reason to stop.
-func (d *diagnostics) keepIn(path string) (stop func()) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxDiagnostics {
-		_ = os.Rename(path, path+".1")
+func appOpenCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "open APP|RUN", Short: "Print the links to a running app and its desktop, also for `hydra fix --app watch`",
+		Example: "  hydra app open last", Args: arguments(1, 1),
 	}
-	f, _ := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	d.file.Store(f)
-	return func() { _ = f.Close() }
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		found, err := service.Apps.FindShown(args[0])
+		if err != nil {
+			return err
+		}
+		status, err := service.Apps.Status(ctx, found)
+		if err != nil {
+			return err
+		} else if status.DesktopURL == "" {
+			return fault.New("%s shows no app now", found.ID).Remedy("wait for its first check, or start one with `hydra app watch`")
+		}
+		return t.show(status, view.AppLinks(status))
+	})
 }
 
-func (a *app) service() (*runs.Service, error) {
-	var err error
-	if a.opened == nil {
-		a.opened, err = runs.Open(a.getenv, workers.Loop(), slog.New(slog.NewTextHandler(&a.diagnostics, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	}
-	return a.opened, err
-}
-
-func (a *app) close() {
-	if a.opened != nil {
-		a.opened.Close()
-	}
-}
-
-// find opens the run that a command's first argument names.
-func (a *app) find(args []string) (*runs.Service, store.Run, error) {
-	service, err := a.service()
-	if err != nil {
-		return nil, store.Run{}, err
-	}
-	run, err := service.Home.Find(args[0])
-	return service, run, err
-}
-
-// settings loads the settings for a repository and its package, or for none if origin is empty.
-func (a *app) settings(origin workspace.Origin, flags *config.Flags) (contract.Settings, error) {
-	home, err := store.Locate(a.getenv)
-	if err != nil {
-		return contract.Settings{}, err
-	}
-	return config.Load(config.Sources{Home: home, Repo: origin.Root, Package: origin.Package, Getenv: a.getenv, Flags: flags, Warn: a.progress})
-}
-
-func (a *app) say(format string, args ...any) { fmt.Fprintf(a.stderr, format+"\n", args...) }
-
-func (a *app) progress(line string) { a.say("%s", view.Safe(line)) }
-
-// emit prints a value as one line of JSON.
-func (a *app) emit(value any) error {
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+func appRemoveCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{Use: "rm APP", Short: "End an app sandbox, and delete its record", Example: "  hydra app rm last", Args: arguments(1, 1)}
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		found, err := service.Home.FindApp(args[0])
+		if err == nil {
+			err = service.Apps.Remove(ctx, found)
+		}
+		if err != nil {
+			return err
+		}
+		return t.show(map[string]string{"removed": found.ID}, "removed "+found.ID+"\n")
+	})
 }

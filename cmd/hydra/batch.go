@@ -2,20 +2,14 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
 	"math"
-	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/batch"
 	"hydranet/internal/config"
-	"hydranet/internal/contract"
 	"hydranet/internal/runs"
-	"hydranet/internal/runs/store"
+	"hydranet/internal/ui/view"
 	"hydranet/workers"
 )
 
@@ -49,18 +43,11 @@ func batchFlags(cmd *cobra.Command) func(file string) (batch.Manifest, error) {
 			}
 		}
 		r.File = file
-		for _, path := range []*string{&r.File, &r.Only, &r.Repos, &r.Out, &r.Grade} {
-			if *path != "" && (path != &r.Grade || r.Grade != batch.Reference) {
-				if *path, err = filepath.Abs(*path); err != nil {
-					return m, err
-				}
-			}
-		}
 		return batch.Read(r)
 	}
 }
 
-func (a *app) batchCommand() *cobra.Command {
+func batchCommand(t *terminal) *cobra.Command {
 	var fresh bool
 	cmd := &cobra.Command{
 		Use: "batch FILE", Short: "Run a file of tasks, and grade each by its own tests",
@@ -78,88 +65,71 @@ func (a *app) batchCommand() *cobra.Command {
 	}
 	read := batchFlags(cmd)
 	cmd.Flags().BoolVar(&fresh, "fresh", false, "start anew, although a batch of these tasks has not ended")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	var full bool
+	show := onBatch("show", "Print a batch's report", func(_ context.Context, _ *runs.Service, b *batch.Batch) error { return showBatch(t, b, full) })
+	show.Flags().BoolVar(&full, "full", false, "also print the whole of each reason, with its remedy")
+	steer := func(abort bool) func(context.Context, *runs.Service, *batch.Batch) error {
+		return func(ctx context.Context, service *runs.Service, b *batch.Batch) error {
+			return attendBatch(ctx, t, service, b, abort, workers.BatchAttendant.Steer)
+		}
+	}
+	cmd.AddCommand(batchListCommand(t), show, onBatch("resume", "Go on with a batch that was killed or suspended", steer(false)),
+		onBatch("abort", "End a batch and its runs now, and write its report", steer(true)))
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
 		manifest, err := read(args[0])
 		if err != nil {
 			return err
 		}
-		service, err := a.service()
+		b, err := batch.Begin(ctx, service, manifest, fresh)
 		if err != nil {
 			return err
 		}
-		if !fresh {
-			if earlier, err := batch.Unfinished(service.Home, manifest); err != nil {
-				return err
-			} else if earlier != nil {
-				return a.attendBatch(cmd.Context(), earlier, false)
-			}
-		}
-		if err := manifest.Request.Check(cmd.Context(), service, false); err != nil {
-			return err
-		}
-		manifest.ID = batch.IDOf(rand.Text())
-		manifest.Workflow = contract.BatchWorkflowID(manifest.ID)
-		b, err := batch.Create(service.Home, manifest)
-		if err != nil {
-			return err
-		}
-		return a.attendBatch(cmd.Context(), b, false)
-	}
-	cmd.AddCommand(a.batchControlCommands()...)
-	return cmd
+		return attendBatch(ctx, t, service, b, false, workers.BatchAttendant.Attend)
+	})
 }
 
-// attendBatch is a batch's worker and its progress bar, until it ends or is suspended.
-func (a *app) attendBatch(ctx context.Context, b *batch.Batch, abort bool) error {
-	service := a.opened
-	unlock, err := b.Lock()
-	if errors.Is(err, store.ErrBusy) {
-		return fmt.Errorf("another process is working on the batch %s\n  `hydra batch show %[1]s` says how it stands, and --fresh starts a second", b.ID)
-	} else if err != nil {
-		return err
+// onBatch makes a command whose argument is a prefix of a batch's id, or last.
+func onBatch(name, short string, act func(context.Context, *runs.Service, *batch.Batch) error) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " BATCH", Short: short, Example: "  hydra batch " + name + " last", Args: arguments(1, 1)}
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		b, err := batch.Find(service.Home, args[0])
+		if err != nil {
+			return err
+		}
+		return act(ctx, service, b)
+	})
+}
+
+// attendBatch shows a progress bar during work, and then the batch's report.
+func attendBatch(ctx context.Context, t *terminal, service *runs.Service, b *batch.Batch, abort bool,
+	work func(workers.BatchAttendant, context.Context, *batch.Batch, bool) (string, error)) error {
+	bar, end := t.bar("batch", "tasks")
+	suspended, err := work(workers.BatchAttendant{Service: service, Say: t.progress, Progress: bar}, ctx, b, abort)
+	if end(); err == nil {
+		err = showBatch(t, b, false)
 	}
-	defer unlock()
-	defer a.diagnostics.keepIn(b.Path("worker.log"))()
-	if !abort {
-		a.say("batch: %s, %d of %d tasks to go (Ctrl-C suspends it, `hydra batch resume %[1]s` goes on)", b.ID, len(b.Tasks)-b.Finished(), len(b.Tasks))
+	if err != nil || b.Closed() || suspended == "" {
+		return exitIf(ctx.Err() != nil && !b.Closed(), exitInterrupted, err)
 	}
-	worker, err := workers.StartBatch(ctx, service, b.ID)
+	t.say("hydra: the batch is suspended, and no task has failed for it: %s\n  then `hydra batch resume %s` goes on", suspended, b.ID)
+	return exit(exitSuspended)
+}
+
+func showBatch(t *terminal, b *batch.Batch, full bool) error {
+	report, err := b.Report()
 	if err != nil {
 		return err
 	}
-	var suspended string
-	if err = service.SteerBatch(ctx, b.Workflow, abort); err == nil {
-		suspended, err = a.watchBatch(ctx, b)
-	}
-	worker.Stop()
-	if ctx.Err() == nil && err != nil {
-		return fmt.Errorf("%w\n  the batch is kept: `hydra batch resume %s` goes on", err, b.ID)
-	}
-	switch err := a.showBatch(b, false); {
-	case err != nil || b.Closed():
-		return err
-	case ctx.Err() != nil:
-		return exit(exitInterrupted)
-	default:
-		a.progress(fmt.Sprintf("hydra: the batch is suspended, and no task has failed for it: %s\n  then `hydra batch resume %s` goes on", suspended, b.ID))
-		return exit(exitSuspended)
-	}
+	return t.show(report, view.Batch(report, full))
 }
 
-func (a *app) watchBatch(ctx context.Context, b *batch.Batch) (suspended string, err error) {
-	bar, end := a.bar("batch", "tasks")
-	defer end()
-	for ; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-		status, err := a.opened.BatchStatus(ctx, b.Workflow)
-		switch {
-		case errors.Is(err, runs.ErrClosed):
-			return "", b.Close("its workflow was ended in Temporal")
-		case err != nil:
-			a.opened.Logger.Warn("the batch does not answer", "error", err)
-		case status.Suspended != "":
-			return status.Suspended, nil
+func batchListCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the batches, newest first, each against the one before", Example: "  hydra batch list", Args: arguments(0, 0)}
+	return inHome(cmd, func(_ context.Context, service *runs.Service, _ []string) error {
+		listed, err := batch.Summaries(service.Home)
+		if err != nil {
+			return err
 		}
-		bar(b.Finished(), len(b.Tasks))
-	}
-	return "", ctx.Err()
+		return t.list(listed, view.Batches(listed), "no batches; `hydra batch FILE` starts one")
+	})
 }

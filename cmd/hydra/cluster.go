@@ -1,36 +1,35 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"net"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
+	"hydranet/internal/runs"
 	"hydranet/internal/ui/view"
 )
 
-func (a *app) clusterCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "cluster", Short: "Make a cluster of several machines, manage its nodes, and reach its Temporal server",
-		Example: "  hydra cluster init --listen 0.0.0.0\n  hydra cluster status", Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.clusterInitCommand(), a.clusterStatusCommand(), a.clusterTopCommand(), a.clusterDrainCommand(), a.clusterRevokeCommand(), a.clusterEnvCommand())
-	return cmd
+func clusterCommand(t *terminal) *cobra.Command {
+	return parent("cluster", "Make a cluster of several machines, manage its nodes, and reach its Temporal server", "  hydra cluster init --listen 0.0.0.0\n  hydra cluster status",
+		clusterInitCommand(t), clusterStatusCommand(t), clusterTopCommand(t), clusterDrainCommand(t), clusterRevokeCommand(t), clusterEnvCommand(t))
 }
 
-func (a *app) cluster() (*mesh.Cluster, error) {
-	service, err := a.service()
-	if err != nil {
-		return nil, err
-	}
-	return mesh.Open(service.Home)
+func onCluster(cmd *cobra.Command, act func(context.Context, *mesh.Cluster, []string) error) *cobra.Command {
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		cluster, err := mesh.Open(service.Home)
+		if err != nil {
+			return err
+		}
+		return act(ctx, cluster, args)
+	})
 }
 
-func (a *app) clusterInitCommand() *cobra.Command {
+func clusterInitCommand(t *terminal) *cobra.Command {
 	var listen, host string
 	cmd := &cobra.Command{
 		Use: "init", Short: "Make this machine a coordinator, and print the command that joins a node to it",
@@ -40,11 +39,7 @@ func (a *app) clusterInitCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `ADDRESS` on which hydra serve waits for nodes (default: 127.0.0.1:"+mesh.DefaultPort+")")
 	cmd.Flags().StringVar(&host, "host", "", "the `ADDRESS` that nodes dial, if it is another")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		service, err := a.service()
-		if err != nil {
-			return err
-		}
+	return inHome(cmd, func(_ context.Context, service *runs.Service, _ []string) error {
 		cluster, err := mesh.Init(service.Home, listen, host)
 		if err != nil {
 			return err
@@ -52,76 +47,48 @@ func (a *app) clusterInitCommand() *cobra.Command {
 		settings, err := cluster.Settings()
 		if err != nil {
 			return err
+		} else if !t.json {
+			t.progress(view.HowToJoin(settings.Listen))
 		}
 		join := cluster.JoinCommand(settings)
-		if a.json {
-			return a.emit(map[string]string{"join_command": join, "listen": settings.Listen, "host": settings.Host, "pin": cluster.Pin()})
-		}
-		a.say("While `hydra serve` runs here, it waits for nodes on %s.", settings.Listen)
-		if name, _, _ := net.SplitHostPort(settings.Listen); net.ParseIP(name).IsLoopback() {
-			a.say("Only this machine can reach that; for others, run `hydra cluster init --listen 0.0.0.0`.")
-		}
-		a.say("On each node, run this with --role sandbox or --role inference. Keep it secret: it admits any machine.\n")
-		_, err = fmt.Fprintln(a.stdout, join)
-		return err
-	}
-	return cmd
+		return t.show(map[string]string{"join_command": join, "listen": settings.Listen, "host": settings.Host, "pin": cluster.Pin()}, join+"\n")
+	})
 }
 
-func (a *app) clusterStatusCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "status", Short: "List each node's role, health, load and model", Example: "  hydra cluster status --json", Args: arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			cluster, err := a.cluster()
-			if err != nil {
-				return err
-			}
-			nodes, err := cluster.Nodes()
-			if err != nil {
-				return err
-			}
-			serving := mesh.Serving(a.opened.Home)
-			if !serving {
-				a.say("the coordinator is not serving, so no node can work: start `hydra serve`")
-			}
-			if a.json {
-				return a.emit(map[string]any{"serving": serving, "nodes": nodes})
-			}
-			if len(nodes) == 0 {
-				a.say("no node has joined; `hydra cluster init` prints the command")
-				return nil
-			}
-			return view.Nodes(a.stdout, nodes)
-		},
-	}
+func clusterStatusCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "List each node's role, health, load and model", Example: "  hydra cluster status --json", Args: arguments(0, 0)}
+	return onCluster(cmd, func(_ context.Context, cluster *mesh.Cluster, _ []string) error {
+		nodes, err := cluster.Nodes()
+		if err != nil {
+			return err
+		}
+		serving := cluster.Serving()
+		if !serving {
+			t.say("the coordinator is not serving, so no node can work: start `hydra serve`")
+		}
+		return t.list(map[string]any{"serving": serving, "nodes": nodes}, view.Nodes(nodes), "no node has joined; `hydra cluster init` prints the command")
+	})
 }
 
-func (a *app) clusterTopCommand() *cobra.Command {
-	return &cobra.Command{
+func clusterTopCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{
 		Use: "top NODE", Short: "Follow the CPU, memory and disk I/O of a node's sandboxes, every second",
 		Example: "  hydra cluster top builder-sandbox", Args: arguments(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			service, err := a.service()
-			if err != nil {
-				return err
-			}
-			remote, err := mesh.Dial(service.Home, args[0])
-			if err != nil {
-				return err
-			}
-			defer remote.Close()
-			return remote.Watch(cmd.Context(), func(t contract.Telemetry) error {
-				if remote.Telemetry, remote.LastSeen = t, time.Now().UTC(); a.json {
-					return a.emit(remote.Node)
-				}
-				defer fmt.Fprintln(a.stdout)
-				return view.Nodes(a.stdout, []contract.Node{remote.Node})
-			})
-		},
 	}
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		remote, err := mesh.Dial(service.Home, args[0])
+		if err != nil {
+			return err
+		}
+		defer remote.Close()
+		return remote.Watch(ctx, func(now contract.Telemetry) error {
+			remote.Telemetry, remote.LastSeen = now, time.Now().UTC()
+			return t.show(remote.Node, view.Nodes([]contract.Node{remote.Node})+"\n")
+		})
+	})
 }
 
-func (a *app) clusterDrainCommand() *cobra.Command {
+func clusterDrainCommand(t *terminal) *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
 		Use: "drain NODE", Short: "Move a node's attempts elsewhere, and give it no more",
@@ -130,58 +97,57 @@ func (a *app) clusterDrainCommand() *cobra.Command {
 		Example: "  hydra cluster drain builder-sandbox\n  hydra cluster drain builder-sandbox --undo", Args: arguments(1, 1),
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "give the node work again")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, err := a.cluster()
-		if err != nil {
-			return err
-		}
+	return onCluster(cmd, func(ctx context.Context, cluster *mesh.Cluster, args []string) error {
 		if err := cluster.Drain(args[0], !undo); err != nil {
 			return err
 		}
-		node, err := cluster.Node(args[0])
-		if node.State == contract.NodeDraining {
-			a.say("waiting for %s to finish its steps in flight", node.Name)
-		}
-		if node.State == contract.NodeDown {
-			a.say("this takes effect when %s is back", node.Name)
-		}
-		for ; err == nil && node.State == contract.NodeDraining; node, err = cluster.Node(args[0]) {
-			if time.Sleep(100 * time.Millisecond); cmd.Context().Err() != nil {
-				return cmd.Context().Err()
-			}
-		}
-		return a.showNode(node, err)
-	}
-	return cmd
+		node, err := cluster.AwaitDrained(ctx, args[0], t.progress)
+		return showNode(t, node, err)
+	})
 }
 
-func (a *app) clusterRevokeCommand() *cobra.Command {
-	return &cobra.Command{
+func clusterRevokeCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{
 		Use: "revoke NODE", Short: "Shut a node out at once, and for good",
 		Long: "Refuse a node's certificate from now on. Its attempts go on elsewhere. The join token is replaced too, so that the\n" +
 			"node cannot enrol again; other nodes are not affected, and `hydra cluster init` prints the new join command.",
 		Example: "  hydra cluster revoke builder-sandbox", Args: arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			cluster, err := a.cluster()
-			if err != nil {
-				return err
-			}
-			if err := cluster.Revoke(args[0]); err != nil {
-				return err
-			}
-			a.say("the join command has changed; `hydra cluster init` prints the new one")
-			return a.showNode(cluster.Node(args[0]))
-		},
 	}
+	return onCluster(cmd, func(_ context.Context, cluster *mesh.Cluster, args []string) error {
+		if err := cluster.Revoke(args[0]); err != nil {
+			return err
+		}
+		t.say("the join command has changed; `hydra cluster init` prints the new one")
+		node, err := cluster.Node(args[0])
+		return showNode(t, node, err)
+	})
 }
 
-func (a *app) showNode(node contract.Node, err error) error {
+func showNode(t *terminal, node contract.Node, err error) error {
 	if err != nil {
 		return err
 	}
-	if a.json {
-		return a.emit(node)
+	return t.show(node, fmt.Sprintf("%s is %s\n", node.Name, node.State))
+}
+
+func clusterEnvCommand(t *terminal) *cobra.Command {
+	var keep time.Duration
+	cmd := &cobra.Command{
+		Use: "env", Short: "Print the variables that Temporal's own CLI needs to connect",
+		Long:    "Print the variables that Temporal's own CLI needs to connect, and keep the embedded engine up for it.\nIts port changes when it restarts; run this again then.",
+		Example: "  eval \"$(hydra cluster env)\"\n  temporal workflow list --query \"HydraVerdict='failed'\"",
+		Args:    arguments(0, 0),
 	}
-	_, err = fmt.Fprintf(a.stdout, "%s is %s\n", node.Name, node.State)
-	return err
+	durationFlag(cmd, &keep, "keep", time.Hour, "how long the embedded engine stays up without a hydra command")
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		conn, err := service.Engine(ctx)
+		if err != nil {
+			return err
+		}
+		variables, err := conn.Variables(service.Home.Dir, os.Getenv, keep)
+		if err != nil {
+			return err
+		}
+		return t.show(variables, view.Exports(variables))
+	})
 }

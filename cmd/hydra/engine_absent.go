@@ -4,9 +4,10 @@ package main
 
 import (
 	"context"
-	"errors"
+
+	"hydranet/internal/fault"
 )
 
 func runEngine(context.Context, string) error {
-	return errors.New("this hydra was built without the embedded engine\n  set HYDRA_TEMPORAL_ADDRESS, or build it without -tags noengine")
+	return fault.New("this hydra was built without the embedded engine").Remedy("set HYDRA_TEMPORAL_ADDRESS, or build it without -tags noengine")
 }

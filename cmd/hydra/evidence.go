@@ -1,40 +1,37 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
-	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
-	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/proof/evidence"
 	"hydranet/internal/runs"
 	"hydranet/internal/ui/view"
 )
 
-func (a *app) evidenceCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "evidence", Short: "Record what commands did on a commit, and check such a record in a merge gate",
-		Example: "  hydra evidence make --out evidence.json -- pytest -q\n  hydra evidence verify evidence.json --head $(git rev-parse HEAD)",
-		Args:    arguments(0, 0), RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.evidenceMakeCommand(), a.evidenceVerifyCommand(), &cobra.Command{
-		Use: "schema", Short: "Print the JSON Schema of " + evidence.Format, Example: "  hydra evidence schema >schema.json", Args: arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error { _, err := fmt.Fprint(a.stdout, evidence.Schema); return err },
-	})
-	return cmd
+func evidenceCommand(t *terminal) *cobra.Command {
+	return parent("evidence", "Record what commands did on a commit, and check such a record in a merge gate",
+		"  hydra evidence make --out evidence.json -- pytest -q\n  hydra evidence verify evidence.json --head $(git rev-parse HEAD)",
+		evidenceMakeCommand(t), evidenceVerifyCommand(t), &cobra.Command{
+			Use: "schema", Short: "Print the JSON Schema of " + evidence.Format, Example: "  hydra evidence schema >schema.json", Args: arguments(0, 0),
+			RunE: func(*cobra.Command, []string) error { _, err := fmt.Fprint(t.stdout, evidence.Schema); return err },
+		})
 }
 
-func (a *app) evidenceMakeCommand() *cobra.Command {
+func evidenceMakeCommand(t *terminal) *cobra.Command {
 	var repo, out string
-	smoke := runs.Smoke{Progress: a.progress}
+	smoke := runs.Smoke{Progress: t.progress}
 	cmd := &cobra.Command{
 		Use: "make [flags] -- CMD...", Short: "Run commands on a commit in a fresh sandbox, and record the facts",
 		Long: "Run commands in a fresh sandbox on exactly the files of a commit, and print the evidence. Uncommitted work takes\n" +
@@ -47,90 +44,75 @@ func (a *app) evidenceMakeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "write the evidence to this `FILE`")
 	cmd.Flags().StringArrayVar(&smoke.Commands, "run", nil, "a `CMD` to run first; repeatable")
 	cmd.Flags().StringArrayVar(&smoke.Artifacts, "artifact", nil, "a file, folder or `PATTERN` in the workspace to keep; needs --out; repeatable")
-	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "disk", "suite_timeout", "test_timeout",
-		"setup", "build", "env", "services", "system_packages", "secret", "offline", "allow_host", "registry_credentials")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	smoke.Flags = config.Bind(cmd.Flags(), append([]string{"sandbox", "image", "memory", "disk", "suite_timeout", "test_timeout"}, setUpSettings...)...)
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) (err error) {
 		if len(args) > 0 {
 			smoke.Commands = append(smoke.Commands, script(args))
 		}
-		if problem := smokeProblem(smoke, out); problem != "" {
-			return usage(cmd, problem)
+		if err := smoke.Check(); err != nil {
+			return usage(cmd, err.Error())
+		} else if len(smoke.Artifacts) > 0 && out == "" {
+			return usage(cmd, "--artifact needs --out, since artifacts are kept beside the evidence's file")
 		}
-		if err := discardEvidence(out); err != nil {
-			return err
+		if err = evidence.Discard(out); err == nil {
+			smoke.Origin, err = workspace.Inspect(ctx, repo)
 		}
-		if smoke.Origin, err = workspace.Inspect(cmd.Context(), repo); err != nil {
+		if err != nil {
 			return err
 		}
 		if n := len(smoke.Origin.Uncommitted); n > 0 && smoke.Revision == "HEAD" {
-			a.say("the evidence is about HEAD, without your uncommitted changes (paths: %d)", n)
+			t.say("the evidence is about HEAD, without your uncommitted changes (paths: %d)", n)
 		}
-		var settings contract.Settings
-		smoke.Settings = func(files workspace.Origin) (_ contract.Settings, err error) {
-			settings, err = a.settings(files, flags)
-			return settings, err
-		}
-		service, err := a.service()
+		draft, secrets, err := service.Sandboxes.Evidence(ctx, smoke)
 		if err != nil {
 			return err
 		}
-		draft, err := service.Evidence(cmd.Context(), smoke)
-		if err != nil {
-			return err
-		}
-		return a.showEvidence(draft, out, evidence.SecretsOf(settings.Env, settings.Secrets))
-	}
-	return cmd
+		return showEvidence(t, draft, out, secrets)
+	})
 }
 
-func smokeProblem(smoke runs.Smoke, out string) string {
-	switch {
-	case len(smoke.Commands) == 0 || slices.ContainsFunc(smoke.Commands, func(c string) bool { return strings.TrimSpace(c) == "" }):
-		return "a command is missing: put it after --, as in `hydra evidence make -- pytest -q`"
-	case len(smoke.Commands) > evidence.MaxCommands:
-		return fmt.Sprintf("evidence holds at most %d commands", evidence.MaxCommands)
-	case len(smoke.Artifacts) > 0 && out == "":
-		return "--artifact needs --out, since artifacts are kept beside the evidence's file"
-	}
-	for _, pattern := range smoke.Artifacts {
-		if _, err := path.Match(pattern, ""); err != nil || !fs.ValidPath(path.Clean(pattern)) {
-			return fmt.Sprintf("--artifact %q is not a path or a pattern inside the repository", pattern)
-		}
-	}
-	return ""
-}
-
-// discardEvidence removes earlier evidence, which a gate would take for the result of a `make` that broke off.
-func discardEvidence(file string) error {
-	content, err := evidence.ReadFile(os.OpenFile, file, evidence.MaxSize)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil || len(content) > 0 && !strings.Contains(string(content), "hydra.sandbox_smoke."):
-		return fmt.Errorf("%s exists and is not evidence\n  give --out the name of a new file", file)
-	default:
-		return os.Remove(file)
-	}
-}
-
-func (a *app) showEvidence(draft evidence.Draft, out string, secrets evidence.Secrets) (err error) {
+func showEvidence(t *terminal, draft evidence.Draft, out string, secrets evidence.Secrets) (err error) {
 	var made evidence.Evidence
 	if out == "" {
 		made = draft.Finish(secrets)
+		err = t.draw(made, func(w io.Writer) { _, _ = w.Write(made.JSON()) })
 	} else if made, err = draft.Write(out, secrets); err != nil {
-		return fmt.Errorf("cannot write the evidence: %w\n  give --out a file that you can write", err)
+		return fault.New("cannot write the evidence: %w", err).Remedy("give --out a file that you can write")
+	} else {
+		err = t.show(made, fmt.Sprintf("%s for %s: %s\n", made.Verdict, made.HeadCommit, out))
 	}
-	switch {
-	case a.json:
-		err = a.emit(made)
-	case out == "":
-		_, err = a.stdout.Write(made.JSON())
-	default:
-		_, err = fmt.Fprintf(a.stdout, "%s for %s: %s\n", made.Verdict, made.HeadCommit, out)
+	if made.Verdict != evidence.Passed {
+		t.say("hydra: %s", made.FailureReason)
 	}
-	if err == nil && made.Verdict != evidence.Passed {
-		a.say("hydra: %s", view.Safe(made.FailureReason))
-		return exit(exitFailed)
+	return exitIf(made.Verdict != evidence.Passed, exitFailed, err)
+}
+
+var fullCommit = regexp.MustCompile(`^(?i)([0-9a-f]{40}|[0-9a-f]{64})$`)
+
+func evidenceVerifyCommand(t *terminal) *cobra.Command {
+	var policy evidence.Policy
+	var named []string
+	cmd := &cobra.Command{
+		Use: "verify FILE --head SHA", Short: "Work the verdict out again from evidence; anything doubtful blocks",
+		Long: "Check evidence against the commit that is to be merged. It reads the file and its artifacts, and nothing else:\n" +
+			"no sandbox, no engine, no network. It exits with 0 if the evidence passes, and with 1 if it blocks.\n" +
+			"It never merges or approves.",
+		Example: "  hydra evidence verify evidence.json --head $(git rev-parse HEAD) --require 'pytest -q'", Args: arguments(1, 1),
 	}
-	return err
+	cmd.Flags().StringVar(&policy.Head, "head", "", "the full `SHA` of the commit that is to be merged")
+	cmd.Flags().StringArrayVar(&policy.Require, "require", nil, "a `CMD` that must have run, spelled as in the evidence; repeatable")
+	durationFlag(cmd, &policy.MaxAge, "max-age", evidence.DefaultMaxAge, "the `DURATION` after which evidence is stale")
+	cmd.Flags().StringArrayVar(&named, "secret", nil, "the `NAME` of a further variable whose value must not appear; repeatable")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if policy.Head = strings.TrimSpace(policy.Head); !fullCommit.MatchString(policy.Head) {
+			return usage(cmd, "--head needs the commit's full id, as `git rev-parse HEAD` prints it")
+		}
+		if slices.ContainsFunc(named, func(name string) bool { return os.Getenv(name) == "" }) {
+			return usage(cmd, "--secret takes the name of a variable that is set")
+		}
+		policy.Now, policy.Secrets = time.Now(), evidence.NewSecrets(os.Environ(), named...)
+		decision := evidence.Verify(args[0], policy)
+		return exitIf(!decision.Passed, exitFailed, t.show(decision, view.Gate(decision)))
+	}
+	return cmd
 }

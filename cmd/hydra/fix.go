@@ -2,16 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
-	"hydranet/internal/contract"
-	"hydranet/internal/forge/github"
+	"hydranet/internal/disk"
+	"hydranet/internal/propose/demo"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/store"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 	issueUsage = "the bug report: its `TEXT`, a file that holds it, the link to a GitHub issue, or - for standard input"
 )
 
-func (a *app) fixCommand() *cobra.Command {
+func fixCommand(t *terminal) *cobra.Command {
 	var repo, issue string
 	var detach, pullRequest, local bool
 	cmd := &cobra.Command{
@@ -40,70 +40,112 @@ func (a *app) fixCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&local, "local", false, "work on this machine, although its cluster is up")
 	cmd.Flags().BoolVar(&pullRequest, "pr", false, "push the branch, and open a draft pull request with the proof; needs GITHUB_TOKEN")
 	flags := config.Bind(cmd.Flags())
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
-		if err != nil {
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) (err error) {
+		r := runs.Request{Local: local, Progress: t.progress}
+		if r.Origin, r.Settings, err = service.Inspect(ctx, repo, flags, t.progress); err != nil {
 			return err
 		}
-		var text string
 		if cmd.Flags().Changed("issue") {
-			text, err = a.readIssue(cmd.Context(), issue)
-		} else if settings.Test == "" {
+			r.Issue, err = service.Intake.ReadIssue(ctx, issue, t.stdin)
+		} else if r.Settings.Test == "" {
 			return usage(cmd, "--issue is missing: describe the bug, name a file that does, or name a failing test with --test")
 		}
 		if err == nil && pullRequest {
-			var target *github.Target
-			if target, err = a.pullRequestTarget(cmd.Context(), origin, issue); err == nil {
-				origin.PullRequest, err = json.Marshal(target)
-			}
+			err = service.Intake.AimPullRequest(ctx, &r.Origin, issue, t.progress)
 		}
 		if err != nil {
 			return err
 		}
-		return a.fix(cmd.Context(), runs.Request{Origin: origin, Issue: text, Settings: settings, Local: local}, detach)
-	}
-	return cmd
+		return attend(ctx, t, service, detach)(service.Intake.Prepare(ctx, r))
+	})
 }
 
-// inspect finds the repository that holds dir, and its settings.
-func (a *app) inspect(ctx context.Context, dir string, flags *config.Flags) (workspace.Origin, contract.Settings, error) {
-	origin, err := workspace.Inspect(ctx, dir)
-	if err != nil {
-		return origin, contract.Settings{}, err
+func forkCommand(t *terminal) *cobra.Command {
+	var at, instruction string
+	var detach bool
+	cmd := &cobra.Command{
+		Use:   "fork RUN --at CHECKPOINT",
+		Short: "Start a new run from a checkpoint of another",
+		Long: "Start a new run from any checkpoint of any run, with the same issue, tests and sandbox, and a fresh budget.\n" +
+			"It keeps the other's settings, --approve included, but not --apply or --pr. It exits as `hydra fix` does.",
+		Example: `  hydra fork last --at 3f9c2a1 --instruction "keep the test, but fix the parser instead"`,
+		Args:    arguments(1, 1),
 	}
-	settings, err := a.settings(origin, flags)
-	return origin, settings, err
+	cmd.Flags().StringVar(&at, "at", "", "the `CHECKPOINT`: a commit that hydra show lists, an attempt's number, or base")
+	cmd.Flags().StringVar(&instruction, "instruction", "", "`TEXT` for every prompt of the new run")
+	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background")
+	flags := config.Bind(cmd.Flags(), runs.ForkSettings...)
+	return onRun(cmd, func(ctx context.Context, service *runs.Service, run store.Run) error {
+		if at == "" {
+			return usage(cmd, "--at is missing: name the checkpoint to start from")
+		}
+		return attend(ctx, t, service, detach)(service.Intake.Fork(ctx, run, at, instruction, flags, t.progress))
+	})
 }
 
-func (a *app) pullRequestTarget(ctx context.Context, origin workspace.Origin, issue string) (*github.Target, error) {
-	upstream, err := origin.Upstream(ctx)
-	if err != nil {
-		return nil, err
+func resumeCommand(t *terminal) *cobra.Command {
+	var repo string
+	var detach, signal bool
+	cmd := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Go on with a run that was killed, suspended or paused, or hand its fix over",
+		Long: "Go on with a run from its last finished step, or hand over a fix that it could not. It exits as `hydra fix` does.\n" +
+			"If the run's own process is still there and paused, that one goes on, and this command returns.",
+		Example: "  hydra resume last\n  hydra resume last --repo ~/moved/shop",
+		Args:    arguments(1, 1),
 	}
-	var linked *github.Issue
-	if parsed, err := github.ParseIssue(issue); err == nil {
-		linked = &parsed
-	}
-	checkout := github.Checkout{Remotes: origin.RemoteURLs(ctx), Remote: upstream.Remote, Head: origin.Head, Branch: upstream.Branch, TryPush: origin.TryPush, Progress: a.progress}
-	target, err := github.NewTarget(ctx, checkout, linked, a.getenv)
-	if err == nil && target.Fork != nil {
-		a.progress(fmt.Sprintf("pull request: to %s, through your fork %s", target.Repo, target.Fork))
-	}
-	return target, err
+	cmd.Flags().StringVar(&repo, "repo", "", "hand the fix over in this `DIR`: where the repository is now, or a clone of it")
+	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background")
+	// The worker of a new, detached run has nothing to resume, and must not undo a pause.
+	cmd.Flags().BoolVar(&signal, "signal", true, "send the resume signal")
+	cmd.Flags().Lookup("signal").Hidden = true
+	return onRun(cmd, func(ctx context.Context, service *runs.Service, run store.Run) error {
+		standing, err := attendant(t, service, detach).Resume(ctx, run, repo, signal)
+		if errors.Is(err, disk.ErrDamaged) {
+			t.say("hydra: %v", err)
+			return exit(exitSuspended)
+		} else if err != nil {
+			return err
+		}
+		return conclude(t, run, standing)
+	})
 }
 
-func (a *app) fix(ctx context.Context, request runs.Request, detach bool) error {
-	service, err := a.service()
-	if err != nil {
-		return err
+func demoCommand(t *terminal) *cobra.Command {
+	var example string
+	var dashboard bool
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Fix a bundled example, with the real engine, sandbox and tests",
+		Long: "Fix a bundled example, with the real engine, sandbox and tests. It uses your model if one is reachable.\n" +
+			"Otherwise a scripted one plays a model that falls for the symptom, so that you can watch the Reaper fire.",
+		Example: "  hydra demo\n  hydra demo --dashboard\n  hydra demo --model " + demo.Model + "\n  hydra demo --example median --model ollama/qwen3.5:9b",
+		Args:    arguments(0, 0),
 	}
-	request.Progress = a.progress
-	run, unlock, err := service.Prepare(ctx, request)
-	if err != nil {
-		return err
-	}
-	if n := len(request.Origin.Uncommitted); n > 0 {
-		a.say("note: the copy includes uncommitted work (%d files); on the branch it is a separate commit below the fix, without the untracked files that the fix does not need", n)
-	}
-	return a.attend(ctx, run, unlock, attendance{detach: detach})
+	cmd.Flags().StringVar(&example, "example", demo.Example, "receipt (unittest), median (pytest) or duration (jest)")
+	cmd.Flags().BoolVar(&dashboard, "dashboard", false, "watch and steer it in the browser")
+	flags := config.Bind(cmd.Flags(), "model", "protocol", "sandbox", "image", "max_attempts", "max_steps", "timeout", "heads", "approve", "reaper.enabled")
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		request, err := service.Intake.Demo(ctx, example, flags, t.progress)
+		if err != nil {
+			return err
+		} else if !dashboard {
+			return attend(ctx, t, service, false)(service.Intake.Prepare(ctx, request))
+		}
+		return withServer(ctx, t, service, "", func(url string) (stay bool, err error) {
+			run, unlock, err := service.Intake.Prepare(ctx, request)
+			if err != nil {
+				return false, err
+			}
+			defer unlock()
+			link, err := signIn(t, service.Home, url+"/runs/"+run.ID, true)
+			if err != nil {
+				return false, err
+			}
+			t.say("the War Room: %s", link)
+			return true, attend(demo.Paced(ctx, demoPace), t, service, false)(run, unlock, nil)
+		})
+	})
 }
+
+// demoPace is how long the scripted model takes over a reply while someone watches.
+const demoPace = 2 * time.Second

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"hydranet/internal/disk"
-	"hydranet/internal/ui/view"
 )
 
 // The exit codes.
@@ -28,6 +26,14 @@ type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
+// exitIf is the exit code for a result that has been shown, unless showing it failed.
+func exitIf(bad bool, code int, shown error) error {
+	if shown == nil && bad {
+		return exit(code)
+	}
+	return shown
+}
+
 func main() { os.Exit(run()) }
 
 func run() int {
@@ -39,20 +45,17 @@ func run() int {
 	defer stop()
 	// A second Ctrl-C kills the process, which a run survives too.
 	context.AfterFunc(ctx, stop)
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv}
-	defer a.close()
+	t := &terminal{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	var code exit
-	switch err := a.root().ExecuteContext(ctx); {
+	switch err := root(t).ExecuteContext(ctx); {
 	case err == nil:
 		return 0
 	case errors.As(err, &code):
 		return int(code)
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case disk.IsFull(err) && !strings.Contains(err.Error(), disk.Remedy):
-		a.say("hydra: the disk is full: %s\n  %s", view.Safe(err.Error()), disk.Remedy)
 	default:
-		a.say("hydra: %s", view.Safe(err.Error()))
+		t.progress("hydra: " + disk.Explain(err).Error())
 	}
 	return exitUsage
 }

@@ -1,15 +1,20 @@
 package main
 
 import (
-	"fmt"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"hydranet/internal/release"
+	"hydranet/internal/runs/store"
 )
 
-func (a *app) root() *cobra.Command {
+func root(t *terminal) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hydra",
 		Short: "Fix a bug in a git repository, unattended, and prove the fix",
@@ -21,11 +26,11 @@ func (a *app) root() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on standard output")
+	root.SetOut(t.stdout)
+	root.SetErr(t.stderr)
+	root.PersistentFlags().BoolVar(&t.json, "json", false, "print only JSON on standard output")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if strings.Contains(cmd.Use, "CMD") && strings.HasPrefix(err.Error(), "unknown") {
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown && strings.Contains(cmd.Use, "CMD") {
 			return usage(cmd, err.Error()+"; put -- before a command that has flags of its own")
 		}
 		return usage(cmd, err.Error())
@@ -37,38 +42,43 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Fix", a.fixCommand(), a.verifyCommand(), a.demoCommand(), a.resumeCommand(), a.forkCommand())
-	group("Many at once", a.batchCommand(), a.scheduleCommand())
-	group("Read", a.runsCommand(), a.showCommand(), a.logCommand(), a.diffCommand())
-	group("Steer", a.signalCommands()...)
-	group("Explore", a.codeCommands()...)
-	group("Check", a.appCommand(), a.evidenceCommand())
-	group("Serve", a.dashboardCommand(), a.dashboardTokenCommand(), a.serveCommand(), a.joinCommand(), a.clusterCommand())
-	group("Maintain", a.doctorCommand(), a.sandboxCommand(), a.gcCommand(), a.versionCommand())
-	root.AddCommand(a.engineCommand(), a.passwordProxyCommand())
-	a.completeNames(root)
+	group("Fix", fixCommand(t), verifyCommand(t), demoCommand(t), resumeCommand(t), forkCommand(t))
+	group("Many at once", batchCommand(t), scheduleCommand(t))
+	group("Read", runsCommand(t), showCommand(t), logCommand(t), diffCommand(t))
+	group("Steer", signalCommands(t)...)
+	group("Explore", searchCommand(t), astGraphCommand(t), indexCommand(t), indexStatusCommand(t))
+	group("Check", appCommand(t), evidenceCommand(t))
+	group("Serve", dashboardCommand(t), dashboardTokenCommand(t), serveCommand(t), joinCommand(t), clusterCommand(t))
+	group("Maintain", doctorCommand(t), sandboxCommand(t), gcCommand(t), versionCommand(t))
+	root.AddCommand(engineCommand(), passwordProxyCommand())
+	completeNames(root)
 	return root
 }
 
-func usage(cmd *cobra.Command, problem string) error {
-	return fmt.Errorf("%s\n  see `%s --help`", problem, cmd.CommandPath())
-}
-
-// arguments checks how many a command was given.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 && cmd.HasSubCommands() {
-			return usage(cmd, fmt.Sprintf("there is no command `%s %s`", cmd.CommandPath(), args[0]))
+// completeNames has the shell complete the first argument of every command that takes a RUN, a BATCH or a SCHEDULE.
+// It reads only the names in a folder, so a press of Tab starts no engine and makes no home.
+func completeNames(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		completeNames(sub)
+	}
+	words := append(strings.Fields(cmd.Use), "")
+	folder, named := map[string]string{"RUN": "runs", "BATCH": "batches", "SCHEDULE": "schedules"}[strings.Trim(words[1], "[]")]
+	if !named {
+		return
+	}
+	cmd.ValidArgsFunction = func(_ *cobra.Command, given []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		home, err := store.Locate(os.Getenv)
+		if err != nil || len(given) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		if len(args) > 0 && most == 0 {
-			return usage(cmd, fmt.Sprintf("unexpected argument %q; this command takes only flags, and text with spaces needs quotes", args[0]))
+		var names []cobra.Completion
+		if folder != "schedules" {
+			names = append(names, "last")
 		}
-		if len(args) > most {
-			return usage(cmd, fmt.Sprintf("unexpected argument %q; put text with spaces in quotes", args[most]))
+		entries, _ := os.ReadDir(filepath.Join(home, folder))
+		for _, entry := range entries {
+			names = append(names, strings.TrimSuffix(entry.Name(), ".json"))
 		}
-		if len(args) < least {
-			return usage(cmd, "an argument is missing: "+cmd.UseLine())
-		}
-		return nil
+		return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") || !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -1,43 +1,39 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/config"
+	"hydranet/internal/fault"
+	"hydranet/internal/runs"
 	"hydranet/internal/sandbox"
-	"hydranet/internal/text/shell"
+	"hydranet/internal/sandbox/environment"
+	"hydranet/internal/ui/view"
 )
 
 // maxSandboxOutput bounds each stream of `hydra sandbox run`.
 const maxSandboxOutput = 4 << 20
 
-func (a *app) sandboxCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "sandbox", Short: "Run a command as a run would, and manage sandboxes and their images",
-		Example: "  hydra sandbox run -- pytest -q\n  hydra sandbox ls", Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(a.sandboxRunCommand(), a.sandboxCheckCommand(), a.sandboxBuildCommand(), a.sandboxListCommand(), a.sandboxInspectCommand())
-	cmd.AddCommand(a.sandboxControlCommands()...)
-	return cmd
+func sandboxCommand(t *terminal) *cobra.Command {
+	return parent("sandbox", "Run a command as a run would, and manage sandboxes and their images", "  hydra sandbox run -- pytest -q\n  hydra sandbox ls",
+		sandboxRunCommand(t), sandboxCheckCommand(t), sandboxBuildCommand(t), sandboxListCommand(t), sandboxInspectCommand(t),
+		sandboxControl(t, "stop", "Freeze sandboxes until `hydra sandbox start`; a command's time limit keeps running", "stopped",
+			func(info sandbox.Info, ctx context.Context) error { return info.Pause(ctx, true) }),
+		sandboxControl(t, "start", "Let stopped sandboxes go on", "started",
+			func(info sandbox.Info, ctx context.Context) error { return info.Pause(ctx, false) }),
+		sandboxControl(t, "rm", "Remove sandboxes for good, with their scratch files; a run starts a new one", sandbox.OutcomeRemoved,
+			sandbox.Info.Remove),
+	)
 }
 
-// script makes shell text of a command line, as people would type it. A single argument is shell text already.
-func script(args []string) string {
-	if len(args) == 1 {
-		return args[0]
-	}
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = shell.Word(arg)
-	}
-	return strings.Join(words, " ")
-}
-
-func (a *app) sandboxRunCommand() *cobra.Command {
+func sandboxRunCommand(t *terminal) *cobra.Command {
 	var repo, node string
 	cmd := &cobra.Command{
 		Use: "run [flags] -- CMD...", Short: "Run a command in a sandbox, on a private copy of the repository",
@@ -49,52 +45,76 @@ func (a *app) sandboxRunCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&repo, "repo", ".", repoUsage)
 	cmd.Flags().StringVar(&node, "node", "", "run it on this `NODE` of the cluster")
-	flags := config.Bind(cmd.Flags(), "sandbox", "image", "memory", "disk", "path", "command_timeout",
-		"setup", "build", "env", "services", "system_packages", "secret", "offline", "allow_host", "registry_credentials")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		origin, settings, err := a.inspect(cmd.Context(), repo, flags)
-		if err != nil {
-			return err
-		}
-		service, err := a.service()
+	flags := config.Bind(cmd.Flags(), append([]string{"sandbox", "image", "memory", "disk", "path", "command_timeout"}, setUpSettings...)...)
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		origin, settings, err := service.Inspect(ctx, repo, flags, t.progress)
 		if err != nil {
 			return err
 		}
 		command := sandbox.Command{Script: script(args), Timeout: settings.CommandTimeout, MaxOutput: maxSandboxOutput}
-		live := node != "" && !a.json
+		live := node != "" && !t.json
 		if live {
-			command.Stdout, command.Stderr = func(p []byte) { _, _ = a.stdout.Write(p) }, func(p []byte) { _, _ = a.stderr.Write(p) }
+			command.Stdout, command.Stderr = func(p []byte) { _, _ = t.stdout.Write(p) }, func(p []byte) { _, _ = t.stderr.Write(p) }
 		}
-		result, err := service.InSandbox(cmd.Context(), node, origin, settings, command, a.progress)
+		result, err := service.Sandboxes.Run(ctx, node, origin, settings, command, t.progress)
 		if err != nil {
 			return err
 		}
-		if live {
-			result.Stdout, result.Stderr = "", ""
-		}
-		if err := a.showResult(result); err != nil || result.ExitCode == 0 {
-			return err
-		}
-		return exit(result.ExitCode)
-	}
-	return cmd
+		return exitIf(result.ExitCode != 0, result.ExitCode, t.draw(result, func(out io.Writer) {
+			if !live {
+				fmt.Fprint(out, result.Stdout)
+				fmt.Fprint(t.stderr, result.Stderr)
+			}
+			fmt.Fprint(t.stderr, view.CutShort(result))
+		}))
+	})
 }
 
-func (a *app) showResult(result sandbox.Result) error {
-	if a.json {
-		return a.emit(result)
+func sandboxBuildCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "build [python|node|go|desktop]...", Short: "Build hydra's Docker images",
+		Long: "Build hydra's Docker images, those of the three languages unless some are named. A run builds what it needs by itself.\n" +
+			"The desktop, for apps, is a layer over the images of Node and Python.",
+		Example: "  hydra sandbox build python",
 	}
-	fmt.Fprint(a.stdout, result.Stdout)
-	fmt.Fprint(a.stderr, result.Stderr)
-	switch {
-	case result.TimedOut:
-		a.say("hydra: the command was killed at its time limit\n  raise it with --command-timeout")
-	case result.OutOfMemory:
-		a.say("hydra: the command ran out of memory\n  raise the limit with --memory")
-	case result.OutOfDisk:
-		a.say("hydra: the command filled its disk space\n  raise the limit with --disk, or free some space")
-	case result.Lost:
-		a.say("hydra: the sandbox ended during the command\n  unless it was removed, look for a command that exhausts processes or memory")
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		var languages []environment.Language
+		for _, arg := range args {
+			if arg == "desktop" {
+				continue
+			}
+			at := slices.IndexFunc(environment.Languages, func(l environment.Language) bool { return strings.EqualFold(string(l), arg) })
+			if at < 0 {
+				return fault.New("there is no image called %q", arg).Remedy("name python, node, go or desktop")
+			}
+			languages = append(languages, environment.Languages[at])
+		}
+		if len(args) == 0 {
+			languages = environment.Languages
+		}
+		images, err := service.Sandboxes.BuildImages(ctx, languages, slices.Contains(args, "desktop"), t.progress)
+		if err != nil {
+			return err
+		}
+		return t.show(map[string]any{"images": images}, view.Images(images))
+	})
+}
+
+func sandboxListCommand(t *terminal) *cobra.Command {
+	cmd := &cobra.Command{Use: "ls", Short: "List this HYDRA_HOME's sandboxes", Example: "  hydra sandbox ls --json", Args: arguments(0, 0)}
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		all := service.Sandboxes.List(ctx, t.progress)
+		return t.show(all, cmp.Or(view.Sandboxes(all), "no sandbox is running\n"))
+	})
+}
+
+// sandboxControl makes a command that acts on whole, explicit ids, and reports the outcome for each.
+func sandboxControl(t *terminal, name, short, done string, act func(sandbox.Info, context.Context) error) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name + " ID...", Short: short, Args: arguments(1, 1<<20),
+		Example: "  hydra sandbox ls\n  hydra sandbox " + name + " 3f2a9c81d07e",
 	}
-	return nil
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
+		return showRemovals(t, service.Sandboxes.Each(ctx, args, done, act, t.progress))
+	})
 }

@@ -2,17 +2,17 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/code/retrieval"
+	"hydranet/internal/fault"
 	"hydranet/internal/ui/view"
 )
 
-func (a *app) searchCommand() *cobra.Command {
+func searchCommand(t *terminal) *cobra.Command {
 	var q retrieval.Query
 	var noFeedback bool
 	cmd := &cobra.Command{
@@ -25,10 +25,8 @@ func (a *app) searchCommand() *cobra.Command {
 			if q.Limit < 1 || q.Hops < 0 || q.Budget < 0 {
 				return usage(cmd, "--limit must be at least 1, and --depth and --context at least 0")
 			}
-			if q.Issue = args[0]; q.Issue == "-" {
-				q.Issue, err = a.readIssue(cmd.Context(), "-")
-			} else if strings.TrimSpace(q.Issue) == "" {
-				err = errors.New("the query is empty\n  give a few words, or - to read a bug report from standard input")
+			if q.Issue = args[0]; strings.TrimSpace(q.Issue) == "" {
+				err = fault.New("the query is empty").Remedy("give a few words, or - to read a bug report from standard input")
 			}
 			return err
 		},
@@ -37,14 +35,19 @@ func (a *app) searchCommand() *cobra.Command {
 	cmd.Flags().IntVar(&q.Hops, "depth", 2, "walk the code graph `N` hops from the best hits")
 	cmd.Flags().IntVar(&q.Budget, "context", 0, "also print the code that a model would be shown, within `TOKENS`")
 	cmd.Flags().BoolVar(&noFeedback, "no-feedback", false, "leave out what past fixes of this project have taught")
-	return a.onProject(cmd, func(ctx context.Context, p project, _ []string) error {
+	return onProject(cmd, func(ctx context.Context, p project, _ []string) (err error) {
+		if q.Issue == "-" {
+			if q.Issue, err = p.intake.ReadIssue(ctx, "-", t.stdin); err != nil {
+				return err
+			}
+		}
 		if q.Hops == 0 {
 			q.Hops = retrieval.NoWalk
 		}
 		if !noFeedback {
 			q.Repository = p.folder.Root
 		}
-		snapshot, err := a.snapshot(ctx, p)
+		snapshot, err := p.snapshot(ctx, t)
 		if err != nil {
 			return err
 		}
@@ -53,26 +56,48 @@ func (a *app) searchCommand() *cobra.Command {
 			return err
 		}
 		for _, note := range result.Notes {
-			a.progress(note)
+			t.progress(note)
 		}
-		if a.json {
-			return a.emit(result)
+		if len(result.Files) == 0 && !t.json {
+			t.say("no file matches; `hydra index-status` says what is indexed")
 		}
-		return a.printHits(result)
+		return t.show(result, view.Hits(result))
 	})
 }
 
-func (a *app) printHits(result retrieval.Result) error {
-	if len(result.Files) == 0 {
-		a.say("no file matches; `hydra index-status` says what is indexed")
+func astGraphCommand(t *terminal) *cobra.Command {
+	var format string
+	var depth int
+	formats := map[string]func(retrieval.Neighbourhood) string{
+		"text": retrieval.Neighbourhood.Text, "dot": retrieval.Neighbourhood.DOT, "mermaid": retrieval.Neighbourhood.Mermaid,
 	}
-	var b strings.Builder
-	for _, hit := range result.Files {
-		fmt.Fprintf(&b, "%5.1f  %s\n       %s\n", hit.Score, hit.Path, hit.Why)
+	cmd := &cobra.Command{
+		Use: "ast-graph PATH", Short: "Show what a file defines, what it depends on and what imports it",
+		Long: "Show the code graph round a file or a folder: imports, calls, inheritance and SQL tables.\n" +
+			"PATH is relative to the project's folder.",
+		Example: "  hydra ast-graph src/auth.ts --depth 2\n  hydra ast-graph src --format dot | dot -Tsvg > graph.svg",
+		Args:    arguments(1, 1),
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if formats[format] == nil {
+				return usage(cmd, fmt.Sprintf("there is no format %q: use text, dot or mermaid", format))
+			}
+			if depth < 1 {
+				return usage(cmd, "--depth must be at least 1")
+			}
+			return nil
+		},
 	}
-	if result.Context != "" {
-		b.WriteString("\n" + result.Context)
-	}
-	_, err := fmt.Fprint(a.stdout, view.Safe(b.String()))
-	return err
+	cmd.Flags().StringVar(&format, "format", "text", "text, dot or mermaid")
+	cmd.Flags().IntVar(&depth, "depth", 1, "follow dependencies for `N` hops")
+	return onProject(cmd, func(ctx context.Context, p project, args []string) error {
+		snapshot, err := p.snapshot(ctx, t)
+		if err != nil {
+			return err
+		}
+		graph, err := snapshot.Around(p.folder.Relative(args[0]), depth)
+		if err != nil {
+			return err
+		}
+		return t.show(graph, formats[format](graph))
+	})
 }

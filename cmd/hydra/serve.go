@@ -1,23 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
-	"net/http"
+	"os"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
@@ -25,7 +17,7 @@ import (
 	"hydranet/workers"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func serveCommand(t *terminal) *cobra.Command {
 	var listen string
 	var names []string
 	cmd := &cobra.Command{
@@ -36,133 +28,81 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "the `ADDRESS` of the API and the dashboard (default: 127.0.0.1, on the port of the last time)")
 	cmd.Flags().StringSliceVar(&names, "roles", nil, "also be a node of the cluster, with these `ROLES`: inference, sandbox or inference,sandbox")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var roles []contract.Role
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		server := workers.Server{Service: service, Listen: listen, Log: t.log()}
 		for _, name := range names {
 			if role, err := mesh.ParseRole(name); err != nil {
 				return err
-			} else if !slices.Contains(roles, role) {
-				roles = append(roles, role)
+			} else if !slices.Contains(server.Roles, role) {
+				server.Roles = append(server.Roles, role)
 			}
 		}
-		return a.serve(cmd.Context(), listen, roles)
-	}
-	return cmd
-}
-
-// serve runs until life ends, which is no error.
-func (a *app) serve(life context.Context, listen string, roles []contract.Role) (err error) {
-	defer func() {
-		if life.Err() != nil {
-			err = nil
+		if len(names) > 0 && !mesh.Exists(service.Home) {
+			t.say("--roles takes effect once there is a cluster: run `hydra cluster init`. Until then, the server does every step itself.")
 		}
-	}()
-	service, err := a.service()
-	if err != nil {
-		return err
-	}
-	home := service.Home
-	unlock, err := home.LockServer()
-	if errors.Is(err, store.ErrBusy) {
-		running, _ := home.Server()
-		return fmt.Errorf("`hydra serve` already runs for %s, as process %d\n  use that one, or stop it first", home.Dir, running.PID)
-	} else if err != nil {
-		return err
-	}
-	defer unlock()
-	defer a.diagnostics.keepIn(home.ServerPath("worker.log"))()
-	listener, err := listenAgain(listen, home.LastServer().URL)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	conn, err := service.Engine(life)
-	if err != nil {
-		return err
-	}
-	refusals := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "hydra_security_refusals_total", Help: "Callers that the cluster's port has turned away."}, []string{"reason"})
-	handler, err := routes(service, listener.Addr().String(), refusals)
-	if err != nil {
-		return err
-	}
-
-	group, ctx := errgroup.WithContext(life)
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
-	group.Go(func() error { workers.Host(ctx, service); return server.Close() })
-	group.Go(func() error { return server.Serve(listener) })
-	group.Go(func() error { return workers.RunSchedules(ctx, service) })
-	coordinator := mesh.Coordinator{Home: home, Engine: conn, Logger: a.log(), Refused: func(reason string) { refusals.WithLabelValues(reason).Inc() }}
-	group.Go(func() error {
-		return coordinator.Serve(ctx, func() {
-			group.Go(func() error { return a.announce("http://" + listener.Addr().String()) })
+		return server.Serve(ctx, func(url string) error {
+			return t.show(map[string]string{"url": url}, "serving at "+url+"; `hydra dashboard` opens it\n")
 		})
 	})
-	if len(roles) > 0 && !mesh.Exists(home) {
-		a.say("--roles takes effect once there is a cluster: run `hydra cluster init`. Until then, the server does every step itself.")
-	}
-	for _, role := range roles {
-		group.Go(func() error { return a.beOwnNode(ctx, role) })
-	}
-	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
 }
 
-// listenAgain prefers the loopback port of the last time, so that an open dashboard finds its server again.
-func listenAgain(address, lastURL string) (net.Listener, error) {
-	if last := strings.TrimPrefix(lastURL, "http://"); address == "" && strings.HasPrefix(last, "127.0.0.1:") {
-		if listener, err := net.Listen("tcp", last); err == nil {
-			return listener, nil
+func joinCommand(t *terminal) *cobra.Command {
+	var o mesh.NodeOptions
+	var role string
+	cmd := &cobra.Command{
+		Use: "join --host HOST --pin PIN --role inference|sandbox", Short: "Make this machine a node of a cluster, and work for it until stopped",
+		Long: "Enrol this machine with the command that `hydra cluster init` prints on the coordinator, and work for the cluster\n" +
+			"until stopped. The node makes its own key and keeps its enrolment, so later starts need only --role.\n" +
+			"An inference node calls models with its own variables and keys. A sandbox node takes work once it has passed its inspection.",
+		Example: "  " + mesh.JoinTokenVariable + "=... hydra join --host 10.0.0.5:7443 --pin sha256:... --role sandbox\n  hydra join --role sandbox --capacity 8",
+		Args:    arguments(0, 0),
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&o.Invitation.Host, "host", "", "the coordinator's `ADDRESS`")
+	cmd.Flags().StringVar(&o.Invitation.Pin, "pin", "", "the `FINGERPRINT` of the cluster's authority")
+	cmd.Flags().StringVar(&role, "role", "", "the node's `ROLE`: inference or sandbox")
+	cmd.Flags().StringVar(&o.Name, "name", "", "the node's `NAME` (default: from the machine's and the role)")
+	cmd.Flags().IntVar(&o.Capacity, "capacity", 0, "take up to `N` attempts at once, on a sandbox node (default: one for each processor)")
+	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:0", "the `ADDRESS` of the node's own port, for health checks and hydra sandbox run --node")
+	flags := config.Bind(cmd.Flags(), "model", "sandbox", "image")
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) (err error) {
+		if role == "" {
+			return usage(cmd, "--role is missing: add --role sandbox or --role inference")
 		}
-	}
-	listener, err := net.Listen("tcp", cmp.Or(address, "127.0.0.1:0"))
-	if err != nil {
-		return nil, fmt.Errorf("%w\n  give --listen a free address of this machine, such as 127.0.0.1:7080", err)
-	}
-	return listener, nil
-}
-
-func routes(service *runs.Service, address string, refusals prometheus.Collector) (http.Handler, error) {
-	nodes := mesh.Overview(service.Home)
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		refusals, mesh.NodeMetrics(nodes), runs.Metrics{Service: service})
-	return api.New(api.Options{
-		Runs: service, Nodes: nodes, SignalWorker: workers.SignalOnly, Listen: address,
-		Metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}),
+		if o.Role, err = mesh.ParseRole(role); err != nil {
+			return err
+		}
+		if cmd.Flags().Changed("capacity") && (o.Capacity < 1 || o.Role != contract.RoleSandbox) {
+			return usage(cmd, "--capacity takes 1 or more, and only on a sandbox node")
+		}
+		o.Invitation.Token, o.Logger = os.Getenv(mesh.JoinTokenVariable), t.log()
+		return workers.Join(ctx, service, o, flags, func(name string) error {
+			return t.show(map[string]any{"name": name, "role": o.Role}, fmt.Sprintf("joined as %s; Ctrl-C stops the node, and `hydra join --role %s` starts it again\n", name, o.Role))
+		})
 	})
 }
 
-func (a *app) announce(url string) error {
-	if err := a.opened.Home.AnnounceServer(url); err != nil {
-		return err
+// engineCommand is the child that other commands start.
+func engineCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "engine", Short: "Run the embedded Temporal server until its last client has gone",
+		Example: "  hydra engine", Hidden: true, Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			home, err := store.Locate(os.Getenv)
+			if err != nil {
+				return err
+			}
+			return runEngine(cmd.Context(), home)
+		},
 	}
-	if a.json {
-		return a.emit(map[string]string{"url": url})
-	}
-	_, err := fmt.Fprintf(a.stdout, "serving at %s; `hydra dashboard` opens it\n", url)
-	return err
 }
 
-// beOwnNode joins the coordinator's own cluster, as any other machine would. Without a cluster, the server does every step itself.
-func (a *app) beOwnNode(ctx context.Context, role contract.Role) error {
-	cluster, err := a.cluster()
-	for ; errors.Is(err, mesh.ErrNoCluster) && ctx.Err() == nil; cluster, err = a.cluster() {
-		time.Sleep(200 * time.Millisecond)
+// passwordProxyCommand is what docker-compose.yml runs in front of Temporal's UI.
+func passwordProxyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "password-proxy LISTEN URL", Short: "Pass requests that carry HYDRA_UI_PASSWORD on to a server", Hidden: true, Args: arguments(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return api.ServeBehindPassword(cmd.Context(), args[0], args[1], os.Getenv("HYDRA_UI_PASSWORD"))
+		},
 	}
-	if ctx.Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	invitation, err := cluster.OwnInvitation(role)
-	if err == nil {
-		err = a.beNode(ctx, mesh.NodeOptions{Role: role, Invitation: invitation}, nil, func(string) error { return nil })
-	}
-	// The other nodes still need their coordinator.
-	if err != nil && ctx.Err() == nil {
-		a.log().Error("this machine is no longer a node", "role", role, "error", err)
-	}
-	return nil
 }

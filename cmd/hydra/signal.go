@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,41 +15,31 @@ import (
 	"hydranet/workers"
 )
 
-func (a *app) signalCommands() []*cobra.Command {
+func signalCommands(t *terminal) []*cobra.Command {
 	return []*cobra.Command{
-		a.signalCommand(contract.SignalPause, "RUN", "Start no further model call or command until `hydra resume`", "", ""),
-		a.signalCommand(contract.SignalAbort, "RUN [REASON]", "End a run now, and clean up", "", "reason"),
-		a.signalCommand(contract.SignalApprove, "RUN", "Accept the commit that a run is waiting with", "", ""),
-		a.signalCommand(contract.SignalReject, "RUN [FEEDBACK]", "Refuse that commit, and tell the model why", ` "keep the function's signature"`, "feedback"),
-		a.signalCommand(contract.SignalOverride, "RUN INSTRUCTION", "Put an instruction into the next prompt of every attempt", ` "the fault is in the parser"`, "instruction"),
+		signalCommand(t, contract.SignalPause, "RUN", "Start no further model call or command until `hydra resume`", "", ""),
+		signalCommand(t, contract.SignalAbort, "RUN [REASON]", "End a run now, and clean up", "", "reason"),
+		signalCommand(t, contract.SignalApprove, "RUN", "Accept the commit that a run is waiting with", "", ""),
+		signalCommand(t, contract.SignalReject, "RUN [FEEDBACK]", "Refuse that commit, and tell the model why", ` "keep the function's signature"`, "feedback"),
+		signalCommand(t, contract.SignalOverride, "RUN INSTRUCTION", "Put an instruction into the next prompt of every attempt", ` "the fault is in the parser"`, "instruction"),
 	}
 }
 
 // signalCommand makes one steering command. Its text, if it takes one, is an argument or the flag textFlag.
-func (a *app) signalCommand(name, operands, short, example, textFlag string) *cobra.Command {
+func signalCommand(t *terminal, name, operands, short, example, textFlag string) *cobra.Command {
 	var signal contract.Signal
 	cmd := &cobra.Command{
 		Use: name + " " + operands, Short: short, Example: "  hydra " + name + " last" + example,
 		Long: short + ".\nIt exits with 0 if the signal took effect, and with 1 if the run ignored it.",
 		Args: arguments(1, len(strings.Fields(operands))),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		PreRunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 2 {
 				signal.Text = args[1]
 			}
 			if name == contract.SignalOverride && strings.TrimSpace(signal.Text) == "" {
 				return usage(cmd, "the instruction is missing")
 			}
-			_, run, err := a.find(args)
-			if err != nil {
-				return err
-			}
-			report, input, err := a.send(cmd.Context(), run, name, signal)
-			if errors.Is(err, runs.ErrClosed) {
-				input = contract.InputEvent{Signal: name, Ignored: err.Error()}
-			} else if err != nil {
-				return err
-			}
-			return a.acknowledge(report, input)
+			return nil
 		},
 	}
 	if name == contract.SignalApprove {
@@ -62,37 +52,27 @@ func (a *app) signalCommand(name, operands, short, example, textFlag string) *co
 	if name == contract.SignalApprove || name == contract.SignalReject {
 		cmd.Flags().StringVar(&signal.Commit, "commit", "", "the `COMMIT` that you read (default: the one that is waiting)")
 	}
-	return cmd
-}
-
-// send signals a run and waits to hear what came of it. If the run has no worker, this process is one meanwhile.
-func (a *app) send(ctx context.Context, run store.Run, name string, signal contract.Signal) (*runs.Report, contract.InputEvent, error) {
-	return a.opened.Steer(ctx, run, name, signal, workers.SignalOnly)
-}
-
-func (a *app) acknowledge(report *runs.Report, input contract.InputEvent) error {
-	if a.json {
-		if err := a.emit(struct {
-			contract.Status
-			contract.InputEvent
-		}{report.Status, input}); err != nil {
+	return onRun(cmd, func(ctx context.Context, service *runs.Service, run store.Run) error {
+		report, input, err := service.Control.Steer(ctx, run, name, signal, workers.SignalOnly(service))
+		if errors.Is(err, runs.ErrClosed) {
+			input = contract.InputEvent{Signal: name, Ignored: err.Error()}
+		} else if err != nil {
 			return err
 		}
-	} else if input.Applied {
-		fmt.Fprintf(a.stdout, "%s took effect; run %s is %s\n", input.Signal, report.Run, view.Standing(report.Status))
-		if report.State == contract.Complete || report.Undelivered {
-			view.Result(a.stdout, report, "")
-		}
-	}
+		return acknowledge(t, report, input)
+	})
+}
+
+func acknowledge(t *terminal, report *runs.Report, input contract.InputEvent) error {
+	shown := t.draw(struct {
+		contract.Status
+		contract.InputEvent
+	}{report.Status, input}, func(out io.Writer) { view.Signal(out, report, input) })
 	if !input.Applied {
-		a.say("hydra: %s had no effect: %s\n  `hydra show %s` says how the run stands", input.Signal, input.Ignored, report.Run)
+		t.say("hydra: %s had no effect: %s\n  `hydra show %s` says how the run stands", input.Signal, input.Ignored, report.Run)
 		return exit(exitFailed)
+	} else if report.State == contract.Interrupted {
+		t.say("it has no worker: `hydra resume %s` goes on", report.Run)
 	}
-	if report.Undelivered && input.Signal == contract.SignalApprove {
-		return exit(exitSuspended)
-	}
-	if report.State == contract.Interrupted {
-		a.say("it has no worker: `hydra resume %s` goes on", report.Run)
-	}
-	return nil
+	return exitIf(report.Undelivered && input.Signal == contract.SignalApprove, exitSuspended, shown)
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"fmt"
+	"context"
 	"io"
 	"os"
 
@@ -9,14 +9,14 @@ import (
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
-	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs"
 )
 
-func (a *app) verifyCommand() *cobra.Command {
+func verifyCommand(t *terminal) *cobra.Command {
 	var repo, patch, issue string
 	var detach bool
-	v := runs.Verification{Progress: a.progress}
+	v := runs.Verification{Progress: t.progress}
 	cmd := &cobra.Command{
 		Use:   "verify --repo DIR [--base REF] [--head REF | --patch FILE | PR-URL]",
 		Short: "Give the verdict on a branch, a patch, a pull request or the working tree, with no model",
@@ -36,11 +36,10 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&patch, "patch", "", "the `FILE` of a patch to judge, or - for standard input")
 	cmd.Flags().StringVar(&issue, "issue", "", issueUsage)
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
-	flags := config.Bind(cmd.Flags(), "test", "suite", "allow_test_change", "trust_exit_code", "command_timeout", "suite_timeout", "test_timeout", "timeout",
+	v.Flags = config.Bind(cmd.Flags(), "test", "suite", "allow_test_change", "trust_exit_code", "command_timeout", "suite_timeout", "test_timeout", "timeout",
 		"sandbox", "image", "memory", "disk", "setup", "build", "env", "services", "system_packages", "secret", "warm", "offline", "allow_host", "registry_credentials",
 		"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log", "app_start_timeout")
-	v.Settings = func(base workspace.Origin) (contract.Settings, error) { return a.settings(base, flags) }
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) (err error) {
 		if err := checkChange(cmd, args); err != nil {
 			return err
 		}
@@ -50,30 +49,21 @@ func (a *app) verifyCommand() *cobra.Command {
 		if len(args) > 0 {
 			v.PullRequest = args[0]
 		}
-		if v.Origin, err = workspace.Inspect(cmd.Context(), repo); err != nil {
+		if v.Origin, err = workspace.Inspect(ctx, repo); err != nil {
 			return err
 		}
 		if patch != "" {
-			if v.Patch, err = a.readPatch(patch); err != nil {
+			if v.Patch, err = readPatch(t, patch); err != nil {
 				return err
 			}
 		}
 		if cmd.Flags().Changed("issue") {
-			if v.Issue, err = a.readIssue(cmd.Context(), issue); err != nil {
+			if v.Issue, err = service.Intake.ReadIssue(ctx, issue, t.stdin); err != nil {
 				return err
 			}
 		}
-		service, err := a.service()
-		if err != nil {
-			return err
-		}
-		run, unlock, err := service.PrepareVerification(cmd.Context(), v)
-		if err != nil {
-			return err
-		}
-		return a.attend(cmd.Context(), run, unlock, attendance{detach: detach})
-	}
-	return cmd
+		return attend(ctx, t, service, detach)(service.Intake.PrepareVerification(ctx, v))
+	})
 }
 
 // checkChange refuses two changes at once, and an empty name, which a script's unset variable would
@@ -95,17 +85,17 @@ func checkChange(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (a *app) readPatch(source string) (*workspace.PatchFile, error) {
+func readPatch(t *terminal, source string) (*workspace.PatchFile, error) {
 	var raw []byte
 	var err error
 	if source == "-" {
 		source = "the patch on standard input"
-		raw, err = io.ReadAll(a.stdin)
+		raw, err = io.ReadAll(t.stdin)
 	} else {
 		raw, err = os.ReadFile(source)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the patch: %w\n  check the path, which is relative to the current folder", err)
+		return nil, fault.New("cannot read the patch: %w", err).Remedy("check the path, which is relative to the current folder")
 	}
 	patch, err := workspace.ReadPatchFile(source, raw)
 	return &patch, err

@@ -2,6 +2,8 @@ package batch
 
 import (
 	"bytes"
+	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -15,6 +17,8 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
+	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
 
@@ -69,9 +73,16 @@ type Batch struct {
 // Read checks a request, and reads its files.
 func Read(request Request) (m Manifest, err error) {
 	if request.Version > format {
-		return m, fmt.Errorf("the request has format %d, and this hydra reads up to %d\n  upgrade hydra", request.Version, format)
+		return m, fault.New("the request has format %d, and this hydra reads up to %d", request.Version, format).Remedy("upgrade hydra")
 	}
 	request.Version = format
+	for _, path := range []*string{&request.File, &request.Only, &request.Repos, &request.Out, &request.Grade} {
+		if *path != "" && (path != &request.Grade || request.Grade != Reference) {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return m, err
+			}
+		}
+	}
 	m = Manifest{Version: format, Created: time.Now().UTC(), Request: request}
 	if m.Tasks, err = ReadTasks(request.File); err == nil && request.Only != "" {
 		m.Tasks, err = Select(m.Tasks, request.Only)
@@ -80,14 +91,49 @@ func Read(request Request) (m Manifest, err error) {
 		m.Patches, err = readPredictions(request.Grade)
 	}
 	if info, missing := os.Stat(request.Repos); err == nil && request.Repos != "" && (missing != nil || !info.IsDir()) {
-		err = fmt.Errorf("--repos %s is not a folder\n  name the one that holds a clone of each project", request.Repos)
+		err = fault.New("--repos %s is not a folder", request.Repos).Remedy("name the one that holds a clone of each project")
 	}
 	return m, err
 }
 
-// Unfinished returns the open batch that the same command began, or nil. One of the same tasks with other flags is an
+// Begin records a new batch, or unless fresh is set, returns the one that the same command began and has not ended.
+func Begin(ctx context.Context, service *runs.Service, m Manifest, fresh bool) (*Batch, error) {
+	if !fresh {
+		if earlier, err := unfinished(service.Home, m); earlier != nil || err != nil {
+			return earlier, err
+		}
+	}
+	if err := m.Request.Check(ctx, service, false); err != nil {
+		return nil, err
+	}
+	m.ID = IDOf(rand.Text())
+	m.Workflow = contract.BatchWorkflowID(m.ID)
+	return Create(service.Home, m)
+}
+
+// Repeat makes a schedule that starts a batch of this request, and warns of what would keep it from running.
+func (r Request) Repeat(ctx context.Context, service *runs.Service, name string, timing runs.Timing, warn func(string)) (runs.Schedule, error) {
+	r.Schedule = name
+	encoded, err := json.Marshal(r)
+	if err == nil {
+		err = service.Schedules.Create(ctx, name, r.File, timing, encoded)
+	}
+	if err != nil {
+		return runs.Schedule{}, err
+	}
+	if err := service.Batches.CheckServer(ctx, encoded); err != nil {
+		warn(err.Error())
+	}
+	schedule, err := service.Schedules.Describe(ctx, name)
+	if err == nil && schedule.Next.IsZero() {
+		warn("no date fits this --cron, so only `hydra schedule trigger` starts a batch")
+	}
+	return schedule, err
+}
+
+// unfinished returns the open batch that the same command began, or nil. One of the same tasks with other flags is an
 // error, unless it has a worker: a new batch would pay again for its finished tasks.
-func Unfinished(home *store.Home, m Manifest) (*Batch, error) {
+func unfinished(home *store.Home, m Manifest) (*Batch, error) {
 	all, err := All(home)
 	for _, b := range slices.Backward(all) {
 		if b.Closed() || b.Request.Schedule != "" || b.Request.File != m.Request.File || !alike(b.Tasks, m.Tasks) || !alike(b.Patches, m.Patches) {
@@ -96,10 +142,9 @@ func Unfinished(home *store.Home, m Manifest) (*Batch, error) {
 		if alike(b.Request, m.Request) {
 			return b, nil
 		}
-		if unlock, busy := b.Lock(); busy == nil {
-			unlock()
-			err = fmt.Errorf("the batch %s has finished %d of these %d tasks, and was begun with other flags\n"+
-				"  `hydra batch resume %[1]s` goes on with its flags, and --fresh starts anew with these", b.ID, b.Finished(), len(b.Tasks))
+		if !b.HasWorker() {
+			err = fault.New("the batch %s has finished %d of these %d tasks, and was begun with other flags", b.ID, b.Finished(), len(b.Tasks)).
+				Remedy("`hydra batch resume %s` goes on with its flags, and --fresh starts anew with these", b.ID)
 		}
 	}
 	return nil, err
@@ -162,6 +207,9 @@ func (b *Batch) Path(name string) string { return filepath.Join(b.Dir, name) }
 
 // Lock makes this process the batch's only worker. store.ErrBusy means that another is.
 func (b *Batch) Lock() (unlock func(), err error) { return store.Lock(b.Path("worker.lock")) }
+
+// HasWorker reports whether some process holds that lock.
+func (b *Batch) HasWorker() bool { return disk.Locked(b.Path("worker.lock")) }
 
 // Closed reports whether the batch has ended.
 func (b *Batch) Closed() bool {

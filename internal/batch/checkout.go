@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/fault"
 )
 
 // withCheckout lends a task's files. A folder without a commit is used as it is, as `hydra fix` would.
@@ -49,7 +49,7 @@ func (b *Batch) source(ctx context.Context, task Task, getenv func(string) strin
 	}
 	dir = filepath.Join(b.home.Cache("mirrors"), IDOf(url))
 	if err := alone(ctx, dir, func() error { return workspace.Mirror(ctx, url, wanted, dir) }); err != nil {
-		return "", "", fmt.Errorf("cannot fetch %s: %w\n  check the address and the network, or pass --repos with a folder of clones", task.Repo, err)
+		return "", "", fault.New("cannot fetch %s: %w", task.Repo, err).Remedy("check the address and the network, or pass --repos with a folder of clones")
 	}
 	commit, err = workspace.Resolve(ctx, dir, wanted)
 	return dir, commit, err
@@ -66,7 +66,7 @@ func findClone(ctx context.Context, repos string, task Task) (dir, commit string
 			}
 		}
 	}
-	return "", "", fmt.Errorf("%s has no clone of %s with the commit %.12s\n  clone it there, as %s", repos, task.Repo, task.Commit, name)
+	return "", "", fault.New("%s has no clone of %s with the commit %.12s", repos, task.Repo, task.Commit).Remedy("clone it there, as %s", name)
 }
 
 // alone keeps other tasks, of any batch, away from a folder.

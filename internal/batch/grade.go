@@ -9,6 +9,7 @@ import (
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/proof"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/executor"
@@ -128,17 +129,17 @@ func (x *examination) calibrate(ctx context.Context) (ignored []string, err erro
 		return nil, err
 	}
 	if len(toFix) == 0 {
-		return nil, fmt.Errorf("the FAIL_TO_PASS tests pass here without a fix\n  %s", environmentRemedy)
+		return nil, fault.New("the FAIL_TO_PASS tests pass here without a fix").Remedy("%s", environmentRemedy)
 	}
 	if x.hidden.Reference != "" {
 		if toFix, ignored, output, err = x.failing(ctx, x.hidden.Reference); err != nil {
 			return nil, err
 		} else if len(toFix) > 0 {
-			return nil, fmt.Errorf("the reference patch does not pass %s here\n  %s%s", listed(toFix), environmentRemedy, indented(output))
+			return nil, fault.New("the reference patch does not pass %s here", listed(toFix)).Remedy("%s%s", environmentRemedy, indented(output))
 		}
 	}
 	if 2*len(ignored) > len(x.hidden.PassToPass) {
-		return nil, fmt.Errorf("most PASS_TO_PASS tests fail here: %s\n  %s%s", listed(ignored), environmentRemedy, indented(output))
+		return nil, fault.New("most PASS_TO_PASS tests fail here: %s", listed(ignored)).Remedy("%s%s", environmentRemedy, indented(output))
 	}
 	return ignored, nil
 }

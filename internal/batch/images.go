@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 )
 
@@ -75,7 +76,7 @@ func (b *Batch) adaptImage(ctx context.Context, ref string, offline bool) (strin
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot get %s: %w\n  check its name and the network, or run the task without an image", ref, err)
+		return "", fault.New("cannot get %s: %w", ref, err).Remedy("check its name and the network, or run the task without an image")
 	}
 	recipe := fmt.Sprintf(adaptation, image.ID)
 	name := adaptedImages + IDOf(recipe)

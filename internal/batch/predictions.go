@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+
+	"hydranet/internal/fault"
 )
 
 // prediction is a line of the file that SWE-bench's harness takes.
@@ -26,7 +27,7 @@ func readPredictions(path string) (map[string]string, error) {
 		if json.Unmarshal(each.data, &one) == nil && one.ID != "" {
 			patches[one.ID] = one.Patch
 		} else if json.Unmarshal(each.data, &byID) != nil {
-			return nil, fmt.Errorf("line %d of %s is no prediction\n"+`  write each as {"instance_id": "...", "model_patch": "..."}`, each.number, path)
+			return nil, fault.New("line %d of %s is no prediction", each.number, path).Remedy(`write each as {"instance_id": "...", "model_patch": "..."}`)
 		}
 		for id, one := range byID {
 			patches[id] = one.Patch

@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"hydranet/internal/config"
+	"hydranet/internal/fault"
 	"hydranet/internal/text"
 )
 
@@ -29,12 +30,12 @@ type record struct {
 func records(path string) ([]record, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  name a file with a JSON object on each line", err)
+		return nil, fault.With(err, "name a file with a JSON object on each line")
 	}
 	if bytes.HasPrefix(raw, []byte("PAR1")) {
 		all, err := tableRows(raw)
 		if err != nil {
-			err = fmt.Errorf("%s is not a whole Parquet file: %s\n  download it again", path, text.Brief(err.Error()))
+			err = fault.New("%s is not a whole Parquet file: %s", path, text.Brief(err.Error())).Remedy("download it again")
 		}
 		return all, err
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
 
 	"hydranet/internal/cluster/mesh"
@@ -39,7 +39,7 @@ func preparationFile(task int) string { return fmt.Sprintf("prepared/%d.json", t
 
 // Check finds what would fail every task, before any has begun. With nodesToo, a cluster's runs must not have to wait.
 func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool) error {
-	settings, err := config.Load(config.Sources{Home: service.Home.Dir, Getenv: service.Getenv, Flags: r.Settings})
+	settings, err := service.Settings(workspace.Origin{}, r.Settings, nil)
 	if err != nil || r.Grade != "" {
 		return err
 	}
@@ -103,7 +103,7 @@ func (b *Batch) prepare(ctx context.Context, service *runs.Service, task int, sh
 		if err := b.write(preparationFile(task), kept); err != nil || b.Request.Grade != "" {
 			return err
 		}
-		_, unlock, err := service.Prepare(ctx, runs.Request{
+		_, unlock, err := service.Intake.Prepare(ctx, runs.Request{
 			ID: b.RunOf(task).ID, Origin: origin, Issue: t.Issue, Settings: settings, Local: strings.HasPrefix(settings.Image, adaptedImages), InBatch: true, Progress: func(string) {},
 		})
 		if err == nil {
@@ -135,9 +135,7 @@ func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task,
 		if err != nil {
 			return invalid{err}
 		}
-		settings, err := config.Load(config.Sources{
-			Home: b.home.Dir, Repo: origin.Root, Package: origin.Package, Getenv: service.Getenv, Flags: b.Request.Settings.Under(own), Warn: func(string) {},
-		})
+		settings, err := service.Settings(origin, b.Request.Settings.Under(own), func(string) {})
 		if err != nil {
 			return invalid{err}
 		}
@@ -154,7 +152,7 @@ func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task,
 
 func examine(ctx context.Context, service *runs.Service, origin workspace.Origin, settings contract.Settings, t Task, use func(*examination) error) error {
 	settings.Warm, settings.Paths = 0, nil
-	return service.WithExecutor(ctx, origin, settings, func(e *executor.Executor) error {
+	return service.Sandboxes.WithExecutor(ctx, origin, settings, func(e *executor.Executor) error {
 		x, err := newExamination(ctx, e, settings, *t.Hidden)
 		if err != nil {
 			return err
@@ -170,14 +168,14 @@ func (b *Batch) Grade(ctx context.Context, service *runs.Service, task int, prob
 	if has || err != nil {
 		return result.Spent, err
 	}
-	t, patch, ending, why := b.Tasks[task], b.Patches[b.Tasks[task].ID], contract.EndedFixed, ""
-	if report, err := service.Report(ctx, b.RunOf(task)); err == nil {
+	t, patch, ending, exhausted := b.Tasks[task], b.Patches[b.Tasks[task].ID], contract.EndedFixed, ""
+	if report, err := service.History.Report(ctx, b.RunOf(task)); err == nil {
 		result = Result{Run: report.Run, Verdict: report.Verdict, Reason: report.Reason, Model: report.Model, Firings: report.Firings, Spent: report.Spent}
 		if report.Proof != nil && len(report.Proof.Reasons) > 0 {
 			result.Reason = cmp.Or(result.Reason, report.Proof.Reasons[0])
 		}
 		raw, _ := os.ReadFile(report.Patch)
-		patch, ending, why = string(raw), report.Ending, report.Reason
+		patch, ending, exhausted = string(raw), report.Ending, report.Exhausted
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return result.Spent, err
 	} else if b.Request.Grade == Reference && t.Hidden != nil {
@@ -206,11 +204,8 @@ func (b *Batch) Grade(ctx context.Context, service *runs.Service, task int, prob
 	switch result.Status = Unresolved; {
 	case resolved:
 		result.Status, result.Reason = Resolved, ""
-	case kept.Capped && sharedBudget.MatchString(why):
+	case kept.Capped && slices.Contains([]string{"tokens", "cost", "time"}, exhausted): // those that a total bounds
 		result.Status, result.Reason = NotRun, "the batch's total budget cut it short"
 	}
 	return result.Spent, b.record(task, result)
 }
-
-// sharedBudget matches the ending of a run whose budget was one that the batch's total bounds.
-var sharedBudget = regexp.MustCompile(`budget of (tokens|cost|time)`)

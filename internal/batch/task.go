@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"hydranet/internal/config"
+	"hydranet/internal/fault"
 	"hydranet/internal/text"
 )
 
@@ -100,7 +101,7 @@ func ReadTasks(path string) ([]Task, error) {
 	for _, each := range all {
 		task, err := parse(each, filepath.Dir(path))
 		if task.ID = cmp.Or(task.ID, fmt.Sprint("line-", each.number)); seen[task.ID] {
-			task.ID, err = fmt.Sprintf("%s (line %d)", task.ID, each.number), errors.New("an earlier task has this id\n  give each its own")
+			task.ID, err = fmt.Sprintf("%s (line %d)", task.ID, each.number), fault.New("an earlier task has this id").Remedy("give each its own")
 		}
 		if seen[task.ID] = true; err != nil {
 			task = Task{ID: task.ID, Problem: fmt.Sprintf("line %d: %v", each.number, err)}
@@ -108,7 +109,7 @@ func ReadTasks(path string) ([]Task, error) {
 		tasks, sound = append(tasks, task), sound || err == nil
 	}
 	if len(tasks) == 0 {
-		return nil, fmt.Errorf("%s holds no task\n  %s", path, formats)
+		return nil, fault.New("%s holds no task", path).Remedy("%s", formats)
 	} else if !sound {
 		return nil, fmt.Errorf("%s holds no task that can be read; %s", path, tasks[0].Problem)
 	}
@@ -134,17 +135,17 @@ func parse(r record, dir string) (Task, error) {
 		}
 	}
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && wrong.Field != "" {
-		return task, fmt.Errorf("%q cannot be a JSON %s\n  %s", wrong.Field, wrong.Value, formats)
+		return task, fault.New("%q cannot be a JSON %s", wrong.Field, wrong.Value).Remedy("%s", formats)
 	}
 	switch {
 	case err != nil:
-		return task, fmt.Errorf("it is not a JSON object: %w\n  %s", err, formats)
+		return task, fault.New("it is not a JSON object: %w", err).Remedy("%s", formats)
 	case task.Repo == "" || task.Issue == "" && l.Test == "":
-		return task, fmt.Errorf("it lacks a repo, or both an issue and a test\n  %s", formats)
+		return task, fault.New("it lacks a repo, or both an issue and a test").Remedy("%s", formats)
 	case l.InstanceID == "":
 		return plain(task, r.data, dir)
 	case l.BaseCommit == "" || l.TestPatch == "" || len(l.FailToPass) == 0:
-		return task, errors.New("it lacks base_commit, test_patch or FAIL_TO_PASS\n  use the data set's lines whole")
+		return task, fault.New("it lacks base_commit, test_patch or FAIL_TO_PASS").Remedy("use the data set's lines whole")
 	}
 	task.Hidden = &Hidden{Reference: l.Patch, TestPatch: l.TestPatch, FailToPass: l.FailToPass, PassToPass: l.PassToPass, Image: published}
 	return task, nil
@@ -158,7 +159,7 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 	_ = json.Unmarshal(record, &keys)
 	for key := range keys {
 		if !slices.Contains(plainKeys, strings.ToLower(key)) && !strings.HasPrefix(key, "_") {
-			return task, fmt.Errorf("there is no key %q\n  use %s, and start a key of your own with _", text.Brief(key), strings.Join(plainKeys, ", "))
+			return task, fault.New("there is no key %q", text.Brief(key)).Remedy("use %s, and start a key of your own with _", strings.Join(plainKeys, ", "))
 		}
 	}
 	from := func(name string) string {
@@ -175,7 +176,7 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 	}
 	if info, err := os.Stat(from(task.Issue)); err != nil || !info.Mode().IsRegular() {
 		if config.MeantAsFile(task.Issue) {
-			return task, fmt.Errorf("there is no issue file %s\n  check the path, which is relative to the task file, or give the report's text", from(task.Issue))
+			return task, fault.New("there is no issue file %s", from(task.Issue)).Remedy("check the path, which is relative to the task file, or give the report's text")
 		}
 		return task, nil
 	}
@@ -192,7 +193,7 @@ func isURL(repo string) bool { return strings.Contains(repo, "://") || strings.H
 func Select(tasks []Task, path string) ([]Task, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  give --only a file with a task's id on each line", err)
+		return nil, fault.With(err, "give --only a file with a task's id on each line")
 	}
 	content, err := text.Decode(raw)
 	if err != nil {
@@ -206,12 +207,12 @@ func Select(tasks []Task, path string) ([]Task, error) {
 		}
 		i := slices.IndexFunc(tasks, has)
 		if i < 0 {
-			return nil, fmt.Errorf("%s names %q, which is not in the task file\n  correct it, or use the task file that it was made for", path, id)
+			return nil, fault.New("%s names %q, which is not in the task file", path, id).Remedy("correct it, or use the task file that it was made for")
 		}
 		chosen = append(chosen, tasks[i])
 	}
 	if len(chosen) == 0 {
-		return nil, fmt.Errorf("%s names no task\n  write an id on each line", path)
+		return nil, fault.New("%s names no task", path).Remedy("write an id on each line")
 	}
 	return chosen, nil
 }

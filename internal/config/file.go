@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/text"
 )
 
@@ -25,11 +26,11 @@ func readFile(s *contract.Settings, path string, warn func(string)) error {
 		return nil
 	}
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) {
-		return fmt.Errorf("%s is not a small, regular file\n  replace it with a JSON object of settings, or remove it", path)
+		return fault.New("%s is not a small, regular file", path).Remedy("replace it with a JSON object of settings, or remove it")
 	}
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("cannot read the settings: %w\n  make the file readable, or remove it", err)
+		return fault.New("cannot read the settings: %w", err).Remedy("make the file readable, or remove it")
 	}
 	content, err := text.Decode(raw)
 	if err != nil {
@@ -40,11 +41,11 @@ func readFile(s *contract.Settings, path string, warn func(string)) error {
 	}
 	parsed, err := parseJSON([]byte(content))
 	if err != nil {
-		return fmt.Errorf("%s is not valid JSON: %w\n  correct the file there, or remove it", path, err)
+		return fault.New("%s is not valid JSON: %w", path, err).Remedy("correct the file there, or remove it")
 	}
 	object, isObject := parsed.Value.(*hujson.Object)
 	if !isObject {
-		return fmt.Errorf("%s must hold a JSON object\n  write it as {\"test\": \"pytest\"}", path)
+		return fault.New("%s must hold a JSON object", path).Remedy(`write it as {"test": "pytest"}`)
 	}
 	return (&file{path: path, settings: s, warn: warn, seen: map[string]bool{}}).apply("", object)
 }
@@ -62,7 +63,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 		raw := bytes.TrimSpace(member.Value.Pack())
 		nested, isObject := member.Value.Value.(*hujson.Object)
 		if f.seen[key] {
-			return fmt.Errorf("%s sets %q twice\n  keep one of them", f.path, text.Brief(key))
+			return fault.New("%s sets %q twice", f.path, text.Brief(key)).Remedy("keep one of them")
 		}
 		f.seen[key] = true
 		var err error
@@ -70,7 +71,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 		case key == "$schema":
 		case key == "version":
 			if strings.Trim(string(raw), `"`) != fileVersion {
-				err = fmt.Errorf("%s has version %s, and this hydra reads version %s\n  upgrade hydra", f.path, text.Brief(string(raw)), fileVersion)
+				err = fault.New("%s has version %s, and this hydra reads version %s", f.path, text.Brief(string(raw)), fileVersion).Remedy("upgrade hydra")
 			}
 		case key == "reaper" && isObject:
 			err = f.apply("reaper.", nested)
@@ -90,7 +91,7 @@ func (f *file) set(key string, raw []byte) error {
 	before := *f.settings
 	o, known := find(options(f.settings), key)
 	if !known {
-		return fmt.Errorf("%s has an unknown setting, %q\n  %s", f.path, text.Brief(key), suggest(key))
+		return fault.New("%s has an unknown setting, %q", f.path, text.Brief(key)).Remedy("%s", suggest(key))
 	}
 	if f.warn != nil && o.trust == userOnly {
 		f.warn(fmt.Sprintf("%s: ignoring %q, which a repository may not set; pass --%s to use it", f.path, key, o.flag()))
@@ -101,7 +102,7 @@ func (f *file) set(key string, raw []byte) error {
 		err = cmp.Or(err, o.value.Set(word))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %q cannot be %s\n  %w", f.path, key, text.Brief(string(raw)), err)
+		return fault.New("%s: %q cannot be %s", f.path, key, text.Brief(string(raw))).Remedy("%v", err)
 	}
 	if f.warn != nil && o.trust == lowerOnly {
 		if was, _ := find(options(&before), key); o.value.(limit).amount() > was.value.(limit).amount() {

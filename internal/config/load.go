@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/secret"
 	"hydranet/internal/text"
 )
@@ -50,10 +50,10 @@ func Given(values map[string]string) (*Flags, error) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		o, known := find(options(&scratch), key)
 		if !known {
-			return nil, fmt.Errorf("there is no setting %q\n  use a key of %s, such as test, model or max_steps", text.Brief(key), FileName)
+			return nil, fault.New("there is no setting %q", text.Brief(key)).Remedy("use a key of %s, such as test, model or max_steps", FileName)
 		}
 		if err := (recorder{o.value, key, flags}).Set(values[key]); err != nil {
-			return nil, fmt.Errorf("%s cannot be %q\n  %w", key, text.Brief(values[key]), err)
+			return nil, fault.New("%s cannot be %q", key, text.Brief(values[key])).Remedy("%v", err)
 		}
 	}
 	return flags, nil
@@ -78,7 +78,7 @@ func (f *Flags) Apply(s *contract.Settings) error {
 	for _, given := range f.given {
 		o, _ := find(table, given[0])
 		if err := o.value.Set(given[1]); err != nil {
-			return fmt.Errorf("--%s cannot be %q\n  %w", o.flag(), text.Brief(given[1]), err)
+			return fault.New("--%s cannot be %q", o.flag(), text.Brief(given[1])).Remedy("%v", err)
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ func Load(from Sources) (contract.Settings, error) {
 		return s, err
 	}
 	if r := s.Reaper; r.Enabled && r.Threshold == 0 {
-		return s, errors.New("the Reaper's threshold is 0, which would end every attempt\n  use a number above 0; the default is 0.75")
+		return s, fault.New("the Reaper's threshold is 0, which would end every attempt").Remedy("use a number above 0; the default is 0.75")
 	}
 	return s, checkNoSecret(&s, from.Getenv)
 }
@@ -121,7 +121,7 @@ func checkNoSecret(s *contract.Settings, getenv func(string) string) error {
 	commands := []byte(fmt.Sprint(s.Test, s.Suite, s.Build, s.Setup, s.Env, s.App.Start))
 	for _, name := range s.Secrets {
 		if holds := secret.Detector(getenv, name); holds != nil && holds(commands) {
-			return fmt.Errorf("a command or an --env holds the value of the secret %s, and would be stored with the run\n  write $%[1]s in its place, within single quotes", name)
+			return fault.New("a command or an --env holds the value of the secret %s, and would be stored with the run", name).Remedy("write $%s in its place, within single quotes", name)
 		}
 	}
 	return nil
@@ -137,7 +137,7 @@ func (from Sources) applyNearest(s *contract.Settings) error {
 	for _, o := range options(s) {
 		if given := from.Getenv(o.variable()); given != "" {
 			if err := o.value.Set(given); err != nil {
-				return fmt.Errorf("%s cannot be %q\n  %w", o.variable(), text.Brief(given), err)
+				return fault.New("%s cannot be %q", o.variable(), text.Brief(given)).Remedy("%v", err)
 			}
 		}
 	}

@@ -70,7 +70,7 @@ func TestTextReadsTheSameHoweverWindowsSavedIt(t *testing.T) {
 	require.NoError(t, flag.Set("rapid.seed", "1"))
 	encodings := []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		unicode.UTF16(unicode.BigEndian, unicode.UseBOM), unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		content := "The report says: " + rapid.StringOfN(rapid.SampledFrom([]rune("ab {}\"\né漢")), 0, 12, -1).Draw(t, "text")
@@ -80,6 +80,14 @@ func TestTextReadsTheSameHoweverWindowsSavedIt(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, content, read)
 	})
+}
+
+func TestTextWhoseEncodingCouldOnlyBeGuessedIsRefused(t *testing.T) {
+	for _, saved := range []string{"caf\xe9 is wrong", "c\x00a\x00f\x00"} {
+		readable, err := text.Decode([]byte(saved))
+		require.ErrorContains(t, err, "save it as UTF-8")
+		require.Contains(t, readable, "caf")
+	}
 }
 
 func TestCommandsRunInThePackageUnlessTheRootGivesThem(t *testing.T) {

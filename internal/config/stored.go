@@ -2,7 +2,8 @@ package config
 
 import (
 	"encoding/json"
-	"fmt"
+
+	"hydranet/internal/fault"
 )
 
 // MarshalJSON keeps flags for a batch or a schedule, as pairs of a key and a text.
@@ -16,7 +17,7 @@ func (f *Flags) UnmarshalJSON(data []byte) error {
 	scratch := Defaults()
 	for _, given := range f.given {
 		if _, known := find(options(&scratch), given[0]); !known {
-			return fmt.Errorf("there is no setting %q\n  upgrade hydra", given[0])
+			return fault.New("there is no setting %q", given[0]).Remedy("upgrade hydra")
 		}
 	}
 	return nil

@@ -26,7 +26,7 @@ const (
 	RunComplete       EventType = "RUN_COMPLETE"
 )
 
-// Event is a marker in workflow history. Everything shown about a run is folded from these.
+// Event is a marker in workflow history, made by package event. Everything shown about a run is folded from these.
 type Event struct {
 	Seq     int       `json:"seq"`
 	Time    time.Time `json:"time"`
@@ -40,6 +40,8 @@ type Event struct {
 	Spent   Spend  `json:"spent"`
 	// Node is the machine that an attempt was placed on, or that was lost.
 	Node string `json:"node,omitempty"`
+	// Role is that of the seat which an attempt has been given there.
+	Role Role `json:"role,omitempty"`
 
 	Task       *Task       `json:"task,omitempty"`
 	Settings   *Settings   `json:"settings,omitempty"`

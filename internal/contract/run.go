@@ -81,6 +81,8 @@ type Outcome struct {
 	Verdict Verdict `json:"verdict"`
 	Ending  Ending  `json:"ending"`
 	Reason  string  `json:"reason,omitempty"`
+	// Exhausted is the budget that has ended: attempts, steps, tokens, cost or time.
+	Exhausted string `json:"exhausted_budget,omitempty"`
 	// Attempt and Result name the fix, or after a failure the best partial patch.
 	Attempt  int      `json:"attempt,omitempty"`
 	Result   Position `json:"result,omitzero"`

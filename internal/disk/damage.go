@@ -2,7 +2,8 @@ package disk
 
 import (
 	"errors"
-	"fmt"
+
+	"hydranet/internal/fault"
 )
 
 // Damage is a stored file that is missing, or no longer holds what was written. It suspends a run, and never ends one.
@@ -12,11 +13,10 @@ type Damage struct {
 	Remedy string
 }
 
-func (d *Damage) Error() string {
-	return fmt.Sprintf("%s is damaged: %v\n  %s", d.Path, d.Cause, d.Remedy)
+func (d *Damage) Error() string { return d.Unwrap().Error() }
+func (d *Damage) Unwrap() error {
+	return fault.New("%s is damaged: %w", d.Path, d.Cause).Remedy("%s", d.Remedy)
 }
-
-func (d *Damage) Unwrap() error { return d.Cause }
 
 // ErrDamaged matches every Damage, also one that another machine reports.
 var ErrDamaged = errors.New("a stored file is damaged")

@@ -14,6 +14,8 @@ import (
 	"github.com/docker/go-units"
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
+
+	"hydranet/internal/fault"
 )
 
 // Write replaces the file at path: write, sync, rename.
@@ -122,12 +124,23 @@ func Require(dir string, need int64) error {
 	if err != nil || free >= need {
 		return err
 	}
-	return fmt.Errorf("the disk is full: %s has %s free, and %s is needed\n  %s",
-		dir, units.BytesSize(float64(free)), units.BytesSize(float64(need)), Remedy)
+	return Explain(shortage(fmt.Sprintf("%s has %s free, and %s is needed", dir, units.BytesSize(float64(free)), units.BytesSize(float64(need)))))
 }
 
-// Remedy is the way out of a full disk.
-const Remedy = "free some space (`hydra gc --older-than 7d` removes old runs), or point HYDRA_HOME at a larger disk"
+type shortage string
+
+func (s shortage) Error() string { return string(s) }
+func (shortage) Unwrap() error   { return syscall.ENOSPC }
+
+var errFull = errors.New("the disk is full")
+
+// Explain adds the way out to the error of a full disk, once. It leaves any other as it is.
+func Explain(err error) error {
+	if !IsFull(err) || errors.Is(err, errFull) {
+		return err
+	}
+	return fault.New("%w: %w", errFull, err).Remedy("free some space (`hydra gc --older-than 7d` removes old runs), or point HYDRA_HOME at a larger disk")
+}
 
 // IsFull reports whether err means a full disk or quota, also when a child process reported it.
 func IsFull(err error) bool {

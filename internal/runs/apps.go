@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
@@ -18,41 +19,30 @@ import (
 	"hydranet/internal/sandbox/environment"
 )
 
-// AppState is how an app sandbox is doing.
-type AppState string
-
-// The states.
-const (
-	AppStarting AppState = "starting"
-	AppHealthy  AppState = "healthy"
-	AppFailed   AppState = "failed"
-	AppStopped  AppState = "stopped"
-)
-
-// AppStatus is an app sandbox as its history tells it.
-type AppStatus struct {
-	ID      string    `json:"id"`
-	Repo    string    `json:"repo"`
-	Created time.Time `json:"created"`
-	State   AppState  `json:"state"`
-	// Summary is the latest thing that happened.
-	Summary string            `json:"summary"`
-	Checked time.Time         `json:"checked,omitzero"`
-	Healthy bool              `json:"healthy"`
-	Kind    string            `json:"kind,omitempty"`
-	Command string            `json:"command,omitempty"`
-	Stage   contract.AppStage `json:"stage,omitempty"`
-	Error   string            `json:"error,omitempty"`
-	Logs    string            `json:"logs,omitempty"`
-	// URL and DesktopURL hold the token that opens them.
-	URL        string `json:"url,omitempty"`
-	DesktopURL string `json:"desktop_url,omitempty"`
+// Apps makes, reads and removes the sandboxes in which an app runs.
+type Apps struct {
+	*Base
+	history History
+	control Control
 }
 
-// PrepareApp checks all that can be checked at once, copies the repository and records a new app sandbox.
+// Inspect finds the repository that holds dir, and its settings. An app is started from the root.
+func (s Apps) Inspect(ctx context.Context, dir string, flags *config.Flags, note func(string)) (workspace.Origin, contract.Settings, error) {
+	origin, err := workspace.Inspect(ctx, dir)
+	if err != nil {
+		return origin, contract.Settings{}, err
+	} else if origin.Package != "" {
+		note("note: the repository's root is " + origin.Root + ", and every command runs there")
+	}
+	origin.Package = ""
+	settings, err := s.Settings(origin, flags, note)
+	return origin, settings, err
+}
+
+// Prepare checks all that can be checked at once, copies the repository and records a new app sandbox.
 // It returns holding its lock.
-func (s *Service) PrepareApp(ctx context.Context, origin workspace.Origin, settings contract.Settings, progress func(string)) (app store.Run, unlock func(), err error) {
-	if err := errors.Join(disk.Require(s.Home.Dir, MinFreeToStart), environment.CanRunApps(ctx, settings.Sandbox)); err != nil {
+func (s Apps) Prepare(ctx context.Context, origin workspace.Origin, settings contract.Settings, progress func(string)) (app store.Run, unlock func(), err error) {
+	if err := errors.Join(apps.CheckFree(settings.App), disk.Require(s.Home.Dir, MinFreeToStart), environment.CanRunApps(ctx, settings.Sandbox)); err != nil {
 		return app, nil, err
 	}
 	s.sweep(ctx)
@@ -64,14 +54,14 @@ func (s *Service) PrepareApp(ctx context.Context, origin workspace.Origin, setti
 	if err != nil {
 		return app, nil, err
 	}
-	if err = s.recordApp(ctx, app, origin, settings, progress); err != nil {
+	if err = s.record(ctx, app, origin, settings, progress); err != nil {
 		release()
 		return app, nil, errors.Join(err, app.Remove())
 	}
 	return app, release, nil
 }
 
-func (s *Service) recordApp(ctx context.Context, app store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) error {
+func (s Apps) record(ctx context.Context, app store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) error {
 	if err := s.copyRepository(ctx, &origin, app, settings, progress); err != nil {
 		return err
 	}
@@ -106,101 +96,29 @@ func findApp(run store.Run, origin workspace.Origin, choice contract.App) (strin
 	return fmt.Sprintf("app: %s, started with `%s`", plan.Kind, plan.Start), err
 }
 
-// Apps lists the app sandboxes, newest first, without their logs.
-func (s *Service) Apps(ctx context.Context) ([]AppStatus, error) {
-	all, _, err := s.Home.Apps()
-	listed := []AppStatus{}
-	for _, app := range slices.Backward(all) {
-		status, err := s.App(ctx, app)
-		if errors.Is(err, os.ErrNotExist) {
-			continue // removed meanwhile
-		} else if err != nil {
-			status.State, status.Summary = AppFailed, err.Error()
-		}
-		status.Logs = ""
-		listed = append(listed, status)
+// FindShown returns the app sandbox, or else the run, that a name stands for. A live app comes before a run.
+func (s Apps) FindShown(name string) (store.Run, error) {
+	app, err := s.Home.FindApp(name)
+	if run, noRun := s.Home.Find(name); noRun == nil && (err != nil || !app.HasWorker()) {
+		return run, nil
 	}
-	return listed, err
+	return app, err
 }
 
-// App reads the state of an app sandbox, or of the app that a run watches.
-func (s *Service) App(ctx context.Context, app store.Run) (AppStatus, error) {
-	manifest, err := app.Manifest()
-	status := AppStatus{ID: app.ID, Repo: manifest.Origin.Root, Created: manifest.Created, State: AppStarting}
-	if err != nil {
-		return status, err
-	}
-	var last contract.Event
-	visit := func(e contract.Event) error {
-		switch {
-		case e.App != nil && (app.IsApp() || e.App.DesktopURL != ""):
-			last, status.State, status.Summary = e, "", e.Summary
-		case e.Type == contract.RunComplete:
-			status.State = AppStopped
-		case e.Type == contract.ToolCalled && app.IsApp():
-			status.State, status.Summary = AppStarting, e.Summary
-		}
-		return nil
-	}
-	if app.IsApp() && app.HasWorker() {
-		err = s.newestEvents(ctx, app, visit)
-	} else {
-		err = s.Events(ctx, app, false, visit)
-	}
-	if !app.HasWorker() && !s.isEntrusted(app) {
-		status.State = AppStopped
-	}
-	if err == nil && last.App != nil {
-		err = s.DescribeApp(app, last, &status)
-	}
-	return status, err
-}
-
-// DescribeApp fills a status in from a check's event. A State that is set already stays.
-func (s *Service) DescribeApp(app store.Run, e contract.Event, status *AppStatus) (err error) {
-	result := *e.App
-	status.Checked, status.Healthy, status.Kind, status.Command, status.Stage, status.Error = e.Time, result.Healthy, result.Kind, result.Command, result.Stage, result.Error
-	if status.State == "" {
-		status.State = map[bool]AppState{true: AppHealthy, false: AppFailed}[result.Healthy]
-	}
-	if status.State != AppStopped {
-		status.URL, status.DesktopURL = apps.Links(result, apps.Token(s.Home.LinkKey(), app.ID))
-	}
-	status.Logs, err = app.Text(result.Logs)
-	return err
-}
-
-// newestEvents reads only the open segment, so that an app that has been watched for days is read as fast as a new one.
-func (s *Service) newestEvents(ctx context.Context, app store.Run, visit func(contract.Event) error) error {
-	conn, _, err := s.engineOf(ctx, app)
-	if err != nil {
-		return err
-	}
-	described, err := conn.DescribeWorkflowExecution(ctx, contract.WorkflowID(app.ID), "")
-	if isNotFound(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	r := &reader{Service: s, run: app, visit: visit, execution: described.GetWorkflowExecutionInfo().GetExecution().GetRunId()}
-	_, err = r.read(ctx, conn)
-	return err
-}
-
-func (s *Service) isEntrusted(app store.Run) bool {
+func (s *Base) isEntrusted(app store.Run) bool {
 	return slices.ContainsFunc(s.Home.Entrusted(), func(other store.Run) bool { return other.ID == app.ID })
 }
 
-// RemoveApp ends an app sandbox, whichever process runs it, and deletes its record.
-func (s *Service) RemoveApp(ctx context.Context, app store.Run) error {
+// Remove ends an app sandbox, whichever process runs it, and deletes its record.
+func (s Apps) Remove(ctx context.Context, app store.Run) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	s.Home.Discharge(app)
 	unlock, err := app.Lock()
 	// Its worker may be about to start the workflow, so one request to stop is not enough.
 	for ; errors.Is(err, store.ErrBusy); unlock, err = app.Lock() {
-		if err := s.Cancel(ctx, app); err != nil {
-			return fmt.Errorf("the app sandbox %s does not stop: %w\n  end the hydra that runs it, and try again", app.ID, err)
+		if err := s.control.Cancel(ctx, app); err != nil {
+			return fault.New("the app sandbox %s does not stop: %w", app.ID, err).Remedy("end the hydra that runs it, and try again")
 		}
 	}
 	if err != nil {
@@ -208,7 +126,7 @@ func (s *Service) RemoveApp(ctx context.Context, app store.Run) error {
 	}
 	defer unlock()
 	sandbox.Sweep(ctx, s.Home.ID, func(owner sandbox.Owner) bool { return owner.Run == app.ID })
-	if !s.Closed(app) {
+	if !Closed(app) {
 		conn, _, err := s.engineOf(ctx, app)
 		if err != nil {
 			return err
@@ -221,16 +139,7 @@ func (s *Service) RemoveApp(ctx context.Context, app store.Run) error {
 }
 
 // abandonedApps are those that no process runs, and that no server will take up again.
-func (s *Service) abandonedApps() []store.Run {
+func (s *Base) abandonedApps() []store.Run {
 	all, _, _ := s.Home.Apps()
 	return slices.DeleteFunc(all, func(app store.Run) bool { return s.isEntrusted(app) || app.HasWorker() })
-}
-
-// BuildDesktops builds the images that apps run in.
-func (s *Service) BuildDesktops(ctx context.Context, progress func(string)) (images []environment.Image, err error) {
-	err = s.scratch(ctx, func(run store.Run) (err error) {
-		images, err = environment.BuildDesktops(ctx, s.imageOptions(run, progress))
-		return err
-	})
-	return images, err
 }

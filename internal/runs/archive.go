@@ -15,7 +15,7 @@ func segmentPath(run store.Run, segment int) string {
 }
 
 // Closed reports whether the archive shows a run's end. It asks no engine, so it may miss an end that nobody has read yet.
-func (s *Service) Closed(run store.Run) bool {
+func Closed(run store.Run) bool {
 	last := 0
 	for ; ; last++ {
 		if _, err := os.Stat(segmentPath(run, last+1)); err != nil {

@@ -4,16 +4,21 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
-// StartBatch starts a batch's workflow, unless it has been started before.
-func (s *Service) StartBatch(ctx context.Context, id string) error {
+// Batches starts, asks and steers the workflows of batches.
+type Batches struct{ *Base }
+
+// Start starts a batch's workflow, unless it has been started before.
+func (s Batches) Start(ctx context.Context, id string) error {
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return err
@@ -24,8 +29,12 @@ func (s *Service) StartBatch(ctx context.Context, id string) error {
 	return err
 }
 
-// CheckServer asks the home's server whether it could run a batch of request now.
-func (s *Service) CheckServer(ctx context.Context, request json.RawMessage) error {
+// CheckServer asks the home's server whether it could run a batch of request now. Its variables and keys may differ
+// from this process's.
+func (s Batches) CheckServer(ctx context.Context, request json.RawMessage) error {
+	if _, up := s.Home.Server(); !up {
+		return fault.New("no server is running, and without one every time is missed").Remedy("keep `hydra serve` running where it can reach the model")
+	}
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return err
@@ -37,13 +46,16 @@ func (s *Service) CheckServer(ctx context.Context, request json.RawMessage) erro
 		err = check.Get(ctx, &problem)
 	}
 	if problem != "" {
-		return errors.New(problem)
+		err = errors.New(problem)
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("the server could not run this batch now: %w", err)
+	}
+	return nil
 }
 
-// BatchStatus asks a batch's workflow, which needs its worker. ErrClosed means that the workflow has ended.
-func (s *Service) BatchStatus(ctx context.Context, workflowID string) (status contract.BatchStatus, err error) {
+// Status asks a batch's workflow, which needs its worker. ErrClosed means that the workflow has ended.
+func (s Batches) Status(ctx context.Context, workflowID string) (status contract.BatchStatus, err error) {
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return status, err
@@ -62,8 +74,8 @@ func (s *Service) BatchStatus(ctx context.Context, workflowID string) (status co
 	return status, err
 }
 
-// SteerBatch resumes a batch, or with abort ends it and its runs. A batch that has ended needs neither.
-func (s *Service) SteerBatch(ctx context.Context, workflowID string, abort bool) error {
+// Steer resumes a batch, or with abort ends it and its runs. A batch that has ended needs neither.
+func (s Batches) Steer(ctx context.Context, workflowID string, abort bool) error {
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return err

@@ -4,18 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
 // Relocate makes the repository that holds dir the one that a run delivers to.
-func (s *Service) Relocate(ctx context.Context, run store.Run, dir string) error {
+func (s Control) Relocate(ctx context.Context, run store.Run, dir string) error {
 	manifest, err := run.Manifest()
 	if err != nil {
 		return err
@@ -32,7 +32,7 @@ func (s *Service) Relocate(ctx context.Context, run store.Run, dir string) error
 	}
 	defer repo.Close()
 	if err := repo.CanReceive(ctx, manifest.Origin); errors.Is(err, workspace.ErrElsewhere) {
-		return fmt.Errorf("%w\n  give --repo the repository that the run began in, or a clone of it", err)
+		return fault.With(err, "give {repo} the repository that the run began in, or a clone of it")
 	} else if err != nil {
 		return err
 	}

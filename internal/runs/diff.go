@@ -21,7 +21,7 @@ type Diff struct {
 var wholeCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // Diff compares two checkpoints, named as for Report.Resolve. By default they are the base and Report.Latest.
-func (s *Service) Diff(ctx context.Context, run store.Run, from, at string) (Diff, error) {
+func (s History) Diff(ctx context.Context, run store.Run, from, at string) (Diff, error) {
 	// Whole commits need no history, which is slow to read for a long run.
 	if wholeCommit.MatchString(at) && (from == "" || wholeCommit.MatchString(from)) {
 		if diff, err := diffBetween(run, from, at); err == nil {

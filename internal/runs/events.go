@@ -3,9 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"time"
 
@@ -14,18 +12,24 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/model"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
 )
+
+// History reads runs. It folds their events, and so needs no worker.
+type History struct{ *Base }
 
 // ErrStop may be returned by a visitor, to end Events without an error.
 var ErrStop = errors.New("stop")
 
 // Events gives visit each event of a run, once and in order. With follow it waits for new ones
 // until the run closes. Whoever reads a closed segment first archives it.
-func (s *Service) Events(ctx context.Context, run store.Run, follow bool, visit func(contract.Event) error) error {
-	return (&reader{Service: s, run: run, follow: follow, visit: visit, began: time.Now()}).all(ctx)
+func (s History) Events(ctx context.Context, run store.Run, follow bool, visit func(contract.Event) error) error {
+	return (&reader{Base: s.Base, run: run, follow: follow, visit: visit, began: time.Now()}).all(ctx)
 }
 
 func (r *reader) all(ctx context.Context) error {
@@ -53,7 +57,7 @@ func (r *reader) all(ctx context.Context) error {
 }
 
 type reader struct {
-	*Service
+	*Base
 	run    store.Run
 	follow bool
 	visit  func(contract.Event) error
@@ -82,7 +86,7 @@ func (r *reader) fetch(ctx context.Context, segment int) (*historypb.History, er
 		case isNotFound(err) && (segment == 1 || isUnknown(ctx, conn, r.run)):
 			return nil, nil // killed before its workflow started, or lost with the engine's database; Start sees to both
 		case isNotFound(err):
-			return nil, fmt.Errorf("part %d of the history of run %s has expired in Temporal, and was not archived\n  give the namespace a longer retention", segment, r.run.ID)
+			return nil, fault.New("part %d of the history of run %s has expired in Temporal, and was not archived", segment, r.run.ID).Remedy("give the namespace a longer retention")
 		case errors.As(err, &broken) && (r.follow || failures < 3):
 			r.Logger.Warn("reading the history again", "error", err)
 			time.Sleep(200 * time.Millisecond)
@@ -120,7 +124,7 @@ func (r *reader) read(ctx context.Context, conn *engine.Connection) (*historypb.
 			return nil, transportError{err}
 		}
 		if failure := event.GetWorkflowTaskFailedEventAttributes().GetFailure(); r.follow && failure.GetStackTrace() != "" && event.GetEventTime().AsTime().After(r.began) {
-			return nil, fmt.Errorf("the workflow cannot go on: %s\n  nothing is lost; resume the run with the hydra that began it, and report this", failure.GetMessage())
+			return nil, fault.New("the workflow cannot go on: %s", failure.GetMessage()).Remedy("nothing is lost; resume the run with the hydra that began it, and report this")
 		}
 		recorded.Events = append(recorded.Events, event)
 		if err := r.show(event); err != nil {
@@ -141,8 +145,9 @@ func (r *reader) show(events ...*historypb.HistoryEvent) error {
 		}
 		var event contract.Event
 		if data := raw.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads(); len(data) == 1 {
-			if err := json.Unmarshal(data[0].GetData(), &event); err != nil {
-				return fmt.Errorf("event %d of run %s cannot be read: %w\n  upgrade hydra", raw.GetEventId(), r.run.ID, err)
+			var err error
+			if event, err = history.DecodeEvent(data[0].GetData()); err != nil {
+				return fault.New("event %d of run %s cannot be read: %w", raw.GetEventId(), r.run.ID, err).Remedy("upgrade hydra")
 			}
 		} else if history.Closes(raw) && !history.Continues(raw) && r.last.Type != contract.RunComplete {
 			// A terminated workflow gets no last word of its own.
@@ -163,4 +168,20 @@ func (r *reader) show(events ...*historypb.HistoryEvent) error {
 		}
 	}
 	return nil
+}
+
+// Prompt returns the whole exchange of the model call that is a run's event number seq.
+func (s History) Prompt(ctx context.Context, run store.Run, seq int) ([]model.Message, error) {
+	var call *contract.Call
+	err := s.Events(ctx, run, false, func(e contract.Event) error {
+		if e.Seq != seq {
+			return nil
+		}
+		call = e.Call
+		return ErrStop
+	})
+	if call == nil {
+		return nil, cmp.Or(err, fault.New("event %d of run %s is no model call", seq, run.ID).Remedy("give the number of an AGENT_THOUGHT in `hydra log %s`", run.ID))
+	}
+	return (&conversation.Transcripts{Run: run}).Load(call.Conversation)
 }

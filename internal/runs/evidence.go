@@ -8,11 +8,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"hydranet/internal/code/workspace"
-	"hydranet/internal/contract"
+	"hydranet/internal/config"
 	"hydranet/internal/proof/evidence"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/runs/store"
@@ -26,22 +27,38 @@ type Smoke struct {
 	Commands []string
 	// Artifacts are patterns for files of the workspace to keep.
 	Artifacts []string
-	// Settings loads the settings, given the origin of a folder that holds the commit's files.
-	Settings func(workspace.Origin) (contract.Settings, error)
-	Progress func(string)
+	Flags     *config.Flags
+	Progress  func(string)
+}
+
+// Check refuses a request that could make no evidence.
+func (s Smoke) Check() error {
+	switch {
+	case len(s.Commands) == 0 || slices.ContainsFunc(s.Commands, func(c string) bool { return strings.TrimSpace(c) == "" }):
+		return errors.New("a command is missing: put it after --, as in `hydra evidence make -- pytest -q`")
+	case len(s.Commands) > evidence.MaxCommands:
+		return fmt.Errorf("evidence holds at most %d commands", evidence.MaxCommands)
+	}
+	for _, pattern := range s.Artifacts {
+		if _, err := path.Match(pattern, ""); err != nil || !fs.ValidPath(path.Clean(pattern)) {
+			return fmt.Errorf("--artifact %q is not a path or a pattern inside the repository", pattern)
+		}
+	}
+	return nil
 }
 
 // Evidence runs commands in one fresh sandbox, on exactly the files of a commit.
-func (s *Service) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Draft, err error) {
+func (s Sandboxes) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Draft, secrets evidence.Secrets, err error) {
 	err = s.scratch(ctx, func(run store.Run) error {
 		files, err := smoke.Origin.At(ctx, smoke.Revision, filepath.Join(run.Dir, "commit"))
 		if err != nil {
 			return err
 		}
-		settings, err := smoke.Settings(files.Origin)
+		settings, err := s.Settings(files.Origin, smoke.Flags, smoke.Progress)
 		if err != nil {
 			return errors.New(strings.ReplaceAll(err.Error(), files.Root+"/", smoke.Revision+":"))
 		}
+		secrets = evidence.SecretsOf(settings.Env, settings.Secrets)
 		if err := limit(&files.Origin, settings.Paths, smoke.Progress); err != nil {
 			return err
 		}
@@ -81,7 +98,7 @@ func (s *Service) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Dra
 		})
 	})
 	draft.Created = time.Now()
-	return draft, err
+	return draft, secrets, err
 }
 
 // collect keeps the files that the patterns name, and all those in a folder that one names.

@@ -3,12 +3,12 @@ package runs
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -20,8 +20,8 @@ var ForkSettings = []string{
 
 // Fork records a new run that starts at a checkpoint of another, with the same issue, base and
 // sandbox, and a fresh budget. It holds its own links to the objects, so it outlives its parent.
-func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction string, flags *config.Flags, progress func(string)) (store.Run, func(), error) {
-	report, err := s.Report(ctx, parent)
+func (s Intake) Fork(ctx context.Context, parent store.Run, at, instruction string, flags *config.Flags, progress func(string)) (store.Run, func(), error) {
+	report, err := s.history.Report(ctx, parent)
 	if err != nil {
 		return store.Run{}, nil, err
 	}
@@ -34,7 +34,7 @@ func (s *Service) Fork(ctx context.Context, parent store.Run, at, instruction st
 		return store.Run{}, nil, err
 	}
 	if len(instruction) > contract.MaxSignalText {
-		return store.Run{}, nil, fmt.Errorf("the instruction has %d bytes\n  shorten it to %d", len(instruction), contract.MaxSignalText)
+		return store.Run{}, nil, fault.New("the instruction has %d bytes", len(instruction)).Remedy("shorten it to %d", contract.MaxSignalText)
 	}
 	in := &manifest.Input
 	if instruction, err = s.redactFor(parent, in.Settings, instruction); err != nil {

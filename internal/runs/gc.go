@@ -19,6 +19,14 @@ import (
 	"hydranet/internal/sandbox"
 )
 
+// Upkeep examines, repairs and cleans a home.
+type Upkeep struct {
+	*Base
+	history   History
+	apps      Apps
+	schedules Schedules
+}
+
 // Removal is one thing that Collect looked at, and what came of it.
 type Removal struct {
 	Kind    string `json:"kind"`
@@ -36,7 +44,7 @@ func removal(kind, id string, err error) Removal {
 
 // Collect removes what dead processes left behind. With a cutoff it also removes the runs that
 // closed before it. Open runs stay, and a fork needs nothing of its parent.
-func (s *Service) Collect(ctx context.Context, cutoff time.Time) ([]Removal, error) {
+func (s Upkeep) Collect(ctx context.Context, cutoff time.Time) ([]Removal, error) {
 	removals := s.sweep(ctx)
 	all, _, err := s.Home.Runs()
 	if err != nil || cutoff.IsZero() {
@@ -44,7 +52,7 @@ func (s *Service) Collect(ctx context.Context, cutoff time.Time) ([]Removal, err
 	}
 	inUse := map[string]bool{}
 	for _, run := range all {
-		switch summary, err := s.Summary(ctx, run); {
+		switch summary, err := s.history.Summary(ctx, run); {
 		case err != nil:
 			removals = append(removals, removal("run", run.ID, err))
 		case summary.State == contract.Complete && summary.Updated.Before(cutoff) && summary.Verdict == contract.Verified && summary.Branch == "" && summary.Verifies == nil:
@@ -60,7 +68,7 @@ func (s *Service) Collect(ctx context.Context, cutoff time.Time) ([]Removal, err
 	}
 	for _, app := range s.abandonedApps() {
 		if manifest, err := app.Manifest(); err == nil && manifest.Created.Before(cutoff) {
-			removals = append(removals, removal("app", app.ID, s.RemoveApp(ctx, app)))
+			removals = append(removals, removal("app", app.ID, s.apps.Remove(ctx, app)))
 		}
 	}
 	for kind, dir := range map[string]string{"baseline": s.Home.Cache("baselines"), "demo": s.Home.Demos()} {
@@ -77,7 +85,7 @@ func (s *Service) Collect(ctx context.Context, cutoff time.Time) ([]Removal, err
 }
 
 // sweep removes the sandboxes and folders whose process is gone.
-func (s *Service) sweep(ctx context.Context) []Removal {
+func (s *Base) sweep(ctx context.Context) []Removal {
 	removals := []Removal{}
 	for _, swept := range sandbox.Sweep(ctx, s.Home.ID, sandbox.Owner.Gone) {
 		removals = append(removals, Removal{"sandbox", swept.ID, swept.Outcome, swept.Outcome != sandbox.OutcomeRemoved})
@@ -111,7 +119,7 @@ func RemoveFolders(run store.Run, folders []fs.DirEntry) error {
 
 // remove deletes a run's history from the embedded engine, and then its folder.
 // Someone else's cluster keeps its copy until its own retention ends.
-func (s *Service) remove(ctx context.Context, run store.Run) error {
+func (s *Base) remove(ctx context.Context, run store.Run) error {
 	manifest, err := run.Manifest()
 	if err != nil {
 		return err

@@ -14,8 +14,8 @@ import (
 // maxLedgers is how many of the latest finished runs an inspection reconciles.
 const maxLedgers = 20
 
-// Inspect runs the checklist on a node, or with none named on this machine. Of the options it fills in all but Backend, Image and Budget.
-func (s *Service) Inspect(ctx context.Context, node string, o inspection.Options, progress func(string)) (report inspection.Report, err error) {
+// Examine runs the checklist on a node, or with none named on this machine. Of the options it fills in all but Backend, Image and Budget.
+func (s Sandboxes) Examine(ctx context.Context, node string, o inspection.Options, progress func(string)) (report inspection.Report, err error) {
 	if node != "" {
 		remote, err := mesh.Dial(s.Home, node)
 		if err != nil {
@@ -28,8 +28,11 @@ func (s *Service) Inspect(ctx context.Context, node string, o inspection.Options
 		return report, err
 	}
 	o.Build = func(ctx context.Context) (string, error) {
-		image, err := s.BuildImage(ctx, environment.Languages[0], progress)
-		return image.Name, err
+		images, err := s.BuildImages(ctx, environment.Languages[:1], false, progress)
+		if err != nil {
+			return "", err
+		}
+		return images[0].Name, nil
 	}
 	// Not scratch, whose sweep would hide the orphans from the report.
 	run, err := s.Home.NewRun()
@@ -46,7 +49,7 @@ func (s *Service) Inspect(ctx context.Context, node string, o inspection.Options
 	return report, run.Remove()
 }
 
-func (s *Service) ledgers(ctx context.Context) ([]inspection.Ledger, error) {
+func (s Sandboxes) ledgers(ctx context.Context) ([]inspection.Ledger, error) {
 	all, _, err := s.Home.Runs()
 	if err != nil {
 		return nil, err
@@ -56,7 +59,7 @@ func (s *Service) ledgers(ctx context.Context) ([]inspection.Ledger, error) {
 		if len(ledgers) == maxLedgers {
 			break
 		}
-		if !s.Closed(run) {
+		if !Closed(run) {
 			continue
 		}
 		ledger, err := s.ledger(ctx, run)
@@ -68,11 +71,11 @@ func (s *Service) ledgers(ctx context.Context) ([]inspection.Ledger, error) {
 	return ledgers, nil
 }
 
-func (s *Service) ledger(ctx context.Context, run store.Run) (inspection.Ledger, error) {
+func (s Sandboxes) ledger(ctx context.Context, run store.Run) (inspection.Ledger, error) {
 	manifest, err := run.Manifest()
 	ledger := inspection.Ledger{Run: run.ID, Budget: manifest.Input.Settings.Budget, Heads: manifest.Input.Settings.Heads}
 	if err == nil {
-		err = s.Events(ctx, run, false, func(e contract.Event) error { ledger.Add(e); return nil })
+		err = s.history.Events(ctx, run, false, func(e contract.Event) error { ledger.Add(e); return nil })
 	}
 	return ledger, err
 }

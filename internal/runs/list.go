@@ -2,10 +2,10 @@ package runs
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -21,16 +21,16 @@ func (f Filter) Check() error {
 	verdicts := []contract.Verdict{contract.Verified, contract.Unverified, contract.Failed}
 	switch {
 	case f.State != "" && !slices.Contains(states, f.State):
-		return fmt.Errorf("there is no state %q\n  use running, paused, suspended, awaiting_approval, interrupted or complete", f.State)
+		return fault.New("there is no state %q", f.State).Remedy("use running, paused, suspended, awaiting_approval, interrupted or complete")
 	case f.Verdict != "" && !slices.Contains(verdicts, f.Verdict):
-		return fmt.Errorf("there is no verdict %q\n  use verified, unverified or failed", f.Verdict)
+		return fault.New("there is no verdict %q", f.Verdict).Remedy("use verified, unverified or failed")
 	default:
 		return nil
 	}
 }
 
 // List returns the runs that fit, newest first. One that cannot be read hides no other.
-func (s *Service) List(ctx context.Context, f Filter, leftOut func(store.Run, error)) ([]Summary, error) {
+func (s History) List(ctx context.Context, f Filter, leftOut func(store.Run, error)) ([]Summary, error) {
 	all, _, err := s.Home.Runs()
 	listed := []Summary{}
 	for _, run := range slices.Backward(all) {

@@ -8,7 +8,7 @@ import (
 )
 
 // Metrics shows a home's runs to Prometheus.
-type Metrics struct{ *Service }
+type Metrics struct{ History }
 
 var (
 	runCount   = prometheus.NewDesc("hydra_runs", "Runs in HYDRA_HOME.", []string{"state", "verdict"}, nil)

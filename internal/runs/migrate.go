@@ -3,14 +3,13 @@ package runs
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
@@ -29,7 +28,7 @@ type Loop struct {
 //
 // A migration ends the open segment, reads the whole history, and starts a new segment. It keeps nothing of its own
 // between those, so after a crash the next call does the rest.
-func (s *Service) TakeUp(ctx context.Context, run store.Run) error {
+func (s Control) TakeUp(ctx context.Context, run store.Run) error {
 	if err := s.Start(ctx, run); err != nil {
 		return err
 	}
@@ -82,7 +81,7 @@ func isMigrating(ctx context.Context, conn *engine.Connection, run store.Run) bo
 	return err == nil && history.EndsInMigration(last)
 }
 
-var errMigrating = errors.New("the run is between two releases\n  `hydra resume` takes it up; then try again")
+var errMigrating = fault.New("the run is between two releases").Remedy("`hydra resume` takes it up; then try again")
 
 // whenOpen repeats a call that has found the run between two segments, while another process migrates it.
 func whenOpen(ctx context.Context, conn *engine.Connection, run store.Run, call func() error) error {
@@ -100,14 +99,14 @@ func whenOpen(ctx context.Context, conn *engine.Connection, run store.Run, call 
 }
 
 // migrated returns the input of the segment in which this loop goes on.
-func (s *Service) migrated(ctx context.Context, run store.Run, in contract.FixInput) (_ contract.FixInput, cancelled bool, err error) {
+func (s Control) migrated(ctx context.Context, run store.Run, in contract.FixInput) (_ contract.FixInput, cancelled bool, err error) {
 	var reading history.PastReader
-	err = (&reader{Service: s, run: run, visit: func(contract.Event) error { return nil }, raw: reading.Read}).all(ctx)
+	err = (&reader{Base: s.Base, run: run, visit: func(contract.Event) error { return nil }, raw: reading.Read}).all(ctx)
 	if err != nil {
 		return in, false, err
 	}
 	if in.Carried, err = s.Loop.Migrate(in, reading.Past); err != nil {
-		err = fmt.Errorf("run %s was begun by another release, and this one cannot read it: %w\n  nothing is lost; resume it with that release, and report this", run.ID, err)
+		err = fault.New("run %s was begun by another release, and this one cannot read it: %w", run.ID, err).Remedy("nothing is lost; resume it with that release, and report this")
 	}
 	return in, reading.Past.Cancelled, err
 }

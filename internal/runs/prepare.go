@@ -17,12 +17,19 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/conversation"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
 )
+
+// Intake turns a request into a recorded run.
+type Intake struct {
+	*Base
+	history History
+}
 
 // MinFreeToStart is the space that a run needs beyond the copy of its repository.
 const MinFreeToStart = 64 << 20
@@ -44,9 +51,9 @@ type Request struct {
 
 // Prepare checks all that can be checked for free, copies the repository and records a new run.
 // It returns holding the run's lock. After an error there is no run.
-func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), error) {
+func (s Intake) Prepare(ctx context.Context, req Request) (store.Run, func(), error) {
 	if req.Issue == "" && req.Settings.Test == "" {
-		return store.Run{}, nil, errors.New("the issue is missing, and no test shows the bug\n  describe the bug with --issue, or name a failing test with --test")
+		return store.Run{}, nil, fault.New("the issue is missing, and no test shows the bug").Remedy("describe the bug with {issue}, or name a failing test with {test}")
 	}
 	if err := req.Origin.CanDeliver(ctx); err != nil {
 		return store.Run{}, nil, err
@@ -56,11 +63,15 @@ func (s *Service) Prepare(ctx context.Context, req Request) (store.Run, func(), 
 	manifest.Input.Task.Title = title(cmp.Or(manifest.Issue, redact("`"+req.Settings.Test+"` fails")))
 	manifest.Input.Settings.AllowTestChange = fromRoot(req.Origin, req.Settings.AllowTestChange)
 	manifest.Input.Mesh, manifest.Input.Run = !req.Local, req.ID
-	return s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
+	run, unlock, err := s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
 		err := s.copyRepository(ctx, &manifest.Origin, run, req.Settings, req.Progress)
 		manifest.Input.Start = manifest.Origin.Base
 		return err
 	})
+	if n := len(req.Origin.Uncommitted); n > 0 && err == nil {
+		req.Progress(fmt.Sprintf("note: the copy includes uncommitted work (%d files); on the branch it is a separate commit below the fix, without the untracked files that the fix does not need", n))
+	}
+	return run, unlock, err
 }
 
 // fromRoot spells paths from the repository's root. The user may have given them in full, or from the package.
@@ -77,7 +88,7 @@ func fromRoot(origin workspace.Origin, paths []string) (spelled []string) {
 }
 
 // create is what a new run and a fork share. fill gives the run its repository.
-func (s *Service) create(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
+func (s Intake) create(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
 	end, err := s.begin(ctx, m)
 	if err != nil {
 		return run, nil, err
@@ -104,7 +115,7 @@ type setUpError struct{ error }
 func (e setUpError) Unwrap() error { return e.error }
 
 // begin gives a run to be its id, and has "last" mean it from now on. That stays so if its set-up fails or is cut short.
-func (s *Service) begin(ctx context.Context, m *store.Manifest) (end func(error), err error) {
+func (s Intake) begin(ctx context.Context, m *store.Manifest) (end func(error), err error) {
 	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
 		return nil, err
 	}
@@ -118,7 +129,7 @@ func (s *Service) begin(ctx context.Context, m *store.Manifest) (end func(error)
 }
 
 // record makes a run's folder, has fill put its repository there, prepares its sandbox and publishes its manifest.
-func (s *Service) record(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
+func (s Intake) record(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
 	s.sweep(ctx)
 	// The engine starts while the repository is copied. An error comes again below.
 	go func() { _, _ = s.Engine(ctx) }()
@@ -130,10 +141,7 @@ func (s *Service) record(ctx context.Context, m *store.Manifest, progress func(s
 		return run, nil, err
 	}
 	defer func() {
-		if disk.IsFull(err) {
-			err = fmt.Errorf("the disk is full: %w\n  %s", err, disk.Remedy)
-		}
-		if err != nil {
+		if err = disk.Explain(err); err != nil {
 			release()
 			_ = run.Remove()
 		}
@@ -159,7 +167,7 @@ func (s *Service) record(ctx context.Context, m *store.Manifest, progress func(s
 }
 
 // checkIndex finds a shared index that cannot be reached.
-func (s *Service) checkIndex(ctx context.Context) error {
+func (s Intake) checkIndex(ctx context.Context) error {
 	if s.Getenv("HYDRA_DATABASE_URL") == "" {
 		return nil
 	}
@@ -171,7 +179,7 @@ func (s *Service) checkIndex(ctx context.Context) error {
 }
 
 // chooseModels leaves a run on a cluster to its inference node, which alone may be able to reach the model.
-func (s *Service) chooseModels(ctx context.Context, m *store.Manifest, progress func(string)) error {
+func (s Intake) chooseModels(ctx context.Context, m *store.Manifest, progress func(string)) error {
 	if settings := &m.Input.Settings; m.Input.Mesh {
 		progress("model: " + cmp.Or(settings.Model, "the default") + ", on an inference node")
 		return nil
@@ -187,13 +195,8 @@ func (s *Service) chooseModels(ctx context.Context, m *store.Manifest, progress 
 	return err
 }
 
-// CheckModel proves, without spending a token, that a model can be called.
-func (s *Service) CheckModel(ctx context.Context, name string) (model.Info, error) {
-	return conversation.Check(ctx, name, s.Getenv)
-}
-
 // chooseSandbox keeps the environment of a fork's parent. On a cluster, each node makes its own.
-func (s *Service) chooseSandbox(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) (err error) {
+func (s Intake) chooseSandbox(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) (err error) {
 	if m.Input.Settings.App.Mode != "" {
 		found, err := findApp(run, m.Origin, m.Input.Settings.App)
 		if err != nil {
@@ -206,7 +209,7 @@ func (s *Service) chooseSandbox(ctx context.Context, run store.Run, m *store.Man
 		return warnOfSize(run, m.Origin, progress)
 	}
 	if m.Environment.ID == "" {
-		if m.Environment, err = s.Environment(ctx, run, m.Origin, m.Input.Settings, progress); err != nil {
+		if m.Environment, err = s.site().Prepare(ctx, run, m.Origin, m.Input.Settings, progress); err != nil {
 			return setUpError{err}
 		}
 	}

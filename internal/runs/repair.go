@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,7 +15,7 @@ import (
 )
 
 // EngineDamage returns what is known to be wrong with the embedded engine's database, if this home uses it.
-func (s *Service) EngineDamage() error {
+func (s *Base) EngineDamage() error {
 	if engine.Cluster(s.Getenv) != "" {
 		return nil
 	}
@@ -25,16 +23,17 @@ func (s *Service) EngineDamage() error {
 }
 
 // RepairEngine sets a damaged database of the embedded engine aside, and readies the open runs to go on without it.
-// It leaves a sound one alone. The notes say what it did, and what is left to do.
-func (s *Service) RepairEngine(ctx context.Context) (notes []string, err error) {
+// It leaves a sound one alone. It says what it did, and what is left to do.
+func (s Upkeep) RepairEngine(ctx context.Context, say func(string)) error {
+	var notes []string
 	files := engine.FilesIn(s.Home.Dir)
 	if err := files.Check(ctx); !errors.Is(err, disk.ErrDamaged) {
-		return nil, err
+		return err
 	}
 	aside, err := files.SetAside(ctx, func() error {
 		all, _, err := s.Home.Runs()
 		for _, run := range all {
-			if manifest, err := run.Manifest(); err != nil || manifest.Cluster != "" || s.Closed(run) {
+			if manifest, err := run.Manifest(); err != nil || manifest.Cluster != "" || Closed(run) {
 				continue
 			}
 			if _, err := rewind(run); err != nil {
@@ -46,19 +45,17 @@ func (s *Service) RepairEngine(ctx context.Context) (notes []string, err error) 
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	schedules, _ := os.ReadDir(filepath.Dir(s.schedulePath("any")))
-	for _, entry := range schedules {
-		if name, is := strings.CutSuffix(entry.Name(), ".json"); is {
-			notes = append(notes, fmt.Sprintf("the schedule %s went with the database: `hydra schedule delete %[1]s`, and create it again", name))
-		}
+	for _, name := range s.schedules.Names() {
+		notes = append(notes, fmt.Sprintf("the schedule %s went with the database: `hydra schedule delete %[1]s`, and create it again", name))
 	}
-	return slices.Insert(notes, 0, "the damaged database is now in "+aside), nil
+	say(strings.Join(slices.Insert(notes, 0, "the damaged database is now in "+aside), "\n"))
+	return nil
 }
 
 // Mend copies a run's starting files again if its copy is damaged and the checkout still has them. It reports whether it did.
-func (s *Service) Mend(ctx context.Context, run store.Run, manifest store.Manifest) bool {
+func (s Control) Mend(ctx context.Context, run store.Run, manifest store.Manifest) bool {
 	manifest.Origin.HoldsSecret = secret.Detector(s.Getenv, manifest.Input.Settings.Secrets...)
 	return workspace.Mend(ctx, manifest.Origin, run.RepoDir())
 }

@@ -13,6 +13,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -58,6 +59,8 @@ type Report struct {
 	GitDir string `json:"git_dir"`
 	// Lent says that Repo is no checkout to merge the fix into.
 	Lent bool `json:"-"`
+	// Exhausted is the budget that has ended the run, if one has.
+	Exhausted string `json:"-"`
 
 	owesApply, owesPullRequest bool
 }
@@ -148,7 +151,7 @@ func (r *Report) Add(e contract.Event) {
 }
 
 func (r *Report) end(o contract.Outcome, last *Attempt) {
-	r.Verdict, r.Ending, r.Reason, r.Result, r.Proof = o.Verdict, o.Ending, o.Reason, o.Result.Commit, o.Proof
+	r.Verdict, r.Ending, r.Reason, r.Exhausted, r.Result, r.Proof = o.Verdict, o.Ending, o.Reason, o.Exhausted, o.Result.Commit, o.Proof
 	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
 	r.PullRequest, r.OnUncommitted, r.Evidence = o.Delivery.PullRequest, o.Delivery.OnUncommitted, o.Delivery.Evidence
 	r.Untracked, r.Restored, r.Repo = o.Delivery.Untracked, o.Delivery.Restored, cmp.Or(o.Delivery.Repo, r.Repo)
@@ -187,7 +190,7 @@ func (r *Report) Resolve(name string) (string, error) {
 		if len(found) > 1 {
 			problem = "more than one checkpoint"
 		}
-		return "", fmt.Errorf("%q names %s of run %s\n  `hydra show %[3]s` lists them; give a commit, an attempt's number, or base", name, problem, r.Run)
+		return "", fault.New("%q names %s of run %s", name, problem, r.Run).Remedy("`hydra show %s` lists them; give a commit, an attempt's number, or base", r.Run)
 	}
 	return found[0], nil
 }
@@ -208,7 +211,7 @@ func (r *Report) Latest() string {
 }
 
 // Report reads a run's history so far.
-func (s *Service) Report(ctx context.Context, run store.Run) (*Report, error) {
+func (s History) Report(ctx context.Context, run store.Run) (*Report, error) {
 	report, err := NewReport(run)
 	if err != nil {
 		return nil, err
@@ -223,7 +226,7 @@ func (s *Service) Report(ctx context.Context, run store.Run) (*Report, error) {
 func summaryPath(run store.Run) string { return filepath.Join(run.HistoryDir(), "summary.v1.json") }
 
 // Summary is Report in brief. That of a closed run is cached, so that a list of many stays quick.
-func (s *Service) Summary(ctx context.Context, run store.Run) (Summary, error) {
+func (s History) Summary(ctx context.Context, run store.Run) (Summary, error) {
 	var summary Summary
 	cache := summaryPath(run)
 	if data, err := os.ReadFile(cache); err == nil && json.Unmarshal(data, &summary) == nil && summary.Run == run.ID {

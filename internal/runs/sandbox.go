@@ -13,6 +13,7 @@ import (
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
@@ -21,8 +22,14 @@ import (
 	"hydranet/internal/text/shell"
 )
 
+// Sandboxes runs commands outside any run, as a run would.
+type Sandboxes struct {
+	*Base
+	history History
+}
+
 // scratch lends the folder of a run that never starts. Should this process die, the next sweep removes it.
-func (s *Service) scratch(ctx context.Context, use func(store.Run) error) error {
+func (s Sandboxes) scratch(ctx context.Context, use func(store.Run) error) error {
 	s.sweep(ctx)
 	run, err := s.Home.NewRun()
 	if err != nil {
@@ -37,7 +44,7 @@ func (s *Service) scratch(ctx context.Context, use func(store.Run) error) error 
 }
 
 // copyRepository gives a run its private copy: of the whole repository, or of the slice that some folders need.
-func (s *Service) copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run, settings contract.Settings, progress func(string)) error {
+func (s *Base) copyRepository(ctx context.Context, origin *workspace.Origin, run store.Run, settings contract.Settings, progress func(string)) error {
 	if err := limit(origin, settings.Paths, progress); err != nil {
 		return err
 	}
@@ -88,36 +95,28 @@ func warnOfSize(run store.Run, origin workspace.Origin, progress func(string)) e
 	return err
 }
 
-func (s *Service) site() executor.Site { return s.Home.Site(s.Getenv) }
+func (s *Base) site() executor.Site { return s.Home.Site(s.Getenv) }
 
-// Environment chooses a sandbox on this machine for the copy that a run's folder holds, and proves that it starts.
-func (s *Service) Environment(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (environment.Environment, error) {
-	return s.site().Prepare(ctx, run, origin, settings, progress)
-}
-
-// InSandbox runs one command, in the package's folder, in the sandbox that a run would get, here or on a node, on a private copy that is then thrown away.
-func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
+// Run runs one command, in the package's folder, in the sandbox that a run would get, here or on a node, on a private copy that is then thrown away.
+func (s Sandboxes) Run(ctx context.Context, node string, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
 	if origin.Package != "" {
 		command.Script = "cd " + shell.Word("./"+origin.Package) + " || exit\n" + command.Script
 	}
-	runOnce := func(ctx context.Context, run store.Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (sandbox.Result, error) {
-		return s.site().RunOnce(ctx, run, origin, settings, command, progress)
-	}
+	var remote *mesh.SandboxNode
 	if node != "" {
-		remote, err := mesh.Dial(s.Home, node)
-		if err != nil {
+		if remote, err = mesh.Dial(s.Home, node); err != nil {
 			return result, err
 		}
 		defer remote.Close()
-		runOnce = remote.RunOnce
 	}
 	err = s.scratch(ctx, func(run store.Run) error {
 		err := s.copyRepository(ctx, &origin, run, settings, progress)
-		if err == nil && node != "" {
-			err = warnOfSize(run, origin, progress)
-		}
-		if err == nil {
-			result, err = runOnce(ctx, run, origin, settings, command, progress)
+		if err == nil && remote == nil {
+			result, err = s.site().RunOnce(ctx, run, origin, settings, command, progress)
+		} else if err == nil {
+			if err = warnOfSize(run, origin, progress); err == nil {
+				result, err = remote.RunOnce(ctx, run, origin, settings, command, progress)
+			}
 		}
 		return err
 	})
@@ -125,7 +124,7 @@ func (s *Service) InSandbox(ctx context.Context, node string, origin workspace.O
 }
 
 // WithExecutor lends the sandboxes that a run would get on this machine, for a private copy that is then thrown away.
-func (s *Service) WithExecutor(ctx context.Context, origin workspace.Origin, settings contract.Settings, use func(*executor.Executor) error) error {
+func (s Sandboxes) WithExecutor(ctx context.Context, origin workspace.Origin, settings contract.Settings, use func(*executor.Executor) error) error {
 	quiet := func(string) {}
 	return s.scratch(ctx, func(run store.Run) error {
 		if err := s.copyRepository(ctx, &origin, run, settings, quiet); err != nil {
@@ -140,15 +139,48 @@ func (s *Service) WithExecutor(ctx context.Context, origin workspace.Origin, set
 	})
 }
 
-// BuildImage builds hydra's own image for a language.
-func (s *Service) BuildImage(ctx context.Context, language environment.Language, progress func(string)) (image environment.Image, err error) {
-	err = s.scratch(ctx, func(run store.Run) (err error) {
-		image, err = environment.BuildImage(ctx, language, s.imageOptions(run, progress))
+// BuildImages builds hydra's own images: those of some languages, and with desktops those that apps run in.
+func (s Sandboxes) BuildImages(ctx context.Context, languages []environment.Language, desktops bool, progress func(string)) (images []environment.Image, err error) {
+	err = s.scratch(ctx, func(run store.Run) error {
+		options := environment.Options{BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), Dir: run.WorkDir(), Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress}
+		for _, language := range languages {
+			image, err := environment.BuildImage(ctx, language, options)
+			if images = append(images, image); err != nil {
+				return err
+			}
+		}
+		if !desktops {
+			return nil
+		}
+		built, err := environment.BuildDesktops(ctx, options)
+		images = append(images, built...)
 		return err
 	})
-	return image, err
+	return images, err
 }
 
-func (s *Service) imageOptions(run store.Run, progress func(string)) environment.Options {
-	return environment.Options{BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), Dir: run.WorkDir(), Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress}
+// List returns the home's sandboxes, and says if Docker's cannot be among them.
+func (s Sandboxes) List(ctx context.Context, note func(string)) []sandbox.Info {
+	if docker, err := sandbox.NewDocker(ctx); err == nil {
+		_ = docker.Close()
+	} else {
+		cause, _ := fault.Split(err)
+		note("only bubblewrap's sandboxes can be seen, since " + cause)
+	}
+	return append([]sandbox.Info{}, sandbox.List(ctx, s.Home.ID)...)
+}
+
+// Each acts on the sandboxes with these whole ids. Done is the outcome of one for which that works.
+func (s Sandboxes) Each(ctx context.Context, ids []string, done string, act func(sandbox.Info, context.Context) error, note func(string)) (targets []Removal) {
+	all := s.List(ctx, note)
+	for _, id := range ids {
+		target := Removal{Kind: "sandbox", ID: id, Outcome: done}
+		if at := slices.IndexFunc(all, func(info sandbox.Info) bool { return info.ID == id }); at < 0 {
+			target.Outcome, target.Failed = "not a sandbox of this HYDRA_HOME; `hydra sandbox ls` lists them", true
+		} else if err := act(all[at], ctx); err != nil {
+			target.Outcome, target.Failed = strings.ReplaceAll(err.Error(), "\n  ", "; "), true
+		}
+		targets = append(targets, target)
+	}
+	return targets
 }

@@ -1,10 +1,11 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"hydranet/internal/fault"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,6 +22,9 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/runs/store"
 )
+
+// Schedules keeps the batches that start by themselves.
+type Schedules struct{ *Base }
 
 // Timing says when a schedule starts its batch.
 type Timing struct {
@@ -53,33 +57,34 @@ type Schedule struct {
 
 var scheduleName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 
-func (s *Service) schedulePath(name string) string {
+func (s Schedules) path(name string) string {
 	return filepath.Join(s.Home.Dir, "schedules", name+".json")
 }
 
-func (s *Service) scheduleID(name string) string { return "hydra-" + name + "-" + s.Home.ID }
+func (s Schedules) id(name string) string { return "hydra-" + name + "-" + s.Home.ID }
 
-// CreateSchedule has Temporal start a batch of request at the given times, never two at once.
-func (s *Service) CreateSchedule(ctx context.Context, name, file string, timing Timing, request json.RawMessage) error {
+// Create has Temporal start a batch of request at the given times, never two at once.
+func (s Schedules) Create(ctx context.Context, name, file string, timing Timing, request json.RawMessage) error {
 	if !scheduleName.MatchString(name) {
-		return fmt.Errorf("a schedule cannot be named %q\n  use up to 64 letters, digits, dots and hyphens", name)
+		return fault.New("a schedule cannot be named %q", name).Remedy("use up to 64 letters, digits, dots and hyphens")
 	}
+	timing.Zone = cmp.Or(timing.Zone, s.localZone())
 	if _, err := time.LoadLocation(timing.Zone); err != nil || timing.Zone == "Local" {
-		return fmt.Errorf("there is no time zone %q\n  use a name such as UTC or Europe/Berlin", timing.Zone)
+		return fault.New("there is no time zone %q", timing.Zone).Remedy("use a name such as UTC or Europe/Berlin")
 	}
-	if _, err := s.Schedule(ctx, name); err == nil {
-		return fmt.Errorf("there is a schedule named %s already\n  choose another name, or delete that one first", name)
+	if _, err := s.Describe(ctx, name); err == nil {
+		return fault.New("there is a schedule named %s already", name).Remedy("choose another name, or delete that one first")
 	}
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return err
 	}
 	record, err := json.Marshal(scheduleRecord{1, name, file, timing})
-	if err = errors.Join(err, disk.Write(s.schedulePath(name), record)); err != nil {
+	if err = errors.Join(err, disk.Write(s.path(name), record)); err != nil {
 		return err
 	}
 	_, err = conn.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: s.scheduleID(name), Spec: client.ScheduleSpec{CronExpressions: []string{timing.Cron}, TimeZoneName: timing.Zone},
+		ID: s.id(name), Spec: client.ScheduleSpec{CronExpressions: []string{timing.Cron}, TimeZoneName: timing.Zone},
 		Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: timing.Late,
 		Action: &client.ScheduleWorkflowAction{
 			ID: contract.BatchWorkflowID(name), Workflow: contract.BatchWorkflow, TaskQueue: contract.ScheduleQueue(s.Home.ID),
@@ -87,34 +92,34 @@ func (s *Service) CreateSchedule(ctx context.Context, name, file string, timing 
 		},
 	})
 	if refused, is := errors.AsType[*serviceerror.InvalidArgument](err); is {
-		_ = os.Remove(s.schedulePath(name))
-		return fmt.Errorf("--cron %q is refused: %s\n"+`  give minute, hour, day, month and weekday, as in "0 2 * * *", or @daily`, timing.Cron, refused.Message)
+		_ = os.Remove(s.path(name))
+		return fault.New("--cron %q is refused: %s", timing.Cron, refused.Message).Remedy(`give minute, hour, day, month and weekday, as in "0 2 * * *", or @daily`)
 	} else if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		return fmt.Errorf("Temporal has a schedule named %s already\n  delete it with `hydra schedule delete %[1]s`", name) //nolint:staticcheck // it is a name
+		return fault.New("Temporal has a schedule named %s already", name).Remedy("delete it with `hydra schedule delete %s`", name) //nolint:staticcheck // it is a name
 	}
 	return err
 }
 
-func (s *Service) schedule(ctx context.Context, name string) (record scheduleRecord, _ client.ScheduleHandle, err error) {
-	if !scheduleName.MatchString(name) || store.ReadVersioned(s.schedulePath(name), &record) != nil {
-		return record, nil, fmt.Errorf("there is no schedule %q\n  `hydra schedule list` shows them", name)
+func (s Schedules) open(ctx context.Context, name string) (record scheduleRecord, _ client.ScheduleHandle, err error) {
+	if !scheduleName.MatchString(name) || store.ReadVersioned(s.path(name), &record) != nil {
+		return record, nil, fault.New("there is no schedule %q", name).Remedy("`hydra schedule list` shows them")
 	}
 	conn, err := s.Engine(ctx)
 	if err != nil {
 		return record, nil, err
 	}
-	return record, conn.ScheduleClient().GetHandle(ctx, s.scheduleID(name)), nil
+	return record, conn.ScheduleClient().GetHandle(ctx, s.id(name)), nil
 }
 
-// Schedule says how one stands.
-func (s *Service) Schedule(ctx context.Context, name string) (Schedule, error) {
-	record, handle, err := s.schedule(ctx, name)
+// Describe says how one stands.
+func (s Schedules) Describe(ctx context.Context, name string) (Schedule, error) {
+	record, handle, err := s.open(ctx, name)
 	if err != nil {
 		return Schedule{}, err
 	}
 	described, err := handle.Describe(ctx)
 	if isNotFound(err) {
-		return Schedule{}, fmt.Errorf("this Temporal server has no schedule %s\n  set HYDRA_TEMPORAL_ADDRESS as it was, or delete the schedule and create it again", name)
+		return Schedule{}, fault.New("this Temporal server has no schedule %s", name).Remedy("set HYDRA_TEMPORAL_ADDRESS as it was, or delete the schedule and create it again")
 	} else if err != nil {
 		return Schedule{}, err
 	}
@@ -129,9 +134,9 @@ func (s *Service) Schedule(ctx context.Context, name string) (Schedule, error) {
 	return schedule, nil
 }
 
-// ScheduleNames lists the home's schedules.
-func (s *Service) ScheduleNames() []string {
-	entries, _ := os.ReadDir(filepath.Dir(s.schedulePath("any")))
+// Names lists the home's schedules.
+func (s Schedules) Names() []string {
+	entries, _ := os.ReadDir(filepath.Dir(s.path("any")))
 	var names []string
 	for _, entry := range entries {
 		if name, is := strings.CutSuffix(entry.Name(), ".json"); is && scheduleName.MatchString(name) {
@@ -141,9 +146,33 @@ func (s *Service) ScheduleNames() []string {
 	return names
 }
 
-// PauseSchedule starts no further batch, or undoes that. One that runs goes on.
-func (s *Service) PauseSchedule(ctx context.Context, name string, paused bool) error {
-	_, handle, err := s.schedule(ctx, name)
+// List returns the home's schedules. One that cannot be read hides no other.
+func (s Schedules) List(ctx context.Context, leftOut func(name string, err error)) []Schedule {
+	listed := []Schedule{}
+	for _, name := range s.Names() {
+		if schedule, err := s.Describe(ctx, name); err != nil {
+			leftOut(name, err)
+		} else {
+			listed = append(listed, schedule)
+		}
+	}
+	return listed
+}
+
+// localZone names this machine's time zone, or UTC if it has no name.
+func (s Schedules) localZone() string {
+	link, _ := os.Readlink("/etc/localtime")
+	_, name, _ := strings.Cut(link, "zoneinfo/")
+	name = cmp.Or(strings.TrimPrefix(s.Getenv("TZ"), ":"), name)
+	if _, err := time.LoadLocation(name); err != nil || name == "" {
+		return "UTC"
+	}
+	return name
+}
+
+// Pause starts no further batch, or undoes that. One that runs goes on.
+func (s Schedules) Pause(ctx context.Context, name string, paused bool) error {
+	_, handle, err := s.open(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -153,30 +182,30 @@ func (s *Service) PauseSchedule(ctx context.Context, name string, paused bool) e
 	return handle.Unpause(ctx, client.ScheduleUnpauseOptions{})
 }
 
-// TriggerSchedule starts a batch now, unless one of the schedule's runs.
-func (s *Service) TriggerSchedule(ctx context.Context, name string) error {
-	schedule, err := s.Schedule(ctx, name)
+// Trigger starts a batch now, unless one of the schedule's runs.
+func (s Schedules) Trigger(ctx context.Context, name string) error {
+	schedule, err := s.Describe(ctx, name)
 	if err != nil {
 		return err
 	}
 	if schedule.Running {
-		return fmt.Errorf("a batch of %s has not ended yet, and two never overlap\n  `hydra batch list` shows it once `hydra serve` has begun it", name)
+		return fault.New("a batch of %s has not ended yet, and two never overlap", name).Remedy("`hydra batch list` shows it once `hydra serve` has begun it")
 	}
-	_, handle, err := s.schedule(ctx, name)
+	_, handle, err := s.open(ctx, name)
 	if err != nil {
 		return err
 	}
 	return handle.Trigger(ctx, client.ScheduleTriggerOptions{})
 }
 
-// DeleteSchedule leaves its batches and their reports.
-func (s *Service) DeleteSchedule(ctx context.Context, name string) error {
-	_, handle, err := s.schedule(ctx, name)
+// Delete leaves its batches and their reports.
+func (s Schedules) Delete(ctx context.Context, name string) error {
+	_, handle, err := s.open(ctx, name)
 	if err != nil {
 		return err
 	}
 	if err := handle.Delete(ctx); err != nil && !isNotFound(err) {
 		return err
 	}
-	return os.Remove(s.schedulePath(name))
+	return os.Remove(s.path(name))
 }

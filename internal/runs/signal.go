@@ -5,10 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os/user"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -18,7 +18,7 @@ var ErrClosed = errors.New("the run has ended")
 // CheckSignal refuses a signal that a run would ignore for its size.
 func CheckSignal(signal contract.Signal) error {
 	if len(signal.Text) > contract.MaxSignalText || len(signal.ID) > 200 {
-		return fmt.Errorf("the text has %d bytes and the id %d\n  keep them within %d and 200", len(signal.Text), len(signal.ID), contract.MaxSignalText)
+		return fault.New("the text has %d bytes and the id %d", len(signal.Text), len(signal.ID)).Remedy("keep them within %d and 200", contract.MaxSignalText)
 	}
 	return nil
 }
@@ -33,7 +33,7 @@ func Owner() string {
 
 // Signal sends a signal, by default in the name of this home's user, and returns it as sent. It is safe once this returns,
 // with or without a worker; what came of it shows as a HUMAN_INPUT event with its id.
-func (s *Service) Signal(ctx context.Context, run store.Run, name string, signal contract.Signal) (contract.Signal, error) {
+func (s Control) Signal(ctx context.Context, run store.Run, name string, signal contract.Signal) (contract.Signal, error) {
 	if err := CheckSignal(signal); err != nil {
 		return signal, err
 	}
@@ -46,7 +46,7 @@ func (s *Service) Signal(ctx context.Context, run store.Run, name string, signal
 		return signal, err
 	}
 	if id, err := s.redactFor(run, manifest.Input.Settings, signal.ID); err == nil && id != signal.ID {
-		return signal, errors.New("the id holds the value of a secret, and would be stored\n  give another id")
+		return signal, fault.New("the id holds the value of a secret, and would be stored").Remedy("give another id")
 	}
 	signal.ID, signal.Sender = cmp.Or(signal.ID, rand.Text()), cmp.Or(signal.Sender, Owner())
 	signal = signal.Signed(s.Home.Key, run.ID, name)

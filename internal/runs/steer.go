@@ -10,12 +10,12 @@ import (
 )
 
 // SignalWorker is a run's worker while no other process is, until ctx ends or real work is due.
-type SignalWorker func(ctx context.Context, service *Service, run store.Run) error
+type SignalWorker func(ctx context.Context, run store.Run) error
 
 // Steer signals a run, and waits to hear what came of it. Without a SignalWorker it waits for the run's own worker.
-func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal contract.Signal, worker SignalWorker) (*Report, contract.InputEvent, error) {
+func (s Control) Steer(ctx context.Context, run store.Run, name string, signal contract.Signal, worker SignalWorker) (*Report, contract.InputEvent, error) {
 	var input contract.InputEvent
-	before, err := s.Report(ctx, run)
+	before, err := s.history.Report(ctx, run)
 	if err != nil {
 		return nil, input, err
 	}
@@ -36,10 +36,10 @@ func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal 
 	if worker == nil {
 		done <- nil
 	} else {
-		go func() { done <- worker(watching, s, run); stop() }()
+		go func() { done <- worker(watching, run); stop() }()
 	}
 	report, _ := NewReport(run)
-	err = s.Events(watching, run, true, func(e contract.Event) error {
+	err = s.history.Events(watching, run, true, func(e contract.Event) error {
 		if report.Add(e); e.Input != nil && e.Input.ID == signal.ID && len(report.Inputs) > len(before.Inputs) {
 			input = *e.Input
 		}
@@ -54,7 +54,7 @@ func (s *Service) Steer(ctx context.Context, run store.Run, name string, signal 
 	if failed := <-done; failed != nil || err != nil && (ctx.Err() != nil || !errors.Is(err, context.Canceled)) {
 		return nil, input, cmp.Or(failed, err)
 	}
-	if report, err = s.Report(ctx, run); err != nil {
+	if report, err = s.history.Report(ctx, run); err != nil {
 		return nil, input, err
 	}
 	for _, heard := range report.Inputs[len(before.Inputs):] {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/forge/github"
@@ -30,15 +31,14 @@ type Verification struct {
 	Patch       *workspace.PatchFile
 	PullRequest string
 	// Issue may be empty.
-	Issue string
-	// Settings loads the settings, given the origin of a folder that holds the base's files.
-	Settings func(base workspace.Origin) (contract.Settings, error)
+	Issue    string
+	Flags    *config.Flags
 	Progress func(string)
 }
 
 // PrepareVerification is Prepare for a run that calls no model, and only judges a change. The settings and the
 // environment are the base's, so that a change has no say in how it is judged.
-func (s *Service) PrepareVerification(ctx context.Context, v Verification) (_ store.Run, _ func(), err error) {
+func (s Intake) PrepareVerification(ctx context.Context, v Verification) (_ store.Run, _ func(), err error) {
 	m := &store.Manifest{}
 	end, err := s.begin(ctx, m)
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *Service) PrepareVerification(ctx context.Context, v Verification) (_ st
 		if change.Committed() && change.Head == change.Base {
 			return change.Empty(ctx)
 		}
-		if err := v.copyBase(ctx, change, m, run, filepath.Join(scratch, "base")); err != nil {
+		if err := s.copyBase(ctx, v, change, m, run, filepath.Join(scratch, "base")); err != nil {
 			return err
 		}
 		redact := secret.Redactor(s.Getenv, m.Input.Settings.Secrets...)
@@ -77,7 +77,7 @@ func (s *Service) PrepareVerification(ctx context.Context, v Verification) (_ st
 }
 
 // findChange also returns the change's name, for people.
-func (s *Service) findChange(ctx context.Context, v Verification, objects string) (change workspace.Comparison, name string, err error) {
+func (s Intake) findChange(ctx context.Context, v Verification, objects string) (change workspace.Comparison, name string, err error) {
 	switch {
 	case v.Patch != nil:
 		change, err = v.Origin.ComparePatch(ctx, v.Base, *v.Patch)
@@ -97,13 +97,13 @@ func (s *Service) findChange(ctx context.Context, v Verification, objects string
 	return change, fmt.Sprintf("%.12s (%s)", change.Head, change.Subject(ctx)), nil
 }
 
-func (v Verification) copyBase(ctx context.Context, change workspace.Comparison, m *store.Manifest, run store.Run, dir string) error {
+func (s Intake) copyBase(ctx context.Context, v Verification, change workspace.Comparison, m *store.Manifest, run store.Run, dir string) error {
 	base, err := change.ExportBase(ctx, dir)
 	if err != nil {
 		return err
 	}
 	base.Package = v.Origin.Package
-	settings, err := v.Settings(base.Origin)
+	settings, err := s.Settings(base.Origin, v.Flags, v.Progress)
 	if err != nil {
 		return errors.New(strings.ReplaceAll(err.Error(), base.Root+"/", fmt.Sprintf("%.12s:", change.Base)))
 	}

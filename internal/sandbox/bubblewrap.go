@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // Bubblewrap starts sandboxes from the host's own system folders.
@@ -28,15 +30,15 @@ type Bubblewrap struct {
 // NewBubblewrap finds the programs that the back end needs.
 func NewBubblewrap() (*Bubblewrap, error) {
 	if runtime.GOOS != "linux" {
-		return nil, errors.New("bubblewrap runs only on Linux\n  start Docker")
+		return nil, fault.New("bubblewrap runs only on Linux").Remedy("start Docker")
 	}
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
-		return nil, errors.New("bwrap is not on PATH\n  install bubblewrap (apt install bubblewrap)")
+		return nil, fault.New("bwrap is not on PATH").Remedy("install bubblewrap (apt install bubblewrap)")
 	}
 	usage, _ := exec.Command(bwrap, "--help").CombinedOutput()
 	if !bytes.Contains(usage, []byte("--perms")) {
-		return nil, fmt.Errorf("%s is too old, or does not run\n  install bubblewrap 0.5 or later", bwrap)
+		return nil, fault.New("%s is too old, or does not run", bwrap).Remedy("install bubblewrap 0.5 or later")
 	}
 	b := &Bubblewrap{bwrap: bwrap, sizesScratch: bytes.Contains(usage, []byte("--size"))}
 	if os.Geteuid() != 0 {
@@ -49,8 +51,8 @@ func NewBubblewrap() (*Bubblewrap, error) {
 			return b, nil
 		}
 	}
-	return nil, errors.New("setpriv is missing, and root needs it to run commands as another user\n" +
-		"  install util-linux, or run hydra as an ordinary user")
+	return nil, fault.New("setpriv is missing, and root needs it to run commands as another user").
+		Remedy("install util-linux, or run hydra as an ordinary user")
 }
 
 // Name implements Backend.
@@ -83,8 +85,8 @@ func (b *Bubblewrap) Start(ctx context.Context, spec Spec) (Sandbox, error) {
 	case errors.Is(err, ErrNoRelay):
 		return nil, err
 	default:
-		return nil, fmt.Errorf("the bubblewrap sandbox did not start: %w\n"+
-			"  check that this host allows user namespaces (hydra doctor), or use --sandbox docker", err)
+		return nil, fault.New("the bubblewrap sandbox did not start: %w", err).
+			Remedy("check that this host allows user namespaces (hydra doctor), or use {sandbox} docker")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/text/shell"
 )
 
@@ -30,7 +31,7 @@ const (
 )
 
 // ErrGone is returned by Exec on a sandbox that has been closed or lost, or has outlived its lifetime.
-var ErrGone = errors.New("the sandbox is gone\n  start another one")
+var ErrGone = fault.New("the sandbox is gone").Remedy("start another one")
 
 // baseEnv makes tools fail instead of prompting, and keeps their output plain.
 var baseEnv = []string{
@@ -328,8 +329,8 @@ func exportAll(env []string) (string, error) {
 	for _, pair := range env {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || !variableName.MatchString(name) || strings.ContainsRune(value, 0) {
-			return "", fmt.Errorf("cannot set the variable %q in a sandbox\n"+
-				"  write NAME=value, with only letters, digits and underscores in NAME", name)
+			return "", fault.New("cannot set the variable %q in a sandbox", name).
+				Remedy("write NAME=value, with only letters, digits and underscores in NAME")
 		}
 		fmt.Fprintf(&script, "export %s=%s\n", name, shell.Quote(value))
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 	"github.com/docker/docker/pkg/stdcopy"
+
+	"hydranet/internal/fault"
 )
 
 // Labels on every container that hydra makes.
@@ -43,8 +45,8 @@ func NewDocker(ctx context.Context) (*Docker, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(at.host, "ssh://") {
-		return nil, fmt.Errorf("the Docker engine at %s is on another machine, which cannot mount a local folder\n"+
-			"  run hydra there, or choose a local engine with DOCKER_HOST", at.host)
+		return nil, fault.New("the Docker engine at %s is on another machine, which cannot mount a local folder", at.host).
+			Remedy("run hydra there, or choose a local engine with DOCKER_HOST")
 	}
 	options := []client.Opt{client.WithHost(at.host), client.WithAPIVersionNegotiation()}
 	if at.certificates != "" {
@@ -52,7 +54,7 @@ func NewDocker(ctx context.Context) (*Docker, error) {
 	}
 	api, err := client.NewClientWithOpts(options...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the Docker address %s: %w\n  correct DOCKER_HOST or the Docker context", at.host, err)
+		return nil, fault.New("cannot use the Docker address %s: %w", at.host, err).Remedy("correct DOCKER_HOST or the Docker context")
 	}
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
@@ -60,9 +62,9 @@ func NewDocker(ctx context.Context) (*Docker, error) {
 	if err != nil {
 		_ = api.Close()
 		if errors.Is(err, fs.ErrPermission) {
-			return nil, fmt.Errorf("this user may not use Docker at %s\n  join the docker group, or use rootless Docker", at.host)
+			return nil, fault.New("this user may not use Docker at %s", at.host).Remedy("join the docker group, or use rootless Docker")
 		}
-		return nil, fmt.Errorf("no Docker engine answers at %s\n  start Docker", at.host)
+		return nil, fault.New("no Docker engine answers at %s", at.host).Remedy("start Docker")
 	}
 	api.NegotiateAPIVersionPing(ping)
 	return &Docker{api: api, host: at.host}, nil
@@ -136,7 +138,7 @@ func (e Engine) user() (user string, namespace container.UsernsMode) {
 }
 
 func (d *Docker) failure(action string, err error) error {
-	return fmt.Errorf("the Docker engine at %s could not %s: %w\n  check it with `hydra doctor`", d.host, action, err)
+	return fault.New("the Docker engine at %s could not %s: %w", d.host, action, err).Remedy("check it with `hydra doctor`")
 }
 
 // containerFor turns a spec into Docker's terms. Variables are left out: they travel over the channel, where
@@ -204,7 +206,7 @@ func (d *Docker) start(ctx context.Context, spec Spec) (_ Sandbox, id string, er
 	config, host := containerFor(spec, engine)
 	created, err := d.api.ContainerCreate(steady, config, host, nil, nil, "hydra-"+strings.ToLower(rand.Text()[:12]))
 	if cerrdefs.IsNotFound(err) {
-		return nil, "", fmt.Errorf("the image %s is not on the Docker engine at %s\n  pull or build it, or start a new run", spec.Image, d.host)
+		return nil, "", fault.New("the image %s is not on the Docker engine at %s", spec.Image, d.host).Remedy("pull or build it, or start a new run")
 	}
 	if err != nil {
 		return nil, "", d.failure("create a sandbox", err)
@@ -219,8 +221,8 @@ func (d *Docker) start(ctx context.Context, spec Spec) (_ Sandbox, id string, er
 		if ctx.Err() != nil {
 			return nil, "", ctx.Err()
 		}
-		return nil, "", fmt.Errorf("a sandbox from the image %s did not start: %w\n"+
-			"  the image needs /bin/sh, and the engine must be able to mount %s", spec.Image, err, spec.Dir)
+		return nil, "", fault.New("a sandbox from the image %s did not start: %w", spec.Image, err).
+			Remedy("the image needs /bin/sh, and the engine must be able to mount %s", spec.Dir)
 	}
 	if spec.Gateway != nil {
 		if err := d.relay(ctx, created.ID, spec.Gateway); err != nil {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"hydranet/internal/fault"
 )
 
 const defaultSocket = "/var/run/docker.sock"
@@ -58,8 +60,8 @@ func contextEndpoint(configDir, name string) (endpoint, error) {
 	err := readJSON(filepath.Join(configDir, "contexts", "meta", id, "meta.json"), &meta)
 	found := endpoint{host: meta.Endpoints["docker"].Host}
 	if err != nil || found.host == "" {
-		return endpoint{}, fmt.Errorf("the Docker context %q is not defined in %s\n"+
-			"  choose another with `docker context use`, or set DOCKER_HOST", name, configDir)
+		return endpoint{}, fault.New("the Docker context %q is not defined in %s", name, configDir).
+			Remedy("choose another with `docker context use`, or set DOCKER_HOST")
 	}
 	certificates := filepath.Join(configDir, "contexts", "tls", id, "docker")
 	if _, err := os.Stat(certificates); err == nil {

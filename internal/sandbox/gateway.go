@@ -4,7 +4,6 @@ import (
 	"bufio"
 	_ "embed"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -12,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/text/shell"
 )
 
@@ -45,7 +45,7 @@ var (
 )
 
 // ErrNoRelay means that a sandbox cannot have a Gateway.
-var ErrNoRelay = errors.New("the sandbox has none of perl, python3 and node, one of which must relay its downloads\n  install one, or add it to the image")
+var ErrNoRelay = fault.New("the sandbox has none of perl, python3 and node, one of which must relay its downloads").Remedy("install one, or add it to the image")
 
 // relayScript runs the first relay that the sandbox can.
 func (g *Gateway) relayScript() string {

@@ -2,12 +2,13 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"hydranet/internal/fault"
 )
 
 // Within reports whether name is dir or lies below it. Both are clean, absolute paths.
@@ -20,12 +21,12 @@ func (s Spec) prepared() (Spec, error) {
 	s.Limits = s.Limits.WithDefaults()
 	dir, err := filepath.Abs(s.Dir)
 	if err != nil || s.Dir == "" {
-		return s, errors.New("a sandbox has no working folder\n  give it the path of one")
+		return s, fault.New("a sandbox has no working folder").Remedy("give it the path of one")
 	}
 	s.Dir = dir
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return s, fmt.Errorf("cannot open the working folder: %w\n  check that it exists", err)
+		return s, fault.New("cannot open the working folder: %w", err).Remedy("check that it exists")
 	}
 	defer root.Close()
 	if err := checkSource(dir); err != nil {
@@ -51,17 +52,17 @@ func (s Spec) prepared() (Spec, error) {
 func checkSource(source string) error {
 	resolved, err := filepath.EvalSymlinks(source)
 	if err != nil {
-		return fmt.Errorf("cannot mount %s: %w\n  restore it, or start a new run", source, err)
+		return fault.New("cannot mount %s: %w", source, err).Remedy("restore it, or start a new run")
 	}
 	home, _ := os.UserHomeDir()
 	if real, err := filepath.EvalSymlinks(home); err == nil {
 		home = real
 	}
 	if resolved == "/" || resolved == "/run" || resolved == "/var" || Within(home, resolved) {
-		return fmt.Errorf("refusing to mount %s, which would expose the host\n  name a narrower folder", source)
+		return fault.New("refusing to mount %s, which would expose the host", source).Remedy("name a narrower folder")
 	}
 	if info, err := os.Stat(resolved); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
-		return fmt.Errorf("refusing to mount %s, which is a socket or a device\n  name a file or a folder", source)
+		return fault.New("refusing to mount %s, which is a socket or a device", source).Remedy("name a file or a folder")
 	}
 	return nil
 }
@@ -98,8 +99,8 @@ func Adopt(dir string) error {
 		return os.Lchown(name, uid, gid)
 	})
 	if err != nil {
-		return fmt.Errorf("cannot hand the working folder to the sandbox's user: %w\n"+
-			"  put HYDRA_HOME on a local file system, or run hydra as an ordinary user", err)
+		return fault.New("cannot hand the working folder to the sandbox's user: %w", err).
+			Remedy("put HYDRA_HOME on a local file system, or run hydra as an ordinary user")
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
+
+	"hydranet/internal/fault"
 )
 
 // Info describes a sandbox that exists, whichever process started it.
@@ -77,7 +78,7 @@ func (i Info) Remove(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("the sandbox %s does not die\n  look for a hung file system under its working folder", i.ID)
+			return fault.New("the sandbox %s does not die", i.ID).Remedy("look for a hung file system under its working folder")
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
@@ -172,7 +173,7 @@ func (i Info) signalAll(pause bool) error {
 	}
 	namespace, err := os.Readlink(procDir(i.first.Pid) + "/ns/pid")
 	if err != nil {
-		return fmt.Errorf("the sandbox %s has ended\n  list the others with `hydra sandbox ls`", i.ID)
+		return fault.New("the sandbox %s has ended", i.ID).Remedy("list the others with `hydra sandbox ls`")
 	}
 	signalled := map[int]bool{}
 	for known := -1; known != len(signalled); {

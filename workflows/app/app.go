@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/workflows/durable"
 )
@@ -40,7 +41,7 @@ func App(ctx workflow.Context, in contract.FixInput) (_ contract.AppResult, err 
 		p.Tree = in.Start.Tree
 		err = p.show(ctx, true)
 	} else {
-		p.run.Log.EmitApp(ctx, 0, p.Last) // so that the newest segment alone tells the app's state
+		p.run.Log.Emit(ctx, event.AppChecked(0, p.Last)) // so that the newest segment alone tells the app's state
 	}
 	if keep := in.Settings.App.Keep; err == nil && keep > 0 {
 		err = workflow.Sleep(ctx, keep)
@@ -52,12 +53,12 @@ func App(ctx workflow.Context, in contract.FixInput) (_ contract.AppResult, err 
 	}
 	if err != nil && ctx.Err() == nil {
 		p.Last = contract.AppResult{Stage: contract.AppContainer, Error: err.Error()}
-		p.run.Log.EmitApp(ctx, 0, p.Last)
+		p.run.Log.Emit(ctx, event.AppChecked(0, p.Last))
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	p.run.Control.End()
 	_, err = durable.Do(ctx, p.run, step.Cleanup, contract.Nothing{}, bookkeeping("remove the sandbox"))
-	p.run.Log.Emit(ctx, contract.Event{Type: contract.RunComplete, Summary: "the sandbox is removed"})
+	p.run.Log.Emit(ctx, event.Completed(nil))
 	return p.Last, err
 }
 
@@ -65,8 +66,8 @@ func App(ctx workflow.Context, in contract.FixInput) (_ contract.AppResult, err 
 // worker, so it is installed and started again.
 func Migrate(past contract.Past) (json.RawMessage, error) {
 	var s state
-	for _, event := range past.Events {
-		s.Seq, s.Spent = event.Seq, event.Spent
+	for _, e := range past.Events {
+		s.Seq, s.Spent = e.Seq, e.Spent
 	}
 	s.Counter = len(past.Steps)
 	return json.Marshal(s)
@@ -84,7 +85,7 @@ func (p *preview) followCheckout(ctx workflow.Context) error {
 	}
 	changed, uninstalled := seen.Tree != p.Tree, p.Last.Stage == contract.AppDependencies
 	if p.Tree = seen.Tree; changed {
-		p.run.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Tool: contract.AppAwait, Summary: seen.Summary})
+		p.run.Log.Emit(ctx, event.Returned(0, contract.AppAwait, seen.Summary, contract.Text{}))
 	} else if uninstalled {
 		return nil
 	}
@@ -94,21 +95,21 @@ func (p *preview) followCheckout(ctx workflow.Context) error {
 func (p *preview) show(ctx workflow.Context, install bool) (err error) {
 	var result contract.AppResult
 	if install {
-		p.run.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Tool: contract.AppInstall, Summary: "install; the first time, building the image takes a few minutes"})
+		p.run.Log.Emit(ctx, event.Called(0, contract.AppInstall, "install; the first time, building the image takes a few minutes", contract.Text{}))
 		if result, err = durable.Do(ctx, p.run, step.AppInstall, p.Tree, bookkeeping("the image and the dependencies")); err != nil {
 			return err
 		}
 	}
 	if result.Stage == "" {
 		if install {
-			p.run.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Tool: contract.AppCheck, Summary: "start the app"})
+			p.run.Log.Emit(ctx, event.Called(0, contract.AppCheck, "start the app", contract.Text{}))
 		}
 		in := contract.AppCheckInput{Tree: p.Tree, Stage: 1, Validate: p.run.Input.Settings.App.Mode == contract.AppValidate}
 		if result, err = durable.Do(ctx, p.run, step.AppCheck, in, bookkeeping("the app's health")); err != nil {
 			return err
 		}
 	}
-	p.run.Log.EmitApp(ctx, 0, result)
+	p.run.Log.Emit(ctx, event.AppChecked(0, result))
 	p.Last, p.Last.Action = result, ""
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 )
 
@@ -40,17 +41,17 @@ func (c *Control) AwaitTurn(ctx workflow.Context, commit string) (asked bool, er
 }
 
 // Ask waits, for days if need be and with no sandbox, until a person answers for exactly the event's commit.
-func (c *Control) Ask(ctx workflow.Context, event contract.Event, heads []*Head) (Answer, error) {
-	asked, err := c.AwaitTurn(ctx, event.Commit)
+func (c *Control) Ask(ctx workflow.Context, asking event.Event, heads []*Head) (Answer, error) {
+	q := &question{commit: asking.Stored().Commit}
+	asked, err := c.AwaitTurn(ctx, q.commit)
 	if err != nil {
 		return Answer{}, err
 	}
-	q := &question{commit: event.Commit}
 	if asked {
 		q, c.inherited = c.inherited, nil
 	} else {
 		c.waiting = q
-		err = c.announce(ctx, q, event, heads)
+		err = c.announce(ctx, q, asking, heads)
 	}
 	if err == nil {
 		err = workflow.Await(ctx, func() bool { return q.answer != nil })
@@ -64,7 +65,7 @@ func (c *Control) Ask(ctx workflow.Context, event contract.Event, heads []*Head)
 	return *q.answer, nil
 }
 
-func (c *Control) announce(ctx workflow.Context, q *question, event contract.Event, heads []*Head) error {
+func (c *Control) announce(ctx workflow.Context, q *question, asking event.Event, heads []*Head) error {
 	if err := workflow.Await(ctx, func() bool { return c.run.running == 0 }); err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (c *Control) announce(ctx workflow.Context, q *question, event contract.Eve
 	if _, err := Do(ctx, c.run, step.Release, contract.Nothing{}, Options{Summary: "hold no sandbox while waiting", Bookkeeping: true}); err != nil {
 		return err
 	}
-	q.announced, event.Type = true, contract.AwaitingApproval
-	c.run.Log.Emit(ctx, event)
+	q.announced = true
+	c.run.Log.Emit(ctx, asking)
 	return nil
 }

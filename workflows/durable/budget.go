@@ -10,6 +10,8 @@ import (
 type Ending struct {
 	Kind   contract.Ending
 	Reason string
+	// Exhausted is the budget that has ended, if one has.
+	Exhausted string `json:",omitempty"`
 }
 
 func (e Ending) Error() string { return e.Reason }
@@ -20,7 +22,7 @@ func OutOfBudget(budget string) error {
 	if budget == "time" {
 		flag = "--timeout"
 	}
-	return Ending{contract.EndedOutOfBudget, fmt.Sprintf("the budget of %s is used up\n  raise %s to go further", budget, flag)}
+	return Ending{contract.EndedOutOfBudget, fmt.Sprintf("the budget of %s is used up\n  raise %s to go further", budget, flag), budget}
 }
 
 // Budget counts what a run spends.

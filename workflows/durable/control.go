@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 )
 
 const (
@@ -81,7 +82,7 @@ func (c *Control) held() bool { return c.run.progress.Paused || c.suspended() ||
 
 func (c *Control) suspend(ctx workflow.Context, s Suspension) {
 	c.suspension = s
-	c.run.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Tool: s.Activity, Summary: s.Why})
+	c.run.Log.Emit(ctx, event.Returned(0, s.Activity, s.Why, contract.Text{}))
 }
 
 func (c *Control) state() contract.State {
@@ -119,7 +120,7 @@ func (c *Control) handle(ctx workflow.Context, sent contract.SentSignal) {
 		summary += ", ignored: " + input.Ignored
 	}
 	if c.run.Log.outcome == nil {
-		c.run.Log.Emit(ctx, contract.Event{Type: contract.HumanInput, Summary: summary, Input: &input})
+		c.run.Log.Emit(ctx, event.Signalled(summary, input))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 )
 
 // Log writes a run's events into its history, as markers, and keeps its search attributes in step.
@@ -22,38 +23,26 @@ type Log struct {
 
 // Dispatch writes a run's first event, unless an earlier segment has.
 func (l *Log) Dispatch(ctx workflow.Context) {
-	if in := &l.run.Input; l.run.progress.Seq == 0 {
-		l.Emit(ctx, contract.Event{Type: contract.TaskDispatched, Summary: in.Task.Title, Commit: in.Start.Commit, Task: &in.Task, Settings: &in.Settings})
+	if l.run.progress.Seq == 0 {
+		l.Emit(ctx, event.Dispatched(l.run.Input))
 	}
 }
 
 // Emit writes an event.
-func (l *Log) Emit(ctx workflow.Context, event contract.Event) {
-	announced := &l.run.unfinished.Announced
-	if i := slices.Index(*announced, Announcement{event.Attempt, event.Tool}); i >= 0 && event.Type == contract.ToolCalled {
+func (l *Log) Emit(ctx workflow.Context, happened event.Event) {
+	e, announced := happened.Stored(), &l.run.unfinished.Announced
+	if i := slices.Index(*announced, Announcement{e.Attempt, e.Tool}); i >= 0 && e.Type == contract.ToolCalled {
 		*announced = slices.Delete(*announced, i, i+1)
 		return
 	}
 	progress := l.run.progress
 	progress.Seq++
-	event.Seq, event.Time, event.State, event.Spent = progress.Seq, workflow.Now(ctx).UTC(), l.run.Control.state(), progress.Spent
-	if event.Type == contract.RunComplete {
-		event.State, l.outcome = contract.Complete, event.Outcome
+	e.Seq, e.Time, e.State, e.Spent = progress.Seq, workflow.Now(ctx).UTC(), l.run.Control.state(), progress.Spent
+	if e.Type == contract.RunComplete {
+		e.State, l.outcome = contract.Complete, e.Outcome
 	}
-	workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: string(event.Type)}, func(workflow.Context) any { return event })
-	l.index(ctx, event)
-}
-
-// EmitApp writes the result of a check of the app.
-func (l *Log) EmitApp(ctx workflow.Context, attempt int, result contract.AppResult) {
-	event := contract.Event{Type: contract.SandboxTestPassed, Attempt: attempt, Tool: contract.AppCheck, App: &result, Summary: "the app is healthy"}
-	if result.Action != "" {
-		event.Summary = "the app has " + result.Action + ", and is healthy"
-	}
-	if !result.Healthy {
-		event.Type, event.Summary, event.Detail = contract.SandboxTestFailed, result.Failure(), result.Logs
-	}
-	l.Emit(ctx, event)
+	workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: string(e.Type)}, func(workflow.Context) any { return e })
+	l.index(ctx, e)
 }
 
 // indexEntry is what the search attributes last said.
@@ -63,9 +52,9 @@ type indexEntry struct {
 	firings int
 }
 
-func (l *Log) index(ctx workflow.Context, event contract.Event) {
+func (l *Log) index(ctx workflow.Context, e contract.Event) {
 	status := l.Describe()
-	now := indexEntry{event.State, status.Model, status.Firings}
+	now := indexEntry{e.State, status.Model, status.Firings}
 	if !l.run.Input.Searchable || now == l.indexed {
 		return
 	}
@@ -79,8 +68,8 @@ func (l *Log) index(ctx workflow.Context, event contract.Event) {
 		keyword(contract.AttributeState, string(now.state)), keyword(contract.AttributeModel, now.model),
 		temporal.NewSearchAttributeKeyInt64(contract.AttributeFirings).ValueSet(int64(now.firings)),
 	}
-	if event.Outcome != nil {
-		updates = append(updates, keyword(contract.AttributeVerdict, string(event.Outcome.Verdict)))
+	if e.Outcome != nil {
+		updates = append(updates, keyword(contract.AttributeVerdict, string(e.Outcome.Verdict)))
 	}
 	// An index that cannot be updated is no reason to stop a run.
 	_ = workflow.UpsertTypedSearchAttributes(ctx, updates...)

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 )
 
@@ -81,7 +82,7 @@ func (s *Seats) Claim(ctx workflow.Context, h *Head, role contract.Role) (contra
 	}
 	*h.seat(role) = claimed.Seat
 	s.watch(ctx, h, role)
-	s.run.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: contract.Claim, Node: claimed.Seat.Node, Summary: fmt.Sprintf("%s on %s", role, claimed.Seat.Node)})
+	s.run.Log.Emit(ctx, event.Seated(h.Attempt, role, claimed.Seat.Node))
 	return claimed.Choice, nil
 }
 
@@ -102,7 +103,7 @@ func (s *Seats) explainWait(ctx workflow.Context, h *Head, role contract.Role) {
 		why, err := Do(ctx, s.run, step.Explain, role, Options{Summary: "why no node takes the attempt", Bookkeeping: true})
 		if err == nil && ctx.Err() == nil && !s.run.Control.held() && why != "" && why != said {
 			said = why
-			s.run.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: contract.Claim, Summary: fmt.Sprintf("waiting for a node of the role %s: %s", role, why)})
+			s.run.Log.Emit(ctx, event.Called(h.Attempt, contract.Claim, fmt.Sprintf("waiting for a node of the role %s: %s", role, why), contract.Text{}))
 		}
 	}
 }
@@ -149,10 +150,7 @@ func (s *Seats) unseat(ctx workflow.Context, h *Head, role contract.Role, seat c
 	} else if !temporal.IsTimeoutError(cause) {
 		return
 	}
-	s.run.Log.Emit(ctx, contract.Event{
-		Type: contract.NodeLost, Attempt: h.Attempt, Node: seat.Node, Commit: h.At.Commit,
-		Summary: fmt.Sprintf("the %s node %s %s; the attempt goes on from its last checkpoint", role, seat.Node, how),
-	})
+	s.run.Log.Emit(ctx, event.Unseated(h.Attempt, role, seat.Node, how, h.At.Commit))
 }
 
 var errUnseated = errors.New("the node is gone")

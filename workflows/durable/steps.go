@@ -118,7 +118,7 @@ func (r *Run) retry(ctx workflow.Context, activity string, o Options, execute fu
 		case refused && (seat != nil || o.queue != "") && moves < maxMoves:
 			moves++
 		case refused && r.endedBy(failure.Type()):
-			return Ending{contract.EndedUnusable, failure.Message()}
+			return Ending{Kind: contract.EndedUnusable, Reason: failure.Message()}
 		case refused && control.givenUp:
 			return errors.New(failure.Message())
 		case refused:

@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
@@ -57,8 +58,8 @@ func (c conversation) open(ctx workflow.Context, h *head, brief policy.Brief) ([
 		if err != nil {
 			return nil, nil, err
 		}
-		if hypotheses, event := h.planned(reply); hypotheses != nil {
-			return hypotheses, event, nil
+		if hypotheses, next := h.planned(reply); hypotheses != nil {
+			return hypotheses, next, nil
 		}
 	}
 }
@@ -112,12 +113,12 @@ func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallM
 	}
 	if err != nil {
 		if budget.Charge(failed); failed.Tokens > 0 {
-			c.run.Log.Emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: "no reply came", Call: &failed})
+			c.run.Log.Emit(ctx, event.Thought(h.Attempt, "no reply came", contract.Text{}, failed))
 		}
 		return reply, err
 	}
 	budget.Charge(reply.Call)
-	c.run.Log.Emit(ctx, contract.Event{Type: contract.AgentThought, Attempt: h.Attempt, Summary: reply.Summary, Detail: reply.Thought, Call: &reply.Call})
+	c.run.Log.Emit(ctx, event.Thought(h.Attempt, reply.Summary, reply.Thought, reply.Call))
 	return reply, nil
 }
 
@@ -125,7 +126,7 @@ func overBudget(reply contract.CallModelResult, model string) error {
 	if reply.OverBudget != "cost" || !reply.Call.CostUnknown {
 		return durable.OutOfBudget(reply.OverBudget)
 	}
-	return durable.Ending{Kind: contract.EndedOutOfBudget, Reason: fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost\n"+
+	return durable.Ending{Kind: contract.EndedOutOfBudget, Exhausted: "cost", Reason: fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost\n"+
 		`  give its price in dollars per million tokens, as in --prices '{%q: {"input": 1, "output": 8}}', or raise --max-cost`, model, model)}
 }
 
@@ -160,7 +161,7 @@ func (c conversation) act(ctx workflow.Context, h *head) (_ policy.Event, err er
 	case contract.ActionRead, contract.ActionSearch:
 		activity = step.Look
 	}
-	c.run.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: string(activity), Summary: action.Summary, Detail: action.Argument})
+	c.run.Log.Emit(ctx, event.Called(h.Attempt, string(activity), action.Summary, action.Argument))
 	result := h.unreadable(action)
 	if action.Kind != contract.ActionInvalid {
 		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action}
@@ -168,11 +169,7 @@ func (c conversation) act(ctx workflow.Context, h *head) (_ policy.Event, err er
 			return nil, err
 		}
 	}
-	event := contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: string(activity), Summary: result.Summary, Detail: result.Output}
-	if result.Blocked {
-		event.Type = contract.CommandBlocked
-	}
-	c.run.Log.Emit(ctx, event)
+	c.run.Log.Emit(ctx, event.Acted(h.Attempt, string(activity), result))
 	return h.acted(result), nil
 }
 

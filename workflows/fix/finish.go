@@ -5,6 +5,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/workflows/durable"
 )
@@ -26,7 +27,7 @@ func (s *search) aborted(reason string) contract.Outcome {
 func (s *search) bestEffort() contract.Outcome {
 	outcome := contract.Outcome{Verdict: contract.Failed, Ending: contract.EndedFixed, Attempt: s.Best.Attempt, Result: s.Best.At, Proof: s.Best.Proof}
 	if s.Stopped != nil {
-		outcome.Ending, outcome.Reason = s.Stopped.Kind, s.Stopped.Reason
+		outcome.Ending, outcome.Reason, outcome.Exhausted = s.Stopped.Kind, s.Stopped.Reason, s.Stopped.Exhausted
 	}
 	// A fix that nobody approved is handed over only as a patch.
 	if s.settings.Approve == contract.ApproveNone {
@@ -60,7 +61,7 @@ func (r *run) finish(whole workflow.Context) (contract.Outcome, error) {
 	note(err, "`hydra evidence make` makes evidence for the branch")
 	note(unclean, "`hydra gc` removes what is left")
 	r.Control.Drain(ctx)
-	r.Log.Emit(ctx, contract.Event{Type: contract.RunComplete, Attempt: outcome.Attempt, Summary: string(outcome.Verdict), Outcome: outcome})
+	r.Log.Emit(ctx, event.Completed(outcome))
 	if whole.Err() != nil {
 		return *outcome, temporal.NewCanceledError(*outcome)
 	}

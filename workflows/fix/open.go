@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
@@ -42,23 +43,23 @@ func (r *run) measure(ctx workflow.Context, h *head) (err error) {
 		}
 		r.Model, r.settings.Model, r.settings.Budget.Cost = choice.Model, choice.Model, choice.Cost
 	}
-	r.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Tool: contract.Baseline, Summary: "run the tests before any change"})
+	r.Log.Emit(ctx, event.Called(0, contract.Baseline, "run the tests before any change", contract.Text{}))
 	result, err := durable.Do(ctx, r.Run, step.Baseline, contract.Nothing{}, durable.Options{Summary: "the tests before any change", Head: &h.Head})
 	if err != nil {
 		return err
 	} else if result.Unusable != "" {
 		return durable.Ending{Kind: contract.EndedUnusable, Reason: result.Unusable}
 	}
-	event := contract.Event{Type: contract.ToolResult, Tool: contract.Baseline, Summary: result.Summary, Detail: result.Failure}
+	measured := event.Measured(result, nil, nil)
 	if r.Input.Mesh {
-		r.Input.Task.Sandbox, event.Task, event.Settings = result.Sandbox, &r.Input.Task, r.settings
+		r.Input.Task.Sandbox, measured = result.Sandbox, event.Measured(result, &r.Input.Task, r.settings)
 		settled := contract.SettleInput{Choice: choice, Sandbox: result.Sandbox, Layer: result.Layer}
 		if _, err := durable.Do(ctx, r.Run, step.Settle, settled, durable.Options{Summary: "record the model and the sandbox", Bookkeeping: true}); err != nil {
 			return err
 		}
 	}
 	r.Baseline = &result
-	r.Log.Emit(ctx, event)
+	r.Log.Emit(ctx, measured)
 	return nil
 }
 
@@ -87,20 +88,20 @@ func (r *run) open(ctx workflow.Context, h *head) error {
 			return err
 		}
 		h.Attempt, h.Context = r.Attempts+1, found.Context
-		r.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: contract.Retrieve, Summary: strings.Join(found.Files, ", "), Detail: found.Context})
+		r.Log.Emit(ctx, event.Returned(h.Attempt, contract.Retrieve, strings.Join(found.Files, ", "), found.Context))
 	}
-	hypotheses, event, err := r.proposer.open(ctx, h, brief)
-	if err != nil || !r.opened(h, hypotheses, event) {
+	hypotheses, ended, err := r.proposer.open(ctx, h, brief)
+	if err != nil || !r.opened(h, hypotheses, ended) {
 		return err
 	}
 	branch := contract.Branch{Name: contract.AttemptBranch(h.Attempt), From: h.At.Commit, Hypothesis: h.Hypothesis, Weighed: hypotheses}
-	r.Log.Emit(ctx, contract.Event{Type: contract.BranchCreated, Attempt: h.Attempt, Summary: h.Hypothesis, Branch: &branch})
+	r.Log.Emit(ctx, event.Branched(h.Attempt, h.Hypothesis, branch))
 	return r.save(ctx, h)
 }
 
 // opened records an attempt with the first of its hypotheses, unless the policy gives up at once.
-func (s *search) opened(h *head, hypotheses []contract.Hypothesis, event policy.Event) bool {
-	if s.observe(h, event); h.Move.Kind == policy.Halt {
+func (s *search) opened(h *head, hypotheses []contract.Hypothesis, ended policy.Event) bool {
+	if s.observe(h, ended); h.Move.Kind == policy.Halt {
 		return false
 	}
 	s.Attempts, h.Hypothesis, h.Reflected = h.Attempt, hypotheses[0].Text, h.Chat.Heard

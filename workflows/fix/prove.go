@@ -4,6 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
@@ -12,7 +13,7 @@ import (
 // prove asks for the verdict on the move's checkpoint. With an app, that must be healthy at the very same tree.
 func (r *run) prove(ctx workflow.Context, h *head) error {
 	at := h.Move.At
-	r.Log.Emit(ctx, contract.Event{Type: contract.ToolCalled, Attempt: h.Attempt, Tool: contract.Verify, Summary: "test the fix in a fresh sandbox", Commit: at.Commit})
+	r.Log.Emit(ctx, event.Proving(h.Attempt, at.Commit))
 	in := contract.VerifyInput{Tree: at.Tree, Baseline: r.Baseline.Reports, Claim: h.Chat.Claim, Approved: h.Approved}
 	result, err := durable.Do(ctx, r.Run, step.Verify, in, durable.Options{Summary: at.Commit, Head: &h.Head})
 	if err != nil {
@@ -23,10 +24,10 @@ func (r *run) prove(ctx workflow.Context, h *head) error {
 		if err != nil {
 			return err
 		}
-		r.Log.EmitApp(ctx, h.Attempt, app)
+		r.Log.Emit(ctx, event.AppChecked(h.Attempt, app))
 		result = withApp(result, app)
 	}
-	r.Log.Emit(ctx, testEvent(h, contract.Verify, failingIn(result), result.Summary, result.Output))
+	r.Log.Emit(ctx, event.Tested(h.Attempt, contract.Verify, failingIn(result), result.Summary, result.Output))
 	r.proved(h, result)
 	return nil
 }
@@ -96,8 +97,7 @@ func (r *run) askForConsent(ctx workflow.Context, h *head) error {
 		r.observe(h, policy.Declined{})
 		return nil
 	}
-	event := contract.Event{Attempt: h.Attempt, Tool: contract.Verify, Summary: "the " + string(proof.Verdict) + " fix", Commit: commit, Proof: &proof}
-	answer, err := r.Control.Ask(ctx, event, r.seated())
+	answer, err := r.Control.Ask(ctx, event.Asked(h.Attempt, commit, &proof), r.seated())
 	if err == nil {
 		r.answered(h, answer)
 	}

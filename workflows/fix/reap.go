@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
@@ -22,11 +23,7 @@ func (r *run) score(ctx workflow.Context, h *head) error {
 		return err
 	}
 	if result.Score != h.Score {
-		summary := fmt.Sprintf("convergence %.2f", result.Score.Total)
-		if result.Warning != "" {
-			summary += "; the model is warned: " + result.Score.Why
-		}
-		r.Log.Emit(ctx, contract.Event{Type: contract.ToolResult, Attempt: h.Attempt, Tool: contract.Reflect, Summary: summary, Score: &result.Score})
+		r.Log.Emit(ctx, event.Scored(h.Attempt, result))
 	}
 	r.scored(h, in, result)
 	return nil
@@ -52,7 +49,7 @@ func (r *run) rollback(ctx workflow.Context, h *head) error {
 		score.Total, score.Stall, score.Why = 1, 1, h.Move.Why
 	}
 	r.rolledBack(h, to, score.Why, undone)
-	r.Log.Emit(ctx, contract.Event{Type: contract.ReaperFired, Attempt: attempt, Summary: score.Why, Score: &score, Commit: to.Commit})
+	r.Log.Emit(ctx, event.Reaped(attempt, score, to.Commit))
 	if r.Model != model {
 		r.Seats.Vacate(ctx, &h.Inference) // its node has only said that it can call the other model
 	}

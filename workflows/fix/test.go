@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
@@ -19,7 +20,7 @@ func (r *run) test(ctx workflow.Context, h *head) error {
 		if err != nil {
 			return err
 		}
-		r.Log.Emit(ctx, testEvent(h, contract.Test, result.Failing, result.Summary, result.Output))
+		r.Log.Emit(ctx, event.Tested(h.Attempt, contract.Test, result.Failing, result.Summary, result.Output))
 		r.ranTarget(h, result)
 	}
 	if err := r.save(ctx, h); err != nil {
@@ -29,19 +30,11 @@ func (r *run) test(ctx workflow.Context, h *head) error {
 		r.tested(h)
 		return nil
 	}
-	answer, err := r.Control.Ask(ctx, contract.Event{Attempt: h.Attempt, Tool: contract.Checkpoint, Summary: "a change", Commit: h.At.Commit}, r.seated())
+	answer, err := r.Control.Ask(ctx, event.Asked(h.Attempt, h.At.Commit, nil), r.seated())
 	if err == nil {
 		r.answered(h, answer)
 	}
 	return err
-}
-
-func testEvent(h *head, activity string, failing int, summary string, output contract.Text) contract.Event {
-	event := contract.Event{Type: contract.TestPassed, Attempt: h.Attempt, Tool: activity, Summary: summary, Detail: output}
-	if failing > 0 {
-		event.Type = contract.TestFailed
-	}
-	return event
 }
 
 // sawTests gives a test result to the model and the Reaper.
@@ -64,12 +57,12 @@ func (s *search) ranTarget(h *head, result contract.TestResult) {
 
 // tested ends a Test whose change stands.
 func (s *search) tested(h *head) {
-	event := policy.Tested{Failing: s.Baseline.Failing, Ran: h.Failing != nil, ChangesTests: h.Patch.ChangesTests}
-	if event.Ran {
-		event.Failing, h.Failing = *h.Failing, nil
+	tested := policy.Tested{Failing: s.Baseline.Failing, Ran: h.Failing != nil, ChangesTests: h.Patch.ChangesTests}
+	if tested.Ran {
+		tested.Failing, h.Failing = *h.Failing, nil
 	}
-	s.consider(candidate{Attempt: h.Attempt, At: h.At, Failing: event.Failing})
-	s.observe(h, event)
+	s.consider(candidate{Attempt: h.Attempt, At: h.At, Failing: tested.Failing})
+	s.observe(h, tested)
 }
 
 // save makes the checkpoint that the last command or edit is owed, if any, and brings a watched app up to it.
@@ -81,7 +74,7 @@ func (r *run) save(ctx workflow.Context, h *head) error {
 			return err
 		}
 		r.saved(h, result)
-		r.Log.Emit(ctx, contract.Event{Type: contract.CheckpointCreated, Attempt: h.Attempt, Summary: result.Saved.Action, Checkpoint: &result.Saved})
+		r.Log.Emit(ctx, event.Saved(h.Attempt, result.Saved))
 	}
 	if r.settings.App.Mode != contract.AppWatch || h.Hypothesis == "" || h.Watched == h.At.Tree || h.Policy.Halted {
 		return nil
@@ -91,7 +84,7 @@ func (r *run) save(ctx workflow.Context, h *head) error {
 	app, err := durable.Do(ctx, r.Run, step.AppCheck, sync, durable.Options{Summary: "sync the running app", Head: &h.Head})
 	if err == nil {
 		h.Watched, h.Chat.Crash = h.At.Tree, app.Feedback
-		r.Log.EmitApp(ctx, h.Attempt, app)
+		r.Log.Emit(ctx, event.AppChecked(h.Attempt, app))
 	}
 	return err
 }

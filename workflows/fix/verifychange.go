@@ -4,6 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
 )
@@ -33,8 +34,8 @@ func (r *run) judge(ctx workflow.Context, change contract.Candidate) (err error)
 	if r.Attempts == 0 {
 		r.addChange(change)
 		branch := contract.Branch{Name: contract.AttemptBranch(1), From: r.start.Commit, Hypothesis: r.Input.Task.Title}
-		r.Log.Emit(ctx, contract.Event{Type: contract.BranchCreated, Attempt: 1, Branch: &branch})
-		r.Log.Emit(ctx, contract.Event{Type: contract.CheckpointCreated, Attempt: 1, Summary: change.Saved.Action, Checkpoint: &change.Saved})
+		r.Log.Emit(ctx, event.Branched(1, "", branch))
+		r.Log.Emit(ctx, event.Saved(1, change.Saved))
 	}
 	h := r.Heads[0]
 	if r.Baseline == nil {

@@ -20,6 +20,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 	"hydranet/internal/runs/store"
 )
@@ -37,7 +38,7 @@ const (
 )
 
 // ErrNoCluster means that a home is no coordinator's.
-var ErrNoCluster = errors.New("this HYDRA_HOME has no cluster\n  run `hydra cluster init` on the coordinator, and this command there too")
+var ErrNoCluster = fault.New("this HYDRA_HOME has no cluster").Remedy("run `hydra cluster init` on the coordinator, and this command there too")
 
 // Cluster is the coordinator's record of its cluster. The server and the commands share it through its files.
 type Cluster struct {
@@ -129,7 +130,7 @@ func withPort(flag, address, port string) (string, error) {
 	}
 	_, notNumber := strconv.Atoi(host)
 	if _, err := strconv.ParseUint(given, 10, 16); err != nil || !hostName.MatchString(host) || notNumber == nil {
-		return "", fmt.Errorf("%s cannot be %q\n  give a host and a port, such as 10.0.0.5:%s", flag, address, DefaultPort)
+		return "", fault.New("%s cannot be %q", flag, address).Remedy("give a host and a port, such as 10.0.0.5:%s", DefaultPort)
 	}
 	return net.JoinHostPort(host, given), nil
 }
@@ -149,7 +150,7 @@ func pickPort(listen string) (string, error) {
 			return listener.Addr().String(), listener.Close()
 		}
 	}
-	return "", fmt.Errorf("%w\n  give --listen an address of this machine", err)
+	return "", fault.With(err, "give --listen an address of this machine")
 }
 
 // Open returns a home's cluster, or ErrNoCluster. It renews the coordinator's certificates when they are due.
@@ -166,7 +167,7 @@ func Open(home *store.Home) (*Cluster, error) {
 	}
 	// Until the certificate has expired, the next Open can try again.
 	if err := c.renew(); err != nil && time.Now().After(c.coordinator.Cert.NotAfter) {
-		return nil, fmt.Errorf("the coordinator's certificate has expired, and cannot be renewed: %w\n  make %s writable", err, c.dir)
+		return nil, fault.New("the coordinator's certificate has expired, and cannot be renewed: %w", err).Remedy("make %s writable", c.dir)
 	}
 	return c, nil
 }
@@ -177,7 +178,7 @@ func (c *Cluster) load() error {
 	c.coordinator, errs[1] = pki.Load(c.Path("coordinator"))
 	c.token, errs[2] = readToken(c.Path("token"))
 	if err := cmp.Or(errs[:]...); err != nil {
-		return fmt.Errorf("the cluster's credentials are damaged: %w\n  restore %s from a backup, or remove it and enrol every node again", err, c.dir)
+		return fault.New("the cluster's credentials are damaged: %w", err).Remedy("restore %s from a backup, or remove it and enrol every node again", c.dir)
 	}
 	return nil
 }
@@ -251,7 +252,7 @@ func (c *Cluster) alone(do func() error) error {
 		unlock, err = store.Lock(c.Path("lock"))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot lock %s: %w\n  try again", c.dir, err)
+		return fault.New("cannot lock %s: %w", c.dir, err).Remedy("try again")
 	}
 	defer unlock()
 	return do()

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"hydranet/internal/cluster/meshv1"
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/store"
@@ -63,7 +64,7 @@ func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func())
 	}
 	listener, err := net.Listen("tcp", settings.Listen)
 	if err != nil {
-		return fmt.Errorf("cannot open the cluster's port: %w\n  free it, or move it with `hydra cluster init --listen ADDRESS`", err)
+		return fault.New("cannot open the cluster's port: %w", err).Remedy("free it, or move it with `hydra cluster init --listen ADDRESS`")
 	}
 	server, _ := cluster.gate(&securityLog{path: cluster.Path("security.log"), logger: c.Logger, count: c.Refused}).server()
 	meshv1.RegisterNodeServiceServer(server, nodeService{cluster: cluster, logger: c.Logger})

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 	"hydranet/internal/cluster/meshv1"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 	"hydranet/internal/runs/store"
 )
@@ -45,14 +45,14 @@ type identity struct {
 func ParseRole(name string) (contract.Role, error) {
 	role := contract.Role(strings.ToLower(strings.TrimSpace(name)))
 	if role != contract.RoleSandbox && role != contract.RoleInference {
-		return "", fmt.Errorf("there is no role %q\n  use inference or sandbox", name)
+		return "", fault.New("there is no role %q", name).Remedy("use inference or sandbox")
 	}
 	return role, nil
 }
 
 func checkName(name string) error {
 	if !nodeName.MatchString(name) {
-		return fmt.Errorf("a node cannot be named %.70q\n  use up to 58 lower-case letters, digits and inner hyphens", name)
+		return fault.New("a node cannot be named %.70q", name).Remedy("use up to 58 lower-case letters, digits and inner hyphens")
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func loadIdentity(dir string) (id identity, err error) {
 	id.link.authority, errs[1] = pki.LoadCert(filepath.Join(dir, "authority.pem"))
 	id.link.token, errs[2] = readToken(filepath.Join(dir, "token"))
 	if err := cmp.Or(errs[:]...); err != nil {
-		return id, fmt.Errorf("the node's credentials are damaged: %s\n  remove %s, and %s", err.Error(), dir, getCommand)
+		return id, fault.New("the node's credentials are damaged: %s", err.Error()).Remedy("remove %s, and %s", dir, getCommand)
 	}
 	return id, nil
 }
@@ -98,11 +98,11 @@ var pinForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 func enrol(ctx context.Context, dir string, o NodeOptions) (identity, error) {
 	switch to := o.Invitation; {
 	case to.Host == "":
-		return identity{}, fmt.Errorf("this HYDRA_HOME has not joined a cluster as a %s node, and --host is missing\n  %s", o.Role, getCommand)
+		return identity{}, fault.New("this HYDRA_HOME has not joined a cluster as a %s node, and --host is missing", o.Role).Remedy("%s", getCommand)
 	case !pinForm.MatchString(to.Pin):
-		return identity{}, fmt.Errorf("--pin is missing or cut short, so the coordinator could not be told from an impostor\n  %s", getCommand)
+		return identity{}, fault.New("--pin is missing or cut short, so the coordinator could not be told from an impostor").Remedy("%s", getCommand)
 	case to.Token == "":
-		return identity{}, fmt.Errorf("%s is not set\n  %s", JoinTokenVariable, getCommand)
+		return identity{}, fault.New("%s is not set", JoinTokenVariable).Remedy("%s", getCommand)
 	}
 	// The key is kept from the start, so that an enrolment whose answer was lost can be repeated under the same name.
 	pending := filepath.Join(dir, "joining")
@@ -172,11 +172,11 @@ func callEnrol(ctx context.Context, to Invitation, joiner pki.Pair, request *mes
 		}
 		switch text := err.Error(); {
 		case strings.Contains(text, notPinned):
-			return nil, fmt.Errorf("%s is not this cluster's coordinator: %s\n  check --host and --pin; %s", to.Host, notPinned, getCommand)
+			return nil, fault.New("%s is not this cluster's coordinator: %s", to.Host, notPinned).Remedy("check --host and --pin; %s", getCommand)
 		case strings.Contains(text, "bad certificate"):
-			return nil, fmt.Errorf("the coordinator at %s refuses the join token, which every revocation replaces\n  %s", to.Host, getCommand)
+			return nil, fault.New("the coordinator at %s refuses the join token, which every revocation replaces", to.Host).Remedy("%s", getCommand)
 		case time.Now().After(deadline) || !sleep(ctx, 250*time.Millisecond):
-			return nil, fmt.Errorf("no coordinator answers at %s: %w\n  start `hydra serve` there; for another machine to reach it, run `hydra cluster init --listen 0.0.0.0` first", to.Host, err)
+			return nil, fault.New("no coordinator answers at %s: %w", to.Host, err).Remedy("start `hydra serve` there; for another machine to reach it, run `hydra cluster init --listen 0.0.0.0` first")
 		}
 	}
 	conn, err := grpc.NewClient("passthrough:///"+to.Host, grpc.WithTransportCredentials(credentials.NewTLS(secure)), grpc.WithNoProxy())

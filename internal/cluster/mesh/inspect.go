@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
 	"hydranet/internal/cluster/meshv1"
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/sandbox/executor"
@@ -65,7 +65,7 @@ func (n *Node) Trust(ctx context.Context, backend, image string) error {
 		return ctx.Err()
 	}
 	if n.inspected.passed.Store(backend, report.Passed); !report.Passed {
-		return fmt.Errorf("%s fails its inspection: %s\n  `hydra sandbox inspect --node %s` shows the whole report", backend, report.Problem(), n.identity.Name)
+		return fault.New("%s fails its inspection: %s", backend, report.Problem()).Remedy("`hydra sandbox inspect --node %s` shows the whole report", n.identity.Name)
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func (n *Node) checkSandbox(ctx context.Context) error {
 		}
 		problems = append(problems, err)
 	}
-	return cmp.Or(errors.Join(problems...), errors.New("bubblewrap cannot run an image\n  drop --image, or use --sandbox docker"))
+	return cmp.Or(errors.Join(problems...), fault.New("bubblewrap cannot run an image").Remedy("drop --image, or use --sandbox docker"))
 }
 
 func available(ctx context.Context, backend string) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -21,6 +20,7 @@ import (
 	"hydranet/internal/cluster/meshv1"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
@@ -84,7 +84,7 @@ func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 		return nil, err
 	}
 	if n.unlock, err = store.Lock(filepath.Join(n.dir, "lock")); errors.Is(err, store.ErrBusy) {
-		return nil, fmt.Errorf("%s is a %s node already\n  raise that one's --capacity, or give this one a HYDRA_HOME of its own", o.Home.Dir, o.Role)
+		return nil, fault.New("%s is a %s node already", o.Home.Dir, o.Role).Remedy("raise that one's --capacity, or give this one a HYDRA_HOME of its own")
 	} else if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 		}
 	}()
 	if n.listener, err = net.Listen("tcp", o.Listen); err != nil {
-		return nil, fmt.Errorf("cannot open the node's port: %w\n  pass another address with --listen", err)
+		return nil, fault.New("cannot open the node's port: %w", err).Remedy("pass another address with --listen")
 	}
 	sandbox.Sweep(ctx, o.Home.ID, sandbox.Owner.Gone)
 	if n.work, err = newWorkFolder(filepath.Join(n.dir, "work")); err != nil {
@@ -114,7 +114,7 @@ func (n *Node) identify(ctx context.Context) error {
 	case err != nil:
 		return err
 	case to.Pin != "" && to.Pin != pki.Fingerprint(id.link.authority):
-		return fmt.Errorf("this HYDRA_HOME is the node %s of another cluster\n  check --pin; to leave that cluster, remove %s", id.Name, n.dir)
+		return fault.New("this HYDRA_HOME is the node %s of another cluster", id.Name).Remedy("check --pin; to leave that cluster, remove %s", n.dir)
 	default:
 		moved := to.Host != "" && to.Host != id.Host
 		id.Host = cmp.Or(to.Host, id.Host)

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/x509"
@@ -16,6 +17,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
@@ -59,7 +61,7 @@ func (c *Cluster) member(name string) (m member, err error) {
 		err = store.ReadVersioned(c.memberPath(name), &m)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return m, fmt.Errorf("there is no node %q\n  `hydra cluster status` lists them", name)
+		return m, fault.New("there is no node %q", name).Remedy("`hydra cluster status` lists them")
 	}
 	return m, err
 }
@@ -89,14 +91,14 @@ func (c *Cluster) admit(wanted member, mayRename bool) (member, error) {
 		}
 		if i := slices.IndexFunc(all, func(m member) bool { return m.Key == wanted.Key }); i >= 0 {
 			if wanted = all[i]; wanted.Revoked {
-				return errors.New("this key has been revoked\n  join again, which makes a new one")
+				return fault.New("this key has been revoked").Remedy("join again, which makes a new one")
 			}
 			return nil
 		}
 		taken := func(m member) bool { return m.Name == wanted.Name && !m.Revoked && !c.lapsed(m) }
 		for first, n := wanted.Name, 2; slices.ContainsFunc(all, taken); n++ {
 			if !mayRename {
-				return fmt.Errorf("the cluster has a node named %s already\n  pass another --name, or free it with `hydra cluster revoke %[1]s`", first)
+				return fault.New("the cluster has a node named %s already", first).Remedy("pass another --name, or free it with `hydra cluster revoke %s`", first)
 			}
 			wanted.Name = fmt.Sprintf("%s-%d", first, n)
 		}
@@ -120,6 +122,24 @@ func (c *Cluster) amend(name string, edit func(*member)) error {
 func (c *Cluster) Drain(name string, drained bool) error {
 	return c.amend(name, func(m *member) { m.Drained = drained })
 }
+
+// AwaitDrained returns a node once it has no step left to finish, and says why that may take a while.
+func (c *Cluster) AwaitDrained(ctx context.Context, name string, say func(string)) (contract.Node, error) {
+	node, err := c.Node(name)
+	switch node.State {
+	case contract.NodeDraining:
+		say("waiting for " + node.Name + " to finish its steps in flight")
+	case contract.NodeDown:
+		say("this takes effect when " + node.Name + " is back")
+	}
+	for ; err == nil && node.State == contract.NodeDraining && ctx.Err() == nil; node, err = c.Node(name) {
+		time.Sleep(100 * time.Millisecond)
+	}
+	return node, cmp.Or(ctx.Err(), err)
+}
+
+// Serving reports whether the cluster's coordinator is up.
+func (c *Cluster) Serving() bool { return Serving(c.home) }
 
 // Revoke shuts a node out for good. It also replaces the join token, with which the node could come back.
 func (c *Cluster) Revoke(name string) error {

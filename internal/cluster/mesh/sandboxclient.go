@@ -11,6 +11,7 @@ import (
 	"hydranet/internal/cluster/meshv1"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
 )
@@ -33,13 +34,13 @@ func Dial(home *store.Home, name string) (*SandboxNode, error) {
 	case err != nil:
 		return nil, err
 	case node.Role != contract.RoleSandbox:
-		return nil, fmt.Errorf("%s is an inference node, and has no sandboxes\n  `hydra cluster status` lists the sandbox nodes", name)
+		return nil, fault.New("%s is an inference node, and has no sandboxes", name).Remedy("`hydra cluster status` lists the sandbox nodes")
 	case node.State == contract.NodeRevoked:
-		return nil, fmt.Errorf("the node %s is revoked\n  name another; `hydra cluster status` lists them", name)
+		return nil, fault.New("the node %s is revoked", name).Remedy("name another; `hydra cluster status` lists them")
 	case node.State == contract.NodeDown:
-		return nil, fmt.Errorf("the node %s is down\n  check that `hydra serve` runs here and `hydra join` there", name)
+		return nil, fault.New("the node %s is down", name).Remedy("check that `hydra serve` runs here and `hydra join` there")
 	case node.Address == "":
-		return nil, fmt.Errorf("the node %s listens only on its own loopback\n  restart it with `hydra join --role sandbox --listen 0.0.0.0:7444`", name)
+		return nil, fault.New("the node %s listens only on its own loopback", name).Remedy("restart it with `hydra join --role sandbox --listen 0.0.0.0:7444`")
 	}
 	conn, err := link{own: c.coordinator, authority: c.authority.Cert, token: c.token}.dial(node.Address, name+nodeSuffix)
 	if err != nil {
@@ -50,7 +51,7 @@ func Dial(home *store.Home, name string) (*SandboxNode, error) {
 
 func (s *SandboxNode) failure(err error) error {
 	if err = fromStatus(err); errors.Is(err, ErrUnreachable) {
-		return fmt.Errorf("the node %s at %s does not answer: %w\n  check that it runs, and that this machine may reach that port", s.Name, s.Address, err)
+		return fault.New("the node %s at %s does not answer: %w", s.Name, s.Address, err).Remedy("check that it runs, and that this machine may reach that port")
 	} else if err != nil {
 		return fmt.Errorf("on the node %s: %w", s.Name, err)
 	}

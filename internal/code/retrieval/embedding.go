@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"hydranet/internal/code/retrieval/store"
+	"hydranet/internal/fault"
 )
 
 const (
@@ -118,10 +119,10 @@ func (v *vectors) request(ctx context.Context, space store.Space, texts []string
 	for _, values := range all {
 		length := math.Sqrt(store.Cosine(values, values))
 		if length == 0 || math.IsInf(length, 0) {
-			return nil, fmt.Errorf("%s %w\n  check that it is an embedding model", v.embedder.Name(), errNoVector)
+			return nil, fault.New("%s %w", v.embedder.Name(), errNoVector).Remedy("check that it is an embedding model")
 		}
 		if space.ID != 0 && len(values) != len(space.Probe) {
-			return nil, fmt.Errorf("the vectors of %s have changed their size\n  check that the model was not replaced, and run the command again", v.embedder.Name())
+			return nil, fault.New("the vectors of %s have changed their size", v.embedder.Name()).Remedy("check that the model was not replaced, and run the command again")
 		}
 		for i := range values {
 			values[i] /= float32(length)

@@ -3,7 +3,6 @@ package retrieval
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"golang.org/x/sync/errgroup"
+
+	"hydranet/internal/fault"
 )
 
 // Folder is a Source on disk, as it was when scanned: the regular files that git would not ignore.
@@ -39,7 +40,7 @@ func ScanFolder(ctx context.Context, dir string) (*Folder, error) {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder\n  name the project's folder with --repo", dir)
+		return nil, fault.New("%s is not a folder", dir).Remedy("name the project's folder with {repo}")
 	}
 	return (&Folder{Root: root}).Rescan(ctx)
 }
@@ -120,7 +121,19 @@ func (f *Folder) Files() []File { return f.files }
 func (f *Folder) Read(file File) ([]byte, error) {
 	content, err := f.read(file.Path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && blobID(content) != file.Hash {
-		return nil, errors.New("it changed while it was being indexed\n  run the command again")
+		return nil, fault.New("it changed while it was being indexed").Remedy("run the command again")
 	}
 	return content, err
+}
+
+// Relative spells a path from the root. It also accepts an absolute path, or one from the current folder, as a shell completes them.
+func (f *Folder) Relative(path string) string {
+	if _, err := filepath.EvalSymlinks(filepath.Join(f.Root, path)); err != nil || filepath.IsAbs(path) {
+		absolute, _ := filepath.Abs(path)
+		resolved, _ := filepath.EvalSymlinks(absolute)
+		if inside, err := filepath.Rel(f.Root, resolved); err == nil && filepath.IsLocal(inside) {
+			path = inside
+		}
+	}
+	return filepath.ToSlash(filepath.Clean(path))
 }

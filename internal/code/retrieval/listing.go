@@ -2,7 +2,6 @@ package retrieval
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/fault"
 )
 
 // listing is the paths under a folder, parted by its ignore rules.
@@ -67,7 +67,7 @@ func RootOf(ctx context.Context, dir string) string {
 func (l *listing) walk(ctx context.Context, root, prefix string, rules []gitignore.Pattern) error {
 	entries, err := os.ReadDir(filepath.Join(root, prefix))
 	if err != nil && prefix == "" {
-		return fmt.Errorf("cannot list the files: %w\n  make the folder readable", err)
+		return fault.New("cannot list the files: %w", err).Remedy("make the folder readable")
 	}
 	parts := strings.FieldsFunc(prefix, func(r rune) bool { return r == '/' })
 	text, _ := os.ReadFile(filepath.Join(root, prefix, ".gitignore")) // most folders have none

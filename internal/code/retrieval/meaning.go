@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // A search embeds only the best chunks of its best files, for a limited time. So it never waits for
@@ -29,7 +31,7 @@ func (s *search) scoreMeaning(ctx context.Context, v *vectors, ranked []int) (no
 	}
 	failed := func(err error) []string {
 		if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("%s took more than %s\n  try again once it has loaded, or use a smaller embedding model", v.embedder.Name(), eagerTime)
+			err = fault.New("%s took more than %s", v.embedder.Name(), eagerTime).Remedy("try again once it has loaded, or use a smaller embedding model")
 		}
 		return append(notes, "searched without vectors: "+err.Error())
 	}

@@ -2,11 +2,11 @@ package retrieval
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/fault"
 )
 
 // Neighbourhood is the part of the graph round one file, or round all the files of a folder.
@@ -45,9 +45,9 @@ func (s *Snapshot) Around(path string, hops int) (Neighbourhood, error) {
 	}
 	if len(frontier) == 0 {
 		if f := s.known[path]; f != nil {
-			return n, fmt.Errorf("%s is not indexed: %s\n  name a source file; `hydra index-status` lists what is left out", path, f.Skip)
+			return n, fault.New("%s is not indexed: %s", path, f.Skip).Remedy("name a source file; `hydra index-status` lists what is left out")
 		}
-		return n, fmt.Errorf("the index has no file or folder %s\n  give a path from the root of the repository that git does not ignore", path)
+		return n, fault.New("the index has no file or folder %s", path).Remedy("give a path from the root of the repository that git does not ignore")
 	}
 	for i, f := range s.files {
 		if !seen[i] && slices.ContainsFunc(s.graph.imports(i), func(e edge) bool { return seen[e.to.file] }) {

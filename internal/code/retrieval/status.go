@@ -38,6 +38,9 @@ func (e *Engine) Status(ctx context.Context, src Source) (Status, error) {
 		Languages: map[string]int{}, Skipped: s.skipped, Unparsed: map[string][]string{},
 	}
 	delete(status.Skipped, skipPending)
+	if folder, is := src.(*Folder); is && len(folder.Ignored) > 0 {
+		status.Skipped["ignored"] = folder.Ignored
+	}
 	for _, f := range s.files {
 		status.Languages[cmp.Or(f.Code.Language, "text")]++
 		status.Symbols, status.Chunks = status.Symbols+len(f.Code.Symbols), status.Chunks+len(f.Chunks)

@@ -2,13 +2,14 @@ package workspace
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"hydranet/internal/fault"
 )
 
 // BaseFiles is the commit that a run starts from, written to a folder so that its settings can be read before it is copied.
@@ -51,7 +52,7 @@ func (r *Repository) Candidate(ctx context.Context, origin Origin, c Comparison)
 		return tree, err
 	}
 	if tree, err = r.withPatchFile(ctx, tree, *c.Patch, origin.Package); err != nil {
-		return "", fmt.Errorf("%s does not apply to the base, %.12s: %w\n  name the commit that it was made for with --base, such as --base HEAD", c.Patch.Name, c.Base, err)
+		return "", fault.New("%s does not apply to the base, %.12s: %w", c.Patch.Name, c.Base, err).Remedy("name the commit that it was made for with --base, such as --base HEAD")
 	}
 	return tree, nil
 }

@@ -3,11 +3,12 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hydranet/internal/fault"
 )
 
 // Comparison is a change in the user's repository: a base commit, and what follows it.
@@ -101,11 +102,11 @@ func (o Origin) CompareRemote(ctx context.Context, base string, remote Remote, o
 		_, err := c.git.run(ctx, "fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "--no-prune", "--no-auto-gc", "--no-write-commit-graph",
 			"--no-recurse-submodules", "--refmap=", "--", remote.Source, need[1])
 		if err != nil {
-			return c, fmt.Errorf("cannot fetch %s from %s: %w\n  check that `git fetch` works there, or fetch the change yourself and name it with --head", need[1], remote.Source, err)
+			return c, fault.New("cannot fetch %s from %s: %w", need[1], remote.Source, err).Remedy("check that `git fetch` works there, or fetch the change yourself and name it with --head")
 		}
 	}
 	if c.Head, err = c.git.commit(ctx, remote.Head); err != nil {
-		return c, fmt.Errorf("%s no longer leads to the commit %.12s, so it was pushed to just now\n  try again", remote.HeadRef, remote.Head)
+		return c, fault.New("%s no longer leads to the commit %.12s, so it was pushed to just now", remote.HeadRef, remote.Head).Remedy("try again")
 	}
 	if c.Base, err = c.resolve(ctx, "--base", cmp.Or(base, remote.Base)); err != nil {
 		return c, err
@@ -121,7 +122,7 @@ func (o Origin) CompareRemote(ctx context.Context, base string, remote Remote, o
 func (c Comparison) resolve(ctx context.Context, flag, revision string) (string, error) {
 	commit, err := c.git.commit(ctx, revision)
 	if err != nil {
-		return "", fmt.Errorf("%s %s names no commit in %s\n  check its spelling, or fetch it%s", flag, revision, c.git.dir, c.shallowHint(ctx))
+		return "", fault.New("%s %s names no commit in %s", flag, revision, c.git.dir).Remedy("check its spelling, or fetch it%s", c.shallowHint(ctx))
 	}
 	return commit, nil
 }
@@ -168,16 +169,16 @@ func (c Comparison) defaultBranch(ctx context.Context) (name string, refs []stri
 }
 
 func (c Comparison) unrelated(ctx context.Context, other string) error {
-	return fmt.Errorf("%.12s and %s have no commit in common here\n  name the commit that the change starts from with --base%s", c.Head, other, c.shallowHint(ctx))
+	return fault.New("%.12s and %s have no commit in common here", c.Head, other).Remedy("name the commit that the change starts from with --base%s", c.shallowHint(ctx))
 }
 
 // Empty is the error for a comparison that changes no file.
 func (c Comparison) Empty(ctx context.Context) error {
 	if c.Patch != nil {
-		return fmt.Errorf("there is nothing to verify: %s changes no file\n  check that it holds the whole change", c.Patch.Name)
+		return fault.New("there is nothing to verify: %s changes no file", c.Patch.Name).Remedy("check that it holds the whole change")
 	}
-	return fmt.Errorf("there is nothing to verify: no file differs from the base, %.12s\n"+
-		"  name the commit that the change starts from; for the last commit alone, that is --base HEAD~1%s", c.Base, c.shallowHint(ctx))
+	return fault.New("there is nothing to verify: no file differs from the base, %.12s", c.Base).
+		Remedy("name the commit that the change starts from; for the last commit alone, that is --base HEAD~1%s", c.shallowHint(ctx))
 }
 
 func (c Comparison) shallowHint(ctx context.Context) string {

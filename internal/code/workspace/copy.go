@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -19,6 +18,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // Copy makes a run's repository at dir from the checkout as it is on disk: tracked files, and untracked ones that
@@ -178,7 +178,7 @@ func cannotCopy(name string, err error) error {
 	if disk.IsFull(err) {
 		return err
 	}
-	return fmt.Errorf("cannot copy %s: %w\n  make it readable and leave it alone for a moment, or have git ignore it", name, err)
+	return fault.New("cannot copy %s: %w", name, err).Remedy("make it readable and leave it alone for a moment, or have git ignore it")
 }
 
 // lstat returns nil for a path that git counts as deleted.

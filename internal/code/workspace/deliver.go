@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"hydranet/internal/fault"
 )
 
 // Result is a fix on its way to the user's repository.
@@ -113,7 +115,7 @@ func (g git) createBranch(ctx context.Context, branch, tip string) (string, erro
 		}
 	}
 	if found == "" && err == nil {
-		err = fmt.Errorf("there is a branch %s already, with other files\n  rename it: git branch -m %[1]s NEW-NAME", branch)
+		err = fault.New("there is a branch %s already, with other files", branch).Remedy("rename it: git branch -m %s NEW-NAME", branch)
 	}
 	return found, err
 }

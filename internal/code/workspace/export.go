@@ -2,13 +2,14 @@ package workspace
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"hydranet/internal/fault"
 )
 
 // At writes the files of one revision to the new folder dir. The user's index and files are left alone.
@@ -16,7 +17,7 @@ func (o Origin) At(ctx context.Context, revision, dir string) (BaseFiles, error)
 	g := git{dir: o.Root}
 	commit, err := g.commit(ctx, revision)
 	if err != nil {
-		return BaseFiles{}, fmt.Errorf("%s has no commit %q\n  fetch it, or name another with --head", o.Root, revision)
+		return BaseFiles{}, fault.New("%s has no commit %q", o.Root, revision).Remedy("fetch it, or name another with --head")
 	}
 	return Comparison{Base: commit, git: g}.ExportBase(ctx, dir)
 }
@@ -47,7 +48,7 @@ func everything(string) bool { return true }
 // export writes the wanted files and submodules of a commit to dir, as a checkout with the user's filters would.
 func (g git) export(ctx context.Context, commit, dir string, wanted func(path string) bool) (written exported, err error) {
 	unreadable := func(err error) error {
-		return fmt.Errorf("cannot read the commit %s of %s: %w\n  fetch it, with its submodules and LFS files", commit, g.dir, err)
+		return fault.New("cannot read the commit %s of %s: %w", commit, g.dir, err).Remedy("fetch it, with its submodules and LFS files")
 	}
 	entries, err := g.recorded(ctx, commit)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // git runs the user's own git, which alone judges their filters, LFS and worktrees correctly.
@@ -69,7 +71,7 @@ func (g git) commit(ctx context.Context, revision string) (string, error) {
 func ListFiles(ctx context.Context, dir string, options ...string) ([]string, error) {
 	names, err := git{dir: dir}.list(ctx, append([]string{"ls-files", "-z"}, options...)...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot list the files of %s: %w\n  check that `git status` works there", dir, err)
+		return nil, fault.New("cannot list the files of %s: %w", dir, err).Remedy("check that `git status` works there")
 	}
 	return names, nil
 }
@@ -79,7 +81,7 @@ func Init(ctx context.Context, dir, message string) error {
 	g := git{dir: dir, env: identity(time.Now())}
 	for _, args := range [][]string{{"init", "--quiet", "--template="}, {"add", "--all", "--force"}, {"commit", "--quiet", "--no-gpg-sign", "--message", message}} {
 		if _, err := g.run(ctx, args...); err != nil {
-			return fmt.Errorf("%w\n  check that git is installed and works", err)
+			return fault.With(err, "check that git is installed and works")
 		}
 	}
 	return nil

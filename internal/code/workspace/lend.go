@@ -3,11 +3,11 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // Mirror keeps a bare copy of a remote repository at dir, with the user's own git and credentials.
@@ -34,7 +34,7 @@ func Mirror(ctx context.Context, url, commit, dir string) error {
 func Resolve(ctx context.Context, dir, commit string) (string, error) {
 	hash, err := git{dir: dir}.commit(ctx, commit)
 	if err != nil {
-		return "", fmt.Errorf("%s has no commit %s\n  fetch it there, or correct the task", dir, commit)
+		return "", fault.New("%s has no commit %s", dir, commit).Remedy("fetch it there, or correct the task")
 	}
 	return hash, nil
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 // Origin is the user's repository as it was when a run began.
@@ -47,21 +47,21 @@ type Origin struct {
 // Inspect finds the repository that holds dir. It writes nothing.
 func Inspect(ctx context.Context, dir string) (Origin, error) {
 	if _, err := exec.LookPath("git"); err != nil {
-		return Origin{}, errors.New("git is not on PATH\n  install it (apt install git)")
+		return Origin{}, fault.New("git is not on PATH").Remedy("install it (apt install git)")
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return Origin{}, fmt.Errorf("%s is not a folder\n  give --repo the folder of a git repository", dir)
+		return Origin{}, fault.New("%s is not a folder", dir).Remedy("give {repo} the folder of a git repository")
 	}
 	root, err := git{dir: dir}.line(ctx, "rev-parse", "--show-toplevel")
 	switch {
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
-		return Origin{}, fmt.Errorf("%s is not a git repository\n  give --repo the folder of one, or run `git init` there and commit the files", dir)
+		return Origin{}, fault.New("%s is not a git repository", dir).Remedy("give {repo} the folder of one, or run `git init` there and commit the files")
 	case err != nil:
-		return Origin{}, fmt.Errorf("%s is not a git checkout that can be read: %w\n  give --repo a checkout in which `git status` works", dir, err)
+		return Origin{}, fault.New("%s is not a git checkout that can be read: %w", dir, err).Remedy("give {repo} a checkout in which `git status` works")
 	}
 	g, origin := git{dir: root}, Origin{Root: root}
 	if origin.Head, err = g.line(ctx, "rev-parse", "--verify", "HEAD^{commit}"); err != nil {
-		return origin, fmt.Errorf("%s has no commits yet, so there is nothing to start from\n  commit the files first: git add -A && git commit", root)
+		return origin, fault.New("%s has no commits yet, so there is nothing to start from", root).Remedy("commit the files first: git add -A && git commit")
 	}
 	prefix, _ := git{dir: dir}.line(ctx, "rev-parse", "--show-prefix")
 	origin.Package = strings.TrimSuffix(prefix, "/")
@@ -88,7 +88,7 @@ func (g git) committed(ctx context.Context, commit string) (seconds int64) {
 // CanDeliver finds what would keep a result branch from being made.
 func (o Origin) CanDeliver(ctx context.Context) error {
 	if _, err := (git{dir: o.Root}).line(ctx, "show-ref", "--verify", "refs/heads/hydra"); err == nil {
-		return fmt.Errorf("%s has a branch named hydra, so git cannot create hydra/fix-<run> beside it\n  rename it: git branch -m hydra NEW-NAME", o.Root)
+		return fault.New("%s has a branch named hydra, so git cannot create hydra/fix-<run> beside it", o.Root).Remedy("rename it: git branch -m hydra NEW-NAME")
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"hydranet/internal/fault"
 )
 
 // PatchFile is a unified diff as a person saved it: from `git diff`, `git format-patch` or `diff -u`.
@@ -37,7 +38,7 @@ func ReadPatchFile(name string, raw []byte) (PatchFile, error) {
 	}
 	header := patchHeader.FindSubmatch(raw)
 	if err != nil || header == nil {
-		return PatchFile{}, fmt.Errorf("%s holds no unified diff\n  make one with `git diff`, `git format-patch` or `diff -u`, and save it as UTF-8", name)
+		return PatchFile{}, fault.New("%s holds no unified diff", name).Remedy("make one with `git diff`, `git format-patch` or `diff -u`, and save it as UTF-8")
 	}
 	// No tool ends a header with a carriage return, so every line has gained as many as that has.
 	added := string(header[2])

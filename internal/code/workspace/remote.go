@@ -3,9 +3,10 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // Upstream is where the checkout's HEAD has been pushed.
@@ -30,7 +31,7 @@ func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
 		u.Branch = branch
 	}
 	if _, err := g.line(ctx, "config", "remote."+u.Remote+".url"); err != nil {
-		return u, fmt.Errorf("--pr has nowhere to push: there is no remote %q\n  add one with `git remote add`, or leave out --pr", u.Remote)
+		return u, fault.New("--pr has nowhere to push: there is no remote %q", u.Remote).Remedy("add one with `git remote add`, or leave out --pr")
 	}
 	// The pull request's base must hold HEAD. Where that branch is unknown here, any of the remote's will do.
 	for _, base := range []string{u.Remote + "/" + cmp.Or(u.Branch, "HEAD"), u.Remote} {
@@ -38,7 +39,7 @@ func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
 			continue
 		}
 		if holding, _ := g.line(ctx, "for-each-ref", "--count=1", "--contains", o.Head, "refs/remotes/"+base); holding == "" {
-			return u, fmt.Errorf("--pr would carry commits of yours that %s does not have\n  push your branch first, or leave out --pr", base)
+			return u, fault.New("--pr would carry commits of yours that %s does not have", base).Remedy("push your branch first, or leave out --pr")
 		}
 	}
 	return u, nil
@@ -46,7 +47,7 @@ func (o Origin) Upstream(ctx context.Context) (Upstream, error) {
 
 func (o Origin) nothingPrivate() error {
 	if n := len(o.Uncommitted); n > 0 {
-		return fmt.Errorf("--pr would push your uncommitted work: %s\n  commit and push it, stash it, or leave out --pr", strings.Join(o.Uncommitted[:min(n, 5)], ", "))
+		return fault.New("--pr would push your uncommitted work: %s", strings.Join(o.Uncommitted[:min(n, 5)], ", ")).Remedy("commit and push it, stash it, or leave out --pr")
 	}
 	return nil
 }

@@ -1,18 +1,19 @@
 package workspace
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hydranet/internal/fault"
 )
 
 // Folder returns the path inside the repository of a folder that the user named, from the root or in full.
 // It refuses whatever would show a sandbox something other than the repository's own files.
 func (o Origin) Folder(name string) (string, error) {
 	refuse := func(why string) (string, error) {
-		return "", fmt.Errorf("--path %s is refused: %s\n  name a folder inside %s", name, why, o.Root)
+		return "", fault.New("--path %s is refused: %s", name, why).Remedy("name a folder inside %s", o.Root)
 	}
 	full := name
 	if !filepath.IsAbs(name) {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"hydranet/internal/fault"
 )
 
 // A result branch is Head, the uncommitted paths as the copy has them, and the fix. So the branch is the tree that
@@ -93,7 +95,7 @@ func onlyFiltered(ctx context.Context, g git, entries []recorded, copied map[str
 	}
 	out, err := g.with(paths).line(ctx, "hash-object", "--stdin-paths")
 	if err != nil {
-		return nil, fmt.Errorf("cannot compare the checkout with its commit: %w\n  leave the files alone for a moment, and try again", err)
+		return nil, fault.New("cannot compare the checkout with its commit: %w", err).Remedy("leave the files alone for a moment, and try again")
 	}
 	root, err := os.OpenRoot(g.dir)
 	if err != nil {

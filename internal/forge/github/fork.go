@@ -8,6 +8,8 @@ import (
 	"time"
 
 	api "github.com/google/go-github/v84/github"
+
+	"hydranet/internal/fault"
 )
 
 // forkPatience is how long a new fork may take to get its files. GitHub copies them in the background.
@@ -36,8 +38,8 @@ func (t *Target) useFork(ctx context.Context, fork *api.Repository, checkout Che
 		if err == nil {
 			return nil
 		} else if time.Since(fork.GetCreatedAt().Time) > forkPatience {
-			return fmt.Errorf("you may not push to %s, and your git cannot push to your fork %s: %w\n"+
-				"  give git your credentials, as `gh auth setup-git` does, or leave out --pr", t.Repo, t.Fork, err)
+			return fault.New("you may not push to %s, and your git cannot push to your fork %s: %w", t.Repo, t.Fork, err).
+				Remedy("give git your credentials, as `gh auth setup-git` does, or leave out --pr")
 		}
 		if pause == firstPause {
 			checkout.Progress(fmt.Sprintf("waiting for GitHub to make your fork %s, which can take a few minutes", t.Fork))
@@ -83,7 +85,7 @@ func (t *Target) aimAtParent(ctx context.Context, client *api.Client, fork *api.
 		return err
 	})
 	if err == nil && compared.GetAheadBy() > 0 {
-		err = fmt.Errorf("--pr would carry commits of yours that the branch %s of %s does not have\n  start from that branch, or leave out --pr", t.Base, t.Repo)
+		err = fault.New("--pr would carry commits of yours that the branch %s of %s does not have", t.Base, t.Repo).Remedy("start from that branch, or leave out --pr")
 	}
 	return err
 }

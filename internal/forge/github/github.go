@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	api "github.com/google/go-github/v84/github"
+
+	"hydranet/internal/fault"
 )
 
 // ErrUnavailable marks a failure that may pass by itself, or once a token is set.
@@ -41,11 +42,11 @@ func connect(host string, getenv func(string) string) (*api.Client, error) {
 	if configured := getenv("GITHUB_API_URL"); configured != "" {
 		base, err := url.Parse(strings.TrimSuffix(configured, "/") + "/")
 		if err != nil || base.Host == "" {
-			return nil, errors.New("GITHUB_API_URL is not a URL\n  set it to the API's root, such as https://HOST/api/v3")
+			return nil, fault.New("GITHUB_API_URL is not a URL").Remedy("set it to the API's root, such as https://HOST/api/v3")
 		}
 		client.BaseURL = base
 	} else if host != "github.com" && host != "www.github.com" {
-		return nil, fmt.Errorf("%s is not github.com\n  for a GitHub Enterprise server, set GITHUB_API_URL=https://%[1]s/api/v3", host)
+		return nil, fault.New("%s is not github.com", host).Remedy("for a GitHub Enterprise server, set GITHUB_API_URL=https://%s/api/v3", host)
 	}
 	if token := Token(getenv); token != "" {
 		client = client.WithAuthToken(token)
@@ -69,13 +70,13 @@ func call(ctx context.Context, what string, request func() error) error {
 			case <-time.After(wait):
 			}
 		case limited:
-			return fmt.Errorf("%w to %s: its rate limit is used up for another %s\n  wait until then; with GITHUB_TOKEN set, the limit is higher", ErrUnavailable, what, wait.Round(time.Second))
+			return fault.New("%w to %s: its rate limit is used up for another %s", ErrUnavailable, what, wait.Round(time.Second)).Remedy("wait until then; with GITHUB_TOKEN set, the limit is higher")
 		case !errors.As(err, &refused) || refused.Response.StatusCode >= 500:
-			return fmt.Errorf("%w to %s: %w\n  check the network, and try again", ErrUnavailable, what, err)
+			return fault.New("%w to %s: %w", ErrUnavailable, what, err).Remedy("check the network, and try again")
 		case refused.Response.StatusCode == http.StatusUnprocessableEntity:
-			return fmt.Errorf("GitHub refuses to %s: %w\n  do it by hand", what, err)
+			return fault.New("GitHub refuses to %s: %w", what, err).Remedy("do it by hand")
 		default:
-			return fmt.Errorf("GitHub refuses to %s: %d %s\n  check the address, and that GITHUB_TOKEN is valid and has access to the repository", what, refused.Response.StatusCode, refused.Message)
+			return fault.New("GitHub refuses to %s: %d %s", what, refused.Response.StatusCode, refused.Message).Remedy("check the address, and that GITHUB_TOKEN is valid and has access to the repository")
 		}
 	}
 }

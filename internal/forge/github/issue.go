@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	api "github.com/google/go-github/v84/github"
+
+	"hydranet/internal/fault"
 )
 
 // Issue is the address of an issue.
@@ -24,7 +26,7 @@ var issueURL = regexp.MustCompile(`^https?://([^/@]+)/([\w.-]+)/([\w.-]+)/(?:iss
 func ParseIssue(link string) (Issue, error) {
 	parts := issueURL.FindStringSubmatch(link)
 	if parts == nil {
-		return Issue{}, fmt.Errorf("%s is not the link to a GitHub issue\n  give one such as https://github.com/OWNER/REPO/issues/12, or save the report in a file", link)
+		return Issue{}, fault.New("%s is not the link to a GitHub issue", link).Remedy("give one such as https://github.com/OWNER/REPO/issues/12, or save the report in a file")
 	}
 	number, _ := strconv.Atoi(parts[4])
 	return Issue{Repo{parts[1], parts[2], parts[3]}, number}, nil

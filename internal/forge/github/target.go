@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	api "github.com/google/go-github/v84/github"
+
+	"hydranet/internal/fault"
 )
 
 // Target is where a pull request goes.
@@ -28,7 +30,7 @@ type Target struct {
 
 var (
 	remoteURL  = regexp.MustCompile(`^(?:\w+://)?(?:[^/@]+@)?([^/:]*)(?::\d+)?[:/](?:.*/)?([\w.-]+)/([\w.-]+?)(?:\.git)?/?$`)
-	errNoToken = errors.New("opening a pull request needs a token\n  set GITHUB_TOKEN to one that may write pull requests")
+	errNoToken = fault.New("opening a pull request needs a token").Remedy("set GITHUB_TOKEN to one that may write pull requests")
 )
 
 // Checkout is what NewTarget needs to know of the user's repository.
@@ -49,7 +51,7 @@ type Checkout struct {
 func NewTarget(ctx context.Context, checkout Checkout, issue *Issue, getenv func(string) string) (*Target, error) {
 	own, is := repoAt(checkout.Remotes[checkout.Remote])
 	if !is {
-		return nil, fmt.Errorf("the remote %s is not a GitHub repository\n  point it at one, or leave out --pr", checkout.Remote)
+		return nil, fault.New("the remote %s is not a GitHub repository", checkout.Remote).Remedy("point it at one, or leave out --pr")
 	}
 	if Token(getenv) == "" {
 		return nil, errNoToken
@@ -73,7 +75,7 @@ func NewTarget(ctx context.Context, checkout Checkout, issue *Issue, getenv func
 	case refused == nil && (permissions == nil || permissions.GetPush()):
 		return t, nil
 	case permissions.GetPush():
-		return nil, fmt.Errorf("you may push to %s, but your git cannot: %w\n  give git your credentials, as `gh auth setup-git` does, or leave out --pr", own, refused)
+		return nil, fault.New("you may push to %s, but your git cannot: %w", own, refused).Remedy("give git your credentials, as `gh auth setup-git` does, or leave out --pr")
 	}
 	fork, err := createFork(ctx, client, own)
 	if err != nil && refused == nil && !errors.Is(err, ErrUnavailable) {
@@ -95,9 +97,9 @@ func showWritable(ctx context.Context, client *api.Client, r Repo) (repo *api.Re
 	scopes := strings.Fields(strings.ReplaceAll(strings.Join(header, " "), ",", " "))
 	switch {
 	case repo.GetArchived():
-		return nil, fmt.Errorf("%s is archived, and takes no pull request\n  leave out --pr", r)
+		return nil, fault.New("%s is archived, and takes no pull request", r).Remedy("leave out --pr")
 	case classic && !slices.Contains(scopes, "repo") && (repo.GetPrivate() || !slices.Contains(scopes, "public_repo")):
-		return nil, fmt.Errorf("GITHUB_TOKEN may not open a pull request in %s\n  give it the scope repo, or public_repo for a public repository", r)
+		return nil, fault.New("GITHUB_TOKEN may not open a pull request in %s", r).Remedy("give it the scope repo, or public_repo for a public repository")
 	}
 	return repo, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/release"
@@ -135,3 +137,16 @@ func (e Evidence) JSON() []byte {
 }
 
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+// Discard removes earlier evidence, which a gate would take for the result of a `make` that broke off.
+func Discard(file string) error {
+	content, err := ReadFile(os.OpenFile, file, MaxSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil || len(content) > 0 && !strings.Contains(string(content), "hydra.sandbox_smoke."):
+		return fault.New("%s exists and is not evidence", file).Remedy("give --out the name of a new file")
+	default:
+		return os.Remove(file)
+	}
+}

@@ -3,9 +3,9 @@ package conversation
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/model"
 )
 
@@ -42,8 +42,8 @@ func Choose(ctx context.Context, settings contract.Settings, getenv func(string)
 		}
 		facts := factsOf(name, info, settings)
 		if facts.MaxOutput > facts.Window*3/4 {
-			return choice, fmt.Errorf("--max-reply-tokens %d leaves too little of %s's window of %d tokens for a prompt\n  lower it to %d or less, or raise --context-window",
-				facts.MaxOutput, name, facts.Window, facts.Window*3/4)
+			return choice, fault.New("--max-reply-tokens %d leaves too little of %s's window of %d tokens for a prompt", facts.MaxOutput, name, facts.Window).
+				Remedy("lower it to %d or less, or raise {context_window}", facts.Window*3/4)
 		}
 		if _, given := settings.Prices[name]; given || info.Paid {
 			choice.Cost = cmp.Or(choice.Cost, defaultCost)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/model"
 )
 
@@ -41,7 +42,7 @@ func Probe(ctx context.Context, name string, facts contract.ModelFacts, getenv f
 	case first.Flaw != "":
 		return "", fmt.Errorf("the first turn, which asks for a tool call, failed: %s", first.Flaw.Hint())
 	case len(first.ToolCalls) == 0:
-		return "", fmt.Errorf("the first turn called no tool, and said %q\n  turn on the server's tool calls, or pass --protocol text", OneLine(first.Content))
+		return "", fault.New("the first turn called no tool, and said %q", OneLine(first.Content)).Remedy("turn on the server's tool calls, or pass {protocol} text")
 	}
 	request.Messages = append(request.Messages, model.Message{Role: model.RoleAssistant, Content: first.Content, ToolCalls: first.ToolCalls, Reasoning: first.Reasoning})
 	for _, call := range first.ToolCalls {

@@ -2,12 +2,12 @@ package demo
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 
 	"hydranet/examples"
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/fault"
 )
 
 // Example is the project that the scripted model knows.
@@ -20,7 +20,7 @@ func Create(ctx context.Context, example, dir string) error {
 		_, err = fs.Stat(project, "ISSUE.md")
 	}
 	if err != nil {
-		return fmt.Errorf("there is no example %q\n  choose receipt, median or duration", example)
+		return fault.New("there is no example %q", example).Remedy("choose receipt, median or duration")
 	}
 	if err := os.CopyFS(dir, project); err != nil {
 		return err

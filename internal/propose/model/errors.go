@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // Kind sorts failures by what the caller should do.
@@ -45,7 +47,8 @@ type Error struct {
 	staleReasoning, replyLimit bool
 }
 
-func (e *Error) Error() string { return e.Cause + "\n  " + e.Remedy }
+func (e *Error) Error() string { return e.Unwrap().Error() }
+func (e *Error) Unwrap() error { return fault.New("%s", e.Cause).Remedy("%s", e.Remedy) }
 
 // KindOf returns the kind of a model error, and "" for any other error.
 func KindOf(err error) Kind {

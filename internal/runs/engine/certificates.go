@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
+	"os"
 	"path/filepath"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 )
 
@@ -30,6 +33,24 @@ func (f Files) Credentials(authority, role string) Credentials {
 // authorities' keys are never stored, so no further certificate can be issued.
 func (f Files) EnsureCredentials() error {
 	return pki.EnsureDir(f.Path("tls"), func(dir string) error { return errors.Join(issue(dir, Frontend), issue(dir, Internode)) })
+}
+
+// CheckCredentials reads the certificates, if they have been made.
+func (f Files) CheckCredentials() (err error) {
+	if _, missing := os.Stat(f.Path("tls")); missing == nil {
+		_, err = f.clientTLS()
+	}
+	return err
+}
+
+// clientTLS reads every pair, since an engine that cannot read its own would only fail to answer.
+func (f Files) clientTLS() (secure *tls.Config, err error) {
+	for _, files := range []Credentials{f.Credentials(Internode, "server"), f.Credentials(Frontend, "server"), f.Credentials(Frontend, "client")} {
+		if secure, err = tlsConfig(files, ServerName); err != nil {
+			return nil, fault.With(err, "remove %s while no hydra runs, and it is made again", f.Path("tls"))
+		}
+	}
+	return secure, nil
 }
 
 func issue(dir, name string) error {

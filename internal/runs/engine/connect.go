@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"strconv"
@@ -17,6 +18,8 @@ import (
 	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+
+	"hydranet/internal/fault"
 )
 
 // Connection is a Temporal client. While one is open, the embedded engine stays up and is restarted if it dies.
@@ -47,8 +50,8 @@ func clusterNamespace(getenv func(string) string) string {
 	return cmp.Or(getenv("HYDRA_TEMPORAL_NAMESPACE"), "default")
 }
 
-// ClusterCredentials are the certificate files that the environment names for that cluster.
-func ClusterCredentials(getenv func(string) string) Credentials {
+// clusterCredentials are the certificate files that the environment names for that cluster.
+func clusterCredentials(getenv func(string) string) Credentials {
 	return Credentials{getenv("HYDRA_TEMPORAL_TLS_CA"), getenv("HYDRA_TEMPORAL_TLS_CERT"), getenv("HYDRA_TEMPORAL_TLS_KEY")}
 }
 
@@ -60,11 +63,11 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 	}
 	files := FilesIn(home)
 	if err := files.EnsureCredentials(); err != nil {
-		return nil, fmt.Errorf("cannot write the engine's certificates: %w\n  check the space and the permissions in %s", err, home)
+		return nil, fault.New("cannot write the engine's certificates: %w", err).Remedy("check the space and the permissions in %s", home)
 	}
-	secure, err := tlsConfig(files.Credentials(Frontend, "client"), ServerName)
+	secure, err := files.clientTLS()
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  remove %s while no hydra runs, and it is made again", err, files.Path("tls"))
+		return nil, err
 	}
 	lock := files.ClientsLock()
 	if _, err := lock.TryRLockContext(ctx, 10*time.Millisecond); err != nil {
@@ -91,19 +94,19 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
 		release()
-		return nil, fmt.Errorf("the engine does not answer: %w\n  its log is %s", err, files.Path("engine.log"))
+		return nil, fault.New("the engine does not answer: %w", err).Remedy("its log is %s", files.Path("engine.log"))
 	}
 	return &Connection{Client: c, Namespace: Namespace, Restarts: s.restarts, release: release, embedded: true}, nil
 }
 
 func connectCluster(ctx context.Context, options client.Options, getenv func(string) string) (*Connection, error) {
 	options.HostPort, options.Namespace = getenv("HYDRA_TEMPORAL_ADDRESS"), clusterNamespace(getenv)
-	files := ClusterCredentials(getenv)
+	files := clusterCredentials(getenv)
 	key, name := getenv("HYDRA_TEMPORAL_API_KEY"), getenv("HYDRA_TEMPORAL_TLS_SERVER_NAME")
 	if wanted, _ := strconv.ParseBool(getenv("HYDRA_TEMPORAL_TLS")); wanted || files != (Credentials{}) || key != "" || name != "" {
 		secure, err := tlsConfig(files, name)
 		if err != nil {
-			return nil, fmt.Errorf("%w\n  check HYDRA_TEMPORAL_TLS_CA, HYDRA_TEMPORAL_TLS_CERT and HYDRA_TEMPORAL_TLS_KEY", err)
+			return nil, fault.With(err, "check HYDRA_TEMPORAL_TLS_CA, HYDRA_TEMPORAL_TLS_CERT and HYDRA_TEMPORAL_TLS_KEY")
 		}
 		options.ConnectionOptions.TLS = secure
 	}
@@ -112,11 +115,11 @@ func connectCluster(ctx context.Context, options client.Options, getenv func(str
 	}
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
-		return nil, fmt.Errorf("no Temporal server answers at %s: %w\n  start it, or unset HYDRA_TEMPORAL_ADDRESS to use the embedded engine", options.HostPort, err)
+		return nil, fault.New("no Temporal server answers at %s: %w", options.HostPort, err).Remedy("start it, or unset HYDRA_TEMPORAL_ADDRESS to use the embedded engine")
 	}
 	if _, err := c.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: options.Namespace}); err != nil {
 		c.Close()
-		return nil, fmt.Errorf("cannot use the namespace %q at %s: %w\n  create it, or name another in HYDRA_TEMPORAL_NAMESPACE", options.Namespace, options.HostPort, err)
+		return nil, fault.New("cannot use the namespace %q at %s: %w", options.Namespace, options.HostPort, err).Remedy("create it, or name another in HYDRA_TEMPORAL_NAMESPACE")
 	}
 	return &Connection{Client: c, Namespace: options.Namespace, release: func() {}}, nil
 }
@@ -126,7 +129,7 @@ func tlsConfig(files Credentials, serverName string) (*tls.Config, error) {
 	if files.Cert != "" || files.Key != "" {
 		pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the client certificate: %w", err)
+			return nil, fmt.Errorf("cannot read the certificate %s: %w", files.Cert, err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
@@ -138,4 +141,25 @@ func tlsConfig(files Credentials, serverName string) (*tls.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// Variables are those that Temporal's own CLI needs to connect. For it, the embedded engine stays up until keep has passed.
+func (c *Connection) Variables(home string, getenv func(string) string, keep time.Duration) (map[string]string, error) {
+	address, name, files := getenv("HYDRA_TEMPORAL_ADDRESS"), getenv("HYDRA_TEMPORAL_TLS_SERVER_NAME"), clusterCredentials(getenv)
+	if embedded := FilesIn(home); c.embedded {
+		if err := embedded.KeepUntil(time.Now().Add(keep)); err != nil {
+			return nil, err
+		}
+		endpoint, _ := embedded.Running()
+		address, name, files = endpoint.Address, ServerName, embedded.Credentials(Frontend, "client")
+	}
+	variables := map[string]string{
+		"TEMPORAL_ADDRESS": address, "TEMPORAL_NAMESPACE": c.Namespace, "TEMPORAL_TLS_SERVER_NAME": name, "TEMPORAL_TLS": getenv("HYDRA_TEMPORAL_TLS"),
+		"TEMPORAL_TLS_SERVER_CA_CERT_PATH": files.Authority, "TEMPORAL_TLS_CLIENT_CERT_PATH": files.Cert, "TEMPORAL_TLS_CLIENT_KEY_PATH": files.Key,
+	}
+	if files != (Credentials{}) {
+		variables["TEMPORAL_TLS"] = "true"
+	}
+	maps.DeleteFunc(variables, func(_, value string) bool { return value == "" })
+	return variables, nil
 }

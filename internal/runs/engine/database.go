@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -17,6 +16,7 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // The files of the embedded engine's database.
@@ -47,7 +47,7 @@ func (f Files) KnownDamage() error {
 func (f Files) Check(ctx context.Context) error {
 	cause, err := f.findDamage(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w\n  check its permissions, and the space on its disk", f.Path(DatabaseFile), err)
+		return fault.New("cannot read %s: %w", f.Path(DatabaseFile), err).Remedy("check its permissions, and the space on its disk")
 	} else if cause == "" {
 		_ = os.Remove(f.Path(damageFile))
 		return nil
@@ -96,7 +96,7 @@ func (f Files) SetAside(ctx context.Context, prepare func() error) (string, erro
 	defer clients.Close()
 	defer own.Close()
 	if _, err := clients.TryLockContext(patient, 10*time.Millisecond); err != nil {
-		return "", errors.New("another hydra is using the engine\n  stop `hydra serve` and every run's process, which loses nothing, and try again")
+		return "", fault.New("another hydra is using the engine").Remedy("stop `hydra serve` and every run's process, which loses nothing, and try again")
 	}
 	if endpoint, running := f.Running(); running {
 		_ = syscall.Kill(endpoint.PID, syscall.SIGTERM)

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -11,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 const startTimeout = 60 * time.Second
@@ -98,5 +99,5 @@ func (s *supervisor) failure(cause error) error {
 	}
 	log, _ := os.ReadFile(s.files.Path("engine.log"))
 	tail := strings.TrimSpace(strings.ToValidUTF8(string(log[max(0, len(log)-600):]), ""))
-	return fmt.Errorf("the engine did not start (%w): %s\n  its log is %s", cause, tail, s.files.Path("engine.log"))
+	return fault.New("the engine did not start (%w): %s", cause, tail).Remedy("its log is %s", s.files.Path("engine.log"))
 }

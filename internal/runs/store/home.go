@@ -14,6 +14,7 @@ import (
 	"runtime"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox/executor"
 )
 
@@ -43,7 +44,7 @@ func Locate(getenv func(string) string) (string, error) {
 	case filepath.IsAbs(getenv("XDG_DATA_HOME")):
 		return filepath.Join(getenv("XDG_DATA_HOME"), "hydra"), nil
 	case home == "":
-		return "", errors.New("there is nowhere to keep runs: neither HYDRA_HOME nor HOME is set\n  set HYDRA_HOME to a folder of your own")
+		return "", fault.New("there is nowhere to keep runs: neither HYDRA_HOME nor HOME is set").Remedy("set HYDRA_HOME to a folder of your own")
 	case runtime.GOOS == "darwin":
 		return filepath.Join(home, "Library", "Application Support", "hydra"), nil
 	default:
@@ -56,9 +57,9 @@ func OpenHome(dir string) (*Home, error) {
 	path := filepath.Join(dir, "home.json")
 	if _, err := os.Stat(path); err != nil {
 		if err := createHome(dir, path); disk.IsFull(err) {
-			return nil, fmt.Errorf("the disk is full: %w\n  %s", err, disk.Remedy)
+			return nil, disk.Explain(err)
 		} else if err != nil {
-			return nil, fmt.Errorf("cannot create HYDRA_HOME: %w\n  set HYDRA_HOME to a folder that you can write", err)
+			return nil, fault.New("cannot create HYDRA_HOME: %w", err).Remedy("set HYDRA_HOME to a folder that you can write")
 		}
 	}
 	var id identity
@@ -66,7 +67,7 @@ func OpenHome(dir string) (*Home, error) {
 		return nil, err
 	}
 	if len(id.Seed) != ed25519.SeedSize {
-		return nil, fmt.Errorf("%s is damaged\n  restore it from a backup, or set HYDRA_HOME to a new folder", path)
+		return nil, fault.New("%s is damaged", path).Remedy("restore it from a backup, or set HYDRA_HOME to a new folder")
 	}
 	return &Home{Dir: dir, ID: id.ID, Key: ed25519.NewKeyFromSeed(id.Seed)}, nil
 }

@@ -1,11 +1,11 @@
 package store
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // startingPath names the newest run while it is being set up, and for good if that was cut short. The run's folder
@@ -36,9 +36,9 @@ func (h *Home) checkLast() error {
 	case len(id) == 0 || run.exists():
 		return nil
 	case run.HasWorker():
-		return fmt.Errorf("the newest run, %s, is still being set up\n  try again in a moment, or name another run by its id; `hydra runs` lists them", run.ID)
+		return fault.New("the newest run, %s, is still being set up", run.ID).Remedy("try again in a moment, or name another run by its id; `hydra runs` lists them")
 	default:
-		return fmt.Errorf("the newest run, %s, did not get through its set-up, so it has nothing to show or resume\n"+
-			"  start it again, or name another run by its id; `hydra runs` lists them", run.ID)
+		return fault.New("the newest run, %s, did not get through its set-up, so it has nothing to show or resume", run.ID).
+			Remedy("start it again, or name another run by its id; `hydra runs` lists them")
 	}
 }

@@ -1,8 +1,9 @@
 package store
 
 import (
-	"fmt"
 	"strings"
+
+	"hydranet/internal/fault"
 )
 
 // Kind is something that people name by its id.
@@ -15,7 +16,7 @@ type Kind struct {
 // Pick returns the one that a unique prefix, or "last", names. all is oldest first.
 func Pick[T any](h *Home, kind Kind, all []T, id func(T) string, name string) (found T, err error) {
 	if len(all) == 0 {
-		return found, fmt.Errorf("there is no %s %q: %s holds none\n  start one, or set HYDRA_HOME to the folder that holds it", kind.One, name, h.Dir)
+		return found, fault.New("there is no %s %q: %s holds none", kind.One, name, h.Dir).Remedy("start one, or set HYDRA_HOME to the folder that holds it")
 	}
 	if name == "last" {
 		return all[len(all)-1], nil
@@ -28,10 +29,10 @@ func Pick[T any](h *Home, kind Kind, all []T, id func(T) string, name string) (f
 	}
 	switch len(ids) {
 	case 0:
-		err = fmt.Errorf("there is no %s %q in %s\n  `%s` lists them", kind.One, name, h.Dir, kind.Lister)
+		err = fault.New("there is no %s %q in %s", kind.One, name, h.Dir).Remedy("`%s` lists them", kind.Lister)
 	case 1:
 	default:
-		err = fmt.Errorf("%q fits several %s: %s\n  type more of the id", name, kind.Many, strings.Join(ids, ", "))
+		err = fault.New("%q fits several %s: %s", name, kind.Many, strings.Join(ids, ", ")).Remedy("type more of the id")
 	}
 	return found, err
 }

@@ -2,12 +2,12 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // SandboxesVariable overrides the stored preview switch.
@@ -30,7 +30,7 @@ func (h *Home) Sandboxes(getenv func(string) string) (enabled, overridden bool, 
 	case "0", "false", "off", "no":
 		return false, true, nil
 	default:
-		return false, true, fmt.Errorf("%s cannot be %q\n  use 1 or 0, or unset it", SandboxesVariable, given)
+		return false, true, fault.New("%s cannot be %q", SandboxesVariable, given).Remedy("use 1 or 0, or unset it")
 	}
 	var stored preferences
 	if err = ReadVersioned(h.preferencesPath(), &stored); errors.Is(err, fs.ErrNotExist) {

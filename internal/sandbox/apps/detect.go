@@ -4,7 +4,6 @@ package apps
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang/node"
 	"hydranet/internal/lang/python"
 	"hydranet/internal/sandbox/environment"
@@ -42,10 +42,10 @@ type Plan struct {
 // Detect reads a project's manifests, and puts the user's choices over what they say. It runs nothing.
 func Detect(fsys fs.FS, choice contract.App) (Plan, error) {
 	if _, err := regexp.Compile(choice.IgnoreLog); err != nil {
-		return Plan{}, fmt.Errorf("the pattern of log lines to ignore cannot be read: %w\n  write it as a regular expression of Go's", err)
+		return Plan{}, fault.New("the pattern of log lines to ignore cannot be read: %w", err).Remedy("write it as a regular expression of Go's")
 	}
 	if choice.Health != "" && !regexp.MustCompile(`^/\S*$`).MatchString(choice.Health) {
-		return Plan{}, fmt.Errorf("the health path %q is no path\n  begin it with a slash, as in /healthz", choice.Health)
+		return Plan{}, fault.New("the health path %q is no path", choice.Health).Remedy("begin it with a slash, as in /healthz")
 	}
 	var plan Plan
 	var err error
@@ -62,8 +62,8 @@ func Detect(fsys fs.FS, choice contract.App) (Plan, error) {
 		plan.Start, plan.Hot = choice.Start, plan.Hot && (servesVite(choice.Start) || runsDev.MatchString(choice.Start))
 	}
 	if err == nil && plan.Start == "" {
-		err = errors.New("no Electron, Vite, Node or Python app was found in the repository\n" +
-			"  give the command that starts it: --start for `hydra app`, otherwise the setting app_start")
+		err = fault.New("no Electron, Vite, Node or Python app was found in the repository").
+			Remedy("give the command that starts it: --start for `hydra app`, otherwise the setting app_start")
 	}
 	plan.Kind, plan.Port = cmp.Or(plan.Kind, Other), cmp.Or(choice.Port, plan.Port, 8000)
 	return plan, err
@@ -102,7 +102,7 @@ func detectNode(fsys fs.FS, choice contract.App) (Plan, error) {
 		inside, _ := fs.Sub(fsys, dir) // the name came from the tree
 		plan, err := nodePackage(inside, choice, dir == ".")
 		if err != nil && dir == "." {
-			return plan, fmt.Errorf("%s is not valid: %w\n  correct it", name, err)
+			return plan, fault.New("%s is not valid: %w", name, err).Remedy("correct it")
 		}
 		if plan.Start == "" {
 			continue

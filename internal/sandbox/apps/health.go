@@ -31,7 +31,7 @@ func (s *Stage) health(ctx context.Context, action string) error {
 		patience = min(patience, answerTimeout)
 	}
 	unready := s.await(ctx, patience, action != "")
-	if failed, own := errors.AsType[*fault](unready); unready != nil && (!own || failed.stage != contract.AppHTTP) {
+	if failed, own := errors.AsType[*stageFailure](unready); unready != nil && (!own || failed.stage != contract.AppHTTP) {
 		return unready
 	}
 	// A dev server finds a broken import only when a page asks for it, and a script's crash shows only in a browser.
@@ -47,13 +47,13 @@ func (s *Stage) health(ctx context.Context, action string) error {
 	line := fatalError(seen.log, s.Settings.App.IgnoreLog)
 	switch {
 	case unready != nil && line != "":
-		return faultAt(contract.AppHTTP, "%s: %s", unready, line)
+		return failureAt(contract.AppHTTP, "%s: %s", unready, line)
 	case unready != nil:
 		return unready
 	case seen.exit != "":
 		return s.await(ctx, 0, false)
 	case line != "":
-		return faultAt(contract.AppLogs, "the logs hold a fatal error: %s", line)
+		return failureAt(contract.AppLogs, "the logs hold a fatal error: %s", line)
 	default:
 		return nil
 	}
@@ -110,10 +110,10 @@ func (s *Stage) await(ctx context.Context, patience time.Duration, changed bool)
 }
 
 // ready also tells a wrong answer from none.
-func (s *Stage) ready(ctx context.Context, seen sight, deadline time.Time) (failed *fault, wrong bool) {
+func (s *Stage) ready(ctx context.Context, seen sight, deadline time.Time) (failed *stageFailure, wrong bool) {
 	if s.plan.Kind == Electron {
 		if seen.windows == 0 || seen.exit != "" {
-			return faultAt(contract.AppWindow, "no window shows"), false
+			return failureAt(contract.AppWindow, "no window shows"), false
 		}
 		return nil, false
 	}
@@ -125,11 +125,11 @@ func (s *Stage) ready(ctx context.Context, seen sight, deadline time.Time) (fail
 	}
 	switch {
 	case len(candidates) == 0 && len(own) > 0:
-		return faultAt(contract.AppPort, "the app listens on port %d, and not on %d", own[0].Port(), s.plan.Port), false
+		return failureAt(contract.AppPort, "the app listens on port %d, and not on %d", own[0].Port(), s.plan.Port), false
 	case len(candidates) == 0 && fixed:
-		return faultAt(contract.AppPort, "nothing listens on port %d", s.plan.Port), false
+		return failureAt(contract.AppPort, "nothing listens on port %d", s.plan.Port), false
 	case len(candidates) == 0:
-		return faultAt(contract.AppPort, "no port listens"), false
+		return failureAt(contract.AppPort, "no port listens"), false
 	}
 	for _, address := range candidates {
 		if failed, wrong = s.ask(ctx, address, deadline); failed == nil || wrong {
@@ -140,26 +140,26 @@ func (s *Stage) ready(ctx context.Context, seen sight, deadline time.Time) (fail
 	return failed, wrong
 }
 
-func (s *Stage) ask(ctx context.Context, address netip.AddrPort, deadline time.Time) (failed *fault, wrong bool) {
+func (s *Stage) ask(ctx context.Context, address netip.AddrPort, deadline time.Time) (failed *stageFailure, wrong bool) {
 	ctx, cancel := context.WithTimeout(ctx, min(answerTimeout, max(time.Until(deadline), grace)))
 	defer cancel()
 	path, t := cmp.Or(s.Settings.App.Health, "/"), s.target.Load()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://localhost:%d%s", address.Port(), path), nil)
 	if err != nil {
-		return faultAt(contract.AppHTTP, "%s", err), true
+		return failureAt(contract.AppHTTP, "%s", err), true
 	}
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return t.docker.Dial(ctx, t.container, address.String())
 	}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return faultAt(contract.AppHTTP, "port %d gives no HTTP answer to GET %s", address.Port(), path), false
+		return failureAt(contract.AppHTTP, "port %d gives no HTTP answer to GET %s", address.Port(), path), false
 	}
 	_ = response.Body.Close()
 	if status := response.StatusCode; status >= 500 || status >= 400 && s.Settings.App.Health != "" {
 		// These two are how a server says that it is still starting.
 		starting := status == http.StatusServiceUnavailable || status == http.StatusBadGateway
-		return faultAt(contract.AppHTTP, "GET %s answers %d %s", path, status, http.StatusText(status)), !starting
+		return failureAt(contract.AppHTTP, "GET %s answers %d %s", path, status, http.StatusText(status)), !starting
 	}
 	return nil, false
 }

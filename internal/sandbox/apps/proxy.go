@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 const (
@@ -68,10 +69,10 @@ func ListenAddress(settings contract.App) (netip.AddrPort, error) {
 	}
 	switch {
 	case err != nil:
-		return address, fmt.Errorf("%q is no address to listen on\n  give an IP address, with a port if you like, as in 127.0.0.1:8080", settings.Listen)
+		return address, fault.New("%q is no address to listen on", settings.Listen).Remedy("give an IP address, with a port if you like, as in 127.0.0.1:8080")
 	case !address.Addr().IsLoopback() && !settings.Public:
-		return address, fmt.Errorf("listening on %s would let other machines reach the app, without encryption\n"+
-			"  allow that with --public (the setting app_public), or forward the port with ssh -L", settings.Listen)
+		return address, fault.New("listening on %s would let other machines reach the app, without encryption", settings.Listen).
+			Remedy("allow that with --public (the setting app_public), or forward the port with ssh -L")
 	}
 	return address, nil
 }
@@ -90,7 +91,7 @@ func CheckFree(settings contract.App) error {
 	}
 	listener, err := net.Listen("tcp", address.String())
 	if err != nil {
-		return fmt.Errorf("%w\n  name another address with --listen", err)
+		return fault.With(err, "name another address with --listen")
 	}
 	return listener.Close()
 }
@@ -108,7 +109,7 @@ func NewProxy(settings contract.App, token func() string, app, desktop Dialer) (
 	}
 	if err != nil {
 		p.Close()
-		return nil, fmt.Errorf("%w\n  name another address with --listen", err)
+		return nil, fault.With(err, "name another address with --listen")
 	}
 	return p, nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/text/shell"
@@ -59,7 +60,7 @@ type Stage struct {
 	// others are the ports that listened before the app was started.
 	others []netip.AddrPort
 	// failure is why the app was not started at the folder's tree.
-	failure *fault
+	failure *stageFailure
 	// shown is whether the desktop's browser has the page that the running app serves.
 	shown bool
 	log   string
@@ -81,18 +82,18 @@ type Result struct {
 	Broken error
 }
 
-// fault is an error of the app's own.
-type fault struct {
+// stageFailure is an error of the app's own.
+type stageFailure struct {
 	stage contract.AppStage
 	what  string
 	// output is that of the command that failed, if it was not the app.
 	output string
 }
 
-func (f *fault) Error() string { return f.what }
+func (f *stageFailure) Error() string { return f.what }
 
-func faultAt(stage contract.AppStage, format string, args ...any) *fault {
-	return &fault{stage: stage, what: fmt.Sprintf(format, args...)}
+func failureAt(stage contract.AppStage, format string, args ...any) *stageFailure {
+	return &stageFailure{stage: stage, what: fmt.Sprintf(format, args...)}
 }
 
 // Share lets a browser with the token reach the app and its desktop. It comes before the first check.
@@ -137,7 +138,7 @@ func (s *Stage) Check(ctx context.Context, plan Plan, tree string, validate bool
 		}
 	}
 	result.Log, result.Healthy = s.log, err == nil
-	if failed, own := errors.AsType[*fault](err); own {
+	if failed, own := errors.AsType[*stageFailure](err); own {
 		result.Stage, result.Error, result.Log = failed.stage, failed.what, cmp.Or(failed.output, s.log)
 	} else if err != nil {
 		result.Stage, result.Error = contract.AppContainer, err.Error()
@@ -172,7 +173,7 @@ func (s *Stage) open(ctx context.Context, tree string) (err error) {
 	}
 	result, err := s.call(ctx, script)
 	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("the desktop did not start: %s\n  raise --memory, or leave out --image", sandbox.Clip(strings.TrimSpace(result.Stdout+result.Stderr), 300))
+		err = fault.New("the desktop did not start: %s", sandbox.Clip(strings.TrimSpace(result.Stdout+result.Stderr), 300)).Remedy("raise {memory}, or leave out {image}")
 	}
 	s.target.Store(&target{docker: s.docker, container: container})
 	return err
@@ -209,7 +210,7 @@ func (s *Stage) bring(ctx context.Context, plan Plan, tree string, validate bool
 	if err == nil {
 		err = s.launch(ctx, validate || !plan.Hot)
 	}
-	s.failure, _ = errors.AsType[*fault](err)
+	s.failure, _ = errors.AsType[*stageFailure](err)
 	return action, err
 }
 
@@ -264,7 +265,7 @@ func (s *Stage) command(ctx context.Context, stage contract.AppStage, name, scri
 	if err != nil || result.ExitCode == 0 {
 		return err
 	}
-	failed := faultAt(stage, "%s failed with exit code %d", name, result.ExitCode)
+	failed := failureAt(stage, "%s failed with exit code %d", name, result.ExitCode)
 	failed.output = plain(result.Stdout)
 	if result.OutOfMemory {
 		failed.what = name + " ran out of memory"

@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // zone says how near an address is to the user. A nearer one takes more trust.
@@ -143,7 +145,7 @@ func parseAllowed(entries []string) (grants []grant, err error) {
 		if g.network, err = netip.ParsePrefix(entry); err != nil {
 			u, t, ok := parseAddress(entry)
 			if !ok || u.User != nil || u.Scheme == "" && u.Path != "" {
-				return nil, fmt.Errorf("--allow-host %.80q names no host\n  write it as git.example.com, localhost:8080, *.example.com or 10.1.0.0/16", entry)
+				return nil, fault.New("--allow-host %.80q names no host", entry).Remedy("write it as git.example.com, localhost:8080, *.example.com or 10.1.0.0/16")
 			}
 			if g.host = t.host; t.port != 0 {
 				g.ports = []int{t.port}

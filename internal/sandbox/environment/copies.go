@@ -2,7 +2,6 @@ package environment
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 )
 
@@ -23,7 +23,7 @@ import (
 func (e Environment) borrowPackages() (_ []sandbox.Mount, _ *flock.Flock, err error) {
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("cannot copy the installed packages for a sandbox: %w\n  check the free space in HYDRA_HOME; if they are gone, start a new run", err)
+			err = fault.New("cannot copy the installed packages for a sandbox: %w", err).Remedy("check the free space in HYDRA_HOME; if they are gone, start a new run")
 		}
 	}()
 	if err := os.MkdirAll(e.CopiesDir, 0o700); err != nil {

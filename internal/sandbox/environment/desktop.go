@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hydranet/deploy"
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 )
 
@@ -19,7 +20,7 @@ var desktopLanguages = []Language{"Node", "Python"}
 const hasDesktop = `for program in bash Xvfb chromium matchbox-window-manager pgrep scrot socat websockify x11vnc xprop; do
 	command -v $program || exit; done; [ -f /usr/share/novnc/vnc.html ]`
 
-var errAppNeedsDocker = errors.New("bubblewrap cannot run an app, whose desktop is an image\n  use --sandbox docker")
+var errAppNeedsDocker = fault.New("bubblewrap cannot run an app, whose desktop is an image").Remedy("use {sandbox} docker")
 
 // CanRunApps says why no app can be started on this machine, if none can.
 func CanRunApps(ctx context.Context, backend string) error {
@@ -60,12 +61,12 @@ func (o Options) withDesktop(ctx context.Context, docker *sandbox.Docker, id str
 		}
 	}
 	if o.Offline {
-		return "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", name)
+		return "", fault.New("the image %s is not built yet, which needs a network", name).Remedy("run once without {offline}")
 	}
 	o.notify("building the image %s; this happens once, and takes a few minutes", name)
 	built, err := o.buildOn(ctx, docker, id, sandbox.Build{Context: desktopFiles(), Tag: name, Args: map[string]string{"BASE": id}})
 	if err != nil {
-		return "", fmt.Errorf("the desktop could not be added to the image: %w\n  check the network; an image of your own must be based on Debian", err)
+		return "", fault.New("the desktop could not be added to the image: %w", err).Remedy("check the network; an image of your own must be based on Debian")
 	}
 	return built, nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 )
 
@@ -22,7 +23,7 @@ type Finding struct {
 // finding is then OK too, and says why it is not used.
 func Diagnose(ctx context.Context, backend string) []Finding {
 	if err := (Options{Backend: backend}).validate(); err != nil {
-		return []Finding{finding("sandbox", "", nil, err)}
+		return []Finding{NewFinding("sandbox", "", err)}
 	}
 	var findings []Finding
 	if backend != sandbox.BackendBubblewrap {
@@ -41,10 +42,11 @@ func Diagnose(ctx context.Context, backend string) []Finding {
 	return findings
 }
 
-func finding(name, detail string, unenforced []string, err error) Finding {
+// NewFinding is OK, with its detail and what is not enforced, unless there is an error.
+func NewFinding(name, detail string, err error, unenforced ...string) Finding {
 	if err != nil {
-		cause, remedy := split(err)
-		return Finding{Name: name, Detail: cause, Remedy: remedy}
+		cause, remedy := fault.Split(err)
+		return Finding{Name: name, Detail: cause, Remedy: strings.ReplaceAll(remedy.String(), "\n  ", "\n")}
 	}
 	return Finding{Name: name, OK: true, Detail: strings.Join(append([]string{detail}, unenforced...), "; ")}
 }
@@ -52,7 +54,7 @@ func finding(name, detail string, unenforced []string, err error) Finding {
 func diagnoseDocker(ctx context.Context) Finding {
 	docker, err := sandbox.NewDocker(ctx)
 	if err != nil {
-		return finding(sandbox.BackendDocker, "", nil, err)
+		return NewFinding(sandbox.BackendDocker, "", err)
 	}
 	defer docker.Close()
 	engine, err := docker.Engine(ctx)
@@ -60,21 +62,21 @@ func diagnoseDocker(ctx context.Context) Finding {
 	if engine.Rootless {
 		detail = "rootless " + detail
 	}
-	return finding(sandbox.BackendDocker, detail, engine.Unenforced(), err)
+	return NewFinding(sandbox.BackendDocker, detail, err, engine.Unenforced()...)
 }
 
 func diagnoseBubblewrap(ctx context.Context) Finding {
 	bubblewrap, err := sandbox.NewBubblewrap()
 	if err != nil {
-		return finding(sandbox.BackendBubblewrap, "", nil, err)
+		return NewFinding(sandbox.BackendBubblewrap, "", err)
 	}
-	return finding(sandbox.BackendBubblewrap, "a sandbox starts", bubblewrap.Unenforced(), tryStart(ctx, bubblewrap))
+	return NewFinding(sandbox.BackendBubblewrap, "a sandbox starts", tryStart(ctx, bubblewrap), bubblewrap.Unenforced()...)
 }
 
 func tryStart(ctx context.Context, backend sandbox.Backend) (err error) {
 	dir, err := os.MkdirTemp("", "hydra-doctor-")
 	if err != nil {
-		return fmt.Errorf("cannot make a folder to try a sandbox in: %w\n  free some space, or set TMPDIR", err)
+		return fault.New("cannot make a folder to try a sandbox in: %w", err).Remedy("free some space, or set TMPDIR")
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	if err := sandbox.Adopt(dir); err != nil {

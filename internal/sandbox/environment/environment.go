@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/secret"
 )
@@ -62,8 +63,8 @@ type Environment struct {
 // Start starts a sandbox on the working folder dir, which must belong to User.
 func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner) (sandbox.Sandbox, error) {
 	if e.Version != version {
-		return nil, fmt.Errorf("this run's environment has format %d, and this hydra reads format %d\n"+
-			"  resume it with the hydra that started it, or start a new run", e.Version, version)
+		return nil, fault.New("this run's environment has format %d, and this hydra reads format %d", e.Version, version).
+			Remedy("resume it with the hydra that started it, or start a new run")
 	}
 	if err := e.restore(dir); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"hydranet/deploy"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/release"
@@ -153,7 +154,7 @@ func (o Options) combine(ctx context.Context, docker *sandbox.Docker, ids []stri
 	o.notify("combining the images of the repository's languages; this happens once")
 	id, err := docker.Build(ctx, sandbox.Build{Tag: name, Context: dockerfile(stages + "FROM " + ids[0] + steps)})
 	if err != nil {
-		return "", fmt.Errorf("the image %s could not be built: %w\n  check the engine's free space, or name an image with --image", name, err)
+		return "", fault.New("the image %s could not be built: %w", name, err).Remedy("check the engine's free space, or name an image with {image}")
 	}
 	return id, nil
 }
@@ -163,7 +164,7 @@ func (o Options) ownImage(ctx context.Context, docker *sandbox.Docker, r recipe)
 	held, err := docker.Image(ctx, r.name())
 	if errors.Is(err, sandbox.ErrNoImage) {
 		if o.Offline {
-			return "", "", fmt.Errorf("the image %s is not built yet, which needs a network\n  run once without --offline", r.name())
+			return "", "", fault.New("the image %s is not built yet, which needs a network", r.name()).Remedy("run once without {offline}")
 		}
 		if pulled, err := o.pull(ctx, docker, r); pulled.ID != "" || err != nil {
 			return r.name(), pulled.ID, err
@@ -216,7 +217,7 @@ func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (I
 	}
 	unlabelled, err := docker.Build(ctx, build)
 	if err != nil {
-		return Image{}, fmt.Errorf("the image %s could not be built: %w\n  check the network, or name an image with --image", name, err)
+		return Image{}, fault.New("the image %s could not be built: %w", name, err).Remedy("check the network, or name an image with {image}")
 	}
 	// The facts are known only now, so a second build adds them, and only that one gets the name.
 	image, err := o.measure(ctx, docker, r.language, unlabelled)
@@ -229,7 +230,7 @@ func (o Options) build(ctx context.Context, docker *sandbox.Docker, r recipe) (I
 		Labels: map[string]string{labelVersion: image.Version, labelTools: image.Tools, labelChecksum: image.Checksum},
 	})
 	if err != nil {
-		return Image{}, fmt.Errorf("the image %s could not be labelled: %w\n  run `hydra sandbox build`", name, err)
+		return Image{}, fault.New("the image %s could not be labelled: %w", name, err).Remedy("run `hydra sandbox build`")
 	}
 	return image, nil
 }
@@ -252,8 +253,8 @@ func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language L
 	}
 	checksum, tools, _ := strings.Cut(strings.TrimSpace(result.Stdout), "  -\n")
 	if tools, _, _ = strings.Cut(tools, "\n"); result.ExitCode != 0 || tools == "" {
-		return Image{}, fmt.Errorf("the image has no working %s: %s\n  unset HYDRA_BASE_IMAGE, and run `hydra sandbox build`",
-			language, strings.TrimSpace(result.Stderr))
+		return Image{}, fault.New("the image has no working %s: %s", language, strings.TrimSpace(result.Stderr)).
+			Remedy("unset HYDRA_BASE_IMAGE, and run `hydra sandbox build`")
 	}
 	return Image{Tools: tools, Checksum: checksum}, nil
 }
@@ -262,11 +263,11 @@ func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language L
 func (o Options) verify(ctx context.Context, docker *sandbox.Docker, language Language, name string, held sandbox.Image) error {
 	remedy := "remove it with `docker rmi " + name + "`, and hydra will build its own"
 	if held.Labels[labelChecksum] == "" {
-		return fmt.Errorf("the image %s was not built by HydraNet\n  %s", name, remedy)
+		return fault.New("the image %s was not built by HydraNet", name).Remedy("%s", remedy)
 	}
 	facts, err := o.measure(ctx, docker, language, held.ID)
 	if err == nil && (facts.Checksum != held.Labels[labelChecksum] || facts.Tools != held.Labels[labelTools]) {
-		return fmt.Errorf("the labels of the image %s do not match its files\n  %s", name, remedy)
+		return fault.New("the labels of the image %s do not match its files", name).Remedy("%s", remedy)
 	}
 	return err
 }
@@ -282,8 +283,8 @@ func (p preparation) usersImage(ctx context.Context, docker *sandbox.Docker) (st
 		err = docker.Pull(ctx, p.Image, "")
 	}
 	if err != nil {
-		return "", fmt.Errorf("the image %s is not on the Docker engine at %s, and cannot be pulled: %w\n"+
-			"  check its name, or get it with `docker pull` or `docker build`", p.Image, docker.Host(), err)
+		return "", fault.New("the image %s is not on the Docker engine at %s, and cannot be pulled: %w", p.Image, docker.Host(), err).
+			Remedy("check its name, or get it with `docker pull` or `docker build`")
 	}
 	image, err = docker.Image(ctx, p.Image)
 	return image.ID, err
@@ -297,14 +298,14 @@ func (p preparation) withPackages(ctx context.Context, docker *sandbox.Docker, i
 		return held.ID, err
 	}
 	if p.Offline {
-		return "", fmt.Errorf("installing %s needs a network\n  run once without --offline", list)
+		return "", fault.New("installing %s needs a network", list).Remedy("run once without {offline}")
 	}
 	p.notify("adding %s to the image; this happens once", list)
 	id, err := p.buildOn(ctx, docker, id, sandbox.Build{Tag: name, Args: map[string]string{}, Context: dockerfile("FROM " + id + "\nUSER 0\n" +
 		"RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends " + list +
 		" && rm -rf /var/lib/apt/lists/*\nUSER 65534:65534")})
 	if err != nil {
-		return "", fmt.Errorf("%s could not be installed: %w\n  check the names in system_packages; the image must have apt", list, err)
+		return "", fault.New("%s could not be installed: %w", list, err).Remedy("check the names in system_packages; the image must have apt")
 	}
 	return id, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
@@ -103,8 +104,8 @@ func (p preparation) runStep(ctx context.Context, in *installation, step lang.St
 		subject += " (" + brief(cmp.Or(step.Summary, step.Script)) + ")"
 	}
 	if err = stepFailure(subject, "--setup", result); len(refused) > 0 {
-		cause, remedy := split(err)
-		err = fmt.Errorf("%s: %s\n  otherwise %s", cause, strings.Join(refused, "\n  "), remedy)
+		cause, remedy := fault.Split(err)
+		err = fault.New("%s: %s", cause, strings.Join(refused, "\n  ")).Remedy("otherwise %s", remedy)
 	}
 	if own || p.App || result.Lost || result.TimedOut || result.OutOfMemory {
 		return err
@@ -128,13 +129,13 @@ func stepFailure(subject, flag string, result sandbox.Result) error {
 	output := "    " + strings.Join(lines[max(0, len(lines)-24):], "\n    ")
 	switch {
 	case result.OutOfMemory:
-		return fmt.Errorf("%s ran out of memory\n  raise --memory", subject)
+		return fault.New("%s ran out of memory", subject).Remedy("raise {memory}")
 	case result.OutOfDisk:
-		return fmt.Errorf("%s wrote more than its disk limit, or than half of the free space\n  raise --disk, or free some space", subject)
+		return fault.New("%s wrote more than its disk limit, or than half of the free space", subject).Remedy("raise {disk}, or free some space")
 	case result.TimedOut:
-		return fmt.Errorf("%s did not finish in %s\n  give a quicker command with %s; its last output:\n%s", subject, setupTimeout, flag, output)
+		return fault.New("%s did not finish in %s", subject, setupTimeout).Remedy("give a quicker command with %s; its last output:\n%s", flag, output)
 	default:
-		return fmt.Errorf("%s failed with exit code %d\n  give a command that works with %s, or list what it lacks in "+
-			"system_packages; its last output:\n%s", subject, result.ExitCode, flag, output)
+		return fault.New("%s failed with exit code %d", subject, result.ExitCode).
+			Remedy("give a command that works with %s, or list what it lacks in system_packages; its last output:\n%s", flag, output)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
@@ -70,7 +70,7 @@ func (p preparation) cachedLayer(ctx context.Context, key string, find func() st
 	}
 	defer func() { err = errors.Join(err, disk.RemoveAll(string(draft))) }()
 	if err := errors.Join(mirror(p.Dir, draft.work(), 0), os.Mkdir(draft.outside(), 0o755), sandbox.Adopt(draft.outside())); err != nil {
-		return "", found, fmt.Errorf("cannot copy the project for set-up: %w\n  check the free space in HYDRA_HOME", err)
+		return "", found, fault.New("cannot copy the project for set-up: %w", err).Remedy("check the free space in HYDRA_HOME")
 	}
 	name, err := fill(draft)
 	if err != nil {
@@ -83,12 +83,12 @@ func (p preparation) cachedLayer(ctx context.Context, key string, find func() st
 	return p.layer(name).read()
 }
 
-var errNoCache = errors.New("there is no folder to keep dependencies in\n  set HYDRA_HOME")
+var errNoCache = fault.New("there is no folder to keep dependencies in").Remedy("set HYDRA_HOME")
 
 func (l layer) read() (_ layer, found contents, err error) {
 	text, err := os.ReadFile(l.index())
 	if err = errors.Join(err, json.Unmarshal(text, &found)); err != nil {
-		err = fmt.Errorf("the installed dependencies are damaged: %w\n  remove %s", err, l)
+		err = fault.New("the installed dependencies are damaged: %w", err).Remedy("remove %s", l)
 	}
 	return l, found, err
 }
@@ -129,7 +129,7 @@ func (l layer) keep(found contents) (err error) {
 	}
 	text, _ := json.Marshal(found)
 	if err = errors.Join(err, os.WriteFile(l.index(), text, 0o600), disk.RemoveAll(l.work())); err != nil {
-		return fmt.Errorf("cannot keep what set-up made: %w\n  check the free space in HYDRA_HOME", err)
+		return fault.New("cannot keep what set-up made: %w", err).Remedy("check the free space in HYDRA_HOME")
 	}
 	return nil
 }
@@ -161,7 +161,7 @@ func (e Environment) restore(dir string) error {
 	}
 	from, err := os.OpenRoot(e.GeneratedDir)
 	if err != nil {
-		return fmt.Errorf("the run's installed dependencies are gone: %w\n  start a new run", err)
+		return fault.New("the run's installed dependencies are gone: %w", err).Remedy("start a new run")
 	}
 	defer from.Close()
 	to, err := os.OpenRoot(dir)
@@ -176,7 +176,7 @@ func (e Environment) restore(dir string) error {
 			continue
 		}
 		if err := copyEntry(from, to, name); err != nil {
-			return fmt.Errorf("cannot restore %s, which set-up generated: %w\n  check the free space in HYDRA_HOME", name, err)
+			return fault.New("cannot restore %s, which set-up generated: %w", name, err).Remedy("check the free space in HYDRA_HOME")
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/egress"
@@ -77,19 +78,19 @@ func (o Options) notify(format string, args ...any) {
 func (o Options) validate() error {
 	switch {
 	case o.Backend != "" && o.Backend != sandbox.BackendDocker && o.Backend != sandbox.BackendBubblewrap:
-		return fmt.Errorf("there is no sandbox called %q\n  use --sandbox docker or --sandbox bubblewrap", o.Backend)
+		return fault.New("there is no sandbox called %q", o.Backend).Remedy("use {sandbox} docker or {sandbox} bubblewrap")
 	case o.Backend == sandbox.BackendBubblewrap && o.Image != "":
-		return fmt.Errorf("bubblewrap cannot run the image %s\n  drop --image, or use --sandbox docker", o.Image)
+		return fault.New("bubblewrap cannot run the image %s", o.Image).Remedy("drop {image}, or use {sandbox} docker")
 	case o.Backend == sandbox.BackendBubblewrap && o.App:
 		return errAppNeedsDocker
 	case o.Limits.Memory != 0 && o.Limits.Memory < 16<<20:
-		return fmt.Errorf("no sandbox can start in %d bytes of memory\n  give --memory at least 16m", o.Limits.Memory)
+		return fault.New("no sandbox can start in %d bytes of memory", o.Limits.Memory).Remedy("give {memory} at least 16m")
 	case o.Limits.Disk != 0 && o.Limits.Disk < 1<<20:
-		return fmt.Errorf("no sandbox can work in %d bytes of disk\n  give --disk at least 1m", o.Limits.Disk)
+		return fault.New("no sandbox can work in %d bytes of disk", o.Limits.Disk).Remedy("give {disk} at least 1m")
 	}
 	for _, name := range o.SystemPackages {
 		if !packageName.MatchString(name) {
-			return fmt.Errorf("%q is not the name of a Debian package\n  list one name per entry of system_packages, such as libpq-dev", name)
+			return fault.New("%q is not the name of a Debian package", name).Remedy("list one name per entry of system_packages, such as libpq-dev")
 		}
 	}
 	for _, text := range o.Services {
@@ -108,7 +109,7 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 	}
 	root, err := os.OpenRoot(o.Dir)
 	if err != nil {
-		return Environment{}, fmt.Errorf("cannot open the copy of the project: %w\n  check that HYDRA_HOME is writable", err)
+		return Environment{}, fault.New("cannot open the copy of the project: %w", err).Remedy("check that HYDRA_HOME is writable")
 	}
 	defer root.Close()
 	if err := sandbox.Adopt(o.Dir); err != nil {
@@ -212,7 +213,7 @@ func (p preparation) choose(ctx context.Context) (Environment, error) {
 	if err != nil {
 		return env, neither(dockerErr, err)
 	}
-	cause, _ := split(dockerErr)
+	cause, _ := fault.Split(dockerErr)
 	p.notify("using bubblewrap, since %s", cause)
 	return env, nil
 }
@@ -233,16 +234,10 @@ func (p preparation) needsHost() string {
 	return ""
 }
 
-// split takes an error apart into its cause and its remedy.
-func split(err error) (cause, remedy string) {
-	cause, remedy, _ = strings.Cut(err.Error(), "\n")
-	return cause, strings.TrimSpace(remedy)
-}
-
 func neither(dockerErr, hostErr error) error {
-	dockerCause, dockerRemedy := split(dockerErr)
-	hostCause, hostRemedy := split(hostErr)
-	return fmt.Errorf("no sandbox is available: %s, and %s\n  %s, or %s", dockerCause, hostCause, dockerRemedy, hostRemedy)
+	dockerCause, dockerRemedy := fault.Split(dockerErr)
+	hostCause, hostRemedy := fault.Split(hostErr)
+	return fault.New("no sandbox is available: %s, and %s", dockerCause, hostCause).Remedy("%s, or %s", dockerRemedy, hostRemedy)
 }
 
 func (p preparation) base(backend string) Environment {
@@ -346,7 +341,7 @@ func lackingOnHost(ctx context.Context, packages []string) []string {
 func lacks(backend string, packages []string) error {
 	list := strings.Join(packages, " ")
 	if backend == sandbox.BackendDocker {
-		return fmt.Errorf("the image lacks %s\n  add that to system_packages", list)
+		return fault.New("the image lacks %s", list).Remedy("add that to system_packages")
 	}
-	return fmt.Errorf("this machine lacks %s, which bubblewrap cannot add\n  install it (apt install %s)", list, list)
+	return fault.New("this machine lacks %s, which bubblewrap cannot add", list).Remedy("install it (apt install %s)", list)
 }

@@ -2,10 +2,10 @@ package environment
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strings"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/secret"
 )
@@ -18,12 +18,12 @@ func secretEnv(names []string) ([]string, error) {
 		name, _, given := strings.Cut(name, "=")
 		switch value := os.Getenv(name); {
 		case given:
-			return nil, fmt.Errorf("--secret takes a name, not a value\n  export %[1]s, and pass --secret %[1]s", name)
+			return nil, fault.New("--secret takes a name, not a value").Remedy("export %s, and pass {secret} %[1]s", name)
 		case value == "":
-			return nil, fmt.Errorf("the secret %s is not set\n  export it, then try again", name)
+			return nil, fault.New("the secret %s is not set", name).Remedy("export it, then try again")
 		case len(strings.TrimSpace(value)) < secret.MinNamedLength:
-			return nil, fmt.Errorf("the secret %s is too short to be told from ordinary text\n  use at least %d characters, or pass it with --env",
-				name, secret.MinNamedLength)
+			return nil, fault.New("the secret %s is too short to be told from ordinary text", name).
+				Remedy("use at least %d characters, or pass it with {env}", secret.MinNamedLength)
 		default:
 			env = append(env, name+"="+value)
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/text/shell"
 )
@@ -45,8 +46,8 @@ func parseService(text string) (service, error) {
 	if number, err := strconv.Atoi(port); err == nil && number >= 1024 && number < 1<<16 && strings.TrimSpace(command) != "" {
 		return service{start: fmt.Sprintf("serve %d %s", number, shell.Quote(command)), present: "true"}, nil
 	}
-	return service{}, fmt.Errorf("there is no service called %q\n"+
-		`  use "postgres", "redis", or a port from 1024 and the command that listens on it, as in "11211:memcached"`, text)
+	return service{}, fault.New("there is no service called %q", text).
+		Remedy(`use "postgres", "redis", or a port from 1024 and the command that listens on it, as in "11211:memcached"`)
 }
 
 // services returns the options' services, which validate has checked.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
 )
@@ -104,7 +104,7 @@ func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (
 		case !planned.needsNetwork():
 			p.notify("warming the build cache; this happens once")
 		case p.Offline:
-			return "", errors.New("the project's dependencies are not installed yet, which needs a network\n  run once without --offline")
+			return "", fault.New("the project's dependencies are not installed yet, which needs a network").Remedy("run once without {offline}")
 		default:
 			p.notify("installing dependencies, once for these lock files: %s", planned.summary())
 		}

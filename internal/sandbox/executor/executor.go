@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hydranet/internal/code/workspace"
+	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
 )
@@ -185,7 +186,7 @@ func (e *Executor) Rollback(ctx context.Context, attempt int, tree string) (stri
 	}
 	checksum, err := p.folder.Checksum()
 	if err == nil && checksum != tree {
-		err = fmt.Errorf("the restored folder has the checksum %s instead of %s\n  put HYDRA_HOME on a file system that keeps case, modes and symbolic links", checksum, tree)
+		err = fault.New("the restored folder has the checksum %s instead of %s", checksum, tree).Remedy("put HYDRA_HOME on a file system that keeps case, modes and symbolic links")
 	}
 	if err != nil {
 		p.discard()

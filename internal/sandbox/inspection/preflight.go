@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/release"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
@@ -59,11 +60,11 @@ func (in *inspection) findImage(ctx context.Context) (err error) {
 		}
 	}
 	if name == "" || err != nil {
-		return cmp.Or(err, errors.New("the engine holds none of hydra's images\n  run `hydra sandbox build python`, or name an image with --image"))
+		return cmp.Or(err, fault.New("the engine holds none of hydra's images").Remedy("run `hydra sandbox build python`, or name an image with --image"))
 	}
 	image, err := in.docker.Image(ctx, name)
 	if errors.Is(err, sandbox.ErrNoImage) {
-		return fmt.Errorf("the engine does not hold the image %s\n  pull or build it", name)
+		return fault.New("the engine does not hold the image %s", name).Remedy("pull or build it")
 	}
 	in.report.Image, in.report.Digest = name, image.ID
 	return err

@@ -1,10 +1,16 @@
 package inspection
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // Version is the format of a Report.
@@ -95,4 +101,13 @@ func (r Report) Markdown() string {
 	}
 	b.WriteString("\n## Not covered\n\n- " + strings.Join(r.NotCovered, "\n- ") + "\n")
 	return b.String()
+}
+
+// Write puts the report into name.md and name.json.
+func (r Report) Write(name string) error {
+	encoded, err := json.MarshalIndent(r, "", "  ")
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name+".md", []byte(r.Markdown()), 0o644), os.WriteFile(name+".json", append(encoded, '\n'), 0o644)); err != nil {
+		return fault.New("cannot write the report: %w", err).Remedy("name a folder that you can write with --out")
+	}
+	return nil
 }

@@ -5,33 +5,35 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
 	"hydranet/web"
 )
 
-// Options are what the routes are made from.
-type Options struct {
-	Runs *runs.Service
-	// SignalWorker handles a signal for a run that has no worker.
-	SignalWorker runs.SignalWorker
-	// Nodes lists the cluster's nodes. It is empty without a cluster.
-	Nodes func() ([]contract.Node, error)
-	// Metrics answers in Prometheus's format.
-	Metrics http.Handler
-	// Listen is the bound address. Unless it is beyond loopback, only loopback's names are answered.
-	Listen string
-}
-
 type server struct {
-	Options
-	tokens Tokens
-	feeds  feeds
+	Runs *runs.Service
+	// signalWorker handles a signal for a run that has no worker.
+	signalWorker runs.SignalWorker
+	nodes        func() ([]contract.Node, error)
+	metrics      http.Handler
+	tokens       Tokens
+	feeds        feeds
 }
 
-// New returns every route.
-func New(options Options) (http.Handler, error) {
-	s := &server{Options: options, tokens: TokensOf(options.Runs.Home), feeds: feeds{service: options.Runs, open: map[string]*feed{}}}
+// New returns every route. Listen is the bound address: unless it is beyond loopback, only loopback's names are
+// answered. Further is a metric beside those of the process, the nodes and the runs.
+func New(service *runs.Service, signalWorker runs.SignalWorker, listen string, further prometheus.Collector) (http.Handler, error) {
+	s := &server{Runs: service, signalWorker: signalWorker, nodes: mesh.Overview(service.Home), tokens: TokensOf(service.Home)}
+	s.feeds.history, s.feeds.open = service.History, map[string]*feed{}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		further, mesh.NodeMetrics(s.nodes), runs.Metrics{History: service.History})
+	s.metrics = promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 	if _, err := s.tokens.key(); err != nil {
 		return nil, err
 	}
@@ -50,5 +52,5 @@ func New(options Options) (http.Handler, error) {
 			page.ServeHTTP(w, r)
 		}
 	})
-	return newGate(options.Listen, options.Runs.Getenv(hostsVariable)).guard(mux), nil
+	return newGate(listen, service.Getenv(hostsVariable)).guard(mux), nil
 }

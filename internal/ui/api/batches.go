@@ -9,7 +9,6 @@ import (
 
 	"hydranet/internal/batch"
 	"hydranet/internal/runs"
-	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
 )
 
@@ -60,7 +59,7 @@ func (s *server) listBatches(r *request) ([]BatchSummary, error) {
 func (s *server) showBatch(r *request) (Batch, error) {
 	b, err := batch.Find(s.Runs.Home, r.PathValue("batch"))
 	if err != nil {
-		return Batch{}, refusal{err, http.StatusNotFound}
+		return Batch{}, refusal{http.StatusNotFound, err}
 	}
 	report, err := b.Report()
 	if err != nil {
@@ -97,11 +96,11 @@ func (s *server) standing(ctx context.Context, b *batch.Batch, summary batch.Sum
 // attendance says whether anything works on an open batch, and which outage it waits out.
 func (s *server) attendance(ctx context.Context, b *batch.Batch) (attended bool, outage string) {
 	if b.Request.Schedule == "" {
-		return store.Run{Dir: b.Dir}.HasWorker(), "" // a batch's folder is locked as a run's is
+		return b.HasWorker(), ""
 	}
 	// This server is a scheduled batch's worker, for as long as its workflow is open.
 	ctx, cancel := context.WithTimeout(ctx, outagePatience)
 	defer cancel()
-	status, err := s.Runs.BatchStatus(ctx, b.Workflow)
+	status, err := s.Runs.Batches.Status(ctx, b.Workflow)
 	return !errors.Is(err, runs.ErrClosed), secret.Redactor(s.Runs.Getenv)(status.Suspended)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
 )
@@ -40,7 +41,7 @@ type Frame struct {
 func (s *server) position(r *request) (run store.Run, after int, err error) {
 	if given := r.FormValue("after"); given != "" {
 		if after, err = strconv.Atoi(given); err != nil || after < 0 {
-			return run, 0, refuse(http.StatusBadRequest, "after cannot be %q\n  give the seq of the last event that you have, or 0", given)
+			return run, 0, refusal{http.StatusBadRequest, fault.New("after cannot be %q", given).Remedy("give the seq of the last event that you have, or 0")}
 		}
 	}
 	run, err = s.find(r)
@@ -55,7 +56,7 @@ func (s *server) exportEvents(w http.ResponseWriter, r *request) error {
 	w.Header().Set("Content-Type", "application/jsonl")
 	encoder, begun, full := json.NewEncoder(w), false, r.FormValue("full") == "true"
 	encoder.SetEscapeHTML(false)
-	err = s.Runs.Events(r.Context(), run, false, func(e contract.Event) (err error) {
+	err = s.Runs.History.Events(r.Context(), run, false, func(e contract.Event) (err error) {
 		if e.Seq <= after {
 			return nil
 		}
@@ -79,7 +80,7 @@ func (s *server) streamEvents(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
-		return refuse(http.StatusUpgradeRequired, "this route is a WebSocket\n  connect with a WebSocket client, or GET /api/runs/%s/events", run.ID)
+		return refusal{http.StatusUpgradeRequired, fault.New("this route is a WebSocket").Remedy("connect with a WebSocket client, or GET /api/runs/%s/events", run.ID)}
 	}
 	conn, err := websocket.Accept(w, r.Request, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}})
 	if err != nil {

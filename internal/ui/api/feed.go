@@ -54,17 +54,17 @@ func (f *feed) update(change func(*snapshot)) {
 	f.now.changed = make(chan struct{})
 }
 
-func (f *feed) read(ctx context.Context, service *runs.Service, run store.Run) {
+func (f *feed) read(ctx context.Context, history runs.History, run store.Run) {
 	add := func(e contract.Event) error {
 		if e.Seq > len(f.snapshot().events) {
 			f.update(func(s *snapshot) { s.events = append(s.events, e) })
 		}
 		return nil
 	}
-	err := service.Events(ctx, run, false, add)
+	err := history.Events(ctx, run, false, add)
 	f.update(func(s *snapshot) { s.current = err == nil })
 	for err == nil && !f.snapshot().complete() {
-		if err = service.Events(ctx, run, true, add); err == nil {
+		if err = history.Events(ctx, run, true, add); err == nil {
 			time.Sleep(startPoll)
 			err = ctx.Err()
 		}
@@ -73,7 +73,7 @@ func (f *feed) read(ctx context.Context, service *runs.Service, run store.Run) {
 }
 
 type feeds struct {
-	service *runs.Service
+	history runs.History
 	mu      sync.Mutex
 	open    map[string]*feed
 }
@@ -86,7 +86,7 @@ func (all *feeds) follow(run store.Run) (f *feed, leave func()) {
 		ctx, stop := context.WithCancel(context.Background())
 		f = &feed{now: snapshot{changed: make(chan struct{})}, stop: stop}
 		all.open[run.ID] = f
-		go f.read(ctx, all.service, run)
+		go f.read(ctx, all.history, run)
 	}
 	f.followers++
 	return f, func() {

@@ -1,13 +1,14 @@
 package api
 
 import (
-	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
+
+	"hydranet/internal/fault"
 )
 
 // hostsVariable lists further names that the server is reached by, such as a proxy's.
@@ -45,11 +46,11 @@ func hostname(host string) string { return strings.ToLower((&url.URL{Host: host}
 func (g gate) check(r *http.Request) error {
 	name := hostname(r.Host)
 	if address, err := netip.ParseAddr(name); !slices.Contains(g.names, name) && (err != nil || !address.IsLoopback() && !g.anyAddress) {
-		return fmt.Errorf("this server does not answer to the name %q\n  use its own address, or add the name to %s and restart it", name, hostsVariable)
+		return fault.New("this server does not answer to the name %q", name).Remedy("use its own address, or add the name to %s and restart it", hostsVariable)
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {
 		if from, err := url.Parse(origin); err != nil || !strings.EqualFold(from.Host, r.Host) {
-			return fmt.Errorf("a page at %s may not call this server\n  open the server's own page; a proxy must pass the Host header on", origin)
+			return fault.New("a page at %s may not call this server", origin).Remedy("open the server's own page; a proxy must pass the Host header on")
 		}
 	}
 	return nil
@@ -64,7 +65,7 @@ func (g gate) guard(next http.Handler) http.Handler {
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		if err := g.check(r); err != nil {
-			respond(w, http.StatusForbidden, Problem{err.Error()})
+			respond(w, http.StatusForbidden, problemOf(err, strings.Clone))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -78,7 +78,7 @@ func describe(t *testing.T, routes []route) object {
 		"paths":    paths,
 		"components": object{
 			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer", "description": "From `hydra dashboard-token`."}},
-			"responses":       object{"Refusal": object{"description": "The cause, and on a second line the remedy.", "content": types.content(jsonMedia, reflect.TypeFor[Problem]())}},
+			"responses":       object{"Refusal": object{"description": "The cause and the remedy.", "content": types.content(jsonMedia, reflect.TypeFor[Problem]())}},
 			"schemas":         types.defined,
 		},
 	}

@@ -1,15 +1,38 @@
 package api
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"time"
+
+	"hydranet/internal/fault"
 )
 
 // passwordUser is the one name that BehindPassword knows.
 const passwordUser = "hydra"
+
+const minPassword = 12
+
+// ServeBehindPassword serves BehindPassword at an address until ctx ends.
+func ServeBehindPassword(ctx context.Context, listen, target, password string) error {
+	behind, err := url.Parse(target)
+	if len(password) < minPassword {
+		return fault.New("HYDRA_UI_PASSWORD has fewer than %d characters", minPassword).Remedy("set it in .env, for example to the output of openssl rand -hex 24")
+	} else if err != nil || behind.Host == "" {
+		return fault.New("%s is no URL", target).Remedy("give one such as http://127.0.0.1:8080")
+	}
+	server := &http.Server{Addr: listen, Handler: BehindPassword(behind, password), ReadHeaderTimeout: 10 * time.Second}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return fault.With(err, "name another address to listen on")
+	}
+	return nil
+}
 
 // BehindPassword puts HTTP's basic authentication in front of a server that has no login, such as Temporal's UI.
 func BehindPassword(server *url.URL, password string) http.Handler {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/conversation"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs"
@@ -29,7 +30,7 @@ var blobName = regexp.MustCompile(`^[0-9a-f]{64}$`)
 func (s *server) find(r *request) (store.Run, error) {
 	run, err := s.Runs.Home.Find(r.PathValue("run"))
 	if err != nil {
-		return run, refusal{err, http.StatusNotFound}
+		return run, refusal{http.StatusNotFound, err}
 	}
 	return run, nil
 }
@@ -37,9 +38,9 @@ func (s *server) find(r *request) (store.Run, error) {
 func (s *server) listRuns(r *request) ([]runs.Summary, error) {
 	filter := runs.Filter{State: contract.State(r.FormValue("state")), Verdict: contract.Verdict(r.FormValue("verdict"))}
 	if err := filter.Check(); err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
+		return nil, refusal{http.StatusBadRequest, err}
 	}
-	return s.Runs.List(r.Context(), filter, func(run store.Run, err error) {
+	return s.Runs.History.List(r.Context(), filter, func(run store.Run, err error) {
 		s.Runs.Logger.Warn("a run is left out of the list", "run", run.ID, "error", err)
 	})
 }
@@ -49,7 +50,7 @@ func (s *server) showRun(r *request) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	report, err := s.Runs.Report(r.Context(), run)
+	report, err := s.Runs.History.Report(r.Context(), run)
 	if err != nil {
 		return Run{}, err
 	}
@@ -62,9 +63,9 @@ func (s *server) showDiff(r *request) (runs.Diff, error) {
 	if err != nil {
 		return runs.Diff{}, err
 	}
-	diff, err := s.Runs.Diff(r.Context(), run, r.FormValue("from"), r.FormValue("at"))
+	diff, err := s.Runs.History.Diff(r.Context(), run, r.FormValue("from"), r.FormValue("at"))
 	if err != nil {
-		return diff, refusal{err, http.StatusNotFound}
+		return diff, refusal{http.StatusNotFound, err}
 	}
 	return diff, nil
 }
@@ -94,7 +95,7 @@ func stored[T any](s *server, r *request, read func(store.Run, contract.Ref) (T,
 		found, err = read(run, contract.Ref(ref))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = refuse(http.StatusNotFound, "run %s holds nothing under %q\n  take the reference from one of its events", run.ID, ref)
+		err = refusal{http.StatusNotFound, fault.New("run %s holds nothing under %q", run.ID, ref).Remedy("take the reference from one of its events")}
 	}
 	return found, err
 }

@@ -3,12 +3,12 @@ package api
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"reflect"
 	"strings"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/secret"
 )
 
@@ -89,14 +89,14 @@ func decode(body io.Reader, into any) error {
 	var mistyped *json.UnmarshalTypeError
 	switch err := decoder.Decode(into); {
 	case errors.As(err, &tooLarge):
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over %d MB\n  cut its text down", maxBody>>20)
+		return refusal{http.StatusRequestEntityTooLarge, fault.New("the body is over %d MB", maxBody>>20).Remedy("cut its text down")}
 	case errors.As(err, &mistyped) && mistyped.Field != "" && mistyped.Type.Kind() == reflect.String:
-		return refuse(http.StatusBadRequest, "%s holds a JSON %s where a string belongs\n  "+
-			`put each value in quotes, as in {"heads": "2", "reaper.enabled": "false"}`, mistyped.Field, mistyped.Value)
+		return refusal{http.StatusBadRequest, fault.New("%s holds a JSON %s where a string belongs", mistyped.Field, mistyped.Value).
+			Remedy(`put each value in quotes, as in {"heads": "2", "reaper.enabled": "false"}`)}
 	case errors.Is(err, io.EOF):
-		return refuse(http.StatusBadRequest, "the body is empty\n  send a JSON object; GET /api/openapi.json has its fields")
+		return refusal{http.StatusBadRequest, fault.New("the body is empty").Remedy("send a JSON object; GET /api/openapi.json has its fields")}
 	case err != nil:
-		return refuse(http.StatusBadRequest, "the body cannot be read: %s\n  send a JSON object; GET /api/openapi.json has its fields", strings.TrimPrefix(err.Error(), "json: "))
+		return refusal{http.StatusBadRequest, fault.New("the body cannot be read: %s", strings.TrimPrefix(err.Error(), "json: ")).Remedy("send a JSON object; GET /api/openapi.json has its fields")}
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (s *server) handler(route route) http.Handler {
 			}
 		}
 		if err != nil {
-			respond(w, statusOf(err), Problem{secret.Redactor(s.Runs.Getenv)(err.Error())})
+			respond(w, statusOf(err), problemOf(err, secret.Redactor(s.Runs.Getenv)))
 		}
 	})
 }
@@ -130,23 +130,31 @@ func respond(w http.ResponseWriter, status int, body any) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
-// Problem is the body of every refusal: the cause, and on a second line the remedy.
+// Problem is the body of every refusal.
 type Problem struct {
+	// Error is the cause, and on a second line the remedy, as the command line prints them.
 	Error string `json:"error"`
+	Cause string `json:"cause"`
+	// Remedy names each field or setting by its key, in backticks. Settings lists those keys.
+	Remedy   string   `json:"remedy,omitempty"`
+	Settings []string `json:"settings,omitempty"`
+}
+
+func problemOf(err error, redact func(string) string) Problem {
+	cause, remedy := fault.Split(err)
+	return Problem{redact(err.Error()), redact(cause), redact(remedy.Spelled(func(key string) string { return "`" + key + "`" })), remedy.Settings()}
 }
 
 // refusal is an error that the caller can do something about.
 type refusal struct {
-	error
 	status int
+	error
 }
 
-func refuse(status int, format string, args ...any) error {
-	return refusal{fmt.Errorf(format, args...), status}
-}
+func (r refusal) Unwrap() error { return r.error }
 
 func noRoute(r *http.Request) error {
-	return refuse(http.StatusNotFound, "there is no route %s %s\n  GET /api/openapi.json lists them", r.Method, r.URL.Path)
+	return refusal{http.StatusNotFound, fault.New("there is no route %s %s", r.Method, r.URL.Path).Remedy("GET /api/openapi.json lists them")}
 }
 
 func statusOf(err error) int {

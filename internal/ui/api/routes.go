@@ -54,7 +54,7 @@ func (s *server) routes() []route {
 		{
 			method: http.MethodGet, path: "/metrics", name: "metrics", summary: "Read the metrics, in Prometheus's format",
 			role: Viewer, status: http.StatusOK, media: "text/plain", serve: func(w http.ResponseWriter, r *request) error {
-				s.Metrics.ServeHTTP(w, r.Request)
+				s.metrics.ServeHTTP(w, r.Request)
 				return nil
 			},
 		},
@@ -62,6 +62,6 @@ func (s *server) routes() []route {
 }
 
 func (s *server) listNodes(*request) ([]contract.Node, error) {
-	nodes, err := s.Nodes()
+	nodes, err := s.nodes()
 	return append([]contract.Node{}, nodes...), err
 }

@@ -2,15 +2,14 @@ package api
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 
-	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
@@ -74,7 +73,7 @@ func (s *server) shown(r *request, status runs.AppStatus) runs.AppStatus {
 }
 
 func (s *server) listSandboxes(r *request) ([]runs.AppStatus, error) {
-	all, err := s.Runs.Apps(r.Context())
+	all, err := s.Runs.Apps.List(r.Context())
 	for i := range all {
 		all[i] = s.shown(r, all[i])
 	}
@@ -84,7 +83,7 @@ func (s *server) listSandboxes(r *request) ([]runs.AppStatus, error) {
 func (s *server) findSandbox(r *request) (store.Run, error) {
 	app, err := s.Runs.Home.FindApp(r.PathValue("sandbox"))
 	if err != nil {
-		err = refusal{err, http.StatusNotFound}
+		err = refusal{http.StatusNotFound, err}
 	}
 	return app, err
 }
@@ -94,9 +93,9 @@ func (s *server) showSandbox(r *request) (runs.AppStatus, error) {
 	if err != nil {
 		return runs.AppStatus{}, err
 	}
-	status, err := s.Runs.App(r.Context(), app)
+	status, err := s.Runs.Apps.Status(r.Context(), app)
 	if errors.Is(err, os.ErrNotExist) {
-		err = refuse(http.StatusNotFound, "the sandbox %s has been deleted\n  GET /api/sandboxes lists the others", app.ID)
+		err = refusal{http.StatusNotFound, fault.New("the sandbox %s has been deleted", app.ID).Remedy("GET /api/sandboxes lists the others")}
 	}
 	return s.shown(r, status), err
 }
@@ -119,15 +118,10 @@ func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error
 	}
 	flags, err := config.Given(given)
 	if err != nil {
-		return runs.AppStatus{}, refusal{err, http.StatusBadRequest}
+		return runs.AppStatus{}, refusal{http.StatusBadRequest, err}
 	}
 	started, err := s.launch(func(note func(string)) (app store.Run, unlock func(), err error) {
-		origin, err := workspace.Inspect(r.Context(), in.Repo)
-		if err != nil {
-			return app, nil, err
-		}
-		origin.Package = "" // an app is started from the root
-		settings, err := config.Load(config.Sources{Home: s.Runs.Home.Dir, Repo: origin.Root, Getenv: s.Runs.Getenv, Flags: flags, Warn: note})
+		origin, settings, err := s.Runs.Apps.Inspect(r.Context(), in.Repo, flags, note)
 		if err == nil && in.Image != "" {
 			err = holdsImage(r, in.Image)
 		}
@@ -135,12 +129,12 @@ func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error
 			return app, nil, err
 		}
 		r.withholdSecrets(&settings, note)
-		return s.Runs.PrepareApp(r.Context(), origin, settings, note)
+		return s.Runs.Apps.Prepare(r.Context(), origin, settings, note)
 	})
 	if err != nil {
 		return runs.AppStatus{}, err
 	}
-	return s.Runs.App(r.Context(), s.Runs.Home.Run(started.Run))
+	return s.Runs.Apps.Status(r.Context(), s.Runs.Home.Run(started.Run))
 }
 
 func holdsImage(r *request, name string) error {
@@ -150,7 +144,7 @@ func holdsImage(r *request, name string) error {
 	}
 	defer docker.Close()
 	if _, err = docker.Image(r.Context(), name); errors.Is(err, sandbox.ErrNoImage) {
-		return fmt.Errorf("the server's Docker engine has no image %s\n  name one that `docker images` lists there, or leave the field empty", name)
+		return fault.New("the server's Docker engine has no image %s", name).Remedy("name one that `docker images` lists there, or leave the field empty")
 	}
 	return err
 }
@@ -161,7 +155,7 @@ func (s *server) deleteSandbox(r *request, _ nothing) (Removed, error) {
 		err = r.mayDirect(app)
 	}
 	if err == nil {
-		err = s.Runs.RemoveApp(r.Context(), app)
+		err = s.Runs.Apps.Remove(r.Context(), app)
 	}
 	return Removed{app.ID}, err
 }

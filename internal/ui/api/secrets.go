@@ -7,6 +7,7 @@ import (
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -20,7 +21,7 @@ func (r *request) mayDirect(run store.Run) error {
 	}
 	manifest, err := run.Manifest()
 	if err == nil && len(manifest.Input.Settings.Secrets) > 0 {
-		return refuse(http.StatusForbidden, "%s was given a secret, so only an admin may act on it\n  use a token from `hydra dashboard-token --role admin`, or start a new run", run.ID)
+		return refusal{http.StatusForbidden, fault.New("%s was given a secret, so only an admin may act on it", run.ID).Remedy("use a token from `hydra dashboard-token --role admin`, or start a new run")}
 	}
 	return err
 }
@@ -38,7 +39,7 @@ func mayRead(home *store.Home, repo string) error {
 	dir, _ := filepath.EvalSymlinks(repo)
 	root, _ := filepath.EvalSymlinks(home.Dir)
 	if inside, err := filepath.Rel(root, dir); err == nil && workspace.Within(inside, []string{"runs", "apps", "node"}) {
-		return refuse(http.StatusForbidden, "%s belongs to another run\n  name a repository of your own, or fork that run", repo)
+		return refusal{http.StatusForbidden, fault.New("%s belongs to another run", repo).Remedy("name a repository of your own, or fork that run")}
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // A browser cannot set a WebSocket's headers, and a URL ends up in logs. So it offers its token as a second subprotocol.
@@ -20,7 +22,7 @@ type Session struct {
 }
 
 func unauthorized(cause string) error {
-	return refuse(http.StatusUnauthorized, "%s\n  `hydra dashboard` opens a signed-in page, and `hydra dashboard-token` makes a bearer token", cause)
+	return refusal{http.StatusUnauthorized, fault.New("%s", cause).Remedy("`hydra dashboard` opens a signed-in page, and `hydra dashboard-token` makes a bearer token")}
 }
 
 // bearer never looks at a cookie: a browser would send that to every other port of this host too.
@@ -50,7 +52,7 @@ func (s *server) admit(r *http.Request, route route) (*request, error) {
 	case route.preview && !s.offersSandboxes():
 		return nil, noRoute(r)
 	case !grant.Role.includes(route.role):
-		return nil, refuse(http.StatusForbidden, "the role %s may not do this\n  use a token from `hydra dashboard-token --role %s`", grant.Role, route.role)
+		return nil, refusal{http.StatusForbidden, fault.New("the role %s may not do this", grant.Role).Remedy("use a token from `hydra dashboard-token --role %s`", route.role)}
 	}
 	return &request{r, token, grant}, nil
 }
@@ -64,7 +66,5 @@ func (s *server) openSession(r *request, _ nothing) (Session, error) {
 	} else if !first {
 		return Session{}, unauthorized("this sign-in link has been used already")
 	}
-	lasting := Grant{Role: r.grant.Role, Name: r.grant.Name, Expires: time.Now().Add(DefaultLife).UTC().Truncate(time.Second)}
-	token, err := s.tokens.Make(lasting)
-	return Session{token, lasting.Role, lasting.Expires}, err
+	return s.tokens.Session(r.grant.Role, r.grant.Name, DefaultLife)
 }

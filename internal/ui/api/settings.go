@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -29,7 +30,7 @@ func (s *server) showSettings(*request) (ServerSettings, error) {
 
 func (s *server) changeSettings(r *request, in NewSettings) (ServerSettings, error) {
 	if in.EnableSandboxes == nil {
-		return ServerSettings{}, refuse(http.StatusBadRequest, "the body changes nothing\n  give enableSandboxes as true or false")
+		return ServerSettings{}, refusal{http.StatusBadRequest, fault.New("the body changes nothing").Remedy("give enableSandboxes as true or false")}
 	}
 	if err := s.Runs.Home.EnableSandboxes(*in.EnableSandboxes); err != nil {
 		return ServerSettings{}, err

@@ -1,17 +1,14 @@
 package api
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
-	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
-	"hydranet/internal/forge/github"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
@@ -49,11 +46,11 @@ var operatorSettings = []string{
 func (r *request) settings(given map[string]string) (*config.Flags, error) {
 	flags, err := config.Given(given)
 	if err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
+		return nil, refusal{http.StatusBadRequest, err}
 	}
 	for key := range maps.Keys(given) {
 		if !r.grant.Role.includes(Admin) && !slices.Contains(operatorSettings, key) {
-			return nil, refuse(http.StatusForbidden, "only an admin may set %s\n  leave it out, or use a token from `hydra dashboard-token --role admin`", key)
+			return nil, refusal{http.StatusForbidden, fault.New("only an admin may set %s", key).Remedy("leave it out, or use a token from `hydra dashboard-token --role admin`")}
 		}
 	}
 	return flags, nil
@@ -72,35 +69,19 @@ func (s *server) startRun(r *request, in NewRun) (Started, error) {
 	}
 	return s.launch(func(note func(string)) (run store.Run, unlock func(), err error) {
 		request := runs.Request{Progress: note}
-		if request.Issue, err = s.readIssue(r.Context(), in.Issue); err != nil {
+		if request.Issue, err = s.Runs.Intake.IssueText(r.Context(), in.Issue); err != nil {
 			return run, nil, err
 		}
-		if request.Origin, err = workspace.Inspect(r.Context(), in.Repo); err != nil {
-			return run, nil, err
-		}
-		sources := config.Sources{Home: s.Runs.Home.Dir, Repo: request.Origin.Root, Package: request.Origin.Package, Getenv: s.Runs.Getenv, Flags: flags, Warn: note}
-		if request.Settings, err = config.Load(sources); err != nil {
+		if request.Origin, request.Settings, err = s.Runs.Inspect(r.Context(), in.Repo, flags, note); err != nil {
 			return run, nil, err
 		}
 		r.withholdSecrets(&request.Settings, note)
-		return s.Runs.Prepare(r.Context(), request)
+		return s.Runs.Intake.Prepare(r.Context(), request)
 	})
 }
 
 func notAbsolute(repo string) error {
-	return refuse(http.StatusBadRequest, "the repository %q is no absolute path\n  give its whole path on the machine that runs `hydra serve`", repo)
-}
-
-func (s *server) readIssue(ctx context.Context, text string) (string, error) {
-	text = strings.TrimSpace(text)
-	if isLink := strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://"); !isLink || len(strings.Fields(text)) > 1 {
-		return text, nil
-	}
-	issue, err := github.ParseIssue(text)
-	if err != nil {
-		return "", err
-	}
-	return issue.Read(ctx, s.Runs.Getenv)
+	return refusal{http.StatusBadRequest, fault.New("the repository %q is no absolute path", repo).Remedy("give its whole path on the machine that runs `hydra serve`")}
 }
 
 func (s *server) forkRun(r *request, in NewFork) (Started, error) {
@@ -114,14 +95,14 @@ func (s *server) forkRun(r *request, in NewFork) (Started, error) {
 	}
 	for key := range maps.Keys(in.Settings) {
 		if !slices.Contains(runs.ForkSettings, key) {
-			return Started{}, refuse(http.StatusBadRequest, "a fork keeps its parent's %s\n  leave it out, or start a new run", key)
+			return Started{}, refusal{http.StatusBadRequest, fault.New("a fork keeps its parent's %s", key).Remedy("leave it out, or start a new run")}
 		}
 	}
 	if err := r.mayDirect(parent); err != nil {
 		return Started{}, err
 	}
 	return s.launch(func(note func(string)) (store.Run, func(), error) {
-		return s.Runs.Fork(r.Context(), parent, in.At, in.Instruction, flags, note)
+		return s.Runs.Intake.Fork(r.Context(), parent, in.At, in.Instruction, flags, note)
 	})
 }
 
@@ -135,7 +116,7 @@ func (s *server) launch(prepare func(note func(string)) (store.Run, func(), erro
 		notes = append(notes, line)
 	})
 	if err != nil {
-		return Started{}, refusal{err, http.StatusUnprocessableEntity}
+		return Started{}, refusal{http.StatusUnprocessableEntity, err}
 	}
 	defer unlock()
 	mu.Lock()

@@ -3,12 +3,13 @@ package api
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"hydranet/internal/contract"
-	"hydranet/internal/propose/conversation"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
@@ -34,28 +35,28 @@ func (s *server) signalRun(r *request, in NewSignal) (contract.Status, error) {
 	}
 	signal := contract.Signal{ID: in.ID, Text: in.Text, Commit: in.Commit, Sender: cmp.Or(r.grant.Name, "an "+string(r.grant.Role))}
 	if !slices.Contains(contract.Signals, in.Signal) {
-		return contract.Status{}, refuse(http.StatusBadRequest, "there is no signal %q\n  use one of %s", in.Signal, strings.Join(contract.Signals, ", "))
+		return contract.Status{}, refusal{http.StatusBadRequest, fault.New("there is no signal %q", in.Signal).Remedy("use one of %s", strings.Join(contract.Signals, ", "))}
 	}
 	if in.Signal == contract.SignalOverride && strings.TrimSpace(in.Text) == "" {
-		return contract.Status{}, refuse(http.StatusBadRequest, "the instruction is missing\n  say in `text` what the model should do")
+		return contract.Status{}, refusal{http.StatusBadRequest, fault.New("the instruction is missing").Remedy("say in `text` what the model should do")}
 	}
 	if err := runs.CheckSignal(signal); err != nil {
-		return contract.Status{}, refusal{err, http.StatusBadRequest}
+		return contract.Status{}, refusal{http.StatusBadRequest, err}
 	}
-	worker, adopted := s.SignalWorker, in.Signal == contract.SignalResume && !run.HasWorker()
+	worker, adopted := s.signalWorker, in.Signal == contract.SignalResume && !run.HasWorker()
 	if adopted {
 		if worker, err = nil, s.adopt(run); err != nil {
 			return contract.Status{}, err
 		}
 	}
-	report, input, err := s.Runs.Steer(r.Context(), run, in.Signal, signal, worker)
+	report, input, err := s.Runs.Control.Steer(r.Context(), run, in.Signal, signal, worker)
 	switch {
 	case errors.Is(err, runs.ErrClosed):
-		return contract.Status{}, refuse(http.StatusConflict, "%s had no effect: %w\n  fork it to go on from one of its checkpoints", in.Signal, err)
+		return contract.Status{}, refusal{http.StatusConflict, fault.New("%s had no effect: %w", in.Signal, err).Remedy("fork it to go on from one of its checkpoints")}
 	case err != nil:
 		return contract.Status{}, err
 	case !input.Applied && !adopted:
-		return contract.Status{}, refuse(http.StatusConflict, "%s had no effect: %s\n  look at how the run stands now", in.Signal, input.Ignored)
+		return contract.Status{}, refusal{http.StatusConflict, fault.New("%s had no effect: %s", in.Signal, input.Ignored).Remedy("look at how the run stands now")}
 	}
 	return report.Status, nil
 }
@@ -66,10 +67,8 @@ func (s *server) adopt(run store.Run) error {
 	if err != nil {
 		return err
 	}
-	for name := range manifest.Models {
-		if _, err := conversation.Connect(name, s.Runs.Getenv); err != nil {
-			return refuse(http.StatusUnprocessableEntity, "this server cannot call the run's model: %w", err)
-		}
+	if err := s.Runs.Control.CanCallModels(manifest); err != nil {
+		return refusal{http.StatusUnprocessableEntity, fmt.Errorf("this server cannot call the run's model: %w", err)}
 	}
 	return s.Runs.Home.Entrust(run)
 }

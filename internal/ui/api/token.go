@@ -3,7 +3,6 @@ package api
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/golang-jwt/jwt/v4"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -74,7 +74,7 @@ func (t Tokens) key() ([]byte, error) {
 		}
 	}
 	if err == nil && len(key) != keySize {
-		return nil, fmt.Errorf("%s is damaged\n  `hydra dashboard-token --revoke-all` replaces it", t.keyPath())
+		return nil, fault.New("%s is damaged", t.keyPath()).Remedy("`hydra dashboard-token --revoke-all` replaces it")
 	}
 	return key, err
 }
@@ -85,10 +85,10 @@ func (t Tokens) Revoke() error { return os.RemoveAll(t.dir) }
 // Make returns a token.
 func (t Tokens) Make(g Grant) (string, error) {
 	if !slices.Contains(roles, g.Role) {
-		return "", fmt.Errorf("there is no role %q\n  choose viewer, operator or admin", g.Role)
+		return "", fault.New("there is no role %q", g.Role).Remedy("choose viewer, operator or admin")
 	}
 	if len(g.Name) > 100 {
-		return "", fmt.Errorf("the name has %d bytes\n  shorten it to 100", len(g.Name))
+		return "", fault.New("the name has %d bytes", len(g.Name)).Remedy("shorten it to 100")
 	}
 	key, err := t.key()
 	if err != nil {
@@ -98,9 +98,11 @@ func (t Tokens) Make(g Grant) (string, error) {
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{registered, tokenVersion, g.Role}).SignedString(key)
 }
 
-// Ticket returns a token for a link. It signs in once, so the copy in a terminal or a browser's history is worthless.
-func (t Tokens) Ticket(role Role, name string) (string, error) {
-	return t.Make(Grant{Role: role, Name: name, Expires: time.Now().Add(TicketLife), ticket: rand.Text()})
+// Session returns a lasting token.
+func (t Tokens) Session(role Role, name string, life time.Duration) (Session, error) {
+	grant := Grant{Role: role, Name: name, Expires: time.Now().Add(life).UTC().Truncate(time.Second)}
+	token, err := t.Make(grant)
+	return Session{token, role, grant.Expires}, err
 }
 
 func (t Tokens) check(token string) (Grant, error) {

@@ -3,17 +3,16 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"io"
+	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"hydranet/internal/batch"
 	"hydranet/internal/propose/demo"
 )
 
-// Counts says how a batch's tasks stand, in one line.
-func Counts(s batch.Summary) string {
+// counts says how a batch's tasks stand, in one line.
+func counts(s batch.Summary) string {
 	var parts []string
 	for _, status := range batch.Statuses {
 		if n := s.Counts[status]; n > 0 || status == batch.Resolved {
@@ -23,21 +22,32 @@ func Counts(s batch.Summary) string {
 	return strings.Join(parts, ", ")
 }
 
-// Batch prints a batch's report.
-func Batch(out io.Writer, r batch.Report) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TASK\tSTATUS\tVERDICT\tRUN\tTOKENS\tWHY")
-	scripted := false
-	for _, t := range r.Tasks {
+// Batches is the table of `hydra batch list`.
+func Batches(listed []batch.Summary) string {
+	return table("BATCH\tSTARTED\tOF\tFIXED\tREGRESSED\tCOST\tTASKS", listed, func(s batch.Summary) []any {
+		change := "-\t-"
+		if c := s.Comparison; c != nil {
+			change = fmt.Sprintf("%d\t%d", len(c.Fixed), len(c.Regressed))
+		}
+		return []any{s.Batch, s.Created.Local().Format(time.DateTime), cmp.Or(s.Schedule, filepath.Base(s.File)), change, cost(s.Spent), counts(s)}
+	})
+}
+
+// Batch is a batch's report. With full, the whole of each task's reason comes first.
+func Batch(r batch.Report, full bool) string {
+	scripted, reasons := false, ""
+	tasks := table("TASK\tSTATUS\tVERDICT\tRUN\tTOKENS\tWHY", r.Tasks, func(t batch.Result) []any {
+		if scripted = scripted || t.Model == demo.Model; full && t.Reason != "" {
+			reasons += t.ID + ": " + t.Reason + "\n\n"
+		}
 		cause, _, _ := strings.Cut(t.Reason, "\n")
 		if runes := []rune(cause); len(runes) > 140 {
 			cause = string(runes[:140]) + "…"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\n", Safe(t.ID), t.Status, cmp.Or(string(t.Verdict), "-"), cmp.Or(t.Run, "-"), t.Spent.Tokens, Safe(cause))
-		scripted = scripted || t.Model == demo.Model
-	}
+		return []any{t.ID, t.Status, cmp.Or(string(t.Verdict), "-"), cmp.Or(t.Run, "-"), t.Spent.Tokens, cause}
+	})
 	var s sheet
-	s.add("batch", r.Batch+": "+Counts(r.Summary))
+	s.add("batch", r.Batch+": "+counts(r.Summary))
 	s.add("problem", r.Problem)
 	if r.Graded != "" {
 		s.add("graded", r.Graded+"; no model was called, so this is no solve rate")
@@ -63,9 +73,5 @@ func Batch(out io.Writer, r batch.Report) error {
 	if r.Counts[batch.Environment]+r.Counts[batch.Invalid] > 0 {
 		s.add("remedies", "hydra batch show "+r.Batch+" --full")
 	}
-	fmt.Fprintln(table)
-	for _, row := range s {
-		fmt.Fprintf(table, "%s\t%s\n", row[0], Safe(strings.ReplaceAll(row[1], "\n  ", "; ")))
-	}
-	return table.Flush()
+	return reasons + tasks + table("", s, func(row [2]string) []any { return []any{row[0], strings.ReplaceAll(row[1], "\n  ", "; ")} })
 }

@@ -23,11 +23,12 @@ type Live struct {
 	// terminal is the file descriptor to ask for a width, or -1.
 	terminal int
 	drawn    int
+	warned   map[int]bool
 }
 
 // NewLive shows the run whose events are being added to report.
 func NewLive(out io.Writer, report *runs.Report) *Live {
-	l := &Live{palette: paletteFor(out), out: out, report: report, terminal: -1}
+	l := &Live{palette: paletteFor(out), out: out, report: report, terminal: -1, warned: map[int]bool{}}
 	if f, isFile := out.(*os.File); isFile && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
 		l.terminal = int(f.Fd())
 	}
@@ -73,7 +74,7 @@ func (l *Live) line(e contract.Event) string {
 		}
 	case contract.ToolResult:
 		if label = map[string]string{contract.Retrieve: "retrieve", contract.Reflect: "score", contract.Claim: "node"}[e.Tool]; e.Score != nil {
-			text = parts(*e.Score) + strings.TrimPrefix(text, fmt.Sprintf("convergence %.2f", e.Score.Total))
+			text = l.score(e.Attempt, *e.Score)
 		}
 		if e.State == contract.Suspended || e.Score != nil && e.Score.Total == 0 {
 			return ""
@@ -112,6 +113,15 @@ func (l *Live) line(e contract.Event) string {
 		attempt = fmt.Sprintf("#%d", e.Attempt)
 	}
 	return fmt.Sprintf("%s %s %s", l.faint.Render(attempt), style.Render(fmt.Sprintf("%-8s", label)), text)
+}
+
+// score also tells of the Reaper's warning, the first time that an attempt's score has it.
+func (l *Live) score(attempt int, score contract.Score) string {
+	known := l.warned[attempt]
+	if l.warned[attempt] = score.Warned; score.Warned && !known {
+		return parts(score) + "; the model is warned: " + Safe(score.Why)
+	}
+	return parts(score)
 }
 
 func (l *Live) panel() []string {

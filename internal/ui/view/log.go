@@ -2,15 +2,15 @@ package view
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/propose/model"
 )
 
-// LogEntry prints one event, with its long text below it if there is any.
-func LogEntry(out io.Writer, e contract.Event, detail string) {
+// LogEntry is one event, with its long text below it if there is any.
+func LogEntry(e contract.Event, detail string) string {
 	line := fmt.Sprintf("%5d  %s  %-18s", e.Seq, e.Time.Local().Format(time.DateTime), e.Type)
 	if e.Attempt > 0 {
 		line += fmt.Sprintf(" #%d", e.Attempt)
@@ -36,5 +36,16 @@ func LogEntry(out io.Writer, e contract.Event, detail string) {
 		below = append(below, detail)
 	}
 	text := strings.Join(append([]string{line + " " + e.Summary}, below...), "\n")
-	fmt.Fprintln(out, strings.ReplaceAll(Safe(text), "\n", "\n         "))
+	return strings.ReplaceAll(text, "\n", "\n         ") + "\n"
+}
+
+// Conversation is a prompt and its reply.
+func Conversation(messages []model.Message) string {
+	return lines(messages, func(m model.Message) string {
+		text := fmt.Sprintf("──── %s\n%s", m.Role, m.Content)
+		for _, call := range m.ToolCalls {
+			text += "\n" + call.Name + " " + call.Arguments
+		}
+		return text
+	})
 }

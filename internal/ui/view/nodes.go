@@ -3,9 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"strings"
-	"text/tabwriter"
+	"net"
 	"time"
 
 	"github.com/docker/go-units"
@@ -13,11 +11,12 @@ import (
 	"hydranet/internal/contract"
 )
 
-// Nodes prints a cluster's nodes, then their sandboxes, then what keeps any from working.
-func Nodes(out io.Writer, nodes []contract.Node) error {
+// Nodes lists a cluster's nodes, then their sandboxes, then what keeps any from working.
+func Nodes(nodes []contract.Node) string {
 	size := func(n int64) string { return units.BytesSize(float64(n)) }
-	var rows, sandboxes, problems strings.Builder
-	for _, n := range nodes {
+	var sandboxes [][]any
+	var problems string
+	text := table("NODE\tROLE\tSTATE\tLOAD\tMODEL\tVRAM\tSEEN", nodes, func(n contract.Node) []any {
 		load, vram, seen := fmt.Sprint(n.Load), "-", "never"
 		if n.Capacity > 0 {
 			load += fmt.Sprint("/", n.Capacity)
@@ -28,19 +27,25 @@ func Nodes(out io.Writer, nodes []contract.Node) error {
 		if !n.LastSeen.IsZero() {
 			seen = time.Since(n.LastSeen).Round(time.Second).String() + " ago"
 		}
-		fmt.Fprintf(&rows, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.Role, n.State, load, Safe(cmp.Or(n.Model, "-")), vram, seen)
 		for _, u := range n.Sandboxes {
-			fmt.Fprintf(&sandboxes, "%s\t%s\t%s\t%.0f%%\t%s\t%s\t%s\n", Safe(u.ID), n.Name, Safe(u.Run), u.CPU, size(u.Memory), size(u.DiskRead), size(u.DiskWritten))
+			sandboxes = append(sandboxes, []any{u.ID, n.Name, u.Run, fmt.Sprintf("%.0f%%", u.CPU), size(u.Memory), size(u.DiskRead), size(u.DiskWritten)})
 		}
 		if n.Problem != "" {
-			fmt.Fprintf(&problems, "\n%s: %s\n", n.Name, Safe(n.Problem))
+			problems += "\n" + n.Name + ": " + n.Problem + "\n"
 		}
+		return []any{n.Name, n.Role, n.State, load, cmp.Or(n.Model, "-"), vram, seen}
+	})
+	if len(sandboxes) > 0 {
+		text += "\n" + table("SANDBOX\tNODE\tRUN\tCPU\tMEMORY\tREAD\tWRITTEN", sandboxes, func(row []any) []any { return row })
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "NODE\tROLE\tSTATE\tLOAD\tMODEL\tVRAM\tSEEN\n", rows.String())
-	if sandboxes.Len() > 0 {
-		fmt.Fprint(table, "\nSANDBOX\tNODE\tRUN\tCPU\tMEMORY\tREAD\tWRITTEN\n", sandboxes.String())
+	return text + problems
+}
+
+// HowToJoin comes before the command that joins a node to a coordinator which listens at an address.
+func HowToJoin(listen string) string {
+	text := "While `hydra serve` runs here, it waits for nodes on " + listen + ".\n"
+	if name, _, _ := net.SplitHostPort(listen); net.ParseIP(name).IsLoopback() {
+		text += "Only this machine can reach that; for others, run `hydra cluster init --listen 0.0.0.0`.\n"
 	}
-	fmt.Fprint(table, problems.String())
-	return table.Flush()
+	return text + "On each node, run this with --role sandbox or --role inference. Keep it secret: it admits any machine.\n"
 }

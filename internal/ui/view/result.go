@@ -36,6 +36,17 @@ func Result(out io.Writer, r *runs.Report, diff string) {
 	}
 }
 
+// Signal says how a run stands after a signal that has taken effect.
+func Signal(out io.Writer, r *runs.Report, input contract.InputEvent) {
+	if !input.Applied {
+		return
+	}
+	fmt.Fprintf(out, "%s took effect; run %s is %s\n", input.Signal, r.Run, Standing(r.Status))
+	if r.State == contract.Complete || r.Undelivered {
+		Result(out, r, "")
+	}
+}
+
 // Diff prints a diff in colour.
 func Diff(out io.Writer, diff string) {
 	p := paletteFor(out)

@@ -1,5 +1,6 @@
-// Package view shows runs to people: the live view, the log and the post-mortem.
-// Text from a model, a repository or an issue is data here, and never reaches a terminal as a control code.
+// Package view puts results into words for a terminal: the live view, the log, the post-mortem and every table.
+// Text from a model, a repository or an issue must never reach a terminal as a control code. A view that writes sees
+// to that itself, and whoever prints one that returns a string passes it through Safe.
 package view
 
 import (
@@ -69,8 +70,8 @@ func spend(s contract.Spend, b contract.Budget) string {
 	return text
 }
 
-// Cost is what a batch has cost, for a table.
-func Cost(s contract.Spend) string {
+// cost is what a batch has cost, for a table.
+func cost(s contract.Spend) string {
 	switch {
 	case s.CostUnknown:
 		return "unknown"

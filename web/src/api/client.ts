@@ -31,6 +31,7 @@ export class Refusal extends Error {
   constructor(
     message: string,
     readonly status: number,
+    readonly problem?: Partial<Problem>,
   ) {
     super(message);
   }
@@ -63,7 +64,7 @@ async function send(path: string, init: RequestInit = {}, token = savedToken.get
     const problem = (await response
       .json()
       .catch(() => ({ error: `the server answered ${response.status}` }))) as Problem;
-    throw new Refusal(problem.error, response.status);
+    throw new Refusal(problem.error, response.status, problem);
   }
   return response;
 }

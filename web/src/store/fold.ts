@@ -130,7 +130,7 @@ class Tree {
         else if (a.state === "alive") a.state = "stopped";
       }
     } else if (e.tool === "Claim") {
-      if (!e.node || !e.summary?.startsWith("sandbox")) return;
+      if (e.role !== "sandbox") return;
       const attempt = this.attempts.get(e.attempt ?? 0);
       if (attempt) attempt.node = e.node;
       else this.seat = e.node;

@@ -1,5 +1,6 @@
 import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
-import type { ReactNode } from "react";
+import { useEffect, useRef, type ReactNode } from "react";
+import { Refusal } from "../api/client";
 
 /** An empty or failed state. With `page`, it is all that the page shows. */
 export function Notice(props: { icon: LucideIcon; title: string; page?: boolean; children?: ReactNode }) {
@@ -29,12 +30,22 @@ export function Prose({ text }: { text: string }) {
   return text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
 }
 
-/** An error: its cause, then its remedy. */
+/** An error: its cause, then its remedy. In a form, the field that the remedy names is marked, and gets the focus. */
 export function Problem({ error }: { error?: Error }) {
+  const box = useRef<HTMLDivElement>(null);
+  const problem = error instanceof Refusal ? error.problem : undefined;
+  useEffect(() => {
+    const fields = box.current?.closest("form")?.elements;
+    const field = problem?.settings?.map((key) => fields?.namedItem(key)).find((found) => found instanceof HTMLElement);
+    field?.setAttribute("aria-invalid", "true");
+    field?.focus();
+    return () => field?.removeAttribute("aria-invalid");
+  }, [problem]);
   if (!error) return null;
-  const [cause = "", ...remedy] = error.message.split("\n");
+  const [cause = "", ...remedy] = (problem?.cause ?? error.message).split("\n");
+  if (problem?.remedy) remedy.push(...problem.remedy.split("\n"));
   return (
-    <div className="problem" role="alert">
+    <div className="problem" role="alert" ref={box}>
       <CircleAlert />
       <p>
         <b>

@@ -12,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"hydranet/internal/fault"
 )
 
 // migrations[i] takes the schema from version i to i+1. Add to the end; never change one that has shipped.
@@ -34,7 +36,7 @@ func OpenPostgres(ctx context.Context, url string) (Store, error) {
 	config, err := pgxpool.ParseConfig(strings.TrimSpace(url))
 	if err != nil {
 		// The parser's message may quote the password.
-		return nil, errors.New("HYDRA_DATABASE_URL is not a Postgres address\n  write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, or unset it to use the embedded index")
+		return nil, fault.New("HYDRA_DATABASE_URL is not a Postgres address").Remedy("write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, or unset it to use the embedded index")
 	}
 	conn := config.ConnConfig
 	if conn.ConnectTimeout == 0 {
@@ -70,7 +72,7 @@ func (s *postgresStore) migrate(ctx context.Context) error {
 		return tx.QueryRow(ctx, `SELECT string_to_array(extversion, '.')::int[] >= '{0,8}' FROM pg_extension WHERE extname = 'vector'`).Scan(&s.iterative)
 	})
 	if err == nil && version > len(migrations) {
-		return fmt.Errorf("the index in %s has version %d, and this hydra knows version %d\n  upgrade hydra", s, version, len(migrations))
+		return fault.New("the index in %s has version %d, and this hydra knows version %d", s, version, len(migrations)).Remedy("upgrade hydra")
 	}
 	return s.explain(err)
 }
@@ -84,7 +86,7 @@ func (s *postgresStore) explain(err error) error {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && strings.Contains(refusal.Message, "extension") {
 		remedy = "install pgvector on the server, and have a superuser run CREATE EXTENSION vector in that database"
 	}
-	return fmt.Errorf("cannot use the index in %s: %s\n  %s", s, strings.Join(strings.Fields(err.Error()), " "), remedy)
+	return fault.New("cannot use the index in %s: %s", s, strings.Join(strings.Fields(err.Error()), " ")).Remedy("%s", remedy)
 }
 
 // each runs a query, and calls visit after scanning each row into the targets.

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"hydranet/internal/fault"
 )
 
 // The schema's version is in the file's name, so that two versions of hydra never share a file.
@@ -82,9 +83,9 @@ func (s *sqliteStore) explain(err error) error {
 	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded):
 		return err
 	case damaged(err):
-		return fmt.Errorf("the index %s is damaged: %w\n  delete it; it will be built again", s.path, err)
+		return fault.New("the index %s is damaged: %w", s.path, err).Remedy("delete it; it will be built again")
 	}
-	return fmt.Errorf("cannot use the index %s: %w\n  check that its folder is writable and its disk has room", s.path, err)
+	return fault.New("cannot use the index %s: %w", s.path, err).Remedy("check that its folder is writable and its disk has room")
 }
 
 // each runs a query and calls scan for every row.

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/engine"
 )
 
@@ -33,10 +34,10 @@ func openDatabase(files engine.Files) (*config.SQL, error) {
 	}
 	recorded, _ := os.ReadFile(files.Path(engine.SchemaFile))
 	if found := strings.TrimSpace(string(recorded)); !isOlder(found) {
-		return nil, fmt.Errorf("%s has the schema %q, and this hydra reads %q\n  use the hydra that wrote it, or a later one", path, found, schema)
+		return nil, fault.New("%s has the schema %q, and this hydra reads %q", path, found, schema).Remedy("use the hydra that wrote it, or a later one")
 	} else if found != schema {
 		if err := upgradeDatabase(files); err != nil {
-			return nil, fmt.Errorf("cannot bring %s from the schema %q to %q: %w\n  nothing is lost; check the free space, or use the hydra that wrote it", path, found, schema, err)
+			return nil, fault.New("cannot bring %s from the schema %q to %q: %w", path, found, schema, err).Remedy("nothing is lost; check the free space, or use the hydra that wrote it")
 		}
 	}
 	return connection(path, map[string]string{"journal_mode": "wal", "synchronous": "FULL", "busy_timeout": "10000"}), nil

@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/engine"
 )
 
@@ -125,7 +126,7 @@ func freePorts() (map[primitives.ServiceName]int, error) {
 	for _, service := range services {
 		listener, err := net.Listen("tcp", address(0))
 		if err != nil {
-			return nil, fmt.Errorf("cannot listen on loopback: %w\n  bring the loopback interface up", err)
+			return nil, fault.New("cannot listen on loopback: %w", err).Remedy("bring the loopback interface up")
 		}
 		defer listener.Close() // held to the end, so that the ports differ
 		ports[service] = listener.Addr().(*net.TCPAddr).Port

@@ -1,47 +1,16 @@
-package main
+package view
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"hydranet/internal/code/retrieval"
-	"hydranet/internal/ui/view"
 )
 
-func (a *app) indexStatusCommand() *cobra.Command {
-	var all bool
-	cmd := a.onProject(&cobra.Command{
-		Use: "index-status", Short: "Say what is indexed, and what was skipped and why",
-		Long:    "Say how much of a project is indexed, and what was skipped and why. It indexes nothing.\n\n" + indexVariables,
-		Example: "  hydra index-status --repo . --all", Args: arguments(0, 0),
-	}, func(ctx context.Context, p project, _ []string) error {
-		status, err := p.status(ctx)
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(status)
-		}
-		return a.printStatus(status, all)
-	})
-	cmd.Flags().BoolVar(&all, "all", false, "list every skipped path")
-	return cmd
-}
-
-func (p project) status(ctx context.Context) (retrieval.Status, error) {
-	status, err := p.Status(ctx, p.folder)
-	if err == nil && len(p.folder.Ignored) > 0 {
-		status.Skipped["ignored"] = p.folder.Ignored
-	}
-	return status, err
-}
-
-func (a *app) printStatus(s retrieval.Status, all bool) error {
+// Index says how much of a project is indexed. With all, it lists every path that was skipped.
+func Index(s retrieval.Status, all bool) string {
 	var b strings.Builder
 	row := func(label, format string, args ...any) {
 		fmt.Fprintf(&b, "%-9s%s\n", label, fmt.Sprintf(format, args...))
@@ -78,6 +47,16 @@ func (a *app) printStatus(s retrieval.Status, all bool) error {
 	}
 	list("skipped", s.Skipped)
 	list("as text", s.Unparsed)
-	_, err := fmt.Fprint(a.stdout, view.Safe(b.String()))
-	return err
+	return b.String()
+}
+
+// Hits are the files that a search has ranked, and the code that it has chosen.
+func Hits(result retrieval.Result) string {
+	text := lines(result.Files, func(hit retrieval.Hit) string {
+		return fmt.Sprintf("%5.1f  %s\n       %s", hit.Score, hit.Path, hit.Why)
+	})
+	if result.Context != "" {
+		text += "\n" + result.Context
+	}
+	return text
 }

@@ -1,0 +1,129 @@
+// Package event has one function for each thing that can happen in a run, which takes what that event must hold.
+// A workflow can log nothing else. contract.Event is the one form in which all of them are stored and read.
+package event
+
+import (
+	"fmt"
+
+	"hydranet/internal/contract"
+)
+
+// Event is one that has yet to be given its number, its time and the run's state.
+type Event struct{ stored contract.Event }
+
+// Stored is its form in a history.
+func (e Event) Stored() contract.Event { return e.stored }
+
+func of(kind contract.EventType, attempt int, tool, summary string, rest contract.Event) Event {
+	rest.Type, rest.Attempt, rest.Tool, rest.Summary = kind, attempt, tool, summary
+	return Event{rest}
+}
+
+// Dispatched is a run's first event.
+func Dispatched(in contract.FixInput) Event {
+	return of(contract.TaskDispatched, 0, "", in.Task.Title, contract.Event{Commit: in.Start.Commit, Task: &in.Task, Settings: &in.Settings})
+}
+
+// Thought is a model call with its reply.
+func Thought(attempt int, summary string, reply contract.Text, call contract.Call) Event {
+	return of(contract.AgentThought, attempt, "", summary, contract.Event{Detail: reply, Call: &call})
+}
+
+// Called announces a step.
+func Called(attempt int, activity, summary string, argument contract.Text) Event {
+	return of(contract.ToolCalled, attempt, activity, summary, contract.Event{Detail: argument})
+}
+
+// Returned is a step's result, or why the step has suspended the run.
+func Returned(attempt int, activity, summary string, output contract.Text) Event {
+	return of(contract.ToolResult, attempt, activity, summary, contract.Event{Detail: output})
+}
+
+// Acted is the result of one of a model's actions.
+func Acted(attempt int, activity string, result contract.ActResult) Event {
+	kind := map[bool]contract.EventType{false: contract.ToolResult, true: contract.CommandBlocked}[result.Blocked]
+	return of(kind, attempt, activity, result.Summary, contract.Event{Detail: result.Output})
+}
+
+// Measured is the baseline. On a cluster it has the task and the settings as the nodes have settled them, else nil.
+func Measured(result contract.BaselineResult, task *contract.Task, settings *contract.Settings) Event {
+	return of(contract.ToolResult, 0, contract.Baseline, result.Summary, contract.Event{Detail: result.Failure, Task: task, Settings: settings})
+}
+
+// Branched opens an attempt.
+func Branched(attempt int, summary string, branch contract.Branch) Event {
+	return of(contract.BranchCreated, attempt, "", summary, contract.Event{Branch: &branch})
+}
+
+// Saved is a new checkpoint.
+func Saved(attempt int, saved contract.Saved) Event {
+	return of(contract.CheckpointCreated, attempt, "", saved.Action, contract.Event{Checkpoint: &saved})
+}
+
+// Proving announces the proof of a commit.
+func Proving(attempt int, commit string) Event {
+	return of(contract.ToolCalled, attempt, contract.Verify, "test the fix in a fresh sandbox", contract.Event{Commit: commit})
+}
+
+// Tested is the result of the target tests, or of a proof.
+func Tested(attempt int, activity string, failing int, summary string, output contract.Text) Event {
+	kind := map[bool]contract.EventType{false: contract.TestPassed, true: contract.TestFailed}[failing > 0]
+	return of(kind, attempt, activity, summary, contract.Event{Detail: output})
+}
+
+// AppChecked is the result of a check of the app.
+func AppChecked(attempt int, result contract.AppResult) Event {
+	summary := "the app is healthy"
+	if !result.Healthy {
+		return of(contract.SandboxTestFailed, attempt, contract.AppCheck, result.Failure(), contract.Event{App: &result, Detail: result.Logs})
+	} else if result.Action != "" {
+		summary = "the app has " + result.Action + ", and is healthy"
+	}
+	return of(contract.SandboxTestPassed, attempt, contract.AppCheck, summary, contract.Event{App: &result})
+}
+
+// Scored is an attempt's new score.
+func Scored(attempt int, result contract.ReflectResult) Event {
+	summary := fmt.Sprintf("convergence %.2f", result.Score.Total)
+	if result.Warning != "" {
+		summary += "; the model is warned: " + result.Score.Why
+	}
+	return of(contract.ToolResult, attempt, contract.Reflect, summary, contract.Event{Score: &result.Score})
+}
+
+// Reaped ends an attempt, and names the commit that the next one starts from.
+func Reaped(attempt int, score contract.Score, next string) Event {
+	return of(contract.ReaperFired, attempt, "", score.Why, contract.Event{Score: &score, Commit: next})
+}
+
+// Asked waits for the approval of a commit: of a result with its proof, or with none of one change.
+func Asked(attempt int, commit string, proof *contract.Proof) Event {
+	if proof == nil {
+		return of(contract.AwaitingApproval, attempt, contract.Checkpoint, "a change", contract.Event{Commit: commit})
+	}
+	return of(contract.AwaitingApproval, attempt, contract.Verify, "the "+string(proof.Verdict)+" fix", contract.Event{Commit: commit, Proof: proof})
+}
+
+// Signalled is a signal, and what came of it.
+func Signalled(summary string, input contract.InputEvent) Event {
+	return of(contract.HumanInput, 0, "", summary, contract.Event{Input: &input})
+}
+
+// Seated places an attempt on a node.
+func Seated(attempt int, role contract.Role, node string) Event {
+	return of(contract.ToolResult, attempt, contract.Claim, fmt.Sprintf("%s on %s", role, node), contract.Event{Node: node, Role: role})
+}
+
+// Unseated is the loss of an attempt's node. How completes "the node ...".
+func Unseated(attempt int, role contract.Role, node, how, checkpoint string) Event {
+	summary := fmt.Sprintf("the %s node %s %s; the attempt goes on from its last checkpoint", role, node, how)
+	return of(contract.NodeLost, attempt, "", summary, contract.Event{Node: node, Commit: checkpoint})
+}
+
+// Completed is the last event of a run. An app's sandbox has no outcome.
+func Completed(outcome *contract.Outcome) Event {
+	if outcome == nil {
+		return of(contract.RunComplete, 0, "", "the sandbox is removed", contract.Event{})
+	}
+	return of(contract.RunComplete, outcome.Attempt, "", string(outcome.Verdict), contract.Event{Outcome: outcome})
+}

@@ -1,0 +1,33 @@
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestEachDoorSpellsASettingInItsOwnTerms(t *testing.T) {
+	err := fmt.Errorf("set-up: %w", New("it wrote too much: %w", fs.ErrInvalid).Remedy("raise {max_tokens}, or remove %s", "{disk}"))
+	require.EqualError(t, err, "set-up: it wrote too much: invalid argument\n  raise --max-tokens, or remove {disk}")
+	require.ErrorIs(t, err, fs.ErrInvalid)
+
+	cause, remedy := Split(err)
+	require.Equal(t, "set-up: it wrote too much: invalid argument", cause)
+	require.Equal(t, []string{"max_tokens"}, remedy.Settings(), "an argument is a user's text, and names no setting")
+	require.Equal(t, "raise <max_tokens>, or remove {disk}", remedy.Spelled(func(key string) string { return "<" + key + ">" }))
+}
+
+func TestSplitLosesNoText(t *testing.T) {
+	inner := New("first").Remedy("do this")
+	for _, err := range []error{errors.New("two\n  lines"), errors.Join(inner, errors.New("second"))} {
+		cause, remedy := Split(err)
+		require.Equal(t, err.Error(), cause)
+		require.Empty(t, remedy.String())
+	}
+	cause, remedy := Split(With(inner, "then that"))
+	require.Equal(t, "first\n  do this", cause)
+	require.Equal(t, "then that", remedy.String())
+}

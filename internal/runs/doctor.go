@@ -1,0 +1,118 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"hydranet/internal/cluster/mesh"
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/config"
+	"hydranet/internal/contract"
+	"hydranet/internal/disk"
+	"hydranet/internal/fault"
+	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/demo"
+	"hydranet/internal/runs/engine"
+	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/environment"
+)
+
+// Findings are the lines of `hydra doctor`.
+type Findings []environment.Finding
+
+// OK reports whether nothing is missing.
+func (f Findings) OK() bool {
+	return !slices.ContainsFunc(f, func(each environment.Finding) bool { return !each.OK })
+}
+
+func (f *Findings) add(name, detail string, err error) bool {
+	*f = append(*f, environment.NewFinding(name, detail, err))
+	return err == nil
+}
+
+// Diagnose checks what a run needs, also where the home cannot be opened. Repo may be empty.
+func Diagnose(ctx context.Context, getenv func(string) string, repo string, flags *config.Flags, warn func(string)) (found Findings) {
+	version, err := exec.CommandContext(ctx, "git", "--version").Output()
+	if err != nil {
+		err = fault.New("git does not run: %w", err).Remedy("install it (apt install git)")
+	}
+	found.add("git", strings.TrimSpace(string(version)), err)
+	var origin workspace.Origin
+	if repo != "" {
+		if origin, err = workspace.Inspect(ctx, repo); err == nil {
+			err = origin.CanDeliver(ctx)
+		}
+		found.add("repository", origin.Root, err)
+	}
+	dir, unplaced := store.Locate(getenv)
+	settings, err := config.Load(config.Sources{Home: dir, Repo: origin.Root, Package: origin.Package, Getenv: getenv, Flags: flags, Warn: warn})
+	found.add("settings", "valid", cmp.Or(unplaced, err))
+	service, err := Open(getenv, Loop{})
+	if err != nil {
+		found = append(found, environment.Diagnose(ctx, settings.Sandbox)...)
+		found.add("disk", "", err)
+		return found
+	}
+	defer service.Close()
+	found.addWorkplace(ctx, service.Home, settings)
+	if named := flags.Has("model"); named || !mesh.Serving(service.Home) {
+		found.addModel(ctx, settings, named, getenv)
+	}
+	free, _ := disk.Free(dir)
+	found.add("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(dir, MinFreeToStart))
+	found.addEngine(ctx, service.Base)
+	return found
+}
+
+// addWorkplace checks the cluster's nodes if runs use them, and otherwise this machine's sandboxes.
+func (f *Findings) addWorkplace(ctx context.Context, home *store.Home, settings contract.Settings) {
+	if !mesh.Serving(home) {
+		if mesh.Exists(home) {
+			f.add("cluster", "not in use until `hydra serve` runs, so a run stays on this machine", nil)
+		}
+		*f = append(*f, environment.Diagnose(ctx, settings.Sandbox)...)
+		return
+	}
+	for _, role := range []contract.Role{contract.RoleSandbox, contract.RoleInference} {
+		why, err := mesh.Shortage(home, role)
+		if why != "" {
+			err = fault.New("a run would wait for a node: %s", why).Remedy("`hydra cluster status` says more, and `hydra fix --local` does without")
+		}
+		f.add(string(role), "a node of the cluster has room", err)
+	}
+}
+
+// addModel asks the server about the model. With call set it also spends a few tokens on a tool call.
+func (f *Findings) addModel(ctx context.Context, settings contract.Settings, call bool, getenv func(string) string) {
+	choice, err := conversation.Choose(ctx, settings, getenv)
+	facts := choice.Facts[choice.Model]
+	detail := fmt.Sprintf("%s answers, with a window of %d tokens", choice.Model, facts.Window)
+	if price := conversation.DescribePrice(facts); price != "" {
+		detail += "\nprice: " + price
+	}
+	if f.add("model", detail, err) && call && choice.Model != demo.Model {
+		detail, err = conversation.Probe(ctx, choice.Model, facts, getenv)
+		f.add("tool call", detail, err)
+	}
+}
+
+// addEngine says how the engine stands, without starting the embedded one.
+func (f *Findings) addEngine(ctx context.Context, s *Base) {
+	if cluster := engine.Cluster(s.Getenv); cluster != "" {
+		_, err := s.Engine(ctx)
+		f.add("engine", "Temporal answers at "+cluster, err)
+		return
+	}
+	files := engine.FilesIn(s.Home.Dir)
+	detail := "embedded and not running; a command that needs it starts it"
+	if endpoint, running := files.Running(); running {
+		detail = fmt.Sprintf("embedded, process %d at %s; it exits soon after its last client", endpoint.PID, endpoint.Address)
+	}
+	f.add("engine", detail, cmp.Or(files.CheckCredentials(), files.Check(ctx)))
+}
