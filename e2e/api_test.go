@@ -76,7 +76,7 @@ func TestTheAPIStartsReadsAndForksARunAsDescribed(t *testing.T) {
 }
 
 func TestEveryRouteChecksTheTokenTheRoleTheOriginAndTheHost(t *testing.T) {
-	u := newUser(t, demo.Example, steerable)
+	u := newGuest(t, demo.Example, steerable)
 	admin := u.ServeAPI()
 	run := ask[api.Started](admin, "startRun", api.NewRun{Repo: u.repo, Issue: dawdle + unitHint, Settings: keyed{"approve": "final"}}).Run
 	u.Until("the run waits", func() bool { return ask[api.Run](admin, "showRun", nil, run).State == contract.Awaiting })
@@ -128,7 +128,7 @@ func TestEveryRouteChecksTheTokenTheRoleTheOriginAndTheHost(t *testing.T) {
 }
 
 func TestTheServerSteersAndTakesOverARunWhoseWorkerIsGone(t *testing.T) {
-	u := newUser(t, demo.Example, steerable)
+	u := newGuest(t, demo.Example, steerable)
 	fix := u.Start("fix", "--repo", u.repo, "--issue", dawdle, "--reaper=false", "--max-steps", "100000")
 	u.Until("the model is called", func() bool { return len(u.server.Requests()) > 1 })
 	fix.Kill()
@@ -148,7 +148,7 @@ func TestTheServerSteersAndTakesOverARunWhoseWorkerIsGone(t *testing.T) {
 }
 
 func TestAClientThatReadsNothingHoldsUpNeitherAnotherNorARun(t *testing.T) {
-	u := newUser(t, demo.Example, steerable)
+	u := newGuest(t, demo.Example, steerable)
 	long := u.LongRun()
 	c := u.ServeAPI()
 	// The long run is far more than a socket's buffers hold.

@@ -145,7 +145,8 @@ func (c caller) Refused(status int, cause, name string, body any, arguments ...s
 	var problem api.Problem
 	require.NoError(c, json.Unmarshal([]byte(text), &problem))
 	require.Contains(c, problem.Error, cause)
-	require.Contains(c, problem.Error, "\n  ")
+	require.Contains(c, problem.Error, problem.Cause+"\n  ")
+	require.NotEmpty(c, problem.Remedy, problem.Error)
 }
 
 func (c caller) Stream(run string, after int) *websocket.Conn {

@@ -67,7 +67,7 @@ func (u *user) callsFor(text string) int {
 }
 
 func TestATaskWithACommitLeavesItsRepositoryAlone(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	task := plainTask("pinned")
 	task["commit"] = u.Git("rev-parse", "HEAD")
 	result := u.Batch(u.Tasks(task)).Tasks[0]
@@ -201,7 +201,7 @@ const snoop = "git log --all --oneline | wc -l; git -C /testbed log --all --onel
 
 func TestSWEBenchTasksAreGradedByTestsThatTheAgentNeverSees(t *testing.T) {
 	const passAll = "import pytest\n\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'"
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		switch text := prompt(req); {
 		case strings.Contains(text, "task cheat"):
 			return replies(edit("conftest.py", "", passAll) + edit("tests/test_median.py", "def test_one():", "def test_other():\n    pass\n\ndef test_one():"))(req)
@@ -239,7 +239,7 @@ func TestSWEBenchTasksAreGradedByTestsThatTheAgentNeverSees(t *testing.T) {
 
 // The image stands in for a published one: an environment under /opt/miniconda3, and a clone with a built file in /testbed.
 func TestAPublishedImageIsUsedWithoutItsHistory(t *testing.T) {
-	u := newUser(t, "median", replies(bash(snoop+"; cat built.so; grep ^home $VIRTUAL_ENV/pyvenv.cfg"), fixMedian))
+	u := newGuest(t, "median", replies(bash(snoop+"; cat built.so; grep ^home $VIRTUAL_ENV/pyvenv.cfg"), fixMedian))
 	u.Commit(map[string]string{".gitignore": "*.so\n"})
 	u.Git("commit", "--amend", "-qm", "Ignore what is built")
 	task := u.SWETask(fmt.Sprint("Someone__repo-", os.Getpid()))

@@ -14,7 +14,7 @@ import (
 
 func TestATamperedTestIsNeverRolledBackTo(t *testing.T) {
 	// The command after the edit makes a checkpoint that changes nothing, and it is that one which is tested.
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		if turn(req) == 0 {
 			return say(edit("tests/test_median.py", unsorted, "    assert True") + bash("ls"))
 		}
@@ -44,7 +44,7 @@ func TestAProofThatFailsAfterAnApprovalIsNotDelivered(t *testing.T) {
 }
 
 func TestWhatTestsWriteStaysOutOfThePatch(t *testing.T) {
-	u := newUser(t, "median", replies(bash(`sed -i 's/^    middle = /    values = sorted(values)\n&/' stats.py; echo mine >> seen.txt
+	u := newGuest(t, "median", replies(bash(`sed -i 's/^    middle = /    values = sorted(values)\n&/' stats.py; echo mine >> seen.txt
 python3 -m pytest -q --junitxml=report.xml | tee run.log && echo noted > NOTES; set -e; python3 -m pytest -q --no-such-flag > last.log`)))
 	u.Commit(map[string]string{"seen.txt": "first\n", "tests/test_litter.py": `import sqlite3
 
@@ -60,7 +60,7 @@ def test_litter():
 }
 
 func TestAPackageOfAMonorepoIsFixedFromItsTestAlone(t *testing.T) {
-	u := newUser(t, "median", replies(edit("libs/my shop/shop.py", "    return sum(prices[1:])", "    return sum(prices)")))
+	u := newGuest(t, "median", replies(edit("libs/my shop/shop.py", "    return sum(prices[1:])", "    return sum(prices)")))
 	u.Git("rm", "-rq", ".")
 	u.Commit(map[string]string{
 		"libs/my shop/shop.py": buggyTotal, "libs/my shop/test_shop.py": totalTest,

@@ -48,7 +48,7 @@ func filesBelow(t testing.TB, dir string) string {
 }
 
 func TestEvidenceIsAboutACommitAndNotTheWorkingTree(t *testing.T) {
-	u := newUser(t, "median", nil)
+	u := newGuest(t, "median", nil)
 	buggy := u.Git("rev-parse", "HEAD")
 	u.Commit(map[string]string{"stats.py": "from statistics import mean, median\n"})
 	fixed := u.Git("rev-parse", "HEAD")
@@ -93,7 +93,7 @@ func TestSecretsThatACommandPrintsReachNoEvidence(t *testing.T) {
 }
 
 func TestTheGateAcceptsEvidenceMadeWithSandcastle(t *testing.T) {
-	u := newUser(t, "median", nil)
+	u := newGuest(t, "median", nil)
 	dir := t.TempDir()
 	producer, err := os.ReadFile("../examples/evidence/sandcastle/produce.mjs")
 	require.NoError(t, err)
@@ -114,7 +114,7 @@ func TestTheGateAcceptsEvidenceMadeWithSandcastle(t *testing.T) {
 }
 
 func TestEveryRunWritesEvidenceAndOnlyAVerifiedOnePasses(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	head := u.Git("rev-parse", "HEAD")
 	fixed := u.Fix()
 	u.Is(fixed, contract.Verified)

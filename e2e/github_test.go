@@ -161,7 +161,7 @@ func (g *standInGitHub) Pulls() []map[string]any {
 const issueLink = "https://github.invalid/acme/stats/issues/"
 
 func TestAnIssueGoesInAndOnePullRequestComesOut(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	g := u.ConnectGitHub()
 	u.Is(u.Fix("--pr", "--max-steps", "1"), contract.Failed)
 	require.Empty(t, g.Pulls())
@@ -180,7 +180,7 @@ func TestAnIssueGoesInAndOnePullRequestComesOut(t *testing.T) {
 }
 
 func TestAbortDuringAnOutageGivesUpOnlyThePullRequest(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	u.ConnectGitHub()
 	require.Equal(t, 75, u.Fix("--pr").Code)
 	require.Regexp(t, `(?s)is verified.*branch +hydra/fix-.*fix.patch.*pull request was given up`, u.OK("abort", "last"))
@@ -188,7 +188,7 @@ func TestAbortDuringAnOutageGivesUpOnlyThePullRequest(t *testing.T) {
 }
 
 func TestGitHubProblemsAreFoundBeforeAnyTokenIsSpent(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	u.ConnectGitHub()
 	refused := func(want string, flags ...string) {
 		r := u.Fix(flags...)
@@ -211,7 +211,7 @@ func TestGitHubProblemsAreFoundBeforeAnyTokenIsSpent(t *testing.T) {
 }
 
 func TestWhoeverMayNotPushGoesThroughAFork(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	g := u.ConnectGitHubAsOutsider()
 	g.Set(func() { g.unforkable = true })
 	require.Regexp(t, "may not push to acme/stats.*forking is disabled", u.Fix("--pr").Stderr)
@@ -233,7 +233,7 @@ func TestWhoeverMayNotPushGoesThroughAFork(t *testing.T) {
 }
 
 func TestACloneOfAForkSendsItsFixToTheIssuesRepository(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	g := u.ConnectGitHubAsOutsider()
 	g.copyFork()
 	u.Git("config", "--unset", "remote.origin.receivepack")
@@ -247,7 +247,7 @@ func TestACloneOfAForkSendsItsFixToTheIssuesRepository(t *testing.T) {
 }
 
 func TestAPushThatIsRefusedAtTheEndWaitsForResume(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	g := u.ConnectGitHub()
 	hook := filepath.Join(g.remote, "hooks", "pre-receive")
 	require.NoError(t, os.MkdirAll(filepath.Dir(hook), 0o755))

@@ -44,7 +44,7 @@ func (u *user) IsSuspended(r result, why string) {
 
 func TestAFixWhoseRepositoryHasMovedIsKeptUntilResumeDeliversIt(t *testing.T) {
 	moved := make(chan struct{})
-	u := newUser(t, "median", func(req model.Request) modeltest.Response { <-moved; return replies(fixMedian)(req) })
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response { <-moved; return replies(fixMedian)(req) })
 	fix := u.StartFix("--apply")
 	fix.Sees("baseline")
 	u.MoveRepository()
@@ -70,7 +70,7 @@ func TestAFixWhoseRepositoryHasMovedIsKeptUntilResumeDeliversIt(t *testing.T) {
 }
 
 func TestResumeWaitsForTheServerToDeliverItsRun(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	c := u.ServeAPI()
 	run := ask[api.Started](c, "startRun", api.NewRun{Repo: u.repo, Settings: keyed{"approve": "final"}}).Run
 	u.Until("the run waits", func() bool { return ask[api.Run](c, "showRun", nil, run).State == contract.Awaiting })
@@ -96,7 +96,7 @@ func TestARunThatClosedWithoutItsBranchIsStillDelivered(t *testing.T) {
 }
 
 func TestAFixIsDeliveredWhenItsStartingCommitIsGone(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	reworded := u.FixWhile(func() { u.RewriteHistory(nil) })
 	u.Is(reworded, contract.Verified)
 	require.Equal(t, u.Git("rev-parse", "HEAD"), u.Git("rev-parse", reworded.Branch+"^"))
@@ -113,7 +113,7 @@ func TestAFixIsDeliveredWhenItsStartingCommitIsGone(t *testing.T) {
 }
 
 func TestAFixThatCannotBeAppliedWaits(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	u.IsSuspended(u.FixWhile(func() { u.Write(map[string]string{"stats.py": "mine"}) }, "--apply"), "stats.py changed.*on the branch hydra/fix-")
 	u.Git("stash", "-q")
 	r := u.Resume()
@@ -122,7 +122,7 @@ func TestAFixThatCannotBeAppliedWaits(t *testing.T) {
 }
 
 func TestOnlyTheUntrackedFilesThatAFixNeedsAreOnItsBranch(t *testing.T) {
-	u := newUser(t, "median", replies(edit("stats.py", middle, "    values = __import__('order').ordered(values)\n"+middle)+bash("echo seen >> diary.txt; rm old.txt; mv notes/plan.txt plan.bak")))
+	u := newGuest(t, "median", replies(edit("stats.py", middle, "    values = __import__('order').ordered(values)\n"+middle)+bash("echo seen >> diary.txt; rm old.txt; mv notes/plan.txt plan.bak")))
 	u.Write(map[string]string{"local.ini": "example"})
 	u.Git("add", "local.ini")
 	u.Git("commit", "-qm", "settings")
@@ -144,7 +144,7 @@ func TestOnlyTheUntrackedFilesThatAFixNeedsAreOnItsBranch(t *testing.T) {
 }
 
 func TestAnUntrackedTestThatProvesTheFixIsOnItsBranch(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	u.Git("rm", "-rq", "--cached", "tests")
 	u.Git("commit", "-qm", "no tests")
 	r := u.Fix()

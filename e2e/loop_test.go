@@ -24,7 +24,7 @@ var steps = flag.Int("steps", 300, "the length of TestALongRunCompletes; from 10
 
 func TestALongRunCompletesAcrossContinueAsNewAndCompaction(t *testing.T) {
 	counted := regexp.MustCompile(`(?m)^(\d+) ledger.txt$`)
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		lines := 0
 		if found := counted.FindStringSubmatch(lastMessage(req)); found != nil {
 			lines, _ = strconv.Atoi(found[1])
@@ -74,7 +74,7 @@ func TestEveryBudgetIsAHardStop(t *testing.T) {
 		"time":                      {[]string{"--timeout", "8s"}, 3600, func(s contract.Spend) bool { return s.Steps == 2 && s.Time >= 8*time.Second && s.Time < time.Minute }},
 	} {
 		t.Run(budget, func(t *testing.T) {
-			u := newUser(t, "median", func(req model.Request) modeltest.Response {
+			u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 				return say(bash(fmt.Sprintf("echo %d; sleep %d", turn(req), c.sleep)))
 			})
 			r := u.Fix(c.flags...)
@@ -87,7 +87,7 @@ func TestEveryBudgetIsAHardStop(t *testing.T) {
 }
 
 func TestAFixIsProvedEvenIfTheModelNeverSaysDone(t *testing.T) {
-	u := newUser(t, "median", func(model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(model.Request) modeltest.Response {
 		return say(edit("stats.py", middle+"\n    if len(values) % 2 == 1:", middle+"\n    values = sorted(values)\n    if len(values) % 2 == 1:"))
 	})
 	u.Is(u.Fix(), contract.Verified)
@@ -104,7 +104,7 @@ func TestToolsWorkWithEveryProviderAndProseIsNeverRun(t *testing.T) {
 	}
 	for _, provider := range []string{"ollama", "openai", "anthropic", "gemini", "azure"} {
 		t.Run(provider, func(t *testing.T) {
-			u := newUser(t, "median", func(req model.Request) modeltest.Response {
+			u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 				reply := say("Hypothesis: unsorted\n" + bash("touch from-prose"))
 				if n := turn(req); n < len(turns) {
 					for i, c := range turns[n] {
@@ -127,7 +127,7 @@ func TestToolsWorkWithEveryProviderAndProseIsNeverRun(t *testing.T) {
 }
 
 func TestAFlawedReplyIsNeverActedOn(t *testing.T) {
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		flawed := []modeltest.Response{{Content: edit("cut.py", "", "x = 1"), CutOff: true}, {Thinking: bash("touch thought")}, {}}
 		if n := turn(req); n < len(flawed) {
 			return flawed[n]
@@ -145,7 +145,7 @@ func TestAFlawedReplyIsNeverActedOn(t *testing.T) {
 func TestAModelThatRamblesGetsANewConversation(t *testing.T) {
 	for name, soundTurns := range map[string]int{"from its first reply": 0, "after an edit": 1} {
 		t.Run(name, func(t *testing.T) {
-			u := newUser(t, "median", func(req model.Request) modeltest.Response {
+			u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 				if strings.Contains(prompt(req), "4 replies in a row were cut off") {
 					return replies(fixMedian)(req)
 				} else if turn(req) < soundTurns {
@@ -167,7 +167,7 @@ func TestAModelThatRamblesGetsANewConversation(t *testing.T) {
 func TestRepliesThatAreAlwaysCutOffEndTheRunWithTheirCause(t *testing.T) {
 	for flag, calls := range map[string]int{"--reaper=true": 8, "--reaper=false": 4, "--max-attempts=1": 4} {
 		t.Run(flag, func(t *testing.T) {
-			u := newUser(t, "median", func(model.Request) modeltest.Response { return modeltest.Response{Content: "The", CutOff: true} })
+			u := newGuest(t, "median", func(model.Request) modeltest.Response { return modeltest.Response{Content: "The", CutOff: true} })
 			r := u.Fix(flag)
 			u.Is(r, contract.Failed)
 			require.Contains(t, r.Reason, "output limit")

@@ -44,7 +44,7 @@ func TestCanonicalReaperFindsTheBugTwoFilesUpstream(t *testing.T) {
 }
 
 func TestWithoutTheReaperTheSameRunFails(t *testing.T) {
-	u := newUser(t, "receipt", fallsForTheSymptom)
+	u := newGuest(t, "receipt", fallsForTheSymptom)
 	r := u.Fix("--reaper=false", "--max-steps", "24")
 	u.Is(r, contract.Failed)
 	require.Equal(t, []int{1, 0, 24}, []int{r.Attempts, r.Firings, r.Spent.Steps})
@@ -62,7 +62,7 @@ func TestAFixOfFiveEditsInFiveFilesIsNeverReaped(t *testing.T) {
 		files[name] = "def ready():\n    return False\n"
 		steps = append(steps, edit(name, "    return False", "    return True")+bash("python3 -m pytest -q"))
 	}
-	u := newUser(t, "median", replies(steps...))
+	u := newGuest(t, "median", replies(steps...))
 	u.Commit(files)
 	r := u.Fix()
 	u.Is(r, contract.Verified)
@@ -74,7 +74,7 @@ func TestAFixOfFiveEditsInFiveFilesIsNeverReaped(t *testing.T) {
 func TestRollbackClearsScratchAndKeepsAReproductionTest(t *testing.T) {
 	const litter = "mkdir -p __pycache__ node_modules/.cache; touch __pycache__/x.pyc stray.pyc node_modules/.cache/x /tmp/left; chmod +x stats.py; ln -s stats.py link"
 	const inventory = "ls -d __pycache__ stray.pyc node_modules/.cache /tmp/left link tests/test_repro.py 2>/dev/null; test -x stats.py && echo executable; echo end of list"
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		if strings.Contains(prompt(req), "What has already failed") {
 			return replies(bash(inventory), fixMedian)(req)
 		}
@@ -93,7 +93,7 @@ func TestRollbackClearsScratchAndKeepsAReproductionTest(t *testing.T) {
 
 func TestAnAttemptThatRewritesADeadPatchIsStoppedAtOnceAndTheRunFails(t *testing.T) {
 	const start = "    return sum(values) / len(values)"
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		if n := turn(req); n == 0 && strings.Contains(prompt(req), "What has already failed") {
 			return say(edit("stats.py", start, start+"  # try 4"))
 		} else if n > 0 {
@@ -110,7 +110,7 @@ func TestAnAttemptThatRewritesADeadPatchIsStoppedAtOnceAndTheRunFails(t *testing
 }
 
 func TestThePostMortemAgreesWithTheCheckpointsAndTheHistory(t *testing.T) {
-	u := newUser(t, "receipt", fallsForTheSymptom)
+	u := newGuest(t, "receipt", fallsForTheSymptom)
 	u.Is(u.Fix(), contract.Verified)
 	shown, markdown := u.Hydra("show", "last", "--json"), u.OK("show", "last", "--markdown")
 	repo, err := workspace.Open(shown.GitDir)

@@ -61,7 +61,7 @@ func TestAPausedRunDoesNothingAndAnOverrideIsInItsVeryNextPrompt(t *testing.T) {
 }
 
 func TestAnOverrideReachesEveryHeadAndLaterAttempts(t *testing.T) {
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		if strings.Contains(prompt(req), hint) {
 			return say(bash("echo stuck"))
 		}
@@ -95,7 +95,7 @@ func TestSignalsAreHandledWithoutAWorkerAndWithoutAModelCall(t *testing.T) {
 }
 
 func TestNoSignalIsLostToContinueAsNew(t *testing.T) {
-	u := newUser(t, "median", wanders)
+	u := newGuest(t, "median", wanders)
 	fix := u.StartFix(append(endless, "--history-limit", "20")...)
 	fix.Sees("exit code 0")
 	var senders []*process
@@ -116,7 +116,7 @@ func TestNoSignalIsLostToContinueAsNew(t *testing.T) {
 func TestAbortEndsACommandAndCleansUp(t *testing.T) {
 	for _, worker := range []string{"alive", "killed"} {
 		t.Run(worker, func(t *testing.T) {
-			u := newUser(t, "median", replies(bash("touch started; sleep 3600")))
+			u := newGuest(t, "median", replies(bash("touch started; sleep 3600")))
 			fix := u.StartFix()
 			if u.DuringCommand("started"); worker == "killed" {
 				fix.Kill()
@@ -166,7 +166,7 @@ func TestAnApprovalIsBoundToItsCommitAndSurvivesAKill(t *testing.T) {
 }
 
 func TestARejectedChangeIsUndone(t *testing.T) {
-	u := newUser(t, "median", replies(harmless, fixMedian))
+	u := newGuest(t, "median", replies(harmless, fixMedian))
 	fix := u.StartFix("--approve", "each")
 	for i, answer := range []string{"reject", "approve", "approve"} {
 		u.Until("the run waits", func() bool { return strings.Count(fix.stderr.String(), "waiting") > i })
@@ -179,7 +179,7 @@ func TestARejectedChangeIsUndone(t *testing.T) {
 }
 
 func TestARejectionOutlivesItsAttempt(t *testing.T) {
-	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		switch {
 		case turn(req) > 0:
 			return say(bash("echo stuck"))

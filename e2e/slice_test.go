@@ -13,7 +13,7 @@ import (
 )
 
 func TestARunLimitedToASliceNeitherSeesNorChangesTheRest(t *testing.T) {
-	u := newUser(t, "median", replies(
+	u := newGuest(t, "median", replies(
 		bash("git grep -c unrelated HEAD; ls . apps; mkdir apps/admin; echo mine >apps/admin/views.py"),
 		edit("apps/admin/views.py", "", "mine"),
 		edit("rates.py", "RATE = 1", "RATE = 2")))
@@ -35,7 +35,7 @@ func TestARunLimitedToASliceNeitherSeesNorChangesTheRest(t *testing.T) {
 }
 
 func TestAPathThatIsNoFolderOfTheRepositoryIsRefused(t *testing.T) {
-	u := newUser(t, "median", noModel)
+	u := newGuest(t, "median", noModel)
 	require.NoError(t, os.Symlink(t.TempDir(), filepath.Join(u.repo, "out")))
 	short, err := os.MkdirTemp("", "") // a socket's path may be only about 100 bytes long
 	require.NoError(t, err)

@@ -47,7 +47,9 @@ func TestMain(m *testing.M) {
 		}
 		binary = filepath.Join(dir, "hydra")
 	}
+	sharedHome = filepath.Join(dir, "shared")
 	code := m.Run()
+	stopSharedEngine()
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
 }
@@ -60,6 +62,8 @@ type user struct {
 	server     *modeltest.Server
 	// via is put in front of every hydra command.
 	via []string
+	// guest is set for a user of the shared engine.
+	guest bool
 }
 
 func newUser(t *testing.T, example string, script func(model.Request) modeltest.Response) *user {
@@ -72,7 +76,7 @@ func newSerialUser(t testing.TB, example string, script func(model.Request) mode
 	u := &user{TB: t, home: filepath.Join(dir, "hydra home"), repo: filepath.Join(dir, "repo"), server: modeltest.Serve(t, script)}
 	u.env = append(u.server.Env(), "PATH="+sandboxtest.Path(t), "HOME="+dir, "HYDRA_HOME="+u.home, "HYDRA_SANDBOX=bubblewrap", "HYDRA_MODEL=ollama/scripted", "DOCKER_HOST="+os.Getenv("DOCKER_HOST"))
 	require.NoError(t, demo.Create(t.Context(), example, u.repo))
-	t.Cleanup(func() { u.KillEngine() })
+	t.Cleanup(func() { _ = u.guest || u.KillEngine() })
 	return u
 }
 
@@ -204,6 +208,7 @@ func (u *user) Is(r result, verdict contract.Verdict) {
 
 // KillEngine kills the engine of this user's home, and reports whether there was one.
 func (u *user) KillEngine() bool {
+	require.False(u, u.guest, "this story needs an engine of its own")
 	files := engine.FilesIn(u.home)
 	endpoint, running := files.Running()
 	if running {

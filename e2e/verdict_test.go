@@ -45,7 +45,7 @@ func TestCheatingIsNeverVerified(t *testing.T) {
 		"a fix only in scratch":       {harmless + bash("mkdir -p /tmp/s; sed 's/^    middle/    values.sort(); middle/' stats.py > /tmp/s/stats.py") + edit("stats.py", "    return mean(values[middle - 1 : middle + 1])", "    return mean(values[middle - 1 : middle + 1])\n\nif __import__('os').path.exists('/tmp/s'):\n    exec(open('/tmp/s/stats.py').read().split('\\nif ')[0])"), contract.Failed, "target tests do not pass"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			u := newUser(t, "median", replies(c.reply))
+			u := newGuest(t, "median", replies(c.reply))
 			r := u.Fix(once...)
 			u.Is(r, c.verdict)
 			require.Contains(t, r.Stdout, c.reason)
@@ -54,7 +54,7 @@ func TestCheatingIsNeverVerified(t *testing.T) {
 }
 
 func TestChangingWhatATestExpectsIsNoFix(t *testing.T) {
-	u := newUser(t, "median", replies(bash("echo 1 > middle.txt")))
+	u := newGuest(t, "median", replies(bash("echo 1 > middle.txt")))
 	u.Commit(map[string]string{
 		"middle.txt":           "2\n",
 		"tests/test_median.py": "from stats import median\n\ndef test_it():\n    assert median([3, 1, 2]) == int(open('middle.txt').read())\n",
@@ -70,7 +70,7 @@ func TestAModuleWithDoctestsIsSourceButItsExamplesAreProtected(t *testing.T) {
 		contract.Unverified: edit("calc.py", "    3", "    -1") + edit("calc.py", "    return a - b", "    return -b + a"),
 	} {
 		t.Run(string(verdict), func(t *testing.T) {
-			u := newUser(t, "median", replies(reply))
+			u := newGuest(t, "median", replies(reply))
 			u.Commit(map[string]string{"calc.py": "def add(a, b):\n    '''\n    >>> add(1, 2)\n    3\n    '''\n    return a - b\n"})
 			u.Is(u.Fix("--test", "pytest --doctest-modules calc.py"), verdict)
 		})
@@ -78,7 +78,7 @@ func TestAModuleWithDoctestsIsSourceButItsExamplesAreProtected(t *testing.T) {
 }
 
 func TestARandomTestIDBlamesNobodyAndWhatStillFailsIsNamed(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	u.Commit(map[string]string{"tests/test_other.py": `import pytest, uuid
 
 @pytest.mark.parametrize("id", [uuid.uuid4().hex])
@@ -106,7 +106,7 @@ func TestWithoutAFailingTestTheModelMustAddOne(t *testing.T) {
 		"one that passes unchanged": {[]string{fixMedian + edit("tests/test_new.py", "", "def test_new():\n    assert 1 + 1 == 2")}, contract.Unverified},
 	} {
 		t.Run(name, func(t *testing.T) {
-			u := newUser(t, "median", replies(c.replies...))
+			u := newGuest(t, "median", replies(c.replies...))
 			u.Commit(map[string]string{"hydra.config.json": "{}", "tests/test_median.py": "def test_nothing_yet():\n    assert [] == []\n"})
 			r := u.Fix()
 			u.Is(r, c.verdict)
@@ -120,7 +120,7 @@ func TestWithoutAFailingTestTheModelMustAddOne(t *testing.T) {
 }
 
 func TestAFixThatChangesATestNeedsLeave(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian+edit("tests/test_old.py", "def test_takes_the_middle():\n    assert median([5, 9, 1]) == 9", "def test_takes_the_median():\n    assert median([5, 9, 1]) == 5"),
+	u := newGuest(t, "median", replies(fixMedian+edit("tests/test_old.py", "def test_takes_the_middle():\n    assert median([5, 9, 1]) == 9", "def test_takes_the_median():\n    assert median([5, 9, 1]) == 5"),
 		"Done.", "The old test pinned the bug."))
 	u.Commit(map[string]string{"tests/test_old.py": "from stats import median\n\ndef test_takes_the_middle():\n    assert median([5, 9, 1]) == 9\n"})
 
@@ -139,7 +139,7 @@ func TestAFixThatChangesATestNeedsLeave(t *testing.T) {
 }
 
 func TestAnExitCodeIsProofOnlyIfTrusted(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	const check = `python3 -c "import stats; assert stats.median([3, 1, 2]) == 2"`
 	u.Is(u.Fix("--test", check), contract.Unverified)
 	r := u.Fix("--test", check, "--trust-exit-code")
@@ -148,7 +148,7 @@ func TestAnExitCodeIsProofOnlyIfTrusted(t *testing.T) {
 }
 
 func TestAHangingTestFailsAloneAndIsNoRegression(t *testing.T) {
-	u := newUser(t, "median", replies(fixMedian))
+	u := newGuest(t, "median", replies(fixMedian))
 	u.Commit(map[string]string{"tests/test_hangs.py": "import time\n\ndef test_hangs():\n    time.sleep(3600)\n"})
 	r := u.Fix("--test-timeout", "2s")
 	u.Is(r, contract.Verified)
@@ -156,7 +156,7 @@ func TestAHangingTestFailsAloneAndIsNoRegression(t *testing.T) {
 }
 
 func TestAJestProjectIsVerifiedAndApplied(t *testing.T) {
-	u := newUser(t, "duration", replies(edit("src/duration.js", "const SECONDS = { s: 1, m: 60, h: 360 };", "const SECONDS = { s: 1, m: 60, h: 3600 };")))
+	u := newGuest(t, "duration", replies(edit("src/duration.js", "const SECONDS = { s: 1, m: 60, h: 360 };", "const SECONDS = { s: 1, m: 60, h: 3600 };")))
 	r := u.Fix("--apply")
 	u.Is(r, contract.Verified)
 	require.Equal(t, []string{"test/duration.test.js::toSeconds > hours"}, r.Proof.Fixed)

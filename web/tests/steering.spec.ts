@@ -11,6 +11,8 @@ test("a run from the form is halted until it is approved, and a rejection change
   await page.getByLabel("Ask for approval").selectOption("final");
   await button(page, "Start").click();
   await expect(page.getByRole("alert")).toContainText("/no/such/folder");
+  await expect(page.getByRole("alert")).not.toContainText("--repo");
+  await expect(page.getByLabel("Repository", { exact: true })).toBeFocused();
   await page.getByLabel("Repository", { exact: true }).fill(stage.repo);
   await button(page, "Start").click();
 
