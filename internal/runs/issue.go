@@ -62,7 +62,7 @@ func (s Intake) ReadIssue(ctx context.Context, source string, stdin io.Reader) (
 	}
 	content, undecoded := text.Decode(raw)
 	if err = cmp.Or(err, undecoded); err != nil {
-		return "", fmt.Errorf("cannot read the issue %s: %w", source, err)
+		return "", fmt.Errorf("cannot read the issue %s: %w", text.Brief(source), err)
 	}
 	if content = strings.TrimSpace(content); content == "" {
 		return "", fault.New("the issue is empty").Remedy("describe the bug: what happens, and what should happen")

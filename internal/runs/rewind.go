@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,7 +37,7 @@ func noteOverride(run store.Run, signal contract.Signal, step int) error {
 	return err
 }
 
-func notedOverrides(run store.Run) (overrides []contract.Override) {
+func notedOverrides(run store.Run) (overrides []contract.Override, err error) {
 	entries, _ := os.ReadDir(overridesDir(run))
 	var files []os.FileInfo
 	for _, entry := range entries {
@@ -47,16 +48,22 @@ func notedOverrides(run store.Run) (overrides []contract.Override) {
 	slices.SortFunc(files, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, file := range files {
 		var override contract.Override
-		if data, _ := os.ReadFile(filepath.Join(overridesDir(run), file.Name())); json.Unmarshal(data, &override) == nil {
-			overrides = append(overrides, override)
+		path := filepath.Join(overridesDir(run), file.Name())
+		data, err := os.ReadFile(path)
+		if err = cmp.Or(err, json.Unmarshal(data, &override)); err != nil {
+			return nil, &disk.Damage{Path: path, Cause: err, Remedy: "restore it from a backup, or remove it and send that override again"}
 		}
+		overrides = append(overrides, override)
 	}
-	return overrides
+	return overrides, nil
 }
 
 // rewind readies a run for that fresh start. Its checkpoints are made again, with new times, so the old ones step aside.
 func rewind(run store.Run) (store.Manifest, error) {
 	manifest, err := run.Manifest()
+	if err == nil {
+		manifest.Input.Overrides, err = notedOverrides(run)
+	}
 	if err != nil {
 		return manifest, err
 	}
@@ -71,6 +78,5 @@ func rewind(run store.Run) (store.Manifest, error) {
 	if _, missing := os.Stat(run.HistoryDir()); missing == nil {
 		err = errors.Join(err, os.Rename(run.HistoryDir(), run.HistoryDir()+".lost-"+store.NewRunID()))
 	}
-	manifest.Input.Overrides = notedOverrides(run)
 	return manifest, errors.Join(err, run.Publish(manifest))
 }
