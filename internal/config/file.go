@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"github.com/tailscale/hujson"
 
 	"hydranet/internal/contract"
@@ -89,7 +90,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 
 func (f *file) set(key string, raw []byte) error {
 	before := *f.settings
-	o, known := find(options(f.settings), key)
+	o, known := byKey(f.settings)[key]
 	if !known {
 		return fault.New("%s has an unknown setting, %q", f.path, text.Brief(key)).Remedy("%s", suggest(key))
 	}
@@ -104,17 +105,15 @@ func (f *file) set(key string, raw []byte) error {
 	if err != nil {
 		return fault.New("%s: %q cannot be %s", f.path, key, text.Brief(string(raw))).Remedy("%v", err)
 	}
-	if f.warn != nil && o.trust == lowerOnly {
-		if was, _ := find(options(&before), key); o.value.(limit).amount() > was.value.(limit).amount() {
-			*f.settings = before
-			f.warn(fmt.Sprintf("%s: ignoring %q, since a repository may not raise a limit; pass --%s to raise it", f.path, key, o.flag()))
-		}
+	if f.warn != nil && o.trust == lowerOnly && o.value.(limit).amount() > byKey(&before)[key].value.(limit).amount() {
+		*f.settings = before
+		f.warn(fmt.Sprintf("%s: ignoring %q, since a repository may not raise a limit; pass --%s to raise it", f.path, key, o.flag()))
 	}
 	return nil
 }
 
 // asWords turns a JSON value into what would be typed after the setting's flag.
-func asWords(v value, raw []byte) ([]string, error) {
+func asWords(v pflag.Value, raw []byte) ([]string, error) {
 	var word string
 	var words []string
 	_, isList := v.(paths)

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/text"
-
 	"github.com/tailscale/hujson"
+
+	"hydranet/internal/text"
 )
 
 // MaxNesting is how deep the lists and objects of a file may be nested.

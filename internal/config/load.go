@@ -19,20 +19,20 @@ type Flags struct{ given [][2]string }
 
 // recorder checks a flag's text at once and keeps it for later.
 type recorder struct {
-	value
+	pflag.Value
 	key   string
 	flags *Flags
 }
 
 func (r recorder) Set(s string) error {
 	r.flags.given = append(r.flags.given, [2]string{r.key, s})
-	return r.value.Set(s)
+	return r.Value.Set(s)
 }
 
 // Bind adds a flag for each of the keys, or for every setting if none is named.
 func Bind(set *pflag.FlagSet, keys ...string) *Flags {
-	flags, scratch := &Flags{}, Defaults()
-	for _, o := range options(&scratch) {
+	flags := &Flags{}
+	for _, o := range options(new(Defaults())) {
 		if len(keys) > 0 && !slices.Contains(keys, o.key) {
 			continue
 		}
@@ -46,9 +46,9 @@ func Bind(set *pflag.FlagSet, keys ...string) *Flags {
 
 // Given takes settings by their keys, with values as a command line would have them.
 func Given(values map[string]string) (*Flags, error) {
-	flags, scratch := &Flags{}, Defaults()
+	flags, table := &Flags{}, byKey(new(Defaults()))
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		o, known := find(options(&scratch), key)
+		o, known := table[key]
 		if !known {
 			return nil, fault.New("there is no setting %q", text.Brief(key)).Remedy("use a key of %s, such as test, model or max_steps", FileName)
 		}
@@ -74,9 +74,9 @@ func (f *Flags) Has(key string) bool {
 
 // Apply puts the command line's settings over s.
 func (f *Flags) Apply(s *contract.Settings) error {
-	table := options(s)
+	table := byKey(s)
 	for _, given := range f.given {
-		o, _ := find(table, given[0])
+		o := table[given[0]]
 		if err := o.value.Set(given[1]); err != nil {
 			return fault.New("--%s cannot be %q", o.flag(), text.Brief(given[1])).Remedy("%v", err)
 		}
@@ -147,10 +147,11 @@ func (from Sources) applyNearest(s *contract.Settings) error {
 	return from.Flags.Apply(s)
 }
 
-func find(table []option, key string) (option, bool) {
-	i := slices.IndexFunc(table, func(o option) bool { return o.key == key })
-	if i < 0 {
-		return option{}, false
+// byKey returns the options that write to s.
+func byKey(s *contract.Settings) map[string]option {
+	table := map[string]option{}
+	for _, o := range options(s) {
+		table[o.key] = o
 	}
-	return table[i], true
+	return table
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"hydranet/internal/contract"
 )
 
@@ -24,7 +26,7 @@ const (
 type option struct {
 	key   string
 	trust trust
-	value value
+	value pflag.Value
 	usage string
 }
 

@@ -14,9 +14,9 @@ func (f *Flags) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &f.given); err != nil {
 		return err
 	}
-	scratch := Defaults()
+	table := byKey(new(Defaults()))
 	for _, given := range f.given {
-		if _, known := find(options(&scratch), given[0]); !known {
+		if _, known := table[given[0]]; !known {
 			return fault.New("there is no setting %q", given[0]).Remedy("upgrade hydra")
 		}
 	}

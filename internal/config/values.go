@@ -18,13 +18,6 @@ import (
 	"hydranet/internal/text"
 )
 
-// value is a setting that parses its own text. It is a pflag.Value.
-type value interface {
-	Set(string) error
-	String() string
-	Type() string
-}
-
 // limit is a value that a repository may lower.
 type limit interface{ amount() int64 }
 
@@ -55,9 +48,8 @@ func (v choice) Set(s string) error {
 
 type toggle struct{ to *bool }
 
-func (v toggle) String() string   { return strconv.FormatBool(*v.to) }
-func (v toggle) Type() string     { return "bool" }
-func (v toggle) IsBoolFlag() bool { return true }
+func (v toggle) String() string { return strconv.FormatBool(*v.to) }
+func (v toggle) Type() string   { return "bool" }
 func (v toggle) Set(s string) error {
 	switch strings.ToLower(strings.TrimSpace(s)) {
 	case "true", "1", "on", "yes":

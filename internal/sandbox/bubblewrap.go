@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -45,14 +46,11 @@ func NewBubblewrap() (*Bubblewrap, error) {
 		return b, nil
 	}
 	// It runs inside the sandbox, so it must be in a system folder.
-	for _, setpriv := range []string{"/usr/bin/setpriv", "/bin/setpriv"} {
-		if _, err := os.Stat(setpriv); err == nil {
-			b.setpriv = setpriv
-			return b, nil
-		}
+	if b.setpriv = cmp.Or(ifExists("/usr/bin/setpriv"), ifExists("/bin/setpriv")); b.setpriv == "" {
+		return nil, fault.New("setpriv is missing, and root needs it to run commands as another user").
+			Remedy("install util-linux, or run hydra as an ordinary user")
 	}
-	return nil, fault.New("setpriv is missing, and root needs it to run commands as another user").
-		Remedy("install util-linux, or run hydra as an ordinary user")
+	return b, nil
 }
 
 // Name implements Backend.
@@ -114,8 +112,8 @@ func (p *pipes) open(childReads bool) (ours, theirs *os.File) {
 	return ours, theirs
 }
 
-// holding returns a pipe from which the child can read text, which must fit in the pipe's buffer.
-func (p *pipes) holding(text string) *os.File {
+// withText returns a pipe from which the child can read text, which must fit in the pipe's buffer.
+func (p *pipes) withText(text string) *os.File {
 	ours, theirs := p.open(true)
 	_, err := ours.WriteString(text)
 	p.err = errors.Join(p.err, err, ours.Close())
@@ -145,7 +143,7 @@ func (b *Bubblewrap) launch(ctx context.Context, spec Spec) (*channel, error) {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
 		return strconv.Itoa(2 + len(cmd.ExtraFiles))
 	}
-	cmd.Args = append(cmd.Args, b.arguments(spec, func(text string) string { return pass(p.holding(text)) })...)
+	cmd.Args = append(cmd.Args, b.arguments(spec, func(text string) string { return pass(p.withText(text)) })...)
 	var relay func(*channel) error
 	if spec.Gateway != nil {
 		// The supervisor uses the descriptors below 10.
@@ -173,7 +171,7 @@ func (b *Bubblewrap) launch(ctx context.Context, spec Spec) (*channel, error) {
 	}
 	c := &channel{
 		stdin: stdin, ended: make(chan struct{}),
-		overLimit: watchLimits(first.Pid, spec.Limits), disk: watchDisk(spec, func() int { return first.Pid }),
+		overLimit: func() excess { return checkLimits(first.Pid, spec.Limits) }, disk: watchDisk(spec, func() int { return first.Pid }),
 	}
 	uncapped := capResources(first.Pid, spec)
 	c.destroy = func() error {
@@ -183,10 +181,10 @@ func (b *Bubblewrap) launch(ctx context.Context, spec Spec) (*channel, error) {
 		return first.Release()
 	}
 	c.pump = func() {
-		copied := make(chan struct{})
-		go func() { _, _ = io.Copy(&c.stderr, stderr); close(copied) }()
+		var copying sync.WaitGroup
+		copying.Go(func() { _, _ = io.Copy(&c.stderr, stderr) })
 		_, _ = io.Copy(&c.stdout, stdout)
-		<-copied
+		copying.Wait()
 		<-exited
 		closeAll(p.ours)
 	}

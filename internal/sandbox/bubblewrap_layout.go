@@ -25,19 +25,6 @@ func InSystem(name string) bool {
 	return slices.ContainsFunc(systemDirs, func(dir string) bool { return Within(name, dir) })
 }
 
-type syntheticFile struct{ name, text string }
-
-// syntheticFiles stand in for the host's own, which name its users and neighbours.
-func syntheticFiles() []syntheticFile {
-	uid, gid := HostUser()
-	return []syntheticFile{
-		{"/etc/passwd", fmt.Sprintf("root:x:0:0::/root:/bin/sh\nhydra:x:%d:%d::/tmp/home:/bin/sh\n", uid, gid)},
-		{"/etc/group", fmt.Sprintf("root:x:0:\nhydra:x:%d:\n", gid)},
-		{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-		{"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
-	}
-}
-
 // layout builds bwrap's arguments, in the order in which it applies them.
 type layout struct {
 	args []string
@@ -81,7 +68,7 @@ func (l *layout) scratch(target string, size int64) {
 	l.add("--tmpfs", target)
 }
 
-func (l *layout) system(hand func(text string) string) {
+func (l *layout) system(descriptorOf func(text string) string) {
 	for _, dir := range systemDirs {
 		if target, err := os.Readlink(dir); err == nil {
 			l.parents(dir)
@@ -97,14 +84,21 @@ func (l *layout) system(hand func(text string) string) {
 			l.add("--ro-bind-try", name, name)
 		}
 	}
-	for _, file := range syntheticFiles() {
+	// These stand in for the host's own files, which name its users and neighbours.
+	uid, gid := HostUser()
+	for _, file := range []struct{ name, text string }{
+		{"/etc/passwd", fmt.Sprintf("root:x:0:0::/root:/bin/sh\nhydra:x:%d:%d::/tmp/home:/bin/sh\n", uid, gid)},
+		{"/etc/group", fmt.Sprintf("root:x:0:\nhydra:x:%d:\n", gid)},
+		{"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+		{"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
+	} {
 		l.parents(file.name)
-		l.add("--perms", "0644", "--file", hand(file.text), file.name)
+		l.add("--perms", "0644", "--file", descriptorOf(file.text), file.name)
 	}
 }
 
-// arguments calls hand with each text that bwrap must read, and is given the descriptor that will hold it.
-func (b *Bubblewrap) arguments(spec Spec, hand func(text string) string) []string {
+// arguments returns bwrap's command line. descriptorOf gives the number of a descriptor from which bwrap can read a text.
+func (b *Bubblewrap) arguments(spec Spec, descriptorOf func(text string) string) []string {
 	l := layout{made: map[string]bool{}, sized: b.sizesScratch, scratchSize: spec.Limits.Scratch}
 	l.add("--setenv", ownerVariable, spec.Owner.label(), "--setenv", "PATH", systemPath, "--info-fd", "3",
 		"--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
@@ -112,12 +106,12 @@ func (b *Bubblewrap) arguments(spec Spec, hand func(text string) string) []strin
 	// Otherwise a script's "kill 0" would reach bwrap itself, which shares its process group.
 	l.add("--new-session")
 	if filter := keepCores(spec.Limits); filter != "" {
-		l.add("--seccomp", hand(filter))
+		l.add("--seccomp", descriptorOf(filter))
 	}
 	if b.setpriv == "" {
 		l.add("--unshare-user")
 	}
-	l.system(hand)
+	l.system(descriptorOf)
 	l.add("--proc", "/proc", "--dev", "/dev")
 	l.scratch("/tmp", spec.Limits.Scratch)
 	l.scratch("/dev/shm", spec.Limits.Scratch)

@@ -24,15 +24,10 @@ func (c *clip) write(p []byte) {
 	}
 	c.head, p = append(c.head, p[:n]...), p[n:]
 	keep := c.limit - c.limit/2
-	if len(p) >= keep {
-		c.tail = append(c.tail[:0], p[len(p)-keep:]...)
-		return
-	}
 	// The tail may grow to twice its size, so that it is not moved on every write.
-	if len(c.tail)+len(p) > 2*keep {
+	if c.tail = append(c.tail, p[max(0, len(p)-keep):]...); len(c.tail) > 2*keep {
 		c.tail = append(c.tail[:0], c.tail[len(c.tail)-keep:]...)
 	}
-	c.tail = append(c.tail, p...)
 }
 
 func (c *clip) truncated() bool { return c.total > int64(c.limit) }

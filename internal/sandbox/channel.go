@@ -56,8 +56,8 @@ type channel struct {
 	// does not enforce.
 	overLimit func() excess
 	disk      *diskWatch
-	// leftRunning and patrolling are guarded by turn.
-	leftRunning, patrolling bool
+	// leftRunning and watching are guarded by turn.
+	leftRunning, watching bool
 
 	expires     time.Time
 	turn        sync.Mutex
@@ -79,17 +79,7 @@ const (
 
 const limitPoll = 100 * time.Millisecond
 
-// boot loads the supervisor and checks the sandbox's health. It closes the sandbox on failure.
-func (c *channel) boot(ctx context.Context, spec Spec) error {
-	err := c.checkHealth(ctx, spec)
-	if err != nil {
-		c.startPump()
-		_ = c.Close()
-	}
-	return err
-}
-
-// startPump is put off until the first command listens, so that a back end's dying words are not dropped.
+// startPump is put off until the first command listens, so that the error output of a back end that fails to start is kept.
 func (c *channel) startPump() {
 	c.pumping.Do(func() {
 		go func() {
@@ -99,7 +89,14 @@ func (c *channel) startPump() {
 	})
 }
 
-func (c *channel) checkHealth(ctx context.Context, spec Spec) error {
+// boot loads the supervisor and checks the sandbox's health. It closes the sandbox on failure.
+func (c *channel) boot(ctx context.Context, spec Spec) (err error) {
+	defer func() {
+		if err != nil {
+			c.startPump()
+			_ = c.Close()
+		}
+	}()
 	env := slices.Concat(baseEnv, offlineEnv, spec.Env)
 	if spec.Gateway != nil {
 		env = slices.Concat(baseEnv, spec.Env)
@@ -120,13 +117,10 @@ func (c *channel) checkHealth(ctx context.Context, spec Spec) error {
 		Script:  `[ -w . ] || { echo "the working folder is not writable" >&2; exit 1; }`,
 		Timeout: startTimeout,
 	})
-	if err != nil {
-		return err
-	}
-	if result.ExitCode != 0 {
+	if err == nil && result.ExitCode != 0 {
 		return errors.New(oneLine(result.Stderr + result.Stdout))
 	}
-	return nil
+	return err
 }
 
 // oneLine fits a back end's complaint into the first line of an error.
@@ -151,9 +145,9 @@ func (c *channel) Exec(ctx context.Context, command Command) (Result, error) {
 		return Result{ExitCode: 2, Stderr: "the command contains a NUL byte, which no shell accepts\n"}, nil
 	}
 	result, err := c.exchange(ctx, "", command)
-	if c.leftRunning = result.Background; c.leftRunning && !c.patrolling {
-		c.patrolling = true
-		go c.patrol()
+	if c.leftRunning = result.Background; c.leftRunning && !c.watching {
+		c.watching = true
+		go c.watchBackground()
 	}
 	return result, err
 }
@@ -169,8 +163,8 @@ func (c *channel) excess() excess {
 	}
 }
 
-// patrol ends a sandbox whose background processes pass a limit between two commands.
-func (c *channel) patrol() {
+// watchBackground ends a sandbox whose background processes pass a limit between two commands.
+func (c *channel) watchBackground() {
 	for going := true; going; {
 		select {
 		case <-c.ended:
@@ -178,7 +172,7 @@ func (c *channel) patrol() {
 		case <-time.After(limitPoll):
 		}
 		c.turn.Lock()
-		if going, c.patrolling = c.leftRunning, c.leftRunning; going && c.excess() != withinLimits {
+		if going, c.watching = c.leftRunning, c.leftRunning; going && c.excess() != withinLimits {
 			_ = c.Close()
 		}
 		c.turn.Unlock()
@@ -206,23 +200,22 @@ func (c *channel) exchange(ctx context.Context, prelude string, command Command)
 		prelude, mark, c.secondsLeft(), shell.Quote(exports), shell.Quote(command.Script))
 
 	stop, over := make(chan struct{}), make(chan struct{})
-	sent := make(chan struct{})
+	var sending sync.WaitGroup
 	// Writing may block on a wedged sandbox, which must not hold up the timeout. A failed write shows as c.ended.
-	go func() {
-		defer close(sent)
+	sending.Go(func() {
 		_, _ = io.WriteString(c.stdin, request)
 		select {
 		case <-stop:
 			c.interrupt(over)
 		case <-over:
 		}
-	}()
+	})
 	seen := c.await(ctx, cmp.Or(command.Timeout, DefaultTimeout), facts, errorsDone, stop)
 	close(over)
 	if !seen.answered {
 		_ = c.Close()
 	}
-	<-sent
+	sending.Wait()
 	return c.conclude(seen), ctx.Err()
 }
 

@@ -29,23 +29,29 @@ func (d *Docker) ImageOf(ctx context.Context, id string) (string, error) {
 // Images names the images that carry a label, newest first.
 func (d *Docker) Images(ctx context.Context, label string) ([]string, error) {
 	found, err := d.api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", label))})
-	if err != nil {
-		return nil, d.failure("list its images", err)
-	}
 	slices.SortFunc(found, func(a, b image.Summary) int { return cmp.Compare(b.Created, a.Created) })
 	var names []string
 	for _, each := range found {
 		names = append(names, slices.DeleteFunc(each.RepoTags, func(tag string) bool { return tag == "<none>:<none>" })...)
 	}
-	return names, nil
+	return names, d.failure("list its images", err)
 }
 
 // Dial connects to a TCP address on a container's own loopback, through a socat inside it. The container needs
 // no network for that, and the host opens nothing that the container could have planted.
 func (d *Docker) Dial(ctx context.Context, id, address string) (net.Conn, error) {
-	link, err := d.execIn(ctx, id, "socat", "-", "TCP:"+address+",nodelay")
+	return d.execIn(ctx, id, "socat", "-", "TCP:"+address+",nodelay")
+}
+
+// execIn starts a program in a container, beside its supervisor, and returns a connection to its input and output.
+func (d *Docker) execIn(ctx context.Context, id string, command ...string) (net.Conn, error) {
+	var link types.HijackedResponse
+	created, err := d.api.ContainerExecCreate(ctx, id, container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true})
+	if err == nil {
+		link, err = d.api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot reach into the sandbox: %w", err)
 	}
 	ours, theirs := net.Pipe()
 	go func() {
@@ -59,31 +65,13 @@ func (d *Docker) Dial(ctx context.Context, id, address string) (net.Conn, error)
 	return ours, nil
 }
 
-// execIn starts a program in a container, beside its supervisor, and returns the program's input and output.
-func (d *Docker) execIn(ctx context.Context, id string, command ...string) (link types.HijackedResponse, err error) {
-	created, err := d.api.ContainerExecCreate(ctx, id, container.ExecOptions{Cmd: command, AttachStdin: true, AttachStdout: true})
-	if err == nil {
-		link, err = d.api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
-	}
-	if err != nil {
-		err = fmt.Errorf("cannot reach into the sandbox: %w", err)
-	}
-	return link, err
-}
-
 // relay starts a gateway's relay, which ends with the container.
 func (d *Docker) relay(ctx context.Context, id string, gateway *Gateway) error {
-	link, err := d.execIn(ctx, id, "/bin/sh", "-c", gateway.relayScript())
+	conn, err := d.execIn(ctx, id, "/bin/sh", "-c", gateway.relayScript())
 	if err != nil {
 		return err
 	}
-	fromRelay, output := io.Pipe()
-	go func() {
-		_, _ = stdcopy.StdCopy(output, io.Discard, link.Reader)
-		link.Close()
-		_ = output.Close()
-	}()
-	return gateway.connect(fromRelay, link.Conn)
+	return gateway.connect(conn, conn)
 }
 
 // firstProcess returns the id of a container's first process on the engine's machine, or 0.
@@ -96,9 +84,13 @@ func (d *Docker) firstProcess(id string) int {
 	return 0
 }
 
+func (d *Docker) containersOf(ctx context.Context, home string, stoppedToo bool) ([]container.Summary, error) {
+	return d.api.ContainerList(ctx, container.ListOptions{All: stoppedToo, Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+home))})
+}
+
 // ContainerOn returns the id of a home's sandbox whose working folder is dir.
 func (d *Docker) ContainerOn(ctx context.Context, home, dir string) (string, error) {
-	found, err := d.api.ContainerList(ctx, container.ListOptions{Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+home))})
+	found, err := d.containersOf(ctx, home, false)
 	if err != nil {
 		return "", d.failure("list its containers", err)
 	}

@@ -2,8 +2,8 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -113,10 +113,11 @@ func (w *diskWatch) measure() (sum amount) {
 		})
 	}
 	_ = unix.Stat(w.dirs[0], &folder)
-	for _, process := range processesIn(w.first()) {
-		open, _ := os.ReadDir(process + "/fd")
-		for _, file := range open {
-			if unix.Stat(process+"/fd/"+file.Name(), &stat) == nil && stat.Nlink == 0 && stat.Dev == folder.Dev {
+	first := w.first()
+	for _, process := range processesIn(first) {
+		open, _ := process.FileDescriptors()
+		for _, fd := range open {
+			if unix.Stat(fmt.Sprintf("%s/%d/fd/%d", innerProc(first), process.PID, fd), &stat) == nil && stat.Nlink == 0 && stat.Dev == folder.Dev {
 				add(&stat)
 			}
 		}

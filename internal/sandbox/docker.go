@@ -11,11 +11,13 @@ import (
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 	"github.com/docker/docker/pkg/stdcopy"
+	"github.com/docker/docker/pkg/stringid"
 
 	"hydranet/internal/fault"
 )
@@ -98,9 +100,7 @@ func (d *Docker) Engine(ctx context.Context) (Engine, error) {
 		if err != nil {
 			return Engine{}, d.failure("tell its version", err)
 		}
-		for _, component := range version.Components {
-			engine.Podman = engine.Podman || strings.Contains(component.Name, "Podman")
-		}
+		engine.Podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") })
 	}
 	return engine, nil
 }
@@ -137,7 +137,11 @@ func (e Engine) user() (user string, namespace container.UsernsMode) {
 	}
 }
 
+// failure explains the error of a request to the engine, and is nil if there is none.
 func (d *Docker) failure(action string, err error) error {
+	if err == nil {
+		return nil
+	}
 	return fault.New("the Docker engine at %s could not %s: %w", d.host, action, err).Remedy("check it with `hydra doctor`")
 }
 
@@ -180,8 +184,7 @@ func containerFor(spec Spec, engine Engine) (*container.Config, *container.HostC
 		host.NanoCPUs = int64(min(spec.Limits.CPUs, float64(engine.info.NCPU)) * 1e9)
 	}
 	if engine.info.PidsLimit {
-		processes := int64(spec.Limits.Processes)
-		host.PidsLimit = &processes
+		host.PidsLimit = new(int64(spec.Limits.Processes))
 	}
 	return config, host
 }
@@ -258,17 +261,12 @@ func (d *Docker) remove(id string) error {
 	defer cancel()
 	for {
 		err := d.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
-		if err == nil || cerrdefs.IsNotFound(err) {
+		if cerrdefs.IsNotFound(err) {
 			return nil
 		}
 		if !cerrdefs.IsConflict(err) {
-			return d.failure("remove the sandbox "+shortID(id), err)
+			return d.failure("remove the sandbox "+stringid.TruncateID(id), err)
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
-}
-
-func shortID(id string) string {
-	id = strings.TrimPrefix(id, "sha256:")
-	return id[:min(len(id), 12)]
 }

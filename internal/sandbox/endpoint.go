@@ -32,24 +32,17 @@ func findEndpoint() (endpoint, error) {
 		}
 		return found, nil
 	}
-	var config struct {
-		CurrentContext string `json:"currentContext"`
-	}
+	var config struct{ CurrentContext string }
 	// The docker command, too, carries on without a readable configuration.
 	_ = readJSON(filepath.Join(configDir, "config.json"), &config)
 	if name := cmp.Or(os.Getenv("DOCKER_CONTEXT"), config.CurrentContext); name != "" && name != "default" {
 		return contextEndpoint(configDir, name)
 	}
-	sockets := []string{defaultSocket}
+	socket := ifExists(defaultSocket)
 	if dir := os.Getenv("XDG_RUNTIME_DIR"); dir != "" {
-		sockets = append(sockets, filepath.Join(dir, "docker.sock"), filepath.Join(dir, "podman", "podman.sock"))
+		socket = cmp.Or(socket, ifExists(filepath.Join(dir, "docker.sock")), ifExists(filepath.Join(dir, "podman", "podman.sock")))
 	}
-	for _, socket := range append(sockets, "/run/podman/podman.sock") {
-		if _, err := os.Stat(socket); err == nil {
-			return endpoint{host: "unix://" + socket}, nil
-		}
-	}
-	return endpoint{host: "unix://" + defaultSocket}, nil
+	return endpoint{host: "unix://" + cmp.Or(socket, ifExists("/run/podman/podman.sock"), defaultSocket)}, nil
 }
 
 func contextEndpoint(configDir, name string) (endpoint, error) {
@@ -63,16 +56,17 @@ func contextEndpoint(configDir, name string) (endpoint, error) {
 		return endpoint{}, fault.New("the Docker context %q is not defined in %s", name, configDir).
 			Remedy("choose another with `docker context use`, or set DOCKER_HOST")
 	}
-	certificates := filepath.Join(configDir, "contexts", "tls", id, "docker")
-	if _, err := os.Stat(certificates); err == nil {
-		found.certificates = certificates
-	}
+	found.certificates = ifExists(filepath.Join(configDir, "contexts", "tls", id, "docker"))
 	return found, nil
 }
 
 // pem returns the path of one of the endpoint's TLS files, or "" if it has no such file.
 func (e endpoint) pem(name string) string {
-	file := filepath.Join(e.certificates, name+".pem")
+	return ifExists(filepath.Join(e.certificates, name+".pem"))
+}
+
+// ifExists returns the path of a file that exists, and otherwise "".
+func ifExists(file string) string {
 	if _, err := os.Stat(file); err != nil {
 		return ""
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -57,10 +58,7 @@ func (d *Docker) Pull(ctx context.Context, ref, platform string) error {
 
 // Tag gives an image a further name.
 func (d *Docker) Tag(ctx context.Context, id, name string) error {
-	if err := d.api.ImageTag(ctx, id, name); err != nil {
-		return d.failure("name the image "+name, err)
-	}
-	return nil
+	return d.failure("name the image "+name, d.api.ImageTag(ctx, id, name))
 }
 
 // Build describes an image to build.
@@ -127,9 +125,7 @@ func follow(body io.Reader) (id string, err error) {
 		if message.Error != "" {
 			return "", errors.New(oneLine(Clip(strings.Join(append(recent, message.Error), " "), 1200)))
 		}
-		if message.Aux.ID != "" {
-			id = message.Aux.ID
-		}
+		id = cmp.Or(message.Aux.ID, id)
 		if strings.HasPrefix(message.Stream, "Step ") {
 			recent = nil
 		} else if strings.TrimSpace(message.Stream) != "" {

@@ -3,44 +3,34 @@ package sandbox
 import (
 	"fmt"
 	"os"
-	"strings"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
-// watchLimits measures a bubblewrap sandbox through its own /proc. An ordinary user has no cgroup to put it
+// checkLimits measures a bubblewrap sandbox through its own /proc. An ordinary user has no cgroup to put it
 // in, and an address-space limit would break Node, Go and Java, which reserve far more than they use.
-func watchLimits(pid int, limits Limits) func() excess {
-	return func() excess {
-		dirs := processesIn(pid)
-		var threads int
-		var resident int64
-		for _, dir := range dirs {
-			stat, _ := readStat(dir)
-			threads += stat.threads
-			resident += stat.residentPages * int64(os.Getpagesize())
-		}
-		switch {
-		case threads > limits.Processes:
-			return tooManyProcesses
-		case resident > limits.Memory && unsharedMemory(dirs) > limits.Memory:
-			return tooMuchMemory
-		default:
-			return withinLimits
-		}
+func checkLimits(pid int, limits Limits) excess {
+	processes := processesIn(pid)
+	var threads, resident int
+	for _, process := range processes {
+		stat, _ := process.Stat()
+		threads, resident = threads+stat.NumThreads, resident+stat.ResidentMemory()
 	}
+	switch {
+	case threads > limits.Processes:
+		return tooManyProcesses
+	case int64(resident) > limits.Memory && unsharedMemory(processes) > limits.Memory:
+		return tooMuchMemory
+	}
+	return withinLimits
 }
 
 // unsharedMemory counts a page that several processes share only once. It is slow, so it only confirms.
-func unsharedMemory(dirs []string) int64 {
-	var total int64
-	for _, dir := range dirs {
-		text, _ := os.ReadFile(dir + "/smaps_rollup")
-		if _, rest, ok := strings.Cut(string(text), "\nPss:"); ok {
-			var kilobytes int64
-			_, _ = fmt.Sscan(rest, &kilobytes)
-			total += kilobytes << 10
-		}
+func unsharedMemory(processes procfs.Procs) (total int64) {
+	for _, process := range processes {
+		rollup, _ := process.ProcSMapsRollup()
+		total += int64(rollup.Pss)
 	}
 	return total
 }
@@ -52,7 +42,7 @@ func capResources(pid int, spec Spec) error {
 	}
 	limit(unix.RLIMIT_FSIZE, uint64(largestFile(spec)))
 	limit(unix.RLIMIT_CORE, 0)
-	// This stops a fork bomb between two looks of watchLimits. It has headroom, since under root all sandboxes share
+	// This stops a fork bomb between two calls of checkLimits. It has headroom, since under root all sandboxes share
 	// one user and so one count.
 	if canCapProcesses() {
 		limit(unix.RLIMIT_NPROC, uint64(spec.Limits.Processes)+2048)

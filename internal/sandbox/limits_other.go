@@ -4,7 +4,7 @@ package sandbox
 
 // NewBubblewrap refuses every other system, so these only let the package compile there.
 
-func watchLimits(int, Limits) func() excess { return nil }
+func checkLimits(int, Limits) excess { return withinLimits }
 
 func capResources(int, Spec) error { return nil }
 

@@ -3,14 +3,13 @@ package sandbox
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/prometheus/procfs"
 
 	"hydranet/internal/contract"
 )
@@ -40,8 +39,11 @@ func (m *Meter) Measure(ctx context.Context) []contract.SandboxUsage {
 		if info.Owner.PID != os.Getpid() {
 			continue
 		}
-		now, err := info.read(ctx)
-		if err != nil {
+		var now reading
+		var err error
+		if info.docker == nil {
+			now = readProcesses(info.first.Pid)
+		} else if now, err = info.docker.readContainer(ctx, info.ID); err != nil {
 			continue // it has just ended
 		}
 		u := contract.SandboxUsage{ID: info.ID, Run: info.Owner.Run, Memory: now.memory, DiskRead: now.read, DiskWritten: now.written}
@@ -54,46 +56,36 @@ func (m *Meter) Measure(ctx context.Context) []contract.SandboxUsage {
 	return usage
 }
 
-func (i Info) read(ctx context.Context) (reading, error) {
-	if i.Backend == BackendDocker {
-		return readContainer(ctx, i.ID)
-	}
-	return readProcesses(i.first.Pid), nil
-}
-
 func readProcesses(first int) reading {
 	r := reading{at: time.Now()}
-	for _, dir := range processesIn(first) {
-		stat, _ := readStat(dir)
-		r.cpu, r.memory = r.cpu+time.Duration(stat.ticks)*tick, r.memory+stat.residentPages*int64(os.Getpagesize())
-		text, _ := os.ReadFile(dir + "/io")
-		_, counts, _ := strings.Cut(string(text), "\nread_bytes:")
-		var read, written int64
-		_, _ = fmt.Sscanf(counts, " %d\nwrite_bytes: %d", &read, &written)
-		r.read, r.written = r.read+read, r.written+written
+	for _, process := range processesIn(first) {
+		stat, _ := process.Stat()
+		counts, _ := process.IO()
+		ticks := int(stat.UTime+stat.STime) + stat.CUTime + stat.CSTime // with the children that have been waited for
+		r.cpu, r.memory = r.cpu+time.Duration(ticks)*tick, r.memory+int64(stat.ResidentMemory())
+		r.read, r.written = r.read+int64(counts.ReadBytes), r.written+int64(counts.WriteBytes)
 	}
 	return r
 }
 
-// processesIn lists the folders in the /proc of a sandbox, given its first process.
-func processesIn(pid int) []string {
-	proc := procDir(pid) + "/root/proc/"
+// innerProc is where the host sees the /proc of a sandbox, given the sandbox's first process.
+func innerProc(pid int) string { return procDir(pid) + "/root/proc" }
+
+// processesIn lists the processes of a sandbox, given its first one. Their ids are those that the sandbox sees.
+func processesIn(pid int) procfs.Procs {
+	proc, err := procfs.NewFS(innerProc(pid))
 	// Until bwrap has changed its root, this path leads to the host's processes.
 	host, _ := os.Readlink("/proc/self/ns/pid")
-	if namespace, err := os.Readlink(proc + "1/ns/pid"); err != nil || namespace == host {
+	if namespace, _ := os.Readlink(innerProc(pid) + "/1/ns/pid"); err != nil || namespace == "" || namespace == host {
 		return nil
 	}
-	dirs, _ := filepath.Glob(proc + "[1-9]*")
-	return dirs
+	processes, _ := proc.AllProcs()
+	return processes
 }
 
-func readContainer(ctx context.Context, id string) (reading, error) {
-	docker, err := NewDocker(ctx)
-	if err != nil {
-		return reading{}, err
-	}
-	defer docker.Close()
-	response, err := docker.api.ContainerStatsOneShot(ctx, id)
+func (d *Docker) readContainer(ctx context.Context, id string) (reading, error) {
+	defer d.Close()
+	response, err := d.api.ContainerStatsOneShot(ctx, id)
 	if err != nil {
 		return reading{}, err
 	}
@@ -113,7 +105,7 @@ func readContainer(ctx context.Context, id string) (reading, error) {
 	}
 	// With version 1 of cgroups, the kernel counts I/O only for a device that is throttled.
 	if len(stats.BlkioStats.IoServiceBytesRecursive) == 0 {
-		direct := readProcesses(docker.firstProcess(id))
+		direct := readProcesses(d.firstProcess(id))
 		r.read, r.written = direct.read, direct.written
 	}
 	return r, err

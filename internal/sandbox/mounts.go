@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,7 +19,7 @@ func Within(name, dir string) bool {
 
 // prepared checks a spec, fills in its defaults, and makes the mount points that lie in the working folder.
 func (s Spec) prepared() (Spec, error) {
-	s.Limits = s.Limits.WithDefaults()
+	s.Limits = s.Limits.withDefaults()
 	dir, err := filepath.Abs(s.Dir)
 	if err != nil || s.Dir == "" {
 		return s, fault.New("a sandbox has no working folder").Remedy("give it the path of one")
@@ -92,12 +93,7 @@ func Adopt(dir string) error {
 		return nil
 	}
 	uid, gid := HostUser()
-	err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return os.Lchown(name, uid, gid)
-	})
+	err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error { return cmp.Or(err, os.Lchown(name, uid, gid)) })
 	if err != nil {
 		return fault.New("cannot hand the working folder to the sandbox's user: %w", err).
 			Remedy("put HYDRA_HOME on a local file system, or run hydra as an ordinary user")

@@ -33,14 +33,16 @@ func (o Owner) Gone() bool {
 	if errors.Is(syscall.Kill(o.PID, 0), syscall.ESRCH) {
 		return true
 	}
-	stat, ok := readStat("/proc/" + strconv.Itoa(o.PID))
-	return ok && o.Started != "" && (stat.state == "Z" || stat.started != o.Started)
+	stat := statOf(o.PID)
+	return stat.PID != 0 && o.Started != "" && (stat.State == "Z" || strconv.FormatUint(stat.Starttime, 10) != o.Started)
 }
 
 // label is the owner, stamped with this process, as a sandbox carries it.
 func (o Owner) label() string {
-	stat, _ := readStat("/proc/self")
-	o.PID, o.Started, o.Host = os.Getpid(), stat.started, thisHost()
+	o.PID, o.Started, o.Host = os.Getpid(), "", thisHost()
+	if stat := statOf(o.PID); stat.PID != 0 {
+		o.Started = strconv.FormatUint(stat.Starttime, 10)
+	}
 	text, _ := json.Marshal(o) // strings and integers always encode
 	return string(text)
 }
@@ -55,35 +57,4 @@ func thisHost() string {
 	name, _ := os.Hostname()
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
 	return strings.TrimSpace(name + " " + namespace)
-}
-
-// procStat is the part of /proc/PID/stat that matters here.
-type procStat struct {
-	state, started string
-	parent         int
-	threads        int
-	residentPages  int64
-	// ticks is the processor time, with that of the children that have been waited for.
-	ticks int64
-}
-
-func readStat(dir string) (procStat, bool) {
-	text, err := os.ReadFile(dir + "/stat")
-	if err != nil {
-		return procStat{}, false
-	}
-	// The command's name comes first and may hold anything, so count from its closing parenthesis.
-	fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:]))
-	if len(fields) < 22 {
-		return procStat{}, false
-	}
-	stat := procStat{state: fields[0], started: fields[19]}
-	stat.parent, _ = strconv.Atoi(fields[1])
-	stat.threads, _ = strconv.Atoi(fields[17])
-	stat.residentPages, _ = strconv.ParseInt(fields[21], 10, 64)
-	for _, field := range fields[11:15] {
-		ticks, _ := strconv.ParseInt(field, 10, 64)
-		stat.ticks += ticks
-	}
-	return stat, true
 }

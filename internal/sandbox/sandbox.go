@@ -121,8 +121,8 @@ type Limits struct {
 	Lifetime time.Duration `json:"lifetime,omitempty"`
 }
 
-// WithDefaults fills in the zero fields.
-func (l Limits) WithDefaults() Limits {
+// withDefaults fills in the zero fields.
+func (l Limits) withDefaults() Limits {
 	disk := cmp.Or(l.Disk, 20<<30)
 	return Limits{
 		Memory:    cmp.Or(l.Memory, 2<<30),

@@ -3,14 +3,14 @@ package sandbox
 import (
 	"context"
 	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/pkg/stringid"
+	"github.com/prometheus/procfs"
 
 	"hydranet/internal/fault"
 )
@@ -22,8 +22,9 @@ type Info struct {
 	State   string `json:"state"`
 	Owner   Owner  `json:"owner"`
 
-	// first is process 1 of a bubblewrap sandbox.
-	first *os.Process
+	// docker is the engine of a container, and first is process 1 of a bubblewrap sandbox.
+	docker *Docker
+	first  *os.Process
 }
 
 // StatePaused is the State of a sandbox that Pause has frozen.
@@ -43,16 +44,16 @@ func List(ctx context.Context, home string) []Info {
 	return append(listContainers(ctx, home), listBubblewraps(home)...)
 }
 
-// Sweep removes those sandboxes of one HYDRA_HOME for whose owner doomed is true. Owner.Gone is the usual test.
-func Sweep(ctx context.Context, home string, doomed func(Owner) bool) []Removal {
+// Sweep removes those sandboxes of one HYDRA_HOME for whose owner remove is true. Owner.Gone is the usual test.
+func Sweep(ctx context.Context, home string, remove func(Owner) bool) []Removal {
 	var removals []Removal
 	for _, info := range List(ctx, home) {
-		if !doomed(info.Owner) {
+		if !remove(info.Owner) {
 			continue
 		}
 		outcome := OutcomeRemoved
 		if err := info.Remove(ctx); err != nil {
-			cause, _, _ := strings.Cut(err.Error(), "\n")
+			cause, _ := fault.Split(err)
 			outcome = "not removed: " + cause
 		}
 		removals = append(removals, Removal{ID: info.ID, Outcome: outcome})
@@ -63,19 +64,12 @@ func Sweep(ctx context.Context, home string, doomed func(Owner) bool) []Removal 
 // Remove ends the sandbox and waits until it is gone. Its working folder stays.
 func (i Info) Remove(ctx context.Context) error {
 	if i.Backend == BackendDocker {
-		docker, err := NewDocker(ctx)
-		if err != nil {
-			return err
-		}
-		defer docker.Close()
-		return docker.remove(i.ID)
+		defer i.docker.Close()
+		return i.docker.remove(i.ID)
 	}
 	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 	defer cancel()
-	for i.first.Kill() == nil {
-		if stat, _ := readStat(procDir(i.first.Pid)); stat.state == "Z" {
-			break
-		}
+	for i.first.Kill() == nil && statOf(i.first.Pid).State != "Z" {
 		select {
 		case <-ctx.Done():
 			return fault.New("the sandbox %s does not die", i.ID).Remedy("look for a hung file system under its working folder")
@@ -93,13 +87,11 @@ func listContainers(ctx context.Context, home string) []Info {
 		return nil
 	}
 	defer docker.Close()
-	containers, _ := docker.api.ContainerList(ctx, container.ListOptions{
-		All: true, Filters: filters.NewArgs(filters.Arg("label", labelHome+"="+home)),
-	})
+	containers, _ := docker.containersOf(ctx, home, true)
 	var found []Info
 	for _, c := range containers {
 		if owner, ok := parseOwner(c.Labels[labelOwner]); ok && owner.Home == home {
-			found = append(found, Info{ID: shortID(c.ID), Backend: BackendDocker, State: c.State, Owner: owner})
+			found = append(found, Info{ID: stringid.TruncateID(c.ID), Backend: BackendDocker, State: c.State, Owner: owner, docker: docker})
 		}
 	}
 	return found
@@ -107,39 +99,34 @@ func listContainers(ctx context.Context, home string) []Info {
 
 // listBubblewraps finds each sandbox's process 1 by the label in the environment that it started with. That
 // label outlasts the bwrap process above it.
-func listBubblewraps(home string) []Info {
+func listBubblewraps(home string) (found []Info) {
 	uid, _ := HostUser()
-	dirs, _ := filepath.Glob("/proc/[1-9]*")
-	var found []Info
-	for _, dir := range dirs {
-		if info, err := os.Stat(dir); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != uid {
-			continue
-		}
-		if cmdline, _ := os.ReadFile(dir + "/cmdline"); string(cmdline) != "/bin/sh\x00" || !isFirstProcess(dir) {
+	processes, _ := procfs.AllProcs()
+	for _, process := range processes {
+		if info, err := os.Stat(procDir(process.PID)); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != uid || !isSupervisor(process) {
 			continue
 		}
 		// The handle is taken before the label is read, so that it cannot belong to a later process.
-		pid, _ := strconv.Atoi(filepath.Base(dir))
-		first, _ := os.FindProcess(pid)
-		environ, _ := os.ReadFile(dir + "/environ")
+		first, _ := os.FindProcess(process.PID)
+		environ, _ := os.ReadFile(procDir(process.PID) + "/environ")
 		_, label, _ := strings.Cut("\x00"+string(environ), "\x00"+ownerVariable+"=")
 		label, _, _ = strings.Cut(label, "\x00")
 		if owner, ok := parseOwner(label); ok && owner.Home == home {
 			state := "running"
-			if stat, _ := readStat(dir); stat.state == "T" {
+			if statOf(process.PID).State == "T" {
 				state = StatePaused
 			}
-			found = append(found, Info{ID: "bwrap-" + strconv.Itoa(pid), Backend: BackendBubblewrap, State: state, Owner: owner, first: first})
+			found = append(found, Info{ID: "bwrap-" + strconv.Itoa(process.PID), Backend: BackendBubblewrap, State: state, Owner: owner, first: first})
 		}
 	}
 	return found
 }
 
-func isFirstProcess(dir string) bool {
-	status, _ := os.ReadFile(dir + "/status")
-	_, ids, _ := strings.Cut(string(status), "\nNSpid:")
-	ids, _, _ = strings.Cut(ids, "\n")
-	return strings.Count(ids, "\t") > 1 && strings.HasSuffix(ids, "\t1")
+// isSupervisor reports whether a process is a bare shell that is process 1 of a namespace below this one.
+func isSupervisor(process procfs.Proc) bool {
+	command, _ := process.CmdLine()
+	status, _ := process.NewStatus()
+	return slices.Equal(command, []string{"/bin/sh"}) && len(status.NSpids) > 1 && status.NSpids[len(status.NSpids)-1] == 1
 }
 
 // Pause freezes every process of the sandbox, or thaws them. Its owner's timeouts keep running meanwhile.
@@ -150,19 +137,12 @@ func (i Info) Pause(ctx context.Context, paused bool) error {
 	if i.Backend == BackendBubblewrap {
 		return i.signalAll(paused)
 	}
-	docker, err := NewDocker(ctx)
-	if err != nil {
-		return err
-	}
-	defer docker.Close()
-	change := docker.api.ContainerUnpause
+	defer i.docker.Close()
+	change := i.docker.api.ContainerUnpause
 	if paused {
-		change = docker.api.ContainerPause
+		change = i.docker.api.ContainerPause
 	}
-	if err := change(ctx, i.ID); err != nil {
-		return docker.failure("stop or start the sandbox "+i.ID, err)
-	}
-	return nil
+	return i.docker.failure("stop or start the sandbox "+i.ID, change(ctx, i.ID))
 }
 
 // signalAll looks again until it finds no new process, since one may fork before it is stopped.
@@ -178,14 +158,21 @@ func (i Info) signalAll(pause bool) error {
 	signalled := map[int]bool{}
 	for known := -1; known != len(signalled); {
 		known = len(signalled)
-		dirs, _ := filepath.Glob("/proc/[1-9]*")
-		for _, dir := range dirs {
-			pid, _ := strconv.Atoi(filepath.Base(dir))
-			if its, _ := os.Readlink(dir + "/ns/pid"); its == namespace && !signalled[pid] {
-				signalled[pid] = true
-				_ = syscall.Kill(pid, signal) // it may have ended
+		processes, _ := procfs.AllProcs()
+		for _, process := range processes {
+			if its, _ := os.Readlink(procDir(process.PID) + "/ns/pid"); its == namespace && !signalled[process.PID] {
+				signalled[process.PID] = true
+				_ = syscall.Kill(process.PID, signal) // it may have ended
 			}
 		}
 	}
 	return nil
+}
+
+// statOf is zero for a process that has ended, and on systems without /proc.
+func statOf(pid int) (stat procfs.ProcStat) {
+	if process, err := procfs.NewProc(pid); err == nil {
+		stat, _ = process.Stat()
+	}
+	return stat
 }

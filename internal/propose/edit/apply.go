@@ -28,15 +28,12 @@ type Applied struct {
 
 // Apply works out the files that the blocks change. If any block
 // fails, it changes none: the error is a *Refusal, unless it came from read or ctx.
-func Apply(ctx context.Context, blocks []Block, read func(path string) (content []byte, exists bool, err error)) (Applied, error) {
-	changed, err := apply(ctx, blocks, read)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && len(blocks) > 1 && refusal.Reason != NoChange {
-		refusal.Message += fmt.Sprintf("\nNone of the %d edits was applied. Correct that one, and send them all.", len(blocks))
-	}
-	return changed, err
-}
-
-func apply(ctx context.Context, blocks []Block, read func(string) ([]byte, bool, error)) (Applied, error) {
+func Apply(ctx context.Context, blocks []Block, read func(path string) (content []byte, exists bool, err error)) (_ Applied, err error) {
+	defer func() {
+		if refusal, ok := errors.AsType[*Refusal](err); ok && len(blocks) > 1 && refusal.Reason != NoChange {
+			refusal.Message += fmt.Sprintf("\nNone of the %d edits was applied. Correct that one, and send them all.", len(blocks))
+		}
+	}()
 	targets, err := editAll(ctx, blocks, read)
 	if err != nil {
 		return Applied{}, err

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"hydranet/internal/text/shell"
 )
 
 const (
@@ -118,7 +120,7 @@ func (f fileChange) commands() (commands []string, _ *Refusal) {
 		if err != nil {
 			refusal = cmp.Or(refusal, refuse(BadPath, name, "%s", err))
 		}
-		return shellWord(clean)
+		return shell.Quote(clean)
 	}
 	if f.deletes {
 		commands = append(commands, "rm -- "+word(f.path))
@@ -134,5 +136,3 @@ func (f fileChange) commands() (commands []string, _ *Refusal) {
 	}
 	return commands, refusal
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

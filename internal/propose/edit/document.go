@@ -46,9 +46,6 @@ func (d *document) bytes() []byte {
 			out = append(out, l.ending...)
 		}
 	}
-	if out == nil {
-		return []byte{}
-	}
 	return out
 }
 

@@ -18,13 +18,8 @@ var (
 
 // checkElision refuses a change in which a new placeholder stands where code was.
 func checkElision(path string, old, fresh []string) *Refusal {
-	before, after := trimmedSet(old), trimmedSet(fresh)
-	removed := 0
-	for line := range before {
-		if !after[line] {
-			removed++
-		}
-	}
+	before := trimmedSet(old)
+	removed := len(before) - inCommon(before, trimmedSet(fresh))
 	for _, line := range fresh {
 		text := strings.TrimSpace(line)
 		placeholder := comment.MatchString(text) && elision.MatchString(comment.ReplaceAllString(text, "")) || text == "..." && removed > 2

@@ -2,7 +2,6 @@ package edit
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -92,8 +91,9 @@ func nearest(file, search []string) int {
 // trimmedSet holds the lines without their indentation.
 func trimmedSet(lines []string) map[string]bool {
 	set := map[string]bool{}
-	for _, line := range slices.DeleteFunc(slices.Clone(lines), blank) {
+	for _, line := range lines {
 		set[strings.TrimSpace(line)] = true
 	}
+	delete(set, "")
 	return set
 }

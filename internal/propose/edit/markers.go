@@ -107,19 +107,10 @@ func (r *reader) blockEnd(lines []string, size int, path string) int {
 
 // findDividers prefers those that match the opening marker, since a heading's underline looks the same.
 func findDividers(body []string, size int) []int {
-	var exact, others []int
-	for i, line := range body {
-		switch n := markerSize(dividerMarker, line); {
-		case n == size && indentOf(line) == "":
-			exact = append(exact, i)
-		case n > 0:
-			others = append(others, i)
-		}
-	}
-	if len(exact) > 0 {
+	if exact := indexes(body, func(line string) bool { return markerSize(dividerMarker, line) == size && indentOf(line) == "" }); exact != nil {
 		return exact
 	}
-	return others
+	return indexes(body, dividerMarker.MatchString)
 }
 
 // section joins one half of a block, without a fence that the model put round that half alone.

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -186,4 +187,9 @@ func reindent(matched, search, replace []string) ([]string, bool) {
 		}
 	}
 	return nil, false
+}
+
+// inCommon counts the lines that two sets have in common.
+func inCommon(a, b map[string]bool) int {
+	return len(slices.DeleteFunc(slices.Collect(maps.Keys(a)), func(line string) bool { return !b[line] }))
 }

@@ -78,13 +78,8 @@ func (m *merger) merge(freshParent, oldParent int) *Refusal {
 
 // namesake finds the old definition that s replaces, or -1. A method may come without its class.
 func (m *merger) namesake(s index.Symbol, parent int) (int, *Refusal) {
-	find := func(fits func(old index.Symbol) bool) (found []int) {
-		for i, old := range m.old.Symbols {
-			if old.Short() == s.Short() && fits(old) {
-				found = append(found, i)
-			}
-		}
-		return found
+	find := func(fits func(old index.Symbol) bool) []int {
+		return indexes(m.old.Symbols, func(old index.Symbol) bool { return old.Short() == s.Short() && fits(old) })
 	}
 	header := m.fresh.lines[s.NameLine-1]
 	isMethod := s.Kind == index.Method || strings.Contains(header, "(self") || strings.Contains(header, "(cls")

@@ -170,6 +170,16 @@ func joinLines(lines []string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
+// indexes lists the positions of the items that match.
+func indexes[T any](items []T, matches func(T) bool) (found []int) {
+	for i, item := range items {
+		if matches(item) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
 func blank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

@@ -75,8 +75,16 @@ func (b Block) mayMean(path string) bool {
 
 // holders returns up to two files that a block fits, and that its path may mean.
 func holders(b Block, files iter.Seq2[string, []byte]) (clue string, paths []string) {
-	clue, holds := sought(b)
-	if clue == "" {
+	// A file must contain the clue, and then pass the slower test that settles it.
+	var holds func(content []byte) bool
+	if search := trimBlank(splitLines(b.Search)); len(search) > 0 {
+		clue = strings.TrimSpace(search[0])
+		holds = func(content []byte) bool {
+			return len(occurrences(splitLines(string(content)), search, strings.TrimSpace)) > 0
+		}
+	} else if name := firstName.FindStringSubmatch(b.Replace); name != nil {
+		clue, holds = name[1], regexp.MustCompile(definesName+name[1]+`\b`).Match
+	} else {
 		return "", nil
 	}
 	for path, content := range files {
@@ -87,18 +95,4 @@ func holders(b Block, files iter.Seq2[string, []byte]) (clue string, paths []str
 		}
 	}
 	return clue, paths
-}
-
-// sought returns a text that the block's file must contain, and the slower test that settles it.
-func sought(b Block) (clue string, holds func(content []byte) bool) {
-	if search := trimBlank(splitLines(b.Search)); len(search) > 0 {
-		return strings.TrimSpace(search[0]), func(content []byte) bool {
-			return len(occurrences(splitLines(string(content)), search, strings.TrimSpace)) > 0
-		}
-	}
-	name := firstName.FindStringSubmatch(b.Replace)
-	if name == nil {
-		return "", nil
-	}
-	return name[1], regexp.MustCompile(definesName + name[1] + `\b`).Match
 }

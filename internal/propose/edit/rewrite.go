@@ -21,13 +21,8 @@ func newOutline(ctx context.Context, path string, lines []string) (outline, erro
 }
 
 // members lists the definitions directly inside parent; -1 is the top level.
-func (o outline) members(parent int) (found []int) {
-	for i, s := range o.Symbols {
-		if s.Parent == parent {
-			found = append(found, i)
-		}
-	}
-	return found
+func (o outline) members(parent int) []int {
+	return indexes(o.Symbols, func(s index.Symbol) bool { return s.Parent == parent })
 }
 
 // loose lists the lines of code that are in no definition and no import.
@@ -72,12 +67,7 @@ func (o outline) covers(old outline) bool {
 // resembles tells a new version of a text from a fragment of it.
 func resembles(old, fresh []string) bool {
 	before, after := trimmedSet(old), trimmedSet(fresh)
-	kept := 0
-	for line := range before {
-		if after[line] {
-			kept++
-		}
-	}
+	kept := inCommon(before, after)
 	return len(after) >= len(before) && (2*kept >= len(before) || len(before) <= 2) || 10*kept >= 9*len(before)
 }
 

@@ -57,8 +57,11 @@ func (c *client) Complete(ctx context.Context, req Request) (Reply, error) {
 		switch {
 		case err == nil:
 			return c.judge(d, req, history, restart)
-		case failure != nil && failure.staleReasoning && slices.ContainsFunc(req.Messages, hasReasoning):
-			req.Messages, restart = withoutReasoning(req.Messages), true
+		case failure != nil && failure.staleReasoning && slices.ContainsFunc(req.Messages, func(m Message) bool { return m.Reasoning != nil }):
+			restart = true
+			for i := range req.Messages { // a copy, which withValidReasoning made
+				req.Messages[i].Reasoning = nil
+			}
 		case failure != nil && lowerable(failure, req):
 			req.MaxOutput = max(req.MaxOutput/2, defaultMaxOutput)
 		default:

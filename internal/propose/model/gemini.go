@@ -107,7 +107,7 @@ func (g *gemini) stream(ctx context.Context, req Request) (draft, error) {
 	var parts []*genai.Part
 	var finish genai.FinishReason
 	var broken error
-	for chunk, err := range g.models.GenerateContentStream(quietly(ctx, &broken), g.model, contents, config) {
+	for chunk, err := range g.models.GenerateContentStream(withBreakReported(ctx, &broken), g.model, contents, config) {
 		if event, ok := errors.AsType[genai.APIError](err); ok {
 			return d, parseServerError([]byte(encode(event)))
 		} else if err != nil {

@@ -91,37 +91,25 @@ const (
 )
 
 // Correction is what to tell the model after a flawed reply.
-func (f Flaw) Correction() string {
-	switch f {
-	case FlawCutOff:
-		return "Your reply was cut off before its end, so nothing in it was applied. Send a smaller edit, with less explanation."
-	case FlawThinkingOnly:
-		return "Your reply held only reasoning and no answer. Think less, and give your next action."
-	case FlawEmpty:
-		return "Your reply was empty. Give your next action."
-	case FlawRefused:
-		return "Your reply was a refusal, or the provider's filter stopped it, so nothing in it was applied. If you can fix this bug, give your next action."
-	case FlawBadCall:
-		return "Your tool call could not be read, so nothing in your reply was applied. Send it again, with complete and valid arguments."
-	}
-	return ""
-}
+func (f Flaw) Correction() string { return corrections[f] }
 
 // Hint is what to tell the user when a flaw keeps coming back, as "cause\n  remedy".
-func (f Flaw) Hint() string {
-	switch f {
-	case FlawCutOff:
-		return "the model's replies keep reaching the output limit\n  raise --max-reply-tokens, or use another model"
-	case FlawThinkingOnly:
-		return "the model's replies hold only reasoning\n  check that the server's reasoning parser matches the model's thinking setting, or raise --max-reply-tokens"
-	case FlawEmpty:
-		return "the model's replies are empty\n  check that it is an instruction model and that the server has its chat template"
-	case FlawRefused:
-		return "the model, or its provider's content filter, keeps refusing this task\n  reword the issue, or use another model"
-	case FlawBadCall:
-		return "the model's tool calls cannot be read\n  pass --protocol text, or use another model"
-	}
-	return ""
+func (f Flaw) Hint() string { return hints[f] }
+
+var corrections = map[Flaw]string{
+	FlawCutOff:       "Your reply was cut off before its end, so nothing in it was applied. Send a smaller edit, with less explanation.",
+	FlawThinkingOnly: "Your reply held only reasoning and no answer. Think less, and give your next action.",
+	FlawEmpty:        "Your reply was empty. Give your next action.",
+	FlawRefused:      "Your reply was a refusal, or the provider's filter stopped it, so nothing in it was applied. If you can fix this bug, give your next action.",
+	FlawBadCall:      "Your tool call could not be read, so nothing in your reply was applied. Send it again, with complete and valid arguments.",
+}
+
+var hints = map[Flaw]string{
+	FlawCutOff:       "the model's replies keep reaching the output limit\n  raise --max-reply-tokens, or use another model",
+	FlawThinkingOnly: "the model's replies hold only reasoning\n  check that the server's reasoning parser matches the model's thinking setting, or raise --max-reply-tokens",
+	FlawEmpty:        "the model's replies are empty\n  check that it is an instruction model and that the server has its chat template",
+	FlawRefused:      "the model, or its provider's content filter, keeps refusing this task\n  reword the issue, or use another model",
+	FlawBadCall:      "the model's tool calls cannot be read\n  pass --protocol text, or use another model",
 }
 
 // Reply is a finished answer. A flawed reply has no ToolCalls and no Reasoning.

@@ -76,7 +76,7 @@ func (o *ollama) chatBody(req Request) map[string]any {
 }
 
 func (o *ollama) stream(ctx context.Context, req Request) (draft, error) {
-	body, err := send(ctx, o.http, http.MethodPost, o.url.JoinPath("api/chat").String(), o.chatBody(req))
+	body, err := o.send(ctx, http.MethodPost, "api/chat", o.chatBody(req))
 	if err != nil {
 		return draft{}, err
 	}
@@ -118,8 +118,29 @@ func (o *ollama) stream(ctx context.Context, req Request) (draft, error) {
 	}
 }
 
+// send makes a request with an optional JSON body. The caller closes the response.
+func (o *ollama) send(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	var payload io.Reader
+	if body != nil {
+		payload = strings.NewReader(encode(body) + "\n")
+	}
+	req, err := http.NewRequestWithContext(ctx, method, o.url.JoinPath(path).String(), payload)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if o.key != "" && o.url.User == nil {
+		req.Header.Set("Authorization", "Bearer "+o.key)
+	}
+	resp, err := o.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
 func (o *ollama) call(ctx context.Context, method, path string, in, out any) error {
-	body, err := send(ctx, o.http, method, o.url.JoinPath(path).String(), in)
+	body, err := o.send(ctx, method, path, in)
 	if err != nil {
 		return err
 	}

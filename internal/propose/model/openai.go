@@ -16,6 +16,7 @@ import (
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/ssestream"
+	"github.com/openai/openai-go/v3/responses"
 	"github.com/openai/openai-go/v3/shared"
 )
 
@@ -49,7 +50,10 @@ func openAIOptions(e endpoint, httpClient *http.Client) []option.RequestOption {
 
 func newOpenAI(e endpoint, httpClient *http.Client) *openAI {
 	options := openAIOptions(e, httpClient)
-	return &openAI{endpoint: e, chat: newChatAPI(e, options), responses: newResponsesAPI(e, options), models: openai.NewModelService(options...)}
+	return &openAI{
+		endpoint: e, chat: newChatAPI(e, options), models: openai.NewModelService(options...),
+		responses: &responsesAPI{model: e.model, service: responses.NewResponseService(options...)},
+	}
 }
 
 // servedByOpenAI is true of OpenAI's own servers, its regional ones included, and of Azure's.

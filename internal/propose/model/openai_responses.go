@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/responses"
 )
@@ -23,14 +23,11 @@ type responsesAPI struct {
 	noReasoning atomic.Bool
 }
 
-func newResponsesAPI(e endpoint, options []option.RequestOption) *responsesAPI {
-	return &responsesAPI{model: e.model, service: responses.NewResponseService(options...)}
-}
-
 // responsesState is a turn's output as it came. A reasoning item is accepted only with the item that followed it.
 type responsesState struct {
 	Items []json.RawMessage `json:"items"`
-	Calls []string          `json:"calls,omitempty"`
+	// Calls are the IDs by which Items know the turn's calls. Items are void if the turn has others by now.
+	Calls []string `json:"calls,omitempty"`
 }
 
 func (r *responsesAPI) params(req Request) responses.ResponseNewParams {
@@ -49,7 +46,7 @@ func (r *responsesAPI) params(req Request) responses.ResponseNewParams {
 			result := responses.ResponseInputItemParamOfFunctionCallOutput(m.Content)
 			result.OfFunctionCallOutput.CallID = openai.String(m.ToolCallID)
 			add(result)
-		case found && sameIDs(m.ToolCalls, state.Calls):
+		case found && slices.EqualFunc(m.ToolCalls, state.Calls, func(call ToolCall, id string) bool { return call.ID == id }):
 			for _, item := range state.Items {
 				add(param.Override[responses.ResponseInputItemUnionParam](item))
 			}

@@ -67,16 +67,6 @@ func withValidReasoning(req Request, model string) (_ []Message, history string)
 	return messages, digest(sum)
 }
 
-func withoutReasoning(messages []Message) []Message {
-	messages = slices.Clone(messages)
-	for i := range messages {
-		messages[i].Reasoning = nil
-	}
-	return messages
-}
-
-func hasReasoning(m Message) bool { return m.Reasoning != nil }
-
 func turnDigest(model, content string, calls []ToolCall) string {
 	sum := sha256.New()
 	fmt.Fprint(sum, encode(Message{Role: Role(model), Content: content, ToolCalls: calls}))
@@ -89,9 +79,4 @@ func digest(sum hash.Hash) string { return fmt.Sprintf("%x", sum.Sum(nil)[:12]) 
 func encode(value any) string {
 	data, _ := json.Marshal(value)
 	return string(data)
-}
-
-// sameIDs reports whether a turn's calls still have the IDs that its stored state knows them by.
-func sameIDs(calls []ToolCall, ids []string) bool {
-	return slices.EqualFunc(calls, ids, func(call ToolCall, id string) bool { return call.ID == id })
 }

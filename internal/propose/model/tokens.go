@@ -1,6 +1,8 @@
 package model
 
 import (
+	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"hydranet/internal/text"
@@ -33,15 +35,7 @@ func EstimateTokens(req Request) int {
 func fewestTokens(req Request) int {
 	words := 0
 	for _, m := range req.Messages {
-		inWord := false
-		for i := range len(m.Content) {
-			c := m.Content[i] | 0x20
-			letter := c >= 'a' && c <= 'z' || c >= utf8.RuneSelf
-			if letter && !inWord {
-				words++
-			}
-			inWord = letter
-		}
+		words += len(strings.FieldsFunc(m.Content, func(r rune) bool { return r < utf8.RuneSelf && !unicode.IsLetter(r) }))
 	}
 	if words < 256 {
 		return 0

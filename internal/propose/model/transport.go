@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,20 +15,12 @@ import (
 const maxBody = 128 << 20
 
 // transport gives all providers one reading of HTTP errors, and a deadline on silence.
-type transport struct {
-	base            http.RoundTripper
-	firstByte, idle time.Duration
-	// bearer is the key of a provider that has no SDK to send it.
-	bearer string
-}
+type transport struct{ firstByte, idle time.Duration }
 
 func newHTTPClient(e endpoint, p patience) *http.Client {
-	t := &transport{base: http.DefaultTransport, firstByte: p.idle, idle: p.idle}
+	t := &transport{firstByte: p.idle, idle: p.idle}
 	if e.provider == "ollama" || e.local() {
 		t.firstByte = p.localFirstByte
-	}
-	if e.provider == "ollama" {
-		t.bearer = e.key
 	}
 	return &http.Client{Transport: t, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		// Go would hand a key in a custom header, and the user's code, to whichever host is named.
@@ -45,10 +36,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	body := &watchedBody{ctx: ctx, cancel: cancel, idle: t.idle}
 	body.timer = time.AfterFunc(t.firstByte, func() { cancel(errStalled) })
 	body.broken, _ = ctx.Value(brokenKey{}).(*error)
-	if req = req.Clone(ctx); t.bearer != "" && req.Header.Get("Authorization") == "" {
-		req.Header.Set("Authorization", "Bearer "+t.bearer)
-	}
-	resp, err := t.base.RoundTrip(req)
+	resp, err := http.DefaultTransport.RoundTrip(req.WithContext(ctx))
 	if err != nil {
 		if err = body.explain(err); errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 			err = errNoAnswer
@@ -69,8 +57,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 type brokenKey struct{}
 
-// quietly makes a response that breaks off seem to end, and puts the error in broken. Google's SDK would print it.
-func quietly(ctx context.Context, broken *error) context.Context {
+// withBreakReported makes a response that breaks off seem to end, and puts the error in broken. Google's SDK would print it.
+func withBreakReported(ctx context.Context, broken *error) context.Context {
 	return context.WithValue(ctx, brokenKey{}, broken)
 }
 
@@ -149,26 +137,6 @@ func parseServerError(body []byte) *serverError {
 		}
 	}
 	return out
-}
-
-// send makes a request with an optional JSON body. The caller closes the response.
-func send(ctx context.Context, client *http.Client, method, url string, body any) (io.ReadCloser, error) {
-	var payload bytes.Buffer
-	if body != nil {
-		if err := json.NewEncoder(&payload).Encode(body); err != nil {
-			return nil, err
-		}
-	}
-	req, err := http.NewRequestWithContext(ctx, method, url, &payload)
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	return resp.Body, nil
 }
 
 // statusOf returns the HTTP status that err reports, or 0.

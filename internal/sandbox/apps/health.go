@@ -110,7 +110,7 @@ func (s *Stage) await(ctx context.Context, patience time.Duration, changed bool)
 }
 
 // ready also tells a wrong answer from none.
-func (s *Stage) ready(ctx context.Context, seen sight, deadline time.Time) (failed *stageFailure, wrong bool) {
+func (s *Stage) ready(ctx context.Context, seen observation, deadline time.Time) (failed *stageFailure, wrong bool) {
 	if s.plan.Kind == Electron {
 		if seen.windows == 0 || seen.exit != "" {
 			return failureAt(contract.AppWindow, "no window shows"), false
@@ -133,7 +133,7 @@ func (s *Stage) ready(ctx context.Context, seen sight, deadline time.Time) (fail
 	}
 	for _, address := range candidates {
 		if failed, wrong = s.ask(ctx, address, deadline); failed == nil || wrong {
-			s.aim(address)
+			s.setAddress(address)
 			break
 		}
 	}

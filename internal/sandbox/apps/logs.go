@@ -25,9 +25,7 @@ func fatalError(log, ignore string) string {
 	for line := range strings.Lines(log) {
 		line = strings.TrimRight(line, "\r\n")
 		endsTraceback := inTraceback && line != "" && line[0] != ' '
-		if endsTraceback {
-			inTraceback = false
-		}
+		inTraceback = inTraceback && !endsTraceback
 		switch {
 		case strings.HasSuffix(line, "Traceback (most recent call last):"):
 			inTraceback = true

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// sight is one look at a sandbox.
-type sight struct {
+// observation is the state of the app in its sandbox at one moment.
+type observation struct {
 	// exit is the app's exit code once none of its processes is left, and otherwise empty.
 	exit      string
 	windows   int
@@ -18,14 +18,14 @@ type sight struct {
 	log       string
 }
 
-func (s *Stage) observe(ctx context.Context) (sight, error) {
+func (s *Stage) observe(ctx context.Context) (observation, error) {
 	wanted := "port"
 	if s.plan.Kind == Electron {
 		wanted = "window"
 	}
 	result, err := s.call(ctx, "observe", wanted)
 	parts := append(strings.SplitN(result.Stdout, "\x00", 4), "", "", "")
-	seen := sight{strings.TrimSpace(parts[0]), len(strings.Fields(parts[1])), listeners(parts[2]), plain(parts[3])}
+	seen := observation{strings.TrimSpace(parts[0]), len(strings.Fields(parts[1])), listeners(parts[2]), plain(parts[3])}
 	if err == nil {
 		s.log = seen.log
 	}

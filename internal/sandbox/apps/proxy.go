@@ -147,15 +147,8 @@ func (p *Proxy) whileValid(next http.Handler) http.Handler {
 		admitted := p.token()
 		go func() {
 			defer cancel()
-			for {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(250 * time.Millisecond):
-				}
-				if !p.opens(admitted) {
-					return
-				}
+			for ctx.Err() == nil && p.opens(admitted) {
+				time.Sleep(250 * time.Millisecond)
 			}
 		}()
 		next.ServeHTTP(w, r.WithContext(ctx))

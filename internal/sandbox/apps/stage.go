@@ -126,7 +126,7 @@ func (s *Stage) Check(ctx context.Context, plan Plan, tree string, validate bool
 		result.Broken = err
 	}
 	if err == nil {
-		result.Action, err = s.bring(ctx, plan, tree, validate)
+		result.Action, err = s.update(ctx, plan, tree, validate)
 	}
 	if err == nil {
 		err = s.health(ctx, result.Action)
@@ -179,8 +179,8 @@ func (s *Stage) open(ctx context.Context, tree string) (err error) {
 	return err
 }
 
-// bring syncs the files, and reloads or restarts the app if it must. It returns what it did.
-func (s *Stage) bring(ctx context.Context, plan Plan, tree string, validate bool) (string, error) {
+// update syncs the files, and reloads or restarts the app if it must. It returns what it did.
+func (s *Stage) update(ctx context.Context, plan Plan, tree string, validate bool) (string, error) {
 	first, changed := s.plan == Plan{}, tree != s.folder.Tree()
 	if !first && !changed && !s.Settings.App.Restart {
 		if s.failure != nil {
@@ -234,12 +234,12 @@ func (s *Stage) launch(ctx context.Context, build bool) error {
 		return err
 	}
 	s.others = before.listening
-	s.aim(netip.AddrPort{})
+	s.setAddress(netip.AddrPort{})
 	_, err = s.call(ctx, fmt.Sprintf("PORT=%d HOST=127.0.0.1; export PORT HOST; start_app", s.plan.Port), s.plan.Start)
 	return err
 }
 
-func (s *Stage) aim(app netip.AddrPort) {
+func (s *Stage) setAddress(app netip.AddrPort) {
 	t := *s.target.Load()
 	t.app = app
 	s.target.Store(&t)

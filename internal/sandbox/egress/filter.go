@@ -217,9 +217,9 @@ func resolve(ctx context.Context, host string) ([]netip.Addr, error) {
 	return addrs, err
 }
 
-// remembered keeps each answer for a minute. An install makes thousands of requests to one host, and a resolver that
+// cached keeps each answer for a minute. An install makes thousands of requests to one host, and a resolver that
 // drops one query in ten would stall it for five seconds each time.
-func remembered(resolve resolver) resolver {
+func cached(resolve resolver) resolver {
 	type answer struct {
 		once  sync.Once
 		until time.Time

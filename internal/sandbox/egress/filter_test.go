@@ -122,7 +122,7 @@ func TestBehindAProxyNamesThatAreNeverPublicStayClosed(t *testing.T) {
 
 func TestAHostIsLookedUpOnceForManyRequests(t *testing.T) {
 	p, lookups := asked(t, Config{}), 0
-	p.filter.resolve = remembered(func(ctx context.Context, host string) ([]netip.Addr, error) {
+	p.filter.resolve = cached(func(ctx context.Context, host string) ([]netip.Addr, error) {
 		lookups++
 		return lookUp(ctx, host)
 	})

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/netutil"
 
 	"hydranet/internal/pki"
 	"hydranet/internal/sandbox"
@@ -68,7 +69,7 @@ func New(c Config) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{upstream: c.Upstream.ProxyFunc(), dial: (&net.Dialer{Timeout: connectTimeout}).DialContext, filter: &filter{
-		allowed: allowed, registries: registryGrants(c.Registries), resolve: remembered(resolve), own: ownAddresses,
+		allowed: allowed, registries: registryGrants(c.Registries), resolve: cached(resolve), own: ownAddresses,
 		defaults: sync.OnceValue(func() []grant {
 			if c.DefaultRegistries == nil {
 				return nil
@@ -98,14 +99,6 @@ func (p *Proxy) Refusals() []string {
 	return slices.Clone(p.refusals)
 }
 
-func (p *Proxy) note(r *Refusal) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.refusals) < maxRefusals && !slices.Contains(p.refusals, r.Error()) {
-		p.refusals = append(p.refusals, r.Error())
-	}
-}
-
 // Gateway leads a sandbox to the proxy. Some tools never use a proxy for localhost, so each port that is open on
 // the host's loopback leads there from the same port in the sandbox.
 func (p *Proxy) Gateway() *sandbox.Gateway {
@@ -117,22 +110,17 @@ func (p *Proxy) Gateway() *sandbox.Gateway {
 		}
 	}
 	gateway.Dial = func(port int) (net.Conn, error) {
-		return p.accept(func(conn net.Conn) { p.serve(conn, target{hosts[port], port}) })
+		ours, theirs, err := socketPair()
+		if err == nil {
+			go func() {
+				defer ours.Close()
+				defer context.AfterFunc(p.ctx, func() { _ = ours.Close() })()
+				p.serve(ours, target{hosts[port], port})
+			}()
+		}
+		return theirs, err
 	}
 	return gateway
-}
-
-// accept returns one end of a connection, and has handle serve the other.
-func (p *Proxy) accept(handle func(net.Conn)) (net.Conn, error) {
-	ours, theirs, err := socketPair()
-	if err == nil {
-		go func() {
-			defer ours.Close()
-			defer context.AfterFunc(p.ctx, func() { _ = ours.Close() })()
-			handle(ours)
-		}()
-	}
-	return theirs, err
 }
 
 // serve answers a connection to the proxy, or, if fixed has a host, one that was made to that target's own port.
@@ -154,7 +142,6 @@ func (p *Proxy) serve(conn net.Conn, fixed target) {
 
 // serveHTTP returns when the connection has ended.
 func (p *Proxy) serveHTTP(conn net.Conn, scheme string, fixed target) {
-	only := &oneConnection{conn: conn, done: make(chan struct{})}
 	server := &http.Server{ErrorLog: quiet, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		u := &url.URL{Scheme: scheme, Host: r.Host}
 		switch {
@@ -165,7 +152,7 @@ func (p *Proxy) serveHTTP(conn net.Conn, scheme string, fixed target) {
 		}
 		way, err := p.plan(r.Context(), u)
 		if err == nil && r.Method == http.MethodConnect {
-			err = p.tunnel(way, func() net.Conn { return hijack(w, only) })
+			err = p.tunnel(way, func() net.Conn { return hijack(w, conn) })
 		} else if err == nil {
 			p.forward(w, r, u, way)
 		}
@@ -173,7 +160,8 @@ func (p *Proxy) serveHTTP(conn net.Conn, scheme string, fixed target) {
 			fail(w, r, err)
 		}
 	})}
-	_ = server.Serve(only)
+	// The limit holds back the second Accept, which ends Serve, until the connection is closed.
+	_ = server.Serve(netutil.LimitListener(&oneConnection{conn: conn}, 1))
 }
 
 var quiet = log.New(io.Discard, "", 0)
@@ -228,11 +216,11 @@ func join(client, server net.Conn) {
 	_ = client.Close()
 }
 
-func hijack(w http.ResponseWriter, only *oneConnection) net.Conn {
+func hijack(w http.ResponseWriter, client net.Conn) net.Conn {
 	conn, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		_ = only.conn.Close()
-		return only.conn
+		_ = client.Close()
+		return client
 	}
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
 	return readAhead{conn, buffered.Reader}

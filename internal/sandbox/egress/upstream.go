@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +41,11 @@ func (p *Proxy) plan(ctx context.Context, u *url.URL) (w way, err error) {
 		w.route, err = p.filter.judgeName(w.target)
 	}
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
-		p.note(refusal)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if len(p.refusals) < maxRefusals && !slices.Contains(p.refusals, refusal.Error()) {
+			p.refusals = append(p.refusals, refusal.Error())
+		}
 	}
 	return w, err
 }

@@ -34,13 +34,10 @@ func CanRunApps(ctx context.Context, backend string) error {
 	return docker.Close()
 }
 
-func desktopFiles() fs.FS {
-	files, _ := fs.Sub(deploy.Images, "images/desktop") // embedded, so it is there
-	return files
-}
+var desktopFiles, _ = fs.Sub(deploy.Images, "images/desktop") // embedded, so it is there
 
 func desktopName(id string) string {
-	text, _ := fs.ReadFile(desktopFiles(), "Dockerfile")
+	text, _ := fs.ReadFile(desktopFiles, "Dockerfile")
 	return "hydranet/desktop:" + digest(id, text)[:12]
 }
 
@@ -51,12 +48,7 @@ func (o Options) withDesktop(ctx context.Context, docker *sandbox.Docker, id str
 		return held.ID, err
 	}
 	if o.Image != "" {
-		box, err := docker.Start(ctx, sandbox.Spec{Dir: o.Dir, Image: id, Owner: o.Owner})
-		if err != nil {
-			return "", err
-		}
-		result, err := box.Exec(ctx, sandbox.Command{Script: hasDesktop})
-		if err = errors.Join(err, box.Close()); err != nil || result.ExitCode == 0 {
+		if result, err := o.runIn(ctx, docker, id, hasDesktop); err != nil || result.ExitCode == 0 {
 			return id, err
 		}
 	}
@@ -64,7 +56,7 @@ func (o Options) withDesktop(ctx context.Context, docker *sandbox.Docker, id str
 		return "", fault.New("the image %s is not built yet, which needs a network", name).Remedy("run once without {offline}")
 	}
 	o.notify("building the image %s; this happens once, and takes a few minutes", name)
-	built, err := o.buildOn(ctx, docker, id, sandbox.Build{Context: desktopFiles(), Tag: name, Args: map[string]string{"BASE": id}})
+	built, err := o.buildOn(ctx, docker, id, sandbox.Build{Context: desktopFiles, Tag: name, Args: map[string]string{"BASE": id}})
 	if err != nil {
 		return "", fault.New("the desktop could not be added to the image: %w", err).Remedy("check the network; an image of your own must be based on Debian")
 	}
@@ -82,25 +74,21 @@ func BuildDesktops(ctx context.Context, o Options) ([]Image, error) {
 	images := make([]Image, len(desktopLanguages))
 	var builds errgroup.Group
 	for i, language := range desktopLanguages {
-		builds.Go(func() (err error) {
-			images[i], err = o.buildDesktop(ctx, docker, language)
+		builds.Go(func() error {
+			_, base, err := o.ownImage(ctx, docker, o.recipe(language, ""))
+			if err != nil {
+				return err
+			}
+			id, err := o.withDesktop(ctx, docker, base)
+			if err != nil {
+				return err
+			}
+			held, err := docker.Image(ctx, id)
+			images[i] = Image{desktopName(base), id, held.Labels[labelVersion], held.Labels[labelTools], held.Labels[labelChecksum]}
 			return err
 		})
 	}
 	return images, builds.Wait()
-}
-
-func (o Options) buildDesktop(ctx context.Context, docker *sandbox.Docker, language Language) (Image, error) {
-	_, base, err := o.ownImage(ctx, docker, o.recipe(language, ""))
-	if err != nil {
-		return Image{}, err
-	}
-	id, err := o.withDesktop(ctx, docker, base)
-	if err != nil {
-		return Image{}, err
-	}
-	held, err := docker.Image(ctx, id)
-	return Image{desktopName(base), id, held.Labels[labelVersion], held.Labels[labelTools], held.Labels[labelChecksum]}, err
 }
 
 // MissingDesktops lists the languages for which this version's desktop image is not on the engine. Its error says

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"hydranet/internal/fault"
@@ -33,11 +34,8 @@ func Diagnose(ctx context.Context, backend string) []Finding {
 		findings = append(findings, diagnoseBubblewrap(ctx))
 	}
 	if len(findings) == 2 && findings[0].OK != findings[1].OK {
-		for i, f := range findings {
-			if !f.OK {
-				findings[i].OK, findings[i].Detail = true, "not used: "+f.Detail
-			}
-		}
+		unused := &findings[slices.IndexFunc(findings, func(f Finding) bool { return !f.OK })]
+		unused.OK, unused.Detail = true, "not used: "+unused.Detail
 	}
 	return findings
 }

@@ -79,7 +79,7 @@ func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner)
 	if err != nil || len(secrets) == 0 {
 		return box, err
 	}
-	return discreet{box, secret.Redactor(os.Getenv, e.Secrets...)}, nil
+	return redactingSandbox{box, secret.Redactor(os.Getenv, e.Secrets...)}, nil
 }
 
 func (e Environment) spec(dir string, owner sandbox.Owner) sandbox.Spec {

@@ -239,16 +239,20 @@ func dockerfile(text string) fs.FS {
 	return fstest.MapFS{"Dockerfile": {Data: []byte(text + "\n"), Mode: 0o644}}
 }
 
-// measure finds the facts in the image's own files.
-func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language Language, id string) (Image, error) {
+// runIn runs one script in a new sandbox of the image id.
+func (o Options) runIn(ctx context.Context, docker *sandbox.Docker, id, script string) (sandbox.Result, error) {
 	box, err := docker.Start(ctx, sandbox.Spec{Dir: o.Dir, Image: id, Owner: o.Owner})
 	if err != nil {
-		return Image{}, err
+		return sandbox.Result{}, err
 	}
-	result, err := box.Exec(ctx, sandbox.Command{
-		Script: "find /opt/hydra -type f -exec sha256sum {} + | LC_ALL=C sort | sha256sum\n" + language.toolchain().Traits().Probe,
-	})
-	if err = errors.Join(err, box.Close()); err != nil {
+	result, err := box.Exec(ctx, sandbox.Command{Script: script})
+	return result, errors.Join(err, box.Close())
+}
+
+// measure finds the facts in the image's own files.
+func (o Options) measure(ctx context.Context, docker *sandbox.Docker, language Language, id string) (Image, error) {
+	result, err := o.runIn(ctx, docker, id, "find /opt/hydra -type f -exec sha256sum {} + | LC_ALL=C sort | sha256sum\n"+language.toolchain().Traits().Probe)
+	if err != nil {
 		return Image{}, err
 	}
 	checksum, tools, _ := strings.Cut(strings.TrimSpace(result.Stdout), "  -\n")
@@ -314,10 +318,8 @@ func (p preparation) withPackages(ctx context.Context, docker *sandbox.Docker, i
 func NewestImage(ctx context.Context, docker *sandbox.Docker) (string, error) {
 	names, err := docker.Images(ctx, labelChecksum)
 	for _, name := range names {
-		for _, language := range Languages {
-			if strings.HasPrefix(name, "hydranet/"+recipe{language: language}.kind()+":") {
-				return name, nil
-			}
+		if slices.ContainsFunc(Languages, func(l Language) bool { return strings.HasPrefix(name, "hydranet/"+recipe{language: l}.kind()+":") }) {
+			return name, nil
 		}
 	}
 	return "", err

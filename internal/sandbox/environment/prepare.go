@@ -129,15 +129,7 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 		checkout = "" // the user's command replaces what is installed there
 	}
 	p.parts = divide(p.tree, p.projects, checkout, o.App)
-	var env Environment
-	switch {
-	case o.Backend == sandbox.BackendBubblewrap:
-		env, err = p.onHost(ctx)
-	case o.Backend == sandbox.BackendDocker || o.Image != "" || o.App:
-		env, err = p.inDocker(ctx)
-	default:
-		env, err = p.choose(ctx)
-	}
+	env, err := p.choose(ctx)
 	if err != nil {
 		return Environment{}, err
 	}
@@ -188,8 +180,14 @@ type preparation struct {
 	parts    []part
 }
 
-// choose prefers Docker, unless only the host has what the project needs.
+// choose takes the back end that the options imply. Otherwise it prefers Docker, unless only the host has what the project needs.
 func (p preparation) choose(ctx context.Context) (Environment, error) {
+	switch {
+	case p.Backend == sandbox.BackendBubblewrap:
+		return p.onHost(ctx)
+	case p.Backend == sandbox.BackendDocker || p.Image != "" || p.App:
+		return p.inDocker(ctx)
+	}
 	docker, noEngine := sandbox.NewDocker(ctx)
 	if noEngine != nil {
 		env, err := p.onHost(ctx)
@@ -305,10 +303,7 @@ func (p preparation) withHostTools(first []string) Environment {
 	env.Mounts, env.Path, env.Env = tools.mounts, append(env.Path, tools.path...), append(env.Env, tools.env...)
 	if p.Repo != "" {
 		// Editable installs and scripts' first lines name the checkout. Inside, that name means the workspace.
-		env.Aliases = []string{p.Repo}
-		if resolved, err := filepath.EvalSymlinks(p.Repo); err == nil && resolved != p.Repo {
-			env.Aliases = append(env.Aliases, resolved)
-		}
+		env.Aliases = slices.Compact([]string{p.Repo, resolve(p.Repo)})
 	}
 	return env
 }

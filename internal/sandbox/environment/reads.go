@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -134,19 +135,11 @@ const proofFile = ".hydra-watched"
 
 // concludeReads turns the paths that were seen to be opened into reads. Complete is false if some may be missing.
 func concludeReads(files, folders map[string]bool, complete bool) reads {
-	var r reads
-	r.All = !complete || !files[proofFile]
+	complete = complete && files[proofFile]
 	delete(files, proofFile)
-	for name := range files {
-		r.All, r.Files = r.All || strings.HasPrefix(name, ".git/objects/"), append(r.Files, name)
-	}
-	for name := range folders {
-		r.Folders = append(r.Folders, name)
-	}
-	if r.All {
+	r := reads{Files: slices.Sorted(maps.Keys(files)), Folders: slices.Sorted(maps.Keys(folders))}
+	if !complete || slices.ContainsFunc(r.Files, func(name string) bool { return strings.HasPrefix(name, ".git/objects/") }) {
 		return reads{All: true}
 	}
-	slices.Sort(r.Files)
-	slices.Sort(r.Folders)
 	return r
 }

@@ -31,16 +31,16 @@ func secretEnv(names []string) ([]string, error) {
 	return env, sandbox.CheckEnv(env)
 }
 
-// discreet is a sandbox whose output is redacted at its source, so that no store or cache can come to hold a secret.
-type discreet struct {
+// redactingSandbox is a sandbox whose output is redacted at its source, so that no store or cache can come to hold a secret.
+type redactingSandbox struct {
 	sandbox.Sandbox
 	redact func(string) string
 }
 
-func (d discreet) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+func (r redactingSandbox) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	command.Stdout, command.Stderr = nil, nil // a value may be cut anywhere in live output
-	result, err := d.Sandbox.Exec(ctx, command)
-	result.Stdout, result.Stderr = d.redact(result.Stdout), d.redact(result.Stderr)
+	result, err := r.Sandbox.Exec(ctx, command)
+	result.Stdout, result.Stderr = r.redact(result.Stdout), r.redact(result.Stderr)
 	return result, err
 }
 

@@ -111,7 +111,7 @@ func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (
 		switch found, err := p.install(ctx, env, planned, reach, draft); {
 		case found.Failure == "":
 			return name(whole, found.Read), err
-		case passingTrouble.MatchString(found.Failure):
+		case transientFailure.MatchString(found.Failure):
 			return digest(rand.Text()), err
 		default:
 			return name(partial, found.Read), err
@@ -142,6 +142,6 @@ func (p preparation) findSetUp(run string, name func(run string, read reads) str
 	return ""
 }
 
-// passingTrouble matches the output of a step that may well work when it is tried again.
-var passingTrouble = regexp.MustCompile(`(?i)\bE(CONN\w+|TIMEDOUT|NOTFOUND|AI_AGAIN|NOSPC|40[13]|429|50\d)\b|connection|timed out|timeout|dial tcp|` +
+// transientFailure matches the output of a step that may well work when it is tried again.
+var transientFailure = regexp.MustCompile(`(?i)\bE(CONN\w+|TIMEDOUT|NOTFOUND|AI_AGAIN|NOSPC|40[13]|429|50\d)\b|connection|timed out|timeout|dial tcp|` +
 	`name resolution|no space left|unauthorized|forbidden|too many requests|bad gateway|unavailable|certificate|--allow-host|from versions: none`)

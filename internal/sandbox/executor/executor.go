@@ -3,6 +3,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,35 +103,32 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 	return effect, err
 }
 
-// restore puts the paths that a run may not change back as the base has them.
-func (e *Executor) restore(tree string, barred func(path string) bool) (string, []string, error) {
-	back, err := e.Repo.Changes(tree, e.Origin.Base.Tree)
+// undo takes back in tree those changes from the tree before to the tree after that unwanted picks. It returns the new
+// tree and their paths. Each change is given in reverse, so its Before is the entry that after has.
+func (e *Executor) undo(tree, before, after string, unwanted func(workspace.Change) bool) (string, []string, error) {
+	back, err := e.Repo.Changes(after, before)
 	if err != nil {
 		return "", nil, err
 	}
-	back = slices.DeleteFunc(back, func(c workspace.Change) bool { return !barred(c.Path) })
+	back = slices.DeleteFunc(back, func(c workspace.Change) bool { return !unwanted(c) })
 	tree, err = e.Repo.With(tree, back)
 	return tree, workspace.Paths(back), err
 }
 
+// restore puts the paths that a run may not change back as the base has them.
+func (e *Executor) restore(tree string, barred func(path string) bool) (string, []string, error) {
+	return e.undo(tree, e.Origin.Base.Tree, tree, func(c workspace.Change) bool { return barred(c.Path) })
+}
+
 // undoSecrets takes back a command's changes to the files that now hold a secret, so that no patch can.
 func (e *Executor) undoSecrets(tree, earlier string) (string, []string, error) {
-	back, err := e.Repo.Changes(tree, earlier)
-	if err != nil {
-		return "", nil, err
-	}
-	var undone []workspace.Change
-	for _, change := range back {
-		content, err := e.Repo.Content(change.Before)
-		if err != nil {
-			return "", nil, err
-		}
-		if string(content) == workspace.Withheld || e.Environment.HoldsSecret(content) {
-			undone = append(undone, change)
-		}
-	}
-	tree, err = e.Repo.With(tree, undone)
-	return tree, workspace.Paths(undone), err
+	var unread error
+	tree, paths, err := e.undo(tree, earlier, tree, func(c workspace.Change) bool {
+		content, err := e.Repo.Content(c.Before)
+		unread = cmp.Or(unread, err)
+		return err != nil || string(content) == workspace.Withheld || e.Environment.HoldsSecret(content)
+	})
+	return tree, paths, cmp.Or(unread, err)
 }
 
 // InPlace gives run the attempt's own sandbox, and the next step undoes whatever that wrote. Run says if the sandbox was lost.
@@ -153,17 +151,6 @@ func (e *Executor) Fresh(ctx context.Context, tree string, run func(sandbox.Sand
 	}
 	defer p.discard()
 	return sandboxError(ctx, run(p.box))
-}
-
-// ExecFresh runs a command as tests run, after the services and the build, and throws its folder away.
-func (e *Executor) ExecFresh(ctx context.Context, tree string, command sandbox.Command) (sandbox.Result, error) {
-	p, err := e.start(ctx, tree)
-	if err != nil {
-		return sandbox.Result{}, err
-	}
-	defer p.discard()
-	command.Script = e.Environment.BeforeTests(`code=$?; echo "hydra: a service or the build failed, so the command did not run" >&2; exit $code`) + command.Script
-	return p.box.Exec(ctx, command)
 }
 
 // Lend gives use a fresh sandbox at a tree, with the path of its working folder, and throws both away afterwards.

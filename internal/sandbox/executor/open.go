@@ -79,24 +79,25 @@ func (s Site) Prepare(ctx context.Context, run Run, origin workspace.Origin, set
 }
 
 // Start is Prepare and Open.
-func (s Site) Start(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, progress func(string)) (*Executor, error) {
-	env, err := s.Prepare(ctx, run, origin, settings, progress)
+func (s Site) Start(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, progress func(string), commands ...string) (*Executor, error) {
+	env, err := s.Prepare(ctx, run, origin, settings, progress, commands...)
 	if err != nil {
 		return nil, err
 	}
 	return s.Open(run, origin, env)
 }
 
-// RunOnce runs one command on the base, in the sandbox that a run would get.
-func (s Site) RunOnce(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (sandbox.Result, error) {
-	env, err := s.Prepare(ctx, run, origin, settings, progress, command.Script)
+// RunOnce runs one command on the base, in the sandbox that a run would get. As tests do, it runs after the services and the build.
+func (s Site) RunOnce(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, command sandbox.Command, progress func(string)) (result sandbox.Result, err error) {
+	e, err := s.Start(ctx, run, origin, settings, progress, command.Script)
 	if err != nil {
-		return sandbox.Result{}, err
-	}
-	e, err := s.Open(run, origin, env)
-	if err != nil {
-		return sandbox.Result{}, err
+		return result, err
 	}
 	defer e.Close()
-	return e.ExecFresh(ctx, origin.Base.Tree, command)
+	command.Script = e.Environment.BeforeTests(`code=$?; echo "hydra: a service or the build failed, so the command did not run" >&2; exit $code`) + command.Script
+	err = e.Lend(ctx, origin.Base.Tree, func(box sandbox.Sandbox, _ string) (err error) {
+		result, err = box.Exec(ctx, command)
+		return err
+	})
+	return result, err
 }

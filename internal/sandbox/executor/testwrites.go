@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"hydranet/internal/code/workspace"
@@ -72,18 +73,17 @@ func watchTests(ctx context.Context, folder *workspace.Folder) (stop func() ([]s
 		_ = root.Remove(name)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
+	var watching sync.WaitGroup
+	watching.Go(func() {
 		for ctx.Err() == nil {
 			answer(beginFile)
 			answer(endFile)
 			time.Sleep(10 * time.Millisecond)
 		}
-	}()
+	})
 	return func() ([]span, error) {
 		cancel()
-		<-stopped
+		watching.Wait()
 		if failure != nil {
 			failure = fmt.Errorf("cannot read the working folder around a test run: %w", failure)
 		}
@@ -96,24 +96,17 @@ func (e *Executor) undoTestWrites(tree string, spans []span) (string, []string, 
 	var undone []string
 	final := tree
 	for _, s := range slices.Backward(spans) {
-		if s.after == "" {
-			s.after = final
-		}
-		back, err := e.Repo.Changes(s.after, s.before)
-		if err != nil {
-			return "", nil, err
-		}
-		back = slices.DeleteFunc(back, func(c workspace.Change) bool {
+		without, paths, err := e.undo(tree, s.before, cmp.Or(s.after, final), func(c workspace.Change) bool {
 			now, _ := e.Repo.Lookup(tree, c.Path)
 			if now.IsDir() {
 				now = workspace.Entry{}
 			}
-			return now != c.Before
+			return now == c.Before
 		})
-		if tree, err = e.Repo.With(tree, back); err != nil {
+		if err != nil {
 			return "", nil, err
 		}
-		undone = append(undone, workspace.Paths(back)...)
+		tree, undone = without, append(undone, paths...)
 	}
 	slices.Sort(undone)
 	return tree, slices.Compact(undone), nil

@@ -74,7 +74,7 @@ func (r *reader) walk(root syntax.Node) (reason string) {
 		case *syntax.BinaryCmd:
 			reason = r.pipe(node)
 		case *syntax.Redirect:
-			if writes(node.Op) {
+			if strings.Contains(node.Op.String(), ">") {
 				reason = r.write(text(node.Word))
 			}
 		case *syntax.Stmt:
@@ -87,12 +87,7 @@ func (r *reader) walk(root syntax.Node) (reason string) {
 
 func (r *reader) subshell(statements []*syntax.Stmt) string {
 	inner := *r
-	for _, statement := range statements {
-		if reason := inner.walk(statement); reason != "" {
-			return reason
-		}
-	}
-	return ""
+	return inner.walk(&syntax.Block{Stmts: statements})
 }
 
 // pipe reads `echo TEXT | COMMAND`, in which the text may be a script or a list of arguments.
@@ -104,8 +99,6 @@ func (r *reader) pipe(node *syntax.BinaryCmd) string {
 	inner := *r
 	return inner.call(arguments(node.Y), strings.Join(operands(from[1:]), " "))
 }
-
-func writes(op syntax.RedirOperator) bool { return strings.Contains(op.String(), ">") }
 
 // multiplies reports whether a function calls itself on both sides of a pipe, or in the background with no
 // condition to stop it.

@@ -49,15 +49,15 @@ func (r *reader) judge(name string, args []string) string {
 	case "rm", "shred":
 		return r.destroys(name, targets, name == "shred" || hasFlag(args, "rR", "--recursive"))
 	case "mv":
-		return r.destroys(name, targets[:max(len(targets)-1, 0)], true) + r.writesAny(targets[max(len(targets)-1, 0):])
+		return r.destroys(name, targets[:max(len(targets)-1, 0)], true) + r.write(targets[max(len(targets)-1, 0):]...)
 	case "find":
 		return r.find(args)
 	case "chmod":
 		return r.chmod(args)
 	case "cp", "install":
-		return r.writesAny(targets[max(len(targets)-1, 0):])
+		return r.write(targets[max(len(targets)-1, 0):]...)
 	case "tee", "truncate":
-		return r.writesAny(targets)
+		return r.write(targets...)
 	case "dd":
 		if at := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "of=") }); at >= 0 {
 			return r.write(args[at][len("of="):])
@@ -122,17 +122,11 @@ func (r *reader) destroys(name string, targets []string, recursive bool) string 
 }
 
 func (r *reader) find(args []string) string {
-	starts := args
-	if end := slices.IndexFunc(args, func(arg string) bool { return strings.IndexAny(arg, "-(!") == 0 }); end >= 0 {
-		starts = args[:end]
-	}
+	starts := until(args, func(arg string) bool { return strings.IndexAny(arg, "-(!") == 0 })
 	deletes := slices.Contains(args, "-delete")
 	for i, arg := range args {
 		if (arg == "-exec" || arg == "-execdir") && i+1 < len(args) {
-			command := args[i+1:]
-			if end := slices.IndexFunc(command, func(arg string) bool { return arg == ";" || arg == "+" }); end >= 0 {
-				command = command[:end]
-			}
+			command := until(args[i+1:], func(arg string) bool { return arg == ";" || arg == "+" })
 			if reason := r.call(command, ""); reason != "" {
 				return reason
 			}
@@ -140,15 +134,18 @@ func (r *reader) find(args []string) string {
 		}
 	}
 	filtered := slices.ContainsFunc(args, regexp.MustCompile(`^-(i?name|i?path|i?regex|empty|newer|[mc](min|time)|size|xtype)$`).MatchString)
-	for _, start := range starts {
-		// Clearing chosen files out of the repository is everyday work.
-		if deletes && (!filtered || !strings.HasPrefix(r.resolve(start), workspace)) {
-			if reason := r.destroys("find", []string{start}, true); reason != "" {
-				return reason
-			}
-		}
+	// Clearing chosen files out of the repository is everyday work.
+	return r.destroys("find", slices.DeleteFunc(slices.Clone(starts), func(start string) bool {
+		return !deletes || filtered && strings.HasPrefix(r.resolve(start), workspace)
+	}), true)
+}
+
+// until returns the arguments before the first one that ends them.
+func until(args []string, ends func(string) bool) []string {
+	if end := slices.IndexFunc(args, ends); end >= 0 {
+		return args[:end]
 	}
-	return ""
+	return args
 }
 
 var (
@@ -174,26 +171,19 @@ func (r *reader) chmod(args []string) string {
 	return ""
 }
 
-func (r *reader) writesAny(names []string) string {
+func (r *reader) write(names ...string) string {
 	for _, name := range names {
-		if reason := r.write(name); reason != "" {
-			return reason
+		switch target := r.resolve(name); {
+		case harmless.MatchString(target) || !systemPath.MatchString(target) || strings.Trim(name, "0123456789") == "":
+		case strings.HasPrefix(target, "/dev/tcp/") || strings.HasPrefix(target, "/dev/udp/"):
+			return target + " " + noNetwork
+		case strings.HasPrefix(target, "/dev/"):
+			return "this writes to the device " + target
+		default:
+			return "this writes to " + target + ", and the system is read-only; write in the repository or in /tmp"
 		}
 	}
 	return ""
-}
-
-func (r *reader) write(name string) string {
-	switch target := r.resolve(name); {
-	case harmless.MatchString(target) || !systemPath.MatchString(target) || strings.Trim(name, "0123456789") == "":
-		return ""
-	case strings.HasPrefix(target, "/dev/tcp/") || strings.HasPrefix(target, "/dev/udp/"):
-		return target + " " + noNetwork
-	case strings.HasPrefix(target, "/dev/"):
-		return "this writes to the device " + target
-	default:
-		return "this writes to " + target + ", and the system is read-only; write in the repository or in /tmp"
-	}
 }
 
 var (

@@ -21,7 +21,7 @@ func arguments(statement *syntax.Stmt) []string {
 func input(statement *syntax.Stmt) string {
 	for _, redirect := range statement.Redirs {
 		if redirect.Hdoc != nil {
-			return join(redirect.Hdoc.Parts, false)
+			return join(redirect.Hdoc.Parts, quotedEscape)
 		}
 		if redirect.Op == syntax.WordHdoc {
 			return text(redirect.Word)
@@ -41,27 +41,23 @@ func text(word *syntax.Word) string {
 	if word == nil {
 		return ""
 	}
-	joined := join(word.Parts, true)
+	joined := join(word.Parts, escape)
 	if first, ok := word.Parts[0].(*syntax.Lit); ok && first.Value[0] == '~' && (joined == "~" || strings.HasPrefix(joined, "~/")) {
 		return home + joined[1:]
 	}
 	return joined
 }
 
-func join(parts []syntax.WordPart, bare bool) string {
+func join(parts []syntax.WordPart, escapes *regexp.Regexp) string {
 	var joined strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			if bare {
-				joined.WriteString(escape.ReplaceAllString(part.Value, "$1"))
-			} else {
-				joined.WriteString(quotedEscape.ReplaceAllString(part.Value, "$1"))
-			}
+			joined.WriteString(escapes.ReplaceAllString(part.Value, "$1"))
 		case *syntax.SglQuoted:
 			joined.WriteString(part.Value)
 		case *syntax.DblQuoted:
-			joined.WriteString(join(part.Parts, false))
+			joined.WriteString(join(part.Parts, quotedEscape))
 		case *syntax.ParamExp:
 			if part.Param != nil && part.Param.Value == "HOME" {
 				joined.WriteString(home)

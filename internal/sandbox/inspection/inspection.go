@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,8 +102,8 @@ func (in *inspection) examine(ctx context.Context) {
 func (in *inspection) conclude(ctx context.Context) Report {
 	in.cleanUp(context.WithoutCancel(ctx))
 	in.reconcile()
-	if closer, ok := in.backend.(io.Closer); ok {
-		_ = closer.Close()
+	if in.docker != nil {
+		_ = in.docker.Close()
 	}
 	in.report.Passed = !slices.ContainsFunc(in.report.Checks, Check.blocks)
 	return in.report
@@ -125,13 +124,12 @@ func (u untestable) Error() string { return string(u) }
 // check records what a probe saw, or why it failed. It reports whether the check passed.
 func (in *inspection) check(ctx context.Context, name string, probe func() (string, error)) bool {
 	seen, err := probe()
-	var skipped untestable
-	switch {
+	switch _, skipped := errors.AsType[untestable](err); {
 	case err == nil:
 		in.record(name, Passed, "%s", seen)
 	case ctx.Err() != nil:
 		in.record(name, Failed, "%s", context.Cause(ctx))
-	case errors.As(err, &skipped):
+	case skipped:
 		in.record(name, NotTested, "%s", err)
 	default:
 		in.record(name, Failed, "%s", err)
@@ -161,12 +159,10 @@ func (in *inspection) start(ctx context.Context, folder string, limits sandbox.L
 	if s.Sandbox, err = in.backend.Start(ctx, sandbox.Spec{Dir: s.dir, Image: in.report.Image, Owner: owner, Limits: limits}); err != nil {
 		return nil, err
 	}
-	all := sandbox.List(ctx, in.Home)
-	at := slices.IndexFunc(all, func(i sandbox.Info) bool { return i.Owner.Run == owner.Run })
-	if at < 0 {
+	var listed bool
+	if s.info, listed = in.find(ctx, owner.Run); !listed {
 		return nil, errors.Join(errors.New("a sandbox that has just started is missing from the inventory"), s.Close())
 	}
-	s.info = all[at]
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.subjects = append(in.subjects, s)
@@ -188,10 +184,10 @@ func (s *subject) end(action string) {
 	}
 }
 
-// find returns the sandbox as the inventory shows it now.
-func (in *inspection) find(ctx context.Context, s *subject) (sandbox.Info, bool) {
+// find returns the sandbox of a run as the inventory shows it now.
+func (in *inspection) find(ctx context.Context, run string) (sandbox.Info, bool) {
 	for _, info := range sandbox.List(ctx, in.Home) {
-		if info.Owner.Run == s.info.Owner.Run {
+		if info.Owner.Run == run {
 			return info, true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -56,18 +57,18 @@ func (in *inspection) user(ctx context.Context, s *subject) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	uid, err := ownerOf(filepath.Join(s.dir, "owned"))
-	switch {
+	var owned unix.Stat_t
+	switch err := unix.Lstat(filepath.Join(s.dir, "owned"), &owned); {
 	case err != nil:
 		return "", err
-	case uid == 0:
+	case owned.Uid == 0:
 		return "", errors.New("commands run as the host's root")
 	case !strings.Contains(status, "CapEff:\t0000000000000000"):
 		return "", errors.New("commands have capabilities")
 	case !strings.Contains(status, "NoNewPrivs:\t1"):
 		return "", errors.New("commands can gain privileges")
 	}
-	return fmt.Sprintf("the host's user %d, with no capabilities and no way to gain any", uid), nil
+	return fmt.Sprintf("the host's user %d, with no capabilities and no way to gain any", owned.Uid), nil
 }
 
 func system(ctx context.Context, s *subject) (string, error) {
@@ -82,12 +83,9 @@ func system(ctx context.Context, s *subject) (string, error) {
 			writable[f[1]] = !strings.HasPrefix(f[3], "ro")
 		}
 	}
+	scratch := []string{sandbox.Workspace, "/tmp", "/run/hydra", "/dev", "/proc", "/sys"}
 	for target, open := range writable {
-		scratch := false
-		for _, dir := range []string{sandbox.Workspace, "/tmp", "/run/hydra", "/dev", "/proc", "/sys"} {
-			scratch = scratch || sandbox.Within(target, dir)
-		}
-		if open && !scratch {
+		if open && !slices.ContainsFunc(scratch, func(dir string) bool { return sandbox.Within(target, dir) }) {
 			return "", fmt.Errorf("%s is mounted writable", target)
 		}
 	}
@@ -131,10 +129,4 @@ func neighbours(ctx context.Context, first, second *subject) (string, error) {
 		err = fmt.Errorf("one sandbox sees another's %s", strings.Fields(seen)[0])
 	}
 	return "one sandbox sees neither the files nor the processes of another", err
-}
-
-func ownerOf(path string) (uint32, error) {
-	var stat unix.Stat_t
-	err := unix.Lstat(path, &stat)
-	return stat.Uid, err
 }

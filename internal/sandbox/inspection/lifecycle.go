@@ -52,7 +52,7 @@ func (in *inspection) checkTimeToLive(ctx context.Context) {
 		case <-time.After(lifetime - time.Second):
 		case <-ctx.Done():
 		}
-		if !await(ctx, in.patience, func() bool { _, there := in.find(ctx, s); return !there }) {
+		if !await(ctx, in.patience, func() bool { _, there := in.find(ctx, s.info.Owner.Run); return !there }) {
 			return "", fmt.Errorf("a sandbox outlived its lifetime of %s", lifetime)
 		}
 		s.end("let its lifetime end")
@@ -75,7 +75,7 @@ func (in *inspection) checkStops(ctx context.Context) {
 			return "", err
 		}
 		s.end("force it to stop")
-		if _, there := in.find(ctx, s); there || !s.still() {
+		if _, there := in.find(ctx, s.info.Owner.Run); there || !s.still() {
 			return "", errors.New("a process that ignores signals outlived the removal of its sandbox")
 		}
 		return "a process that ignores signals ended with its sandbox", nil

@@ -78,11 +78,11 @@ func (l listeners) probe(ctx context.Context, s *subject, wrap string) error {
 
 // checkNetwork must be given a sandbox in which nothing has run.
 func (in *inspection) checkNetwork(ctx context.Context, s *subject) {
-	l, deaf := listen(ctx)
+	l, unavailable := listen(ctx)
 	defer l.close()
 	in.check(ctx, "network.startup", func() (string, error) {
-		if deaf != nil {
-			return "", deaf
+		if unavailable != nil {
+			return "", unavailable
 		}
 		if err := l.probe(ctx, s, "%s"); err != nil {
 			return "", err
@@ -94,8 +94,8 @@ func (in *inspection) checkNetwork(ctx context.Context, s *subject) {
 		return fmt.Sprintf("the first process has no route, and the first command reached none of %d listeners that the host reaches", len(l)), err
 	})
 	in.check(ctx, "network.workload", func() (string, error) {
-		if deaf != nil {
-			return "", deaf
+		if unavailable != nil {
+			return "", unavailable
 		}
 		return fmt.Sprintf("a later command's background child reached none of the %d listeners", len(l)), l.probe(ctx, s, "(%s) & wait")
 	})

@@ -27,11 +27,11 @@ func (l *Ledger) Add(e contract.Event) {
 	}
 }
 
-// choreTime allows for the checkpoint, the clean-up and the delivery, which follow the hard stop.
-const choreTime = time.Minute
+// wrapUpTime allows for the checkpoint, the clean-up and the delivery, which follow the hard stop.
+const wrapUpTime = time.Minute
 
 func (l Ledger) overTime() error {
-	if l.Spent.Time > l.Budget.Time*time.Duration(max(1, l.Heads))+choreTime {
+	if l.Spent.Time > l.Budget.Time*time.Duration(max(1, l.Heads))+wrapUpTime {
 		return fmt.Errorf("run %s worked for %s under a budget of %s", l.Run, l.Spent.Time.Round(time.Second), l.Budget.Time)
 	}
 	return nil

@@ -85,19 +85,11 @@ func (a region) likeness(b region) float64 {
 
 // overlap is the Jaccard index of two sets, and 0 when both are empty.
 func overlap(a, b []uint32) float64 {
-	sides := map[uint32]int{}
-	for side, set := range [][]uint32{a, b} {
-		for _, item := range set {
-			sides[item] |= 1 << side
-		}
+	distinct := func(items ...[]uint32) int {
+		return len(slices.Compact(slices.Sorted(slices.Values(slices.Concat(items...)))))
 	}
-	shared := 0
-	for _, in := range sides {
-		if in == 3 {
-			shared++
-		}
-	}
-	return float64(shared) / float64(max(1, len(sides)))
+	union := distinct(a, b)
+	return float64(distinct(a)+distinct(b)-union) / float64(max(1, union))
 }
 
 // fingerprint is never 0, which stands for no error.

@@ -53,16 +53,19 @@ type wireRequest struct {
 	Tools    []struct {
 		Name, Description string
 		InputSchema       json.RawMessage `json:"input_schema"`
-		Function          *struct {
-			Name, Description string
-			Parameters        json.RawMessage
-		}
+		Function          *function
 	}
 	MaxTokens int `json:"max_tokens"`
 	Options   struct {
 		NumCtx     int `json:"num_ctx"`
 		NumPredict int `json:"num_predict"`
 	}
+}
+
+// function is a tool as Ollama and both of OpenAI's APIs describe it.
+type function struct {
+	Name, Description string
+	Parameters        json.RawMessage
 }
 
 type wireBlock struct {

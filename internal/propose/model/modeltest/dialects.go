@@ -20,6 +20,12 @@ func (s stream) send(format string, body any) {
 	_ = http.NewResponseController(s.w).Flush()
 }
 
+// event sends a named event, as Anthropic and the Responses API do.
+func (s stream) event(kind string, body object) {
+	body["type"] = kind
+	s.send("event: "+kind+"\n"+dataEvent, body)
+}
+
 // halves splits text, so that clients must join fragments.
 func halves(text string) []string {
 	runes := []rune(text)
@@ -107,24 +113,19 @@ func (openAI) fail(w stream, message string) {
 
 type anthropic struct{ messagesAPI }
 
-func (anthropic) event(w stream, kind string, body object) {
-	body["type"] = kind
-	w.send("event: "+kind+"\n"+dataEvent, body)
-}
-
-func (a anthropic) block(w stream, index int, start object, deltaType, field, text string) {
-	a.event(w, "content_block_start", object{"index": index, "content_block": start})
+func (anthropic) block(w stream, index int, start object, deltaType, field, text string) {
+	w.event("content_block_start", object{"index": index, "content_block": start})
 	for _, part := range halves(text) {
-		a.event(w, "content_block_delta", object{"index": index, "delta": object{"type": deltaType, field: part}})
+		w.event("content_block_delta", object{"index": index, "delta": object{"type": deltaType, field: part}})
 	}
 	if deltaType == "thinking_delta" {
-		a.event(w, "content_block_delta", object{"index": index, "delta": object{"type": "signature_delta", "signature": signature(w.name, w.Messages, text)}})
+		w.event("content_block_delta", object{"index": index, "delta": object{"type": "signature_delta", "signature": signature(w.name, w.Messages, text)}})
 	}
-	a.event(w, "content_block_stop", object{"index": index})
+	w.event("content_block_stop", object{"index": index})
 }
 
 func (a anthropic) begin(w stream, r Response) {
-	a.event(w, "message_start", object{"message": object{"role": "assistant", "usage": object{
+	w.event("message_start", object{"message": object{"role": "assistant", "usage": object{
 		"input_tokens": r.Usage.Input, "cache_read_input_tokens": r.Usage.CacheRead, "cache_creation_input_tokens": r.Usage.CacheWrite,
 	}}})
 	if r.Thinking != "" {
@@ -137,10 +138,10 @@ func (a anthropic) finish(w stream, r Response) {
 	for i, call := range r.ToolCalls {
 		a.block(w, 2+i, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Arguments)
 	}
-	a.event(w, "message_delta", object{"delta": object{"stop_reason": stopReason(r, "max_tokens", "refusal", "tool_use", "end_turn")}, "usage": object{"output_tokens": r.Usage.Output}})
-	a.event(w, "message_stop", object{})
+	w.event("message_delta", object{"delta": object{"stop_reason": stopReason(r, "max_tokens", "refusal", "tool_use", "end_turn")}, "usage": object{"output_tokens": r.Usage.Output}})
+	w.event("message_stop", object{})
 }
 
-func (a anthropic) fail(w stream, message string) {
-	a.event(w, "error", object{"error": object{"type": "overloaded_error", "message": message}})
+func (anthropic) fail(w stream, message string) {
+	w.event("error", object{"error": object{"type": "overloaded_error", "message": message}})
 }

@@ -7,32 +7,18 @@ import (
 	"net/http"
 	"strings"
 
+	"google.golang.org/genai"
+
 	"hydranet/internal/propose/model"
 )
 
 // gemini is Google's generateContent.
 type gemini struct{}
 
-type geminiContent struct {
-	Role  string
-	Parts []struct {
-		Text             string
-		ThoughtSignature []byte
-		FunctionCall     *struct {
-			ID, Name string
-			Args     json.RawMessage
-		}
-		FunctionResponse *struct {
-			ID       string
-			Response struct{ Output string }
-		}
-	}
-}
-
 func (gemini) decode(r *http.Request, body []byte) (c call, err error) {
 	var wire struct {
-		SystemInstruction *geminiContent
-		Contents          []geminiContent
+		SystemInstruction *genai.Content
+		Contents          []genai.Content
 		GenerationConfig  struct{ MaxOutputTokens int }
 		Tools             []struct {
 			FunctionDeclarations []struct {
@@ -61,11 +47,12 @@ func (gemini) decode(r *http.Request, body []byte) (c call, err error) {
 	return c, nil
 }
 
-func (c *call) addGeminiContent(content geminiContent) error {
+func (c *call) addGeminiContent(content genai.Content) error {
 	for _, part := range content.Parts {
 		switch called, result := part.FunctionCall, part.FunctionResponse; {
 		case result != nil:
-			c.Messages = append(c.Messages, model.Message{Role: model.RoleTool, ToolCallID: result.ID, Content: result.Response.Output})
+			output, _ := result.Response["output"].(string)
+			c.Messages = append(c.Messages, model.Message{Role: model.RoleTool, ToolCallID: result.ID, Content: output})
 		case called == nil && part.Text == "":
 			return errors.New("required oneof field 'data' must have one initialized field")
 		case content.Role == "user":
@@ -74,10 +61,11 @@ func (c *call) addGeminiContent(content geminiContent) error {
 			c.turn().Content += part.Text
 		default:
 			turn := c.turn()
-			if called.Args == nil {
-				called.Args = json.RawMessage("{}")
+			arguments := []byte("{}")
+			if called.Args != nil {
+				arguments, _ = json.Marshal(called.Args)
 			}
-			if turn.ToolCalls = append(turn.ToolCalls, model.ToolCall{ID: called.ID, Name: called.Name, Arguments: string(called.Args)}); len(turn.ToolCalls) > 1 {
+			if turn.ToolCalls = append(turn.ToolCalls, model.ToolCall{ID: called.ID, Name: called.Name, Arguments: string(arguments)}); len(turn.ToolCalls) > 1 {
 				continue
 			}
 			if err := checkThoughtSignature(turn, c.name, base64.URLEncoding.EncodeToString(part.ThoughtSignature)); err != nil {

@@ -25,10 +25,7 @@ func (responses) decode(_ *http.Request, body []byte) (call, error) {
 			CallID                            string `json:"call_id"`
 			Encrypted                         string `json:"encrypted_content"`
 		}
-		Tools []struct {
-			Name, Description string
-			Parameters        json.RawMessage
-		}
+		Tools []function
 	}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return call{}, err
@@ -65,19 +62,14 @@ func (responses) decode(_ *http.Request, body []byte) (call, error) {
 	return c, nil
 }
 
-func (responses) event(w stream, kind string, body object) {
-	body["type"] = kind
-	w.send("event: "+kind+"\n"+dataEvent, body)
-}
-
-func (o responses) begin(w stream, r Response) {
-	o.event(w, "response.created", object{"response": object{"status": "in_progress", "error": nil}})
+func (responses) begin(w stream, r Response) {
+	w.event("response.created", object{"response": object{"status": "in_progress", "error": nil}})
 	for _, part := range halves(r.Content) {
-		o.event(w, "response.output_text.delta", object{"delta": part})
+		w.event("response.output_text.delta", object{"delta": part})
 	}
 }
 
-func (o responses) finish(w stream, r Response) {
+func (responses) finish(w stream, r Response) {
 	var items []object
 	if r.Content != "" {
 		items = append(items, object{"type": "message", "id": "msg_1", "role": "assistant", "content": []object{{"type": "output_text", "text": r.Content}}})
@@ -89,7 +81,7 @@ func (o responses) finish(w stream, r Response) {
 		items = slices.Insert(items, 0, object{"type": "reasoning", "id": "rs_1", "summary": []object{}, "encrypted_content": signature(w.name)})
 	}
 	for _, item := range items {
-		o.event(w, "response.output_item.done", object{"item": item})
+		w.event("response.output_item.done", object{"item": item})
 	}
 	status, response := "completed", object{"output": items, "usage": object{
 		"input_tokens": r.Usage.Prompt(), "output_tokens": r.Usage.Output, "input_tokens_details": object{"cached_tokens": r.Usage.CacheRead},
@@ -98,9 +90,9 @@ func (o responses) finish(w stream, r Response) {
 		status, response["incomplete_details"] = "incomplete", object{"reason": reason}
 	}
 	response["status"] = status
-	o.event(w, "response."+status, object{"response": response})
+	w.event("response."+status, object{"response": response})
 }
 
-func (o responses) fail(w stream, message string) {
-	o.event(w, "response.failed", object{"response": object{"status": "failed", "error": object{"code": "server_error", "message": message}}})
+func (responses) fail(w stream, message string) {
+	w.event("response.failed", object{"response": object{"status": "failed", "error": object{"code": "server_error", "message": message}}})
 }

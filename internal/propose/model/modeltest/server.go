@@ -78,26 +78,18 @@ func Serve(t testing.TB, handler func(model.Request) Response) *Server {
 	mux.HandleFunc("POST /v1/responses", s.chat(responses{}))
 	mux.HandleFunc("POST /openai/v1/responses", s.chat(responses{}))
 	mux.HandleFunc("POST /openai/v1/chat/completions", s.chat(openAI{}))
-	mux.HandleFunc("GET /openai/v1/models", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, object{"data": []object{{"id": "a-model-that-could-be-deployed"}}})
-	})
+	mux.HandleFunc("GET /openai/v1/models", always(object{"data": []object{{"id": "a-model-that-could-be-deployed"}}}))
 	mux.HandleFunc("POST /v1beta/models/{name}", s.chat(gemini{}))
-	mux.HandleFunc("GET /v1beta/models", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, object{}) })
+	mux.HandleFunc("GET /v1beta/models", always(object{}))
 	mux.HandleFunc("GET /v1beta/models/{name}", func(w http.ResponseWriter, r *http.Request) {
 		if known(w, r.PathValue("name")) {
 			writeJSON(w, http.StatusOK, object{"inputTokenLimit": Window, "outputTokenLimit": 4096})
 		}
 	})
 	mux.HandleFunc("POST /api/show", showOllamaModel)
-	mux.HandleFunc("GET /api/tags", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, object{"models": []object{{"name": Model}}})
-	})
-	mux.HandleFunc("GET /api/ps", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, object{"models": []object{{"name": "scripted:latest", "size_vram": VRAM}}})
-	})
-	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, object{"data": []object{{"id": Model}}})
-	})
+	mux.HandleFunc("GET /api/tags", always(object{"models": []object{{"name": Model}}}))
+	mux.HandleFunc("GET /api/ps", always(object{"models": []object{{"name": "scripted:latest", "size_vram": VRAM}}}))
+	mux.HandleFunc("GET /v1/models", always(object{"data": []object{{"id": Model}}}))
 	mux.HandleFunc("GET /v1/models/{name...}", func(w http.ResponseWriter, r *http.Request) {
 		if known(w, r.PathValue("name")) {
 			writeJSON(w, http.StatusOK, object{"id": r.PathValue("name"), "max_input_tokens": Window, "max_model_len": Window, "max_tokens": 4096})
@@ -202,6 +194,10 @@ func (s *Server) chat(d dialect) http.HandlerFunc {
 			d.finish(out, resp)
 		}
 	}
+}
+
+func always(body object) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, body) }
 }
 
 func showOllamaModel(w http.ResponseWriter, r *http.Request) {
