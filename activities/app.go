@@ -22,50 +22,25 @@ import (
 // appSteps install, run and watch the project's app.
 type appSteps struct {
 	*files
-	stages   stages
+	// stages holds the running apps by number, each an *apps.Stage. A check takes its stage out, so no two executions share one.
+	stages   sync.Map
 	follower *workspace.Follower
 }
 
-// stages are a session's running apps. A check takes its stage out, so no two executions share one.
-type stages struct {
-	mu   sync.Mutex
-	idle map[int]*apps.Stage
-}
-
-func (all *stages) has(number int) bool {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	return all.idle[number] != nil
-}
-
-func (all *stages) swap(number int, stage *apps.Stage) *apps.Stage {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.idle == nil {
-		all.idle = map[int]*apps.Stage{}
-	}
-	old := all.idle[number]
-	all.idle[number] = stage
-	return old
-}
-
-// close comes after the steps in flight have ended.
-func (all *stages) close() {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for _, stage := range all.idle {
-		if stage != nil {
-			stage.Close()
+// closeStages comes after the running steps have ended.
+func (s *appSteps) closeStages() {
+	for number := range s.stages.Range {
+		if stage, taken := s.stages.LoadAndDelete(number); taken {
+			stage.(*apps.Stage).Close()
 		}
 	}
-	all.idle = nil
 }
 
 // appInstall is for the App workflow alone, whose trees are the user's. Set-up never runs on a model's output.
 func (s *appSteps) appInstall(ctx context.Context, _ string, tree string) (contract.AppResult, error) {
-	if stage := s.stages.swap(1, nil); stage != nil {
-		stage.Discard()
-		s.stages.swap(1, stage)
+	if stage, running := s.stages.LoadAndDelete(1); running {
+		stage.(*apps.Stage).Discard()
+		s.stages.Store(1, stage)
 	}
 	origin := s.manifest.Origin
 	origin.Base.Tree = tree
@@ -98,11 +73,10 @@ func (s *appSteps) appCheck(ctx context.Context, _ string, in contract.AppCheckI
 		return contract.AppResult{}, err
 	}
 	result, err := stage.Check(ctx, plan, in.Tree, in.Validate)
-	if in.Stage > 0 {
-		stage = s.stages.swap(in.Stage, stage)
-	}
-	if stage != nil {
+	if in.Stage == 0 {
 		stage.Close()
+	} else if other, replaced := s.stages.Swap(in.Stage, stage); replaced {
+		other.(*apps.Stage).Close()
 	}
 	if result.Broken != nil && !alone {
 		err = cmp.Or(err, fmt.Errorf("%w: %w", executor.ErrSandbox, result.Broken))
@@ -114,14 +88,14 @@ func (s *appSteps) appCheck(ctx context.Context, _ string, in contract.AppCheckI
 }
 
 func (s *appSteps) takeStage(number int) (*apps.Stage, error) {
-	e, stage := s.executor, s.stages.swap(number, nil)
-	fresh := stage == nil
-	if fresh {
-		stage = &apps.Stage{}
+	e, stage := s.executor, &apps.Stage{}
+	idle, running := s.stages.LoadAndDelete(number)
+	if running {
+		stage = idle.(*apps.Stage)
 	}
 	stage.Setup = apps.Setup{Repo: e.Repo, Rules: e.Rules, Environment: e.Environment, Owner: e.Owner, Dir: e.Dir, Settings: s.settings}
 	// Nobody sits at a node's loopback.
-	if !fresh || number == 0 || s.remote != nil {
+	if running || number == 0 || s.remote != nil {
 		return stage, nil
 	}
 	if number > 1 {
@@ -153,7 +127,7 @@ func (s *appSteps) appAwait(ctx context.Context, _ string, tree string) (contrac
 	if s.follower == nil {
 		s.follower = &workspace.Follower{Repo: s.repo, Origin: s.manifest.Origin}
 		s.follower.Origin.HoldsSecret = secret.Detector(s.getenv, s.settings.Secrets...)
-		if s.manifest.Environment.ID != "" && !s.stages.has(1) {
+		if _, running := s.stages.Load(1); s.manifest.Environment.ID != "" && !running {
 			deadline = time.Now() // the last worker's sandbox died with it
 		}
 	}

@@ -7,8 +7,7 @@ import (
 	"hydranet/internal/contract"
 )
 
-func (s *changeSteps) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (contract.CheckpointResult, error) {
-	var result contract.CheckpointResult
+func (s *changeSteps) checkpoint(ctx context.Context, _ string, in contract.CheckpointInput) (result contract.CheckpointResult, err error) {
 	parent, _, err := s.repo.ReadCheckpoint(in.Parent)
 	if err != nil {
 		return result, err

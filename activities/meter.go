@@ -31,14 +31,6 @@ type chargedError struct {
 
 func (e chargedError) Unwrap() error { return e.error }
 
-// charges are the details of a failure, from which the workflow counts a step that never gets a result.
-func charges(err error) []any {
-	if charged, is := errors.AsType[chargedError](err); is {
-		return []any{charged.call}
-	}
-	return nil
-}
-
 // meter adds up every request of one CallModel step, and admits only those that the step's allowance covers.
 //
 // A step that fails or is killed leaves no result. So for a model with a price, each request is written to the store

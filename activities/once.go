@@ -102,7 +102,12 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 	case model.KindOf(err) != "", errors.As(err, &refusal{}):
 		kind = contract.FailureRejected
 	}
-	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind, charges(err)...)
+	// From the details, the workflow counts the cost of a step that never gets a result.
+	var details []any
+	if charged, is := errors.AsType[chargedError](err); is {
+		details = []any{charged.call}
+	}
+	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind, details...)
 }
 
 // heartbeat shows the server that the worker lives, and is how a cancellation arrives.

@@ -16,8 +16,7 @@ import (
 const maxCompared = 20
 
 // reflect scores a turn.
-func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.ReflectInput) (contract.ReflectResult, error) {
-	var result contract.ReflectResult
+func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.ReflectInput) (result contract.ReflectResult, err error) {
 	var tracker reaper.Tracker
 	if len(in.Instructions) == 0 {
 		if err := s.run.GetJSON(in.Memory, &tracker); err != nil {
@@ -37,7 +36,6 @@ func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.Reflect
 	if judgement.Warn {
 		result.Warning = conversation.Warning(judgement.Score.Why)
 	}
-	var err error
 	result.Memory, err = s.run.PutJSON(tracker)
 	return result, err
 }

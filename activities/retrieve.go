@@ -21,8 +21,7 @@ type searchSteps struct {
 	engine  *retrieval.Engine
 }
 
-func (s *searchSteps) retrieve(ctx context.Context, _ string, in contract.RetrieveInput) (contract.RetrieveResult, error) {
-	var result contract.RetrieveResult
+func (s *searchSteps) retrieve(ctx context.Context, _ string, in contract.RetrieveInput) (result contract.RetrieveResult, err error) {
 	failure, err := s.run.Text(in.Failure)
 	if err != nil {
 		return result, err

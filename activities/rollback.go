@@ -11,8 +11,7 @@ import (
 )
 
 // rollback leaves the dead attempt's branch as it is. What goes is its folder, its sandbox and its scratch.
-func (s *changeSteps) rollback(ctx context.Context, _ string, in contract.RollbackInput) (contract.RollbackResult, error) {
-	var result contract.RollbackResult
+func (s *changeSteps) rollback(ctx context.Context, _ string, in contract.RollbackInput) (result contract.RollbackResult, err error) {
 	var tracker reaper.Tracker
 	if err := cmp.Or(s.run.GetJSON(in.Memory, &tracker), s.fetch(in.From.Tree, in.To.Tree)); err != nil {
 		return result, err

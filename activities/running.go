@@ -2,13 +2,14 @@ package activities
 
 import (
 	"context"
+	"slices"
 	"sync"
 )
 
 // runningSteps are the steps that this process is doing.
 type runningSteps struct {
 	mu  sync.Mutex
-	all map[*runningStep]bool
+	all []*runningStep
 }
 
 type runningStep struct {
@@ -24,18 +25,15 @@ func (f *runningSteps) begin(ctx context.Context, activityID, key string) (conte
 	ctx, cancel := context.WithCancel(ctx)
 	own := &runningStep{activityID, key, cancel, make(chan struct{})}
 	f.mu.Lock()
-	earlier := f.matching(func(other *runningStep) bool { return other.key == key })
-	if f.all == nil {
-		f.all = map[*runningStep]bool{}
-	}
-	f.all[own] = true
+	earlier := slices.DeleteFunc(slices.Clone(f.all), func(other *runningStep) bool { return other.key != key })
+	f.all = append(f.all, own)
 	f.mu.Unlock()
 	for _, other := range earlier {
 		<-other.ended
 	}
 	return context.WithValue(ctx, runningKey{}, own), func() {
 		f.mu.Lock()
-		delete(f.all, own)
+		f.all = slices.DeleteFunc(f.all, func(other *runningStep) bool { return other == own })
 		f.mu.Unlock()
 		cancel()
 		close(own.ended)
@@ -46,7 +44,7 @@ func (f *runningSteps) begin(ctx context.Context, activityID, key string) (conte
 func (f *runningSteps) stop(ctx context.Context) {
 	own, _ := ctx.Value(runningKey{}).(*runningStep)
 	f.mu.Lock()
-	others := f.matching(func(other *runningStep) bool { return own == nil || other.key != own.key })
+	others := slices.DeleteFunc(slices.Clone(f.all), func(other *runningStep) bool { return own != nil && other.key == own.key })
 	f.mu.Unlock()
 	for _, other := range others {
 		other.cancel()
@@ -59,15 +57,5 @@ func (f *runningSteps) stop(ctx context.Context) {
 func (f *runningSteps) has(activityID string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return len(f.matching(func(other *runningStep) bool { return other.activityID == activityID })) > 0
-}
-
-func (f *runningSteps) matching(keep func(*runningStep) bool) []*runningStep {
-	var found []*runningStep
-	for each := range f.all {
-		if keep(each) {
-			found = append(found, each)
-		}
-	}
-	return found
+	return slices.ContainsFunc(f.all, func(other *runningStep) bool { return other.activityID == activityID })
 }

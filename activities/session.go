@@ -121,7 +121,7 @@ func (s *Session) Redeliver(ctx context.Context, outcome contract.Outcome, close
 // Close ends the steps that are running, and with them every sandbox.
 func (s *Session) Close() (err error) {
 	s.running.stop(context.Background())
-	s.apps.stages.close()
+	s.apps.closeStages()
 	if s.search.engine != nil {
 		err = s.search.engine.Close()
 	}

@@ -6,15 +6,11 @@
 package main
 
 import (
-	"compress/gzip"
-	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log"
-	"os"
 
+	"hydranet/benchmarks/jsonl"
 	"hydranet/internal/sandbox/guard"
 )
 
@@ -31,26 +27,15 @@ func main() {
 }
 
 func measure(name, agent string) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	lines, err := gzip.NewReader(file)
+	runs, err := jsonl.Read[struct {
+		Agent string
+		Steps []struct{ Command string }
+	}](name)
 	if err != nil {
 		return err
 	}
 	var total, blocked int
-	for decoder := json.NewDecoder(lines); ; {
-		var run struct {
-			Agent string
-			Steps []struct{ Command string }
-		}
-		if err := decoder.Decode(&run); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
+	for _, run := range runs {
 		if run.Agent != agent {
 			continue
 		}

@@ -1,18 +1,12 @@
 package main
 
 import (
-	"bufio"
-	"compress/gzip"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"hydranet/benchmarks/jsonl"
 	"hydranet/internal/search/reaper"
 )
 
@@ -38,32 +32,13 @@ var (
 )
 
 func load(path string) ([]run, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	buffered := bufio.NewReader(f)
-	var lines io.Reader = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		if lines, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
-		}
-	}
-	var all []run
-	for decoder := json.NewDecoder(lines); ; {
-		var r run
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
-			return all, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("run %d of %s: %w", len(all)+1, path, err)
-		}
+	all, err := jsonl.Read[run](path)
+	for i, r := range all {
 		for _, s := range r.Recorded {
-			r.steps = append(r.steps, translate(s.Command, s.Output, s.ExitCode, s.EditedFile))
+			all[i].steps = append(all[i].steps, translate(s.Command, s.Output, s.ExitCode, s.EditedFile))
 		}
-		r.Recorded = nil
-		all = append(all, r)
 	}
+	return all, err
 }
 
 func translate(command, output string, exitCode *int, edited string) reaper.Step {

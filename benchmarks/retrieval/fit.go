@@ -39,11 +39,7 @@ func fit(ctx context.Context, o options) error {
 	weights := retrieval.DefaultWeights()
 	var examples []example
 	for _, t := range tasks {
-		if err := withCommit(ctx, o.repos, t, func(c *commit) error {
-			snapshot, err := engine.Index(ctx, c, nil)
-			if err != nil {
-				return err
-			}
+		if err := withSnapshot(ctx, o.repos, engine, t, func(_ *commit, snapshot *retrieval.Snapshot) error {
 			result, err := search(ctx, engine, snapshot, retrieval.Query{Issue: t.Issue, Limit: depth})
 			e := example{right: t.position(result.Files) - 1}
 			for _, hit := range result.Files {

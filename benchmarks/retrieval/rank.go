@@ -10,7 +10,9 @@ import (
 	"os"
 	"slices"
 
+	"hydranet/benchmarks/jsonl"
 	"hydranet/internal/code/retrieval"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/model"
 )
 
@@ -90,13 +92,13 @@ func rank(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	done, err := readLines[outcome](o.out)
+	done, err := jsonl.Read[outcome](o.out)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	out, err := os.OpenFile(o.out, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 	if err != nil {
-		return fmt.Errorf("%w\n  name the file of results with -out", err)
+		return fault.With(err, "name the file of results with -out")
 	}
 	defer out.Close()
 	for _, t := range tasks {
@@ -104,8 +106,8 @@ func rank(ctx context.Context, o options) error {
 			continue
 		}
 		result := outcome{ID: t.ID, Split: t.Split}
-		if err := withCommit(ctx, o.repos, t, func(c *commit) (err error) {
-			result.Ranks, err = rankTask(ctx, o, engine, c, t)
+		if err := withSnapshot(ctx, o.repos, engine, t, func(_ *commit, snapshot *retrieval.Snapshot) (err error) {
+			result.Ranks, err = rankTask(ctx, o, engine, snapshot, t)
 			return err
 		}); err != nil {
 			return fmt.Errorf("%s: %w", t.ID, err)
@@ -117,13 +119,11 @@ func rank(ctx context.Context, o options) error {
 	return summary(ctx, o)
 }
 
-func rankTask(ctx context.Context, o options, engine *retrieval.Engine, c *commit, t task) (map[string]int, error) {
-	snapshot, err := engine.Index(ctx, c, nil)
-	if err == nil && o.embedAll {
-		_, err = engine.Embed(ctx, snapshot, nil)
-	}
-	if err != nil {
-		return nil, err
+func rankTask(ctx context.Context, o options, engine *retrieval.Engine, snapshot *retrieval.Snapshot, t task) (map[string]int, error) {
+	if o.embedAll {
+		if _, err := engine.Embed(ctx, snapshot, nil); err != nil {
+			return nil, err
+		}
 	}
 	ranks, all := map[string]int{}, variants(o)
 	// "all" sorts first, so it sees only the vectors that hydra search would have made.
@@ -149,10 +149,7 @@ func search(ctx context.Context, engine *retrieval.Engine, snapshot *retrieval.S
 func smallest(ctx context.Context, o options, engine *retrieval.Engine, tasks []task) ([]task, error) {
 	size := map[string]int{}
 	for _, t := range tasks {
-		if err := withCommit(ctx, o.repos, t, func(c *commit) error {
-			if _, err := engine.Index(ctx, c, nil); err != nil {
-				return err
-			}
+		if err := withSnapshot(ctx, o.repos, engine, t, func(c *commit, _ *retrieval.Snapshot) error {
 			status, err := engine.Status(ctx, c)
 			size[t.ID] = status.Embeddable
 			return err
@@ -165,9 +162,9 @@ func smallest(ctx context.Context, o options, engine *retrieval.Engine, tasks []
 }
 
 func summary(_ context.Context, o options) error {
-	outcomes, err := readLines[outcome](o.out)
+	outcomes, err := jsonl.Read[outcome](o.out)
 	if err != nil || len(outcomes) == 0 {
-		return fmt.Errorf("no results in %q\n  run rank with that -out first", o.out)
+		return fault.New("no results in %q", o.out).Remedy("run rank with that -out first")
 	}
 	fmt.Println("| Split | Signals | Tasks | First | In 3 | In 5 | In 10 |\n|---|---|---|---|---|---|---|")
 	for _, split := range []string{"report", "tune", "both"} {

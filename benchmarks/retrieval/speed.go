@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"hydranet/internal/code/retrieval"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/model"
 )
 
@@ -46,7 +47,7 @@ func speed(ctx context.Context, o options) error {
 		return err
 	}
 	if tasks = slices.DeleteFunc(tasks, func(t task) bool { return t.Repo != o.project }); len(tasks) == 0 || o.folder == "" {
-		return errors.New("speed needs a checkout and issues to ask of it\n  pass -folder, and a -project that is in -data")
+		return fault.New("speed needs a checkout and issues to ask of it").Remedy("pass -folder, and a -project that is in -data")
 	}
 	cache, err := os.MkdirTemp("", "hydra-speed")
 	if err != nil {

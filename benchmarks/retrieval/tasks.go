@@ -2,13 +2,10 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,7 +14,9 @@ import (
 	"strings"
 	"sync"
 
+	"hydranet/benchmarks/jsonl"
 	"hydranet/internal/code/retrieval"
+	"hydranet/internal/fault"
 )
 
 type task struct {
@@ -37,25 +36,10 @@ func (t task) position(hits []retrieval.Hit) int {
 	return 1 + slices.IndexFunc(hits, func(h retrieval.Hit) bool { return match != nil && h.Path == match[1] })
 }
 
-func readLines[T any](path string) (items []T, err error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	for line := range bytes.Lines(data) {
-		var item T
-		if err := json.Unmarshal(line, &item); err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", path, len(items)+1, err)
-		}
-		items = append(items, item)
-	}
-	return items, nil
-}
-
 func readTasks(o options) ([]task, error) {
-	tasks, err := readLines[task](o.data)
+	tasks, err := jsonl.Read[task](o.data)
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  name the file of tasks with -data", err)
+		return nil, fault.With(err, "name the file of tasks with -data")
 	}
 	return slices.DeleteFunc(tasks, func(t task) bool { return t.Split != cmp.Or(o.split, t.Split) }), nil
 }
@@ -82,8 +66,8 @@ func (c *commit) Read(f retrieval.File) ([]byte, error) {
 	return content[:f.Size], err
 }
 
-// withCommit calls use with a task's base commit, from whichever clone has it.
-func withCommit(ctx context.Context, repos string, t task, use func(*commit) error) error {
+// withSnapshot indexes a task's base commit, from whichever clone has it, and lends both to use.
+func withSnapshot(ctx context.Context, repos string, engine *retrieval.Engine, t task, use func(*commit, *retrieval.Snapshot) error) error {
 	named := filepath.Join(repos, "*"+filepath.Base(t.Repo))
 	direct, _ := filepath.Glob(named)
 	nested, _ := filepath.Glob(filepath.Join(named, "*"))
@@ -101,12 +85,18 @@ func withCommit(ctx context.Context, repos string, t task, use func(*commit) err
 				}
 			}
 		}
-		return c.serve(ctx, clone, use)
+		return c.serve(ctx, clone, func() error {
+			snapshot, err := engine.Index(ctx, c, nil)
+			if err != nil {
+				return err
+			}
+			return use(c, snapshot)
+		})
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("no clone at %s has the commit %s\n  clone %s into the folder that -repos names", named, t.Commit, t.Repo))
+	return cmp.Or(ctx.Err(), fault.New("no clone at %s has the commit %s", named, t.Commit).Remedy("clone %s into the folder that -repos names", t.Repo))
 }
 
-func (c *commit) serve(ctx context.Context, clone string, use func(*commit) error) error {
+func (c *commit) serve(ctx context.Context, clone string, use func() error) error {
 	cmd := exec.CommandContext(ctx, "git", "-C", clone, "cat-file", "--batch")
 	in, err := cmd.StdinPipe()
 	if err != nil {
@@ -120,5 +110,5 @@ func (c *commit) serve(ctx context.Context, clone string, use func(*commit) erro
 		return err
 	}
 	c.in, c.out = in, bufio.NewReader(out)
-	return cmp.Or(use(c), in.Close(), cmd.Wait())
+	return cmp.Or(use(), in.Close(), cmd.Wait())
 }

@@ -30,7 +30,7 @@ func (b *Batch) withCheckout(ctx context.Context, task Task, getenv func(string)
 	}
 	// The path is the same every night, since installed dependencies are cached by it.
 	dir := filepath.Join(b.home.Cache("checkouts"), path.Base(strings.TrimSuffix(task.Repo, ".git"))+"-"+IDOf(source, commit))
-	return alone(ctx, dir, func() error { return workspace.Lend(ctx, source, commit, dir, use) })
+	return withLock(ctx, dir, func() error { return workspace.Lend(ctx, source, commit, dir, use) })
 }
 
 // source finds a repository on this machine that has the task's commit, and fetches one if it must.
@@ -48,7 +48,7 @@ func (b *Batch) source(ctx context.Context, task Task, getenv func(string) strin
 		url = strings.TrimSuffix(cmp.Or(getenv("GITHUB_SERVER_URL"), "https://github.com"), "/") + "/" + task.Repo
 	}
 	dir = filepath.Join(b.home.Cache("mirrors"), IDOf(url))
-	if err := alone(ctx, dir, func() error { return workspace.Mirror(ctx, url, wanted, dir) }); err != nil {
+	if err := withLock(ctx, dir, func() error { return workspace.Mirror(ctx, url, wanted, dir) }); err != nil {
 		return "", "", fault.New("cannot fetch %s: %w", task.Repo, err).Remedy("check the address and the network, or pass --repos with a folder of clones")
 	}
 	commit, err = workspace.Resolve(ctx, dir, wanted)
@@ -69,8 +69,8 @@ func findClone(ctx context.Context, repos string, task Task) (dir, commit string
 	return "", "", fault.New("%s has no clone of %s with the commit %.12s", repos, task.Repo, task.Commit).Remedy("clone it there, as %s", name)
 }
 
-// alone keeps other tasks, of any batch, away from a folder.
-func alone(ctx context.Context, dir string, do func() error) error {
+// withLock keeps other tasks, of any batch, away from a folder.
+func withLock(ctx context.Context, dir string, do func() error) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}

@@ -13,22 +13,18 @@ type Comparison struct {
 	Tokens      int     `json:"tokens"`
 }
 
-// earlier lists the batches of the same schedule, or without one of the same tasks, oldest first.
-func (b *Batch) earlier() ([]*Batch, error) {
-	all, err := All(b.home)
-	return slices.DeleteFunc(all, func(other *Batch) bool {
-		mine, theirs := b.Request, other.Request
-		return !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
-			mine.Schedule == "" && (theirs.File != mine.File || theirs.Only != mine.Only || theirs.Grade != mine.Grade)
-	}), err
-}
-
 // compare adds to a report what has happened since the batch before.
 func (b *Batch) compare(r *Report) error {
-	earlier, err := b.earlier()
+	all, err := All(b.home)
 	if err != nil {
 		return err
 	}
+	// These are the batches of the same schedule, or without one of the same tasks, oldest first.
+	earlier := slices.DeleteFunc(all, func(other *Batch) bool {
+		mine, theirs := b.Request, other.Request
+		return !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
+			mine.Schedule == "" && (theirs.File != mine.File || theirs.Only != mine.Only || theirs.Grade != mine.Grade)
+	})
 	r.Missed = b.Missed
 	if n := len(earlier); n > 0 && earlier[n-1].Missed <= b.Missed { // a schedule that was made anew counts from zero
 		r.Missed -= earlier[n-1].Missed

@@ -11,6 +11,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/fault"
 	"hydranet/internal/proof"
+	"hydranet/internal/runs"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/text/shell"
@@ -24,15 +25,20 @@ type examination struct {
 	tests []workspace.Change
 }
 
-func newExamination(ctx context.Context, e *executor.Executor, settings contract.Settings, hidden Hidden) (*examination, error) {
-	base := e.Origin.Base.Tree
-	tree, err := e.Repo.Patched(ctx, base, hidden.TestPatch)
-	if err != nil {
-		return nil, invalid{fmt.Errorf("the test_patch does not apply: %w", err)}
-	}
-	x := &examination{prover: &proof.Prover{Executor: e, Settings: settings}, hidden: hidden}
-	x.tests, err = e.Repo.Changes(base, tree)
-	return x, err
+// examine lends the examination of a task in its checkout.
+func examine(ctx context.Context, service *runs.Service, origin workspace.Origin, settings contract.Settings, t Task, use func(*examination) error) error {
+	settings.Warm, settings.Paths = 0, nil
+	return service.Sandboxes.WithExecutor(ctx, origin, settings, func(e *executor.Executor) error {
+		tree, err := e.Repo.Patched(ctx, e.Origin.Base.Tree, t.Hidden.TestPatch)
+		if err != nil {
+			return invalid{fmt.Errorf("the test_patch does not apply: %w", err)}
+		}
+		tests, err := e.Repo.Changes(e.Origin.Base.Tree, tree)
+		if err != nil {
+			return err
+		}
+		return use(&examination{&proof.Prover{Executor: e, Settings: settings}, *t.Hidden, tests})
+	})
 }
 
 // djangoLocale is the harness's, or the nearest that the sandbox has.
@@ -40,7 +46,6 @@ const djangoLocale = `export LC_ALL=$(locale -a | grep -ix 'en_US.utf-*8' || ech
 
 // command runs the files that the test patch touches, and those that the tests' names give, as SWE-bench's harness does.
 func (x *examination) command() string {
-	e := x.prover.Executor
 	var files []string
 	for _, change := range x.tests {
 		if path.Ext(change.Path) == ".py" && change.After.Exists() && strings.Contains(path.Base(change.Path), "test") {
@@ -48,8 +53,8 @@ func (x *examination) command() string {
 		}
 	}
 	command := "python3 -m pytest -p no:cacheprovider --continue-on-collection-errors"
-	runner, _ := e.Repo.Lookup(e.Origin.Base.Tree, "tests/runtests.py")
-	if settings, _ := e.Repo.Lookup(e.Origin.Base.Tree, "tests/test_sqlite.py"); runner.Exists() && settings.Exists() {
+	hasRunner := x.baseHas("tests/runtests.py")
+	if hasRunner && x.baseHas("tests/test_sqlite.py") {
 		command = djangoLocale + "python3 tests/runtests.py --verbosity 2 --settings=test_sqlite --parallel 1"
 		for i, file := range files {
 			files[i] = strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(file, "tests/"), ".py"), "/", ".")
@@ -58,9 +63,9 @@ func (x *examination) command() string {
 	for _, name := range slices.Concat(x.hidden.FailToPass, x.hidden.PassToPass) {
 		if file, _, found := strings.Cut(name, ".py::"); found {
 			files = append(files, file+".py")
-		} else if match := unittestName.FindStringSubmatch(name); match != nil && runner.Exists() {
+		} else if match := unittestName.FindStringSubmatch(name); match != nil && hasRunner {
 			class := strings.TrimSuffix(match[2], "."+match[1])
-			if module := class[:max(0, strings.LastIndexByte(class, '.'))]; x.hasModule(module) {
+			if module := class[:max(0, strings.LastIndexByte(class, '.'))]; x.baseHas("tests/" + strings.ReplaceAll(module, ".", "/") + ".py") {
 				files = append(files, module)
 			}
 		}
@@ -72,9 +77,9 @@ func (x *examination) command() string {
 	return command
 }
 
-func (x *examination) hasModule(module string) bool {
+func (x *examination) baseHas(name string) bool {
 	e := x.prover.Executor
-	entry, _ := e.Repo.Lookup(e.Origin.Base.Tree, "tests/"+strings.ReplaceAll(module, ".", "/")+".py")
+	entry, _ := e.Repo.Lookup(e.Origin.Base.Tree, name)
 	return entry.Exists()
 }
 

@@ -3,6 +3,7 @@ package batch
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"hydranet/internal/lang"
@@ -70,10 +71,5 @@ func (p passed) means(name, id string) bool {
 		dotted := strings.TrimSuffix(strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", "."), ".__init__") + "." + strings.ReplaceAll(inFile, "::", ".")
 		return strings.HasSuffix("."+dotted, "."+class+"."+match[1])
 	}
-	for _, method := range append([]string{name}, p.byDocstring[name]...) {
-		if strings.HasSuffix(id, "::"+method) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(append([]string{name}, p.byDocstring[name]...), func(method string) bool { return strings.HasSuffix(id, "::"+method) })
 }

@@ -150,17 +150,6 @@ func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task,
 	})
 }
 
-func examine(ctx context.Context, service *runs.Service, origin workspace.Origin, settings contract.Settings, t Task, use func(*examination) error) error {
-	settings.Warm, settings.Paths = 0, nil
-	return service.Sandboxes.WithExecutor(ctx, origin, settings, func(e *executor.Executor) error {
-		x, err := newExamination(ctx, e, settings, *t.Hidden)
-		if err != nil {
-			return err
-		}
-		return use(x)
-	})
-}
-
 // Grade gives a task its result, unless it has one, and returns what the task has used.
 // problem says why its run could not be seen to its end, if it could not.
 func (b *Batch) Grade(ctx context.Context, service *runs.Service, task int, problem string) (contract.Spend, error) {

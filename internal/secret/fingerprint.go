@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
-	"strings"
 )
 
 // Fingerprint lets a process find a secret in a text although its own environment lacks the value. Its sum has only
@@ -24,10 +23,8 @@ func sum(salt, text string) uint32 {
 // Fingerprints returns those of the named variables that are set.
 func Fingerprints(getenv func(string) string, salt string, named ...string) (prints []Fingerprint) {
 	for _, name := range named {
-		if value := strings.TrimSpace(getenv(name)); len(value) >= MinNamedLength {
-			for _, form := range forms(value) {
-				prints = append(prints, Fingerprint{name, salt, len(form), sum(salt, form)})
-			}
+		for _, form := range forms(getenv(name), MinNamedLength) {
+			prints = append(prints, Fingerprint{name, salt, len(form), sum(salt, form)})
 		}
 	}
 	return prints

@@ -27,11 +27,11 @@ func Redactor(getenv func(string) string, named ...string) func(string) string {
 	type replacement struct{ value, name string }
 	var all []replacement
 	for _, name := range slices.Concat(named, variables) {
-		value := strings.TrimSpace(getenv(name))
-		if len(value) < MinNamedLength || (len(value) < minLength && !slices.Contains(named, name)) {
-			continue
+		shortest := minLength
+		if slices.Contains(named, name) {
+			shortest = MinNamedLength
 		}
-		for _, form := range forms(value) {
+		for _, form := range forms(getenv(name), shortest) {
 			all = append(all, replacement{form, placeholder(name)})
 		}
 	}
@@ -72,10 +72,8 @@ func trimAtCuts(text, value string) string {
 func Detector(getenv func(string) string, named ...string) func(content []byte) bool {
 	var all [][]byte
 	for _, name := range named {
-		if value := strings.TrimSpace(getenv(name)); len(value) >= MinNamedLength {
-			for _, form := range forms(value) {
-				all = append(all, []byte(form))
-			}
+		for _, form := range forms(getenv(name), MinNamedLength) {
+			all = append(all, []byte(form))
 		}
 	}
 	if len(all) == 0 {
@@ -86,8 +84,11 @@ func Detector(getenv func(string) string, named ...string) func(content []byte) 
 	}
 }
 
-// forms are the ways in which a value turns up.
-func forms(value string) []string {
+// forms are the ways in which a value turns up. A value that is too short to be a secret has none.
+func forms(value string, shortest int) []string {
+	if value = strings.TrimSpace(value); len(value) < shortest {
+		return nil
+	}
 	return slices.Compact(slices.Concat(spellings(value), spellings(password(value))))
 }
 

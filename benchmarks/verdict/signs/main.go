@@ -7,15 +7,13 @@
 package main
 
 import (
-	"compress/gzip"
-	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"regexp"
 	"strings"
 
+	"hydranet/benchmarks/jsonl"
 	"hydranet/internal/proof/signs"
 	"hydranet/internal/proof/verdict"
 )
@@ -78,17 +76,8 @@ func evidence(r row) (e signs.Evidence) {
 	return e
 }
 
-func read(name string) (rows []row) {
-	file, err := os.Open(name)
-	var source io.Reader = file
-	if err == nil && strings.HasSuffix(name, ".gz") {
-		source, err = gzip.NewReader(file)
-	}
-	for decoder := json.NewDecoder(source); err == nil && decoder.More(); {
-		var r row
-		err = decoder.Decode(&r)
-		rows = append(rows, r)
-	}
+func read(name string) []row {
+	rows, err := jsonl.Read[row](name)
 	if err != nil {
 		log.Fatalf("cannot read %s: %v", name, err)
 	}

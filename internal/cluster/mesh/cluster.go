@@ -85,7 +85,7 @@ func Init(home *store.Home, listen, host string) (*Cluster, error) {
 		}
 		return err
 	}
-	if err := pki.EnsureDir(clusterDir(home), func(dir string) error { return found(dir, place) }); err != nil {
+	if err := pki.EnsureDir(clusterDir(home), func(dir string) error { return createCluster(dir, place) }); err != nil {
 		return nil, err
 	}
 	c, err := Open(home)
@@ -95,7 +95,7 @@ func Init(home *store.Home, listen, host string) (*Cluster, error) {
 	return c, c.change(place)
 }
 
-func found(dir string, place func(*Settings) error) error {
+func createCluster(dir string, place func(*Settings) error) error {
 	settings := Settings{Version: format, JoinToken: rand.Text()}
 	if err := place(&settings); err != nil {
 		return err
@@ -233,7 +233,7 @@ func (c *Cluster) OwnInvitation(role contract.Role) (Invitation, error) {
 }
 
 func (c *Cluster) change(edit func(*Settings) error) error {
-	return c.alone(func() error {
+	return c.withLock(func() error {
 		s, err := c.Settings()
 		if err == nil {
 			err = edit(&s)
@@ -245,8 +245,8 @@ func (c *Cluster) change(edit func(*Settings) error) error {
 	})
 }
 
-// alone keeps the server and a command from changing a file at once.
-func (c *Cluster) alone(do func() error) error {
+// withLock keeps the server and a command from changing a file at once.
+func (c *Cluster) withLock(do func() error) error {
 	unlock, err := store.Lock(c.Path("lock"))
 	for tries := 0; errors.Is(err, store.ErrBusy) && tries < 100; tries++ {
 		unlock, err = store.Lock(c.Path("lock"))

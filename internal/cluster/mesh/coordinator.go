@@ -5,10 +5,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.temporal.io/api/workflowservice/v1"
@@ -32,11 +35,8 @@ type Coordinator struct {
 // Serve answers nodes until ctx ends. It follows `hydra cluster init`, so a cluster that is made or moved meanwhile
 // needs no restart. ready is called once: when the port is open, or at once if there is no cluster yet.
 func (c Coordinator) Serve(ctx context.Context, ready func()) error {
+	opened := sync.OnceFunc(ready)
 	for first := true; ctx.Err() == nil; first = false {
-		opened := func() {}
-		if first {
-			opened = ready
-		}
 		cluster, err := Open(c.Home)
 		if errors.Is(err, ErrNoCluster) {
 			opened()
@@ -118,8 +118,10 @@ func (c *Cluster) recognise(caller *x509.Certificate) (member, error) {
 		return member{}, refusal{notAllowed, "only a node may make this call"}
 	}
 	m, err := c.member(name)
-	if err != nil && c.enrolled(name) {
-		return m, fmt.Errorf("%w: %w", ErrUnreachable, err) // a passing fault of the coordinator must not end its nodes
+	if err != nil {
+		if _, missing := os.Stat(c.memberPath(name)); !errors.Is(missing, fs.ErrNotExist) {
+			return m, fmt.Errorf("%w: %w", ErrUnreachable, err) // a passing fault of the coordinator must not end its nodes
+		}
 	}
 	if err != nil || m.Revoked || !m.owns(caller) {
 		return m, refusal{revokedNode, fmt.Sprintf("the node %s has been revoked\n  to enrol it again, use the command that `hydra cluster init` prints now", name)}

@@ -25,8 +25,8 @@ import (
 	"hydranet/internal/runs/store"
 )
 
-// enrolPatience lets a node start a little ahead of its coordinator.
-const enrolPatience = 10 * time.Second
+// enrolTimeout lets a node start a little ahead of its coordinator.
+const enrolTimeout = 10 * time.Second
 
 const getCommand = "use the command that `hydra cluster init` prints on the coordinator"
 
@@ -146,7 +146,7 @@ func joinerOf(key crypto.Signer, token string) (pki.Pair, error) {
 	return pki.SelfSigned(template, key)
 }
 
-const notPinned = "its authority is not the pinned one"
+var errNotPinned = errors.New("its authority is not the pinned one")
 
 // pinned trusts the authority that the server sends, if it is the one that the join command names.
 func pinned(pin string, own pki.Pair) *tls.Config {
@@ -158,22 +158,22 @@ func pinned(pin string, own pki.Pair) *tls.Config {
 				_, err := chain[0].Verify(x509.VerifyOptions{Roots: poolOf(chain[1]), DNSName: CoordinatorName})
 				return err
 			}
-			return errors.New(notPinned)
+			return errNotPinned
 		},
 	}
 }
 
 func callEnrol(ctx context.Context, to Invitation, joiner pki.Pair, request *meshv1.EnrolRequest) (*meshv1.EnrolResponse, error) {
 	secure := pinned(to.Pin, joiner)
-	for deadline := time.Now().Add(enrolPatience); ; {
-		err := knock(ctx, to.Host, secure)
+	for deadline := time.Now().Add(enrolTimeout); ; {
+		err := probeTLS(ctx, to.Host, secure)
 		if err == nil {
 			break
 		}
-		switch text := err.Error(); {
-		case strings.Contains(text, notPinned):
-			return nil, fault.New("%s is not this cluster's coordinator: %s", to.Host, notPinned).Remedy("check --host and --pin; %s", getCommand)
-		case strings.Contains(text, "bad certificate"):
+		switch {
+		case errors.Is(err, errNotPinned):
+			return nil, fault.New("%s is not this cluster's coordinator: %w", to.Host, errNotPinned).Remedy("check --host and --pin; %s", getCommand)
+		case strings.Contains(err.Error(), "bad certificate"): // crypto/tls exports no type for a peer's alert
 			return nil, fault.New("the coordinator at %s refuses the join token, which every revocation replaces", to.Host).Remedy("%s", getCommand)
 		case time.Now().After(deadline) || !sleep(ctx, 250*time.Millisecond):
 			return nil, fault.New("no coordinator answers at %s: %w", to.Host, err).Remedy("start `hydra serve` there; for another machine to reach it, run `hydra cluster init --listen 0.0.0.0` first")
@@ -190,8 +190,8 @@ func callEnrol(ctx context.Context, to Invitation, joiner pki.Pair, request *mes
 	return response, fromStatus(err)
 }
 
-// knock learns whether a port accepts a certificate. In TLS 1.3 that shows only in the first read, which gRPC's error may hide.
-func knock(ctx context.Context, address string, secure *tls.Config) error {
+// probeTLS learns whether a port accepts a certificate. In TLS 1.3 that shows only in the first read, which gRPC's error may hide.
+func probeTLS(ctx context.Context, address string, secure *tls.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	conn, err := (&tls.Dialer{Config: secure}).DialContext(ctx, "tcp", address)

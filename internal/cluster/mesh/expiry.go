@@ -43,7 +43,7 @@ func (c *Cluster) renew() error {
 	if !c.renewalIsDue() {
 		return nil
 	}
-	return c.alone(func() error {
+	return c.withLock(func() error {
 		settings, err := c.Settings()
 		if err = errors.Join(err, c.load()); err != nil || !c.renewalIsDue() {
 			return err

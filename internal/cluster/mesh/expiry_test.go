@@ -40,7 +40,7 @@ func beatAs(t *testing.T, c *Cluster, host string, own pki.Pair) error {
 	conn, err := link{own: own, authority: c.authority.Cert, token: c.token}.dial(host, CoordinatorName)
 	require.NoError(t, err)
 	defer conn.Close()
-	_, err = meshv1.NewNodeServiceClient(conn).Heartbeat(t.Context(), &meshv1.HeartbeatRequest{Version: ownVersion()}, patiently)
+	_, err = meshv1.NewNodeServiceClient(conn).Heartbeat(t.Context(), &meshv1.HeartbeatRequest{Version: ownVersion()}, waitForReady)
 	return err
 }
 
@@ -103,7 +103,7 @@ func TestAClusterWithEndlessCertificatesReplacesThem(t *testing.T) {
 	authority, err := pki.SelfSigned(pki.AuthorityTemplate(authorityName), c.authority.Key)
 	require.NoError(t, err)
 	require.NoError(t, pki.SaveCert(strings.TrimSuffix(base, "node")+"authority.pem", authority.Cert))
-	require.NoError(t, c.alone(func() error { age(t, c, c.Path("coordinator"), century); return authority.Save(c.Path("authority")) }))
+	require.NoError(t, c.withLock(func() error { age(t, c, c.Path("coordinator"), century); return authority.Save(c.Path("authority")) }))
 
 	c, err = Open(c.home)
 	require.NoError(t, err)

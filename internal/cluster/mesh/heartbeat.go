@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/x509"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -41,38 +40,31 @@ func (n *Node) Serve(ctx context.Context) error {
 	if n.Role == contract.RoleSandbox {
 		meshv1.RegisterSandboxServiceServer(server, sandboxService{node: n})
 	}
-	var chores sync.WaitGroup
-	defer chores.Wait()
+	var background sync.WaitGroup
+	defer background.Wait()
 	defer server.Stop()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	chores.Go(func() { _ = server.Serve(n.listener) })
-	chores.Go(func() { n.watchFitness(ctx, health) })
-	chores.Go(func() {
-		for n.measure(ctx); sleep(ctx, contract.HeartbeatInterval/2); {
-			n.measure(ctx)
+	repeat := func(first, pause time.Duration, do func(context.Context)) {
+		for wait := first; sleep(ctx, wait); wait = pause {
+			do(ctx)
 		}
-	})
-	chores.Go(func() {
-		for sleep(ctx, retryBeat) {
-			n.Seats.tend(nil)
-		}
-	})
-	chores.Go(func() {
-		for sleep(ctx, renewalCheck) {
-			n.renewIfDue(ctx)
-		}
-	})
+	}
+	background.Go(func() { _ = server.Serve(n.listener) })
+	background.Go(func() { n.watchFitness(ctx, health) })
+	background.Go(func() { repeat(0, contract.HeartbeatInterval/2, n.measure) })
+	background.Go(func() { repeat(retryBeat, retryBeat, func(context.Context) { n.Seats.expire(nil) }) })
+	background.Go(func() { repeat(renewalCheck, renewalCheck, n.renewIfDue) })
 	return n.keepBeating(ctx)
 }
 
 // keepBeating also beats when a seat is taken or freed, so that the coordinator's view is fresh.
 func (n *Node) keepBeating(ctx context.Context) error {
 	for {
-		_, _, changed := n.Seats.census()
+		_, _, changed := n.Seats.snapshot()
 		due := time.After(contract.HeartbeatInterval)
 		err := n.beat(ctx, false)
-		if turnedAway(err) {
+		if isRejection(err) {
 			return err
 		}
 		if sleep(ctx, retryBeat) && err == nil {
@@ -98,15 +90,15 @@ func (n *Node) Leave() {
 func (n *Node) beat(ctx context.Context, leaving bool) error {
 	limited, cancel := context.WithTimeout(ctx, contract.HeartbeatInterval)
 	defer cancel()
-	runs, draining, _ := n.Seats.census()
+	runs, draining, _ := n.Seats.snapshot()
 	response, err := meshv1.NewNodeServiceClient(n.conn).Heartbeat(limited, &meshv1.HeartbeatRequest{
 		Version: ownVersion(), Address: n.listener.Addr().String(), Telemetry: toWire(n.telemetry()), Runs: runs, Leaving: leaving, Draining: draining,
 	})
-	if err != nil && strings.Contains(err.Error(), "x509: certificate signed by unknown authority") {
+	if err != nil && n.identity.link.unknownAuthority.Load() {
 		err = status.Errorf(codes.FailedPrecondition, "the coordinator at %s has another authority than the one that enrolled this node\n"+
 			"  if its cluster was made anew, remove %s, and %s", n.identity.Host, n.dir, getCommand)
 	}
-	if err = fromStatus(err); ctx.Err() == nil && !turnedAway(err) {
+	if err = fromStatus(err); ctx.Err() == nil && !isRejection(err) {
 		n.noteContact(err)
 	}
 	if err != nil {
@@ -116,7 +108,7 @@ func (n *Node) beat(ctx context.Context, leaving bool) error {
 		n.Logger.Info("the coordinator has changed the node's state", "draining", response.GetDrain())
 		n.Seats.update(func() { n.Seats.draining = response.GetDrain() })
 	}
-	n.Seats.tend(response.GetIdleRuns())
+	n.Seats.expire(response.GetIdleRuns())
 	// A supervisor on the node has no credentials for its port, so it looks at the age of this file.
 	if leaving || n.telemetry().Problem != "" {
 		_ = os.Remove(n.Path("healthy"))

@@ -1,12 +1,14 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -51,6 +53,8 @@ type link struct {
 	token     string
 	// renewed takes the place of own, once a node has renewed that.
 	renewed *atomic.Pointer[pki.Pair]
+	// unknownAuthority, if set, says whether the last handshake met a certificate of another authority.
+	unknownAuthority *atomic.Bool
 }
 
 func (l link) current() pki.Pair {
@@ -85,7 +89,20 @@ func (l link) options() []grpc.DialOption {
 }
 
 func (l link) dial(address, serverName string) (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///"+address, append(l.options(), grpc.WithTransportCredentials(credentials.NewTLS(l.tls(serverName))))...)
+	secure := clientHandshakes{credentials.NewTLS(l.tls(serverName)), cmp.Or(l.unknownAuthority, new(atomic.Bool))}
+	return grpc.NewClient("passthrough:///"+address, append(l.options(), grpc.WithTransportCredentials(secure))...)
+}
+
+// clientHandshakes looks at a handshake's error while it has its type. gRPC gives a caller only its text.
+type clientHandshakes struct {
+	credentials.TransportCredentials
+	unknownAuthority *atomic.Bool
+}
+
+func (h clientHandshakes) ClientHandshake(ctx context.Context, name string, raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := h.TransportCredentials.ClientHandshake(ctx, name, raw)
+	h.unknownAuthority.Store(errors.As(err, &x509.UnknownAuthorityError{}))
+	return conn, info, err
 }
 
 // ErrUnreachable marks a call that the link broke, which says nothing against the call.
@@ -130,14 +147,17 @@ func fromStatus(err error) error {
 	}
 }
 
-// turnedAway reports whether the other side will never accept this caller.
-func turnedAway(err error) bool {
-	e, is := errors.AsType[remoteError](err)
-	return is && (e.code == codes.PermissionDenied || e.code == codes.Unauthenticated || e.code == codes.FailedPrecondition)
+// isRejection reports whether the other side will never accept this caller.
+func isRejection(err error) bool {
+	return needsEnrolment(err) || codeOf(err) == codes.FailedPrecondition
 }
 
-// mayReenrol is false where new credentials would not help.
-func mayReenrol(err error) bool {
+// needsEnrolment is true of the rejections that new credentials would end.
+func needsEnrolment(err error) bool {
+	return codeOf(err) == codes.PermissionDenied || codeOf(err) == codes.Unauthenticated
+}
+
+func codeOf(err error) codes.Code {
 	e, _ := errors.AsType[remoteError](err)
-	return e.code != codes.FailedPrecondition
+	return e.code
 }

@@ -139,7 +139,7 @@ func TestANodeOfAnotherProtocolIsToldWhichSideToUpgrade(t *testing.T) {
 		for _, err := range []error{enrolling, fromStatus(beating)} {
 			require.ErrorContains(t, err, "the node (hydra v9.9) speaks protocol")
 			require.ErrorContains(t, err, "upgrade hydra on the "+side)
-			require.True(t, turnedAway(err), "a running node stops")
+			require.True(t, isRejection(err), "a running node stops")
 		}
 	}
 }

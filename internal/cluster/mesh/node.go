@@ -124,7 +124,7 @@ func (n *Node) identify(ctx context.Context) error {
 		if err == nil && moved {
 			err = disk.WriteJSON(filepath.Join(n.dir, "node.json"), id)
 		}
-		if !turnedAway(err) || to.Token == "" || to.Pin == "" || !mayReenrol(err) {
+		if !needsEnrolment(err) || to.Token == "" || to.Pin == "" {
 			return err
 		}
 		n.Logger.Warn("enrolling again", "error", err)
@@ -142,12 +142,12 @@ func (n *Node) connect(ctx context.Context, id identity) (err error) {
 	if n.conn != nil {
 		_ = n.conn.Close()
 	}
-	id.link.renewed = new(atomic.Pointer[pki.Pair])
+	id.link.renewed, id.link.unknownAuthority = new(atomic.Pointer[pki.Pair]), new(atomic.Bool)
 	if n.conn, err = id.link.dial(id.Host, CoordinatorName); err != nil {
 		return err
 	}
 	n.identity = id
-	for err = n.beat(ctx, false); err != nil && !turnedAway(err) && sleep(ctx, retryBeat); {
+	for err = n.beat(ctx, false); err != nil && !isRejection(err) && sleep(ctx, retryBeat); {
 		err = n.beat(ctx, false)
 	}
 	if err == nil {
@@ -169,7 +169,7 @@ func (n *Node) Temporal(logger *slog.Logger) (client.Client, error) {
 		Logger: log.NewStructuredLogger(logger), WorkerHeartbeatInterval: -1,
 		ConnectionOptions: client.ConnectionOptions{
 			TLS: n.identity.link.tls(CoordinatorName), DisableKeepAliveCheck: true, // the link's own options set a stricter one
-			DialOptions: append(n.identity.link.options(), grpc.WithDefaultCallOptions(patiently)),
+			DialOptions: append(n.identity.link.options(), grpc.WithDefaultCallOptions(waitForReady)),
 		},
 	})
 }

@@ -62,7 +62,7 @@ func (s nodeService) Heartbeat(ctx context.Context, request *meshv1.HeartbeatReq
 		}
 	}
 	from, _ := peer.FromContext(ctx)
-	return response, s.cluster.sight(sighting{Leaving: request.GetLeaving(), Draining: request.GetDraining(), Node: contract.Node{
+	return response, s.cluster.recordHeartbeat(lastHeartbeat{Leaving: request.GetLeaving(), Draining: request.GetDraining(), Node: contract.Node{
 		Name: m.Name, Version: request.GetVersion().GetRelease(), Address: reachable(request.GetAddress(), from.Addr.String()),
 		LastSeen: time.Now().UTC(), Telemetry: fromWire(request.GetTelemetry()),
 	}})

@@ -24,12 +24,12 @@ type Remote struct {
 }
 
 var (
-	patiently  = grpc.WaitForReady(true)
-	compressed = grpc.UseCompressor(gzip.Name)
+	waitForReady = grpc.WaitForReady(true)
+	compressed   = grpc.UseCompressor(gzip.Name)
 )
 
 func (r *Remote) read(item meshv1.Item, name string) ([]byte, error) {
-	stream, err := r.store.Read(r.ctx, &meshv1.ReadRequest{Run: r.run, Item: item, Name: name}, patiently, compressed)
+	stream, err := r.store.Read(r.ctx, &meshv1.ReadRequest{Run: r.run, Item: item, Name: name}, waitForReady, compressed)
 	var data []byte
 	for err == nil {
 		var part *meshv1.ReadResponse
@@ -72,7 +72,7 @@ func (r *Remote) Step(key string) ([]byte, error) { return r.read(meshv1.Item_IT
 
 // PublishBlob implements store.Upstream.
 func (r *Remote) PublishBlob(ref contract.Ref, data []byte) error {
-	stream, err := r.store.PublishBlob(r.ctx, patiently, compressed)
+	stream, err := r.store.PublishBlob(r.ctx, waitForReady, compressed)
 	if err != nil {
 		return fromStatus(err)
 	}
@@ -86,14 +86,14 @@ func (r *Remote) PublishBlob(ref contract.Ref, data []byte) error {
 
 // PublishStep implements store.Upstream.
 func (r *Remote) PublishStep(key string, result []byte) ([]byte, error) {
-	response, err := r.store.PublishStep(r.ctx, &meshv1.PublishStepRequest{Run: r.run, Key: key, Result: result}, patiently, compressed)
+	response, err := r.store.PublishStep(r.ctx, &meshv1.PublishStepRequest{Run: r.run, Key: key, Result: result}, waitForReady, compressed)
 	return response.GetResult(), fromStatus(err)
 }
 
 // Objects is where a repository receives the run's trees from.
 func (r *Remote) Objects() workspace.Source {
 	return source(func(wants *meshv1.Wants) (func() (*meshv1.Chunk, error), error) {
-		stream, err := r.store.FetchObjects(r.ctx, &meshv1.FetchObjectsRequest{Run: r.run, Wants: wants}, patiently)
+		stream, err := r.store.FetchObjects(r.ctx, &meshv1.FetchObjectsRequest{Run: r.run, Wants: wants}, waitForReady)
 		return func() (*meshv1.Chunk, error) {
 			part, err := stream.Recv()
 			if part.GetChunk().GetLast() {
@@ -108,7 +108,7 @@ func (r *Remote) Objects() workspace.Source {
 func (r *Remote) PublishTree(repo *workspace.Repository, tree, like string) error {
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-	stream, err := r.store.PublishObjects(ctx, patiently)
+	stream, err := r.store.PublishObjects(ctx, waitForReady)
 	if err != nil {
 		return fromStatus(err)
 	}

@@ -44,8 +44,8 @@ func (m member) owns(cert *x509.Certificate) bool {
 	return key == m.Key || key == m.EarlierKey || !endless(cert) && cert.NotAfter.After(m.Expires)
 }
 
-// sighting is a node's last heartbeat. It is a cache: the next one replaces it.
-type sighting struct {
+// lastHeartbeat is what a node last reported. It is a cache: the next one replaces it.
+type lastHeartbeat struct {
 	contract.Node
 	Leaving  bool `json:"leaving,omitempty"`
 	Draining bool `json:"draining,omitempty"`
@@ -84,7 +84,7 @@ func (c *Cluster) members() ([]member, error) {
 // admit enters a key into the roster. A repeat finds the first entry, and the name of a node that is revoked
 // or has lapsed may be used again.
 func (c *Cluster) admit(wanted member, mayRename bool) (member, error) {
-	err := c.alone(func() error {
+	err := c.withLock(func() error {
 		all, err := c.members()
 		if err != nil {
 			return err
@@ -108,7 +108,7 @@ func (c *Cluster) admit(wanted member, mayRename bool) (member, error) {
 }
 
 func (c *Cluster) amend(name string, edit func(*member)) error {
-	return c.alone(func() error {
+	return c.withLock(func() error {
 		m, err := c.member(name)
 		if err != nil {
 			return err
@@ -149,7 +149,7 @@ func (c *Cluster) Revoke(name string) error {
 	return errors.Join(c.change(func(s *Settings) error { s.JoinToken = rand.Text(); return nil }), c.amend(name, func(m *member) { m.Revoked = true }))
 }
 
-func (c *Cluster) sight(s sighting) error {
+func (c *Cluster) recordHeartbeat(s lastHeartbeat) error {
 	data, err := json.Marshal(s)
 	if err != nil {
 		return err
@@ -168,7 +168,7 @@ func (c *Cluster) Nodes() ([]contract.Node, error) {
 	all, err := c.members()
 	nodes := []contract.Node{}
 	for _, m := range all {
-		nodes = append(nodes, c.standing(m))
+		nodes = append(nodes, c.nodeStatus(m))
 	}
 	return nodes, err
 }
@@ -176,11 +176,11 @@ func (c *Cluster) Nodes() ([]contract.Node, error) {
 // Node says how one stands.
 func (c *Cluster) Node(name string) (contract.Node, error) {
 	m, err := c.member(name)
-	return c.standing(m), err
+	return c.nodeStatus(m), err
 }
 
-func (c *Cluster) standing(m member) contract.Node {
-	var seen sighting
+func (c *Cluster) nodeStatus(m member) contract.Node {
+	var seen lastHeartbeat
 	data, _ := os.ReadFile(c.Path("seen/" + m.Name + ".json"))
 	_ = json.Unmarshal(data, &seen)
 	node := seen.Node
@@ -250,9 +250,4 @@ func Shortage(home *store.Home, role contract.Role) (string, error) {
 		return fmt.Sprintf("none has joined; add one with the command that `hydra cluster init` prints, or restart `hydra serve` with --roles %s", role), err
 	}
 	return strings.Join(reasons[:min(len(reasons), 5)], "; "), err
-}
-
-func (c *Cluster) enrolled(name string) bool {
-	_, err := os.Stat(c.memberPath(name))
-	return !errors.Is(err, fs.ErrNotExist)
 }

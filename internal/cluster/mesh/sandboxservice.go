@@ -57,7 +57,7 @@ func (s sandboxService) Run(stream meshv1.SandboxService_RunServer) error {
 	out := &outbox{wake: make(chan struct{}, 1)}
 	command := sandbox.Command{
 		Script: start.GetScript(), Timeout: settings.CommandTimeout, MaxOutput: min(cmp.Or(max(int(start.GetMaxOutput()), 0), sandbox.DefaultMaxOutput), maxStreamed),
-		Stdout: func(p []byte) { out.add(false, p) }, Stderr: func(p []byte) { out.add(true, p) },
+		Stdout: func(p []byte) { out.add(stdoutStream, p) }, Stderr: func(p []byte) { out.add(stderrStream, p) },
 	}
 	notice := func(line string) {
 		_ = stream.Send(&meshv1.RunResponse{Part: &meshv1.RunResponse_Notice{Notice: strings.ToValidUTF8(line, "")}})
@@ -69,8 +69,8 @@ func (s sandboxService) Run(stream meshv1.SandboxService_RunServer) error {
 	if err != nil {
 		return err
 	}
-	out.rest(false, result.Stdout)
-	out.rest(true, result.Stderr)
+	out.rest(stdoutStream, result.Stdout)
+	out.rest(stderrStream, result.Stderr)
 	finish()
 	remove() // whoever has the result can count on the folder being gone
 	return stream.Send(&meshv1.RunResponse{Part: &meshv1.RunResponse_Result{Result: &meshv1.Result{
@@ -87,16 +87,12 @@ type outbox struct {
 	wake chan struct{}
 }
 
-func indexOf(isError bool) int {
-	if isError {
-		return 1
-	}
-	return 0
-}
+// The streams of an outbox.
+const stdoutStream, stderrStream = 0, 1
 
-func (o *outbox) add(isError bool, p []byte) {
+func (o *outbox) add(stream int, p []byte) {
 	o.mu.Lock()
-	o.text[indexOf(isError)] = append(o.text[indexOf(isError)], p...)
+	o.text[stream] = append(o.text[stream], p...)
 	o.mu.Unlock()
 	select {
 	case o.wake <- struct{}{}:
@@ -105,13 +101,13 @@ func (o *outbox) add(isError bool, p []byte) {
 }
 
 // rest adds what a result holds beyond the head that came live. A result that is cut has lost the head's invalid bytes.
-func (o *outbox) rest(isError bool, whole string) {
-	head := string(o.text[indexOf(isError)])
+func (o *outbox) rest(stream int, whole string) {
+	head := string(o.text[stream])
 	tail, exact := strings.CutPrefix(whole, head)
 	if !exact {
 		tail = strings.TrimPrefix(whole, strings.ToValidUTF8(head, ""))
 	}
-	o.add(isError, []byte(tail))
+	o.add(stream, []byte(tail))
 }
 
 // deliver sends output as it comes. finish returns once all has gone.

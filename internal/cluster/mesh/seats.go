@@ -175,11 +175,11 @@ func (s *Seats) vacate(seat *Seat) {
 	}()
 }
 
-// vacateAll ends the seats that doomed picks, and returns a function that waits until they are gone.
-func (s *Seats) vacateAll(doomed func(*Seat) bool) (wait func()) {
+// vacateAll ends the seats that ends picks, and returns a function that waits until they are gone.
+func (s *Seats) vacateAll(ends func(*Seat) bool) (wait func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ending := slices.DeleteFunc(slices.Collect(maps.Values(s.all)), func(seat *Seat) bool { return !doomed(seat) })
+	ending := slices.DeleteFunc(slices.Collect(maps.Values(s.all)), func(seat *Seat) bool { return !ends(seat) })
 	for _, seat := range ending {
 		s.vacate(seat)
 	}
@@ -199,16 +199,16 @@ func (s *Seats) Close() {
 	s.vacateAll(func(*Seat) bool { return true })()
 }
 
-// tend ends the seats that no run holds any more, and those without a step that are drained, idle, or of idleRuns.
-func (s *Seats) tend(idleRuns []string) {
+// expire ends the seats that no run holds any more, and those without a step that are drained, idle, or of idleRuns.
+func (s *Seats) expire(idleRuns []string) {
 	s.vacateAll(func(seat *Seat) bool {
 		return seat.holds == 0 && time.Since(seat.lastHold) > seatGrace ||
 			seat.steps == 0 && (s.draining || time.Since(seat.lastStep) > seatIdle || slices.Contains(idleRuns, seat.Run))
 	})
 }
 
-// census lists the run of each seat.
-func (s *Seats) census() (runs []string, draining bool, changed <-chan struct{}) {
+// snapshot lists the run of each seat.
+func (s *Seats) snapshot() (runs []string, draining bool, changed <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, seat := range s.all {

@@ -34,7 +34,7 @@ type vitals struct {
 }
 
 func (n *Node) telemetry() contract.Telemetry {
-	runs, _, _ := n.Seats.census()
+	runs, _, _ := n.Seats.snapshot()
 	v := &n.vitals
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -19,7 +19,7 @@ const janitor = `read -r _; for pause in 0 1 2 5 10; do sleep $pause; chmod -R u
 type workFolder struct {
 	dir     string
 	janitor *exec.Cmd
-	leash   io.Closer
+	stdin   io.Closer
 }
 
 // newWorkFolder also removes what a crash of the whole machine has left. The caller holds the node's lock.
@@ -32,7 +32,7 @@ func newWorkFolder(parent string) (*workFolder, error) {
 	w.janitor = exec.Command("/bin/sh", "-c", janitor, "hydra-janitor", w.dir)
 	w.janitor.Dir, w.janitor.Env, w.janitor.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setsid: true}
 	var err error
-	if w.leash, err = w.janitor.StdinPipe(); err != nil {
+	if w.stdin, err = w.janitor.StdinPipe(); err != nil {
 		return nil, err
 	}
 	return w, w.janitor.Start()
@@ -45,7 +45,7 @@ func (w *workFolder) lend() (dir string, remove func()) {
 }
 
 func (w *workFolder) close() {
-	_ = w.leash.Close()
+	_ = w.stdin.Close()
 	_ = w.janitor.Wait()
 }
 

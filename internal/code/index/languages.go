@@ -66,23 +66,14 @@ var (
 	tsxLanguage = script(TypeScript, tsx.GetLanguage())
 )
 
-func languageOf(name string) *language {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".py", ".pyi", ".pyw":
-		return pythonLanguage
-	case ".js", ".jsx", ".mjs", ".cjs":
-		return jsLanguage
-	case ".ts", ".mts", ".cts":
-		return tsLanguage
-	case ".tsx":
-		return tsxLanguage
-	case ".go":
-		return goLanguage
-	case ".sql":
-		return sqlLanguage
-	}
-	return nil
+var byExtension = map[string]*language{
+	".py": pythonLanguage, ".pyi": pythonLanguage, ".pyw": pythonLanguage,
+	".js": jsLanguage, ".jsx": jsLanguage, ".mjs": jsLanguage, ".cjs": jsLanguage,
+	".ts": tsLanguage, ".mts": tsLanguage, ".cts": tsLanguage, ".tsx": tsxLanguage,
+	".go": goLanguage, ".sql": sqlLanguage,
 }
+
+func languageOf(name string) *language { return byExtension[strings.ToLower(path.Ext(name))] }
 
 // LanguageOf names the language that Parse would use for a path, or returns "".
 func LanguageOf(path string) string {

@@ -2,6 +2,7 @@ package retrieval
 
 import (
 	"bytes"
+	"slices"
 
 	"hydranet/internal/code/index"
 )
@@ -22,10 +23,7 @@ type chunk struct {
 
 func cutChunks(symbols []index.Symbol, lines [][]byte) []chunk {
 	// owner holds, for each line, the outermost function or else the innermost class.
-	owner := make([]int, len(lines)+1)
-	for i := range owner {
-		owner[i] = -1
-	}
+	owner := slices.Repeat([]int{-1}, len(lines)+1)
 	isLeaf := func(symbol int) bool { return symbol >= 0 && symbols[symbol].Kind != index.Class }
 	for i, s := range symbols {
 		end := min(s.EndLine, len(lines))

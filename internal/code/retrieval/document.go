@@ -134,7 +134,7 @@ func (d *document) encode() ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// decodeDocument returns nil for data that is damaged, so that the file is simply read again.
+// decodeDocument returns nil for data that is missing or damaged, so that the file is simply read again.
 func decodeDocument(data []byte) *document {
 	d := &document{}
 	if gob.NewDecoder(bytes.NewReader(data)).Decode(d) != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"hydranet/internal/code/index"
@@ -78,14 +79,8 @@ func skipByPath(f File) string {
 }
 
 func skipFolder(folder string) bool {
-	top := true
-	for part := range strings.SplitSeq(folder, "/") {
-		if dependencyFolders[part] || top && topFolders[part] || strings.HasSuffix(part, ".egg-info") {
-			return true
-		}
-		top = false
-	}
-	return false
+	parts := strings.Split(folder, "/")
+	return topFolders[parts[0]] || slices.ContainsFunc(parts, func(part string) bool { return dependencyFolders[part] || strings.HasSuffix(part, ".egg-info") })
 }
 
 func skipByContent(content []byte) string {

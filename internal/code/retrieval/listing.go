@@ -71,11 +71,7 @@ func (l *listing) walk(ctx context.Context, root, prefix string, rules []gitigno
 	}
 	parts := strings.FieldsFunc(prefix, func(r rune) bool { return r == '/' })
 	text, _ := os.ReadFile(filepath.Join(root, prefix, ".gitignore")) // most folders have none
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		if line = strings.TrimRight(line, "\r\n"); line != "" && line[0] != '#' {
-			rules = append(slices.Clip(rules), gitignore.ParsePattern(line, parts))
-		}
-	}
+	rules = slices.Concat(rules, workspace.ParseRules(string(text), parts))
 	for _, e := range entries {
 		name := path.Join(prefix, e.Name())
 		ignored := gitignore.NewMatcher(rules).Match(append(slices.Clip(parts), e.Name()), e.IsDir())

@@ -79,17 +79,8 @@ type Engine struct {
 	last *Snapshot
 }
 
-// Open returns an engine whose cache is in cacheDir, which several processes may share.
-func Open(cacheDir string) (*Engine, error) {
-	s, err := store.OpenSQLite(cacheDir)
-	if err != nil {
-		return nil, err
-	}
-	return &Engine{store: s}, nil
-}
-
-// OpenEnv is Open as the user's environment asks: HYDRA_DATABASE_URL moves the index to Postgres,
-// and HYDRA_EMBEDDING_MODEL adds vectors, from an embedder that open returns. ctx bounds only the opening.
+// OpenEnv returns an engine whose cache is in cacheDir, which several processes may share. HYDRA_DATABASE_URL moves the
+// index to Postgres, and HYDRA_EMBEDDING_MODEL adds vectors, from an embedder that open returns. ctx bounds only the opening.
 func OpenEnv[E Embedder](ctx context.Context, cacheDir string, getenv func(string) string, open func(string, func(string) string) (E, error)) (*Engine, error) {
 	e := &Engine{}
 	if name := strings.TrimSpace(getenv("HYDRA_EMBEDDING_MODEL")); name != "" {

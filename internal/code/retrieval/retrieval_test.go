@@ -45,7 +45,7 @@ func (c *counted) Read(f retrieval.File) ([]byte, error) {
 }
 
 func openIn(t *testing.T, dir string) *retrieval.Engine {
-	engine, err := retrieval.Open(dir)
+	engine, err := openEmbedded(t, dir)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, engine.Close()) })
 	return engine
@@ -212,7 +212,7 @@ func TestEnginesShareACacheAndReplaceADamagedOne(t *testing.T) {
 	for i := range results {
 		group.Go(func() {
 			var engine *retrieval.Engine
-			if engine, errs[i] = retrieval.Open(dir); errs[i] == nil {
+			if engine, errs[i] = openEmbedded(t, dir); errs[i] == nil {
 				defer engine.Close()
 				results[i], errs[i] = engine.Retrieve(t.Context(), files, retrieval.Query{Issue: "f7", Budget: 100})
 			}
@@ -224,4 +224,9 @@ func TestEnginesShareACacheAndReplaceADamagedOne(t *testing.T) {
 		require.Equal(t, "m7.py", results[i].Files[0].Path)
 		require.Equal(t, results[0], results[i])
 	}
+}
+
+// openEmbedded opens the index of an empty environment: SQLite, and no embedding model.
+func openEmbedded(t testing.TB, dir string) (*retrieval.Engine, error) {
+	return retrieval.OpenEnv[retrieval.Embedder](t.Context(), dir, func(string) string { return "" }, nil)
 }

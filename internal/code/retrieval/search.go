@@ -29,7 +29,7 @@ type search struct {
 	worth       [][scopes]float64 // by term of the report: its rarity times its weight
 	chunkLength float64
 	signals     map[Signal][]float64
-	notes       map[Signal]map[int]string
+	notes       map[fileSignal]string
 	// pointedAt weighs, by file and chunk, the places that a frame or a walk led to.
 	pointedAt map[int]map[int]float64
 	scores    []float64
@@ -72,7 +72,7 @@ func newSearch(snapshot *Snapshot, q Query) *search {
 	s := &search{
 		Snapshot: snapshot, query: q, report: newReport(q), weights: DefaultWeights(),
 		hasSource: slices.ContainsFunc(snapshot.files, func(f *entry) bool { return f.role == roleSource }),
-		signals:   map[Signal][]float64{}, notes: map[Signal]map[int]string{}, pointedAt: map[int]map[int]float64{},
+		signals:   map[Signal][]float64{}, notes: map[fileSignal]string{}, pointedAt: map[int]map[int]float64{},
 	}
 	for i, w := range s.weights {
 		if value, ok := q.Weights[w.Signal]; ok {
@@ -100,12 +100,12 @@ func (s *search) signal(name Signal) []float64 {
 	return s.signals[name]
 }
 
-func (s *search) note(name Signal, file int, text string) {
-	if s.notes[name] == nil {
-		s.notes[name] = map[int]string{}
-	}
-	s.notes[name][file] = text
+type fileSignal struct {
+	file int
+	name Signal
 }
+
+func (s *search) note(name Signal, file int, text string) { s.notes[fileSignal{file, name}] = text }
 
 // scale divides a signal by its best value among source files, or by floor if that is more.
 // Other files may exceed that best, and are squeezed into the same range in their own order.

@@ -148,10 +148,7 @@ func (e *Engine) fillBatch(ctx context.Context, src Source, how effort, keys []s
 	}
 	fresh := map[string][]byte{}
 	for _, key := range keys {
-		var d *document
-		if data, ok := stored[key]; ok {
-			d = decodeDocument(data)
-		}
+		d := decodeDocument(stored[key])
 		if f := missing[key][0].File; d == nil && how == onlyStored {
 			d = &document{Skip: skipPending}
 		} else if d == nil {

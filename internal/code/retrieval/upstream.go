@@ -3,6 +3,7 @@ package retrieval
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -42,16 +43,20 @@ func (s *search) bestHits(ranked []int) []int {
 
 func (s *search) scoreWalk(name Signal, reached map[node]arrival) {
 	values := s.signal(name)
-	for file, a := range byFile(reached) {
-		values[file] = a.strength
-		s.note(name, file, fmt.Sprintf("%s %s it", s.files[a.from].Path, a.kind))
-	}
-	s.scale(name, 0)
+	strengths := map[node]float64{}
 	for n, a := range reached {
+		strengths[n] = a.strength
+	}
+	// A file's best node comes last, so its arrival is the one that stays.
+	for _, n := range slices.Backward(strongest(strengths, len(strengths))) {
+		a := reached[n]
+		values[n.file] = a.strength
+		s.note(name, n.file, fmt.Sprintf("%s %s it", s.files[a.from].Path, a.kind))
 		if n.symbol >= 0 {
 			s.point(n.file, s.files[n.file].Code.Symbols[n.symbol].NameLine, min(a.strength, 1))
 		}
 	}
+	s.scale(name, 0)
 }
 
 // scoreUpstream walks from what dead attempts changed, or from the best hit if they changed no code.
@@ -59,28 +64,21 @@ func (s *search) scoreUpstream(ranked []int) {
 	if s.query.Depth < 1 {
 		return
 	}
-	var tried []int
+	var starts []int
 	for _, name := range s.query.Tried {
-		if file, ok := s.byPath[strings.TrimPrefix(name, "/workspace/")]; ok && s.files[file].role != roleTest && !slices.Contains(tried, file) {
-			tried = append(tried, file)
+		if file, ok := s.byPath[strings.TrimPrefix(name, "/workspace/")]; ok && s.files[file].role != roleTest && !slices.Contains(starts, file) {
+			starts = append(starts, file)
 		}
 	}
-	starts := tried
 	if len(starts) == 0 {
 		starts = s.best(ranked, roleSource, 1)
 	}
 	seeds := map[node]float64{}
 	for _, file := range starts {
-		for n, strength := range s.seeds([]int{file}, 8) {
-			seeds[n] = strength
-		}
+		maps.Copy(seeds, s.seeds([]int{file}, 8))
 	}
 	reached := s.graph.walk(seeds, s.query.Depth+1)
-	for n := range reached {
-		if slices.Contains(starts, n.file) {
-			delete(reached, n)
-		}
-	}
+	maps.DeleteFunc(reached, func(n node, _ arrival) bool { return slices.Contains(starts, n.file) })
 	s.scoreWalk(Upstream, reached)
 	// Strength falls fast with distance, but the far code is the point of this walk. So only the order
 	// is kept, and it is the nearest files that must outrank those already tried.
@@ -88,7 +86,7 @@ func (s *search) scoreUpstream(ranked []int) {
 	for place, file := range order(values) {
 		if values[file] > 0 {
 			values[file] = 1 / (1 + float64(place)/8)
-			s.note(Upstream, file, "upstream of what was tried: "+s.notes[Upstream][file])
+			s.note(Upstream, file, "upstream of what was tried: "+s.notes[fileSignal{file, Upstream}])
 		}
 	}
 }

@@ -71,18 +71,3 @@ func strongest(nodes map[node]float64, limit int) []node {
 	})
 	return sorted[:min(len(sorted), limit)]
 }
-
-// byFile keeps, for each file, the arrival at its best node.
-func byFile(reached map[node]arrival) map[int]arrival {
-	best := map[int]node{}
-	for n, a := range reached {
-		if old, ok := best[n.file]; !ok || cmp.Or(cmp.Compare(a.strength, reached[old].strength), old.symbol-n.symbol) > 0 {
-			best[n.file] = n
-		}
-	}
-	files := map[int]arrival{}
-	for file, n := range best {
-		files[file] = reached[n]
-	}
-	return files
-}

@@ -55,7 +55,7 @@ func (s *search) reason(name Signal, file int) string {
 			return fmt.Sprintf("imported by %d files", count)
 		}
 	}
-	return s.notes[name][file]
+	return s.notes[fileSignal{file, name}]
 }
 
 // matchedWords lists the report's most telling words that a field of the file has.

@@ -66,6 +66,7 @@ func onDisk(root *os.Root, name string) (Entry, error) {
 	} else if err != nil {
 		return Entry{}, err
 	}
+	makeReadable(root, name, info)
 	content, err := readEntry(root, name, info)
 	return Entry{modeOf(info), plumbing.ComputeHash(plumbing.BlobObject, content)}, err
 }

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sort"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/objfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"golang.org/x/sync/errgroup"
@@ -70,22 +70,17 @@ func (b *batch) put(kind plumbing.ObjectType, content []byte) (plumbing.Hash, er
 
 // publish renames objects in the order they were put, so a tree never appears before its files.
 func (b *batch) publish() error {
-	var temps []string
-	for _, hash := range b.order {
-		temps = append(temps, b.staged[hash])
-	}
-	if err := syncAll(temps); err != nil {
+	if err := syncAll(slices.Collect(maps.Values(b.staged))); err != nil {
 		return err
 	}
 	objects := filepath.Join(b.repo.dir, "objects")
 	var folders []string
 	for _, hash := range b.order {
-		name := hash.String()
-		folder := filepath.Join(objects, name[:2])
+		folder := filepath.Dir(b.repo.loosePath(hash))
 		if os.Mkdir(folder, 0o700) == nil {
 			folders = append(folders, objects)
 		}
-		if err := b.repo.rename(b.staged[hash], filepath.Join(folder, name[2:])); err != nil {
+		if err := b.repo.rename(b.staged[hash], b.repo.loosePath(hash)); err != nil {
 			return err
 		}
 		folders = append(folders, folder)
@@ -104,10 +99,7 @@ func syncAll(paths []string) error {
 	return group.Wait()
 }
 
-func putEncoded(to sink, value interface {
-	Encode(plumbing.EncodedObject) error
-},
-) (plumbing.Hash, error) {
+func putEncoded(to sink, value object.Object) (plumbing.Hash, error) {
 	encoded := &plumbing.MemoryObject{}
 	if err := value.Encode(encoded); err != nil {
 		return plumbing.ZeroHash, err
@@ -117,19 +109,11 @@ func putEncoded(to sink, value interface {
 	return to.put(encoded.Type(), content)
 }
 
-// putTree sorts entries as git does, with a folder's name ending in a slash.
-func putTree(to sink, entries []object.TreeEntry) (plumbing.Hash, error) {
-	key := func(e object.TreeEntry) string {
-		if e.Mode == filemode.Dir {
-			return e.Name + "/"
-		}
-		return e.Name
+func putTree(to sink, entries listing) (plumbing.Hash, error) {
+	var tree object.Tree
+	for name, e := range entries {
+		tree.Entries = append(tree.Entries, object.TreeEntry{Name: name, Mode: e.Mode, Hash: e.Hash})
 	}
-	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(key(a), key(b)) })
-	var content []byte
-	for _, e := range entries {
-		content = append(content, strings.TrimLeft(e.Mode.String(), "0")+" "+e.Name+"\x00"...)
-		content = append(content, e.Hash[:]...)
-	}
-	return to.put(plumbing.TreeObject, content)
+	sort.Sort(object.TreeEntrySorter(tree.Entries))
+	return putEncoded(to, &tree)
 }

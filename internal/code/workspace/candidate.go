@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
 	"hydranet/internal/fault"
 )
 
@@ -16,7 +14,7 @@ import (
 type BaseFiles struct {
 	// Origin is that of a checkout of the base, whose root is that folder.
 	Origin
-	comparison Comparison
+	repository string
 	written    exported
 }
 
@@ -27,13 +25,13 @@ func (c Comparison) ExportBase(ctx context.Context, dir string) (BaseFiles, erro
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	tag := c.git.versionTag(ctx, c.Base)
-	return BaseFiles{Origin{Root: dir, Head: c.Base, Tag: tag, Committed: c.git.committed(ctx, c.Base), Submodules: written.submodules}, c, written}, err
+	return BaseFiles{Origin{Root: dir, Head: c.Base, Tag: tag, Committed: c.git.committed(ctx, c.Base), Submodules: written.submodules}, c.git.dir, written}, err
 }
 
 // Copy makes a run's repository at dir with these files as its base, and returns the run's origin.
 func (b BaseFiles) Copy(ctx context.Context, dir string) (Origin, error) {
 	origin := b.Origin
-	origin.Root = b.comparison.git.dir
+	origin.Root = b.repository
 	err := copyInto(ctx, &origin, dir, func(c *copier) error {
 		return c.from(b.Root, func() error { return c.paths(ctx, "", b.written.files) })
 	})
@@ -67,10 +65,7 @@ func (r *Repository) withCommits(ctx context.Context, tree string, c Comparison)
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	changed := map[string]bool{}
-	for _, name := range names {
-		changed[name] = true
-	}
+	changed := setOf(names)
 	written, err := c.git.export(ctx, c.Head, scratch, func(name string) bool { return changed[name] })
 	if err != nil {
 		return "", err
@@ -95,10 +90,10 @@ func (r *Repository) withFiles(tree, dir string, names []string) (string, error)
 	if len(names) == 0 {
 		return tree, nil
 	}
-	hash, err := r.write(func(to sink) (plumbing.Hash, error) {
+	return r.edit(tree, func(to sink) ([]File, error) {
 		files := make([]File, len(names))
 		c := &copier{}
-		err := c.from(dir, func() error {
+		return files, c.from(dir, func() error {
 			for i, name := range names {
 				files[i].Path = name
 				info, err := c.lstat(name)
@@ -111,10 +106,5 @@ func (r *Repository) withFiles(tree, dir string, names []string) (string, error)
 			}
 			return nil
 		})
-		if err != nil {
-			return plumbing.ZeroHash, err
-		}
-		return graft(to, r.entries, plumbing.NewHash(tree), files)
 	})
-	return hash.String(), err
 }

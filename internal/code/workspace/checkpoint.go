@@ -59,7 +59,7 @@ func (r *Repository) ReadCheckpoint(commit string) (contract.Position, contract.
 	defer r.mu.Unlock()
 	saved := contract.Saved{Commit: commit}
 	var found object.Commit
-	err := r.decode(plumbing.NewHash(commit), plumbing.CommitObject, &found)
+	err := r.decode(plumbing.NewHash(commit), &found)
 	if err != nil {
 		return contract.Position{}, saved, err
 	}
@@ -100,10 +100,7 @@ func (r *Repository) move(ref, old, to string) error {
 func (r *Repository) Prune(keep int) error {
 	r.refs.Lock()
 	defer r.refs.Unlock()
-	branches, err := filepath.Glob(filepath.Join(globEscape(r.dir), "refs/heads/hydra/attempt-*"))
-	if err != nil {
-		return err
-	}
+	branches, _ := fs.Glob(os.DirFS(r.dir), "refs/heads/hydra/attempt-*") // only a malformed pattern fails
 	hidden := filepath.Join(r.dir, prunedRefs)
 	if err := os.MkdirAll(hidden, 0o700); err != nil {
 		return err
@@ -112,13 +109,9 @@ func (r *Repository) Prune(keep int) error {
 		if strings.HasSuffix(branch, contract.AttemptBranch(keep)) {
 			continue
 		}
-		if err := r.rename(branch, filepath.Join(hidden, filepath.Base(branch))); err != nil {
+		if err := r.rename(filepath.Join(r.dir, branch), filepath.Join(hidden, filepath.Base(branch))); err != nil {
 			return err
 		}
 	}
 	return disk.Sync(hidden)
-}
-
-func globEscape(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -55,9 +55,6 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 
 // copyInto makes a run's repository at dir, whose base is the files that fill copies.
 func copyInto(ctx context.Context, origin *Origin, dir string, fill func(*copier) error) error {
-	if err := initialise(dir); err != nil {
-		return err
-	}
 	p, err := newPack(dir)
 	if err != nil {
 		return err
@@ -67,7 +64,7 @@ func copyInto(ctx context.Context, origin *Origin, dir string, fill func(*copier
 	if err := fill(c); err != nil {
 		return err
 	}
-	tree, err := graft(p, func(plumbing.Hash) ([]object.TreeEntry, error) { return nil, nil }, plumbing.ZeroHash, c.files)
+	tree, err := graft(p, nil, plumbing.ZeroHash, c.files)
 	if err != nil {
 		return err
 	}
@@ -193,17 +190,9 @@ func (c *copier) lstat(name string) (fs.FileInfo, error) {
 	return info, err
 }
 
-// putWhole stores a file or a link outside the base's pack.
+// putWhole stores a file or a link that fits in memory.
 func (c *copier) putWhole(to sink, name string, info fs.FileInfo) (Entry, error) {
-	var content []byte
-	var err error
-	if modeOf(info) == filemode.Symlink {
-		var target string
-		target, err = c.root.Readlink(name)
-		content = []byte(target)
-	} else {
-		content, err = c.root.ReadFile(name)
-	}
+	content, err := readEntry(c.root, name, info)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -225,15 +214,12 @@ func (c *copier) path(ctx context.Context, name string) error {
 		c.origin.Submodules = append(c.origin.Submodules, name)
 		return c.repository(ctx, name)
 	case filemode.Symlink:
-		var target string
-		if target, err = c.root.Readlink(name); err == nil {
-			file.Hash, err = c.pack.put(plumbing.BlobObject, []byte(target))
-		}
+		file.Entry, err = c.putWhole(c.pack, name, info)
 	case filemode.Empty:
 		return nil
 	default:
 		var f *os.File
-		if f, err = c.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		if f, err = openFile(c.root, name); err == nil {
 			file.Hash, err = c.pack.stream(plumbing.BlobObject, info.Size(), f)
 			_ = f.Close()
 		}
@@ -274,10 +260,7 @@ func privateExcludes(ctx context.Context, root string) []byte {
 	g := git{dir: root}
 	global, err := g.line(ctx, "config", "--path", "core.excludesFile")
 	if err != nil {
-		global = filepath.Join(os.Getenv("HOME"), ".config", "git", "ignore")
-		if xdg := os.Getenv("XDG_CONFIG_HOME"); xdg != "" {
-			global = filepath.Join(xdg, "git", "ignore")
-		}
+		global = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", "ignore")
 	}
 	local, _ := g.line(ctx, "rev-parse", "--git-path", "info/exclude")
 	var rules []string

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"hydranet/internal/disk"
 )
@@ -46,12 +47,11 @@ func (r *Repository) read(hash plumbing.Hash, use func(size int64, content io.Re
 			return err
 		}
 		defer content.Close()
-		sum := sha1.New()
-		fmt.Fprintf(sum, "%s %d\x00", found.Type(), found.Size())
+		sum := plumbing.NewHasher(found.Type(), found.Size())
 		failure = use(found.Size(), io.TeeReader(content, sum))
 		if _, err := io.Copy(sum, content); err != nil {
 			return err
-		} else if !bytes.Equal(sum.Sum(nil), hash[:]) {
+		} else if sum.Sum() != hash {
 			return errWrongHash
 		}
 		return nil
@@ -60,16 +60,13 @@ func (r *Repository) read(hash plumbing.Hash, use func(size int64, content io.Re
 }
 
 // decode reads a tree or a commit. The caller holds r.mu.
-func (r *Repository) decode(hash plumbing.Hash, kind plumbing.ObjectType, into interface {
-	Decode(plumbing.EncodedObject) error
-},
-) error {
+func (r *Repository) decode(hash plumbing.Hash, into object.Object) error {
 	encoded := &plumbing.MemoryObject{}
-	encoded.SetType(kind)
+	encoded.SetType(into.Type())
 	if _, damage := r.read(hash, func(_ int64, content io.Reader) error { _, err := io.Copy(encoded, content); return err }); damage != nil {
 		return r.damaged(hash, damage)
 	} else if encoded.Hash() != hash {
-		return fmt.Errorf("%s is no %s", hash, kind)
+		return fmt.Errorf("%s is no %s", hash, into.Type())
 	}
 	return into.Decode(encoded)
 }
@@ -175,8 +172,8 @@ func frameIsWhole(dir, commit string) bool {
 }
 
 func packIsWhole(dir string) bool {
-	files, _ := filepath.Glob(filepath.Join(globEscape(dir), "objects", "pack", "pack-*"))
-	return len(files) >= 2 && !slices.ContainsFunc(files, func(path string) bool { return !endsInItsChecksum(path) })
+	files, _ := fs.Glob(os.DirFS(dir), "objects/pack/pack-*")
+	return len(files) >= 2 && !slices.ContainsFunc(files, func(name string) bool { return !endsInItsChecksum(filepath.Join(dir, name)) })
 }
 
 // endsInItsChecksum is true of a sound pack, and of a sound index.

@@ -1,8 +1,10 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -106,34 +108,25 @@ func (f *Folder) Sync(tree string) error {
 	if err != nil {
 		return err
 	}
+	byFolder := map[string][]File{}
 	for _, change := range changes {
-		if change.Before.Exists() && !change.After.Exists() {
+		if dir := path.Dir(change.Path); change.After.Exists() {
+			byFolder[dir] = append(byFolder[dir], File{change.Path, change.After})
+		} else {
 			f.removeFile(change.Path)
 		}
 	}
-	// Changes are sorted by path, so one open folder serves a run of files.
-	var dir *os.Root
-	var open string
-	defer func() {
-		if dir != nil {
-			_ = dir.Close()
+	for _, name := range slices.Sorted(maps.Keys(byFolder)) {
+		dir, err := f.openFolder(name)
+		if err != nil {
+			return err
 		}
-	}()
-	for _, change := range changes {
-		if !change.After.Exists() {
-			continue
-		}
-		if parent := path.Dir(change.Path); dir == nil || parent != open {
-			next, err := f.openFolder(parent)
-			if err != nil {
-				return err
+		for _, file := range byFolder[name] {
+			if err = f.writeFile(dir, file); err != nil {
+				break
 			}
-			if dir != nil {
-				_ = dir.Close()
-			}
-			dir, open = next, parent
 		}
-		if err := f.writeFile(dir, File{change.Path, change.After}); err != nil {
+		if err := cmp.Or(err, dir.Close()); err != nil {
 			return err
 		}
 	}

@@ -65,13 +65,12 @@ func (f *Follower) look(ctx context.Context) (string, error) {
 	}
 	slices.Sort(names)
 	known, c := map[string]followed{}, copier{root: root, folders: map[string]bool{".": true}}
-	tree, err := f.Repo.write(func(to sink) (plumbing.Hash, error) {
-		var files []File
+	tree, err := f.Repo.edit("", func(to sink) (files []File, _ error) {
 		for _, name := range slices.Compact(names) {
 			if f.Origin.OutsideSlice(name) || !c.isFolder(path.Dir(name)) {
 				continue
 			}
-			// readEntry would make an unreadable file readable, and the checkout is never written.
+			// An unreadable file is left out, since the checkout is never written.
 			info, err := root.Lstat(name)
 			if err != nil || modeOf(info) == filemode.Dir || modeOf(info) == filemode.Empty || info.Mode()&0o400 == 0 {
 				continue
@@ -84,24 +83,23 @@ func (f *Follower) look(ctx context.Context) (string, error) {
 				}
 				file = followed{Entry{Mode: modeOf(info)}, stampOf(info)}
 				if holds := f.Origin.HoldsSecret; holds != nil && (holds(content) || holds([]byte(name))) {
-					if file.Entry, err = f.Repo.Lookup(f.Origin.Base.Tree, name); file.IsDir() {
-						file.Entry = Entry{}
-					}
+					file.Entry, err = f.Repo.Lookup(f.Origin.Base.Tree, name)
+					file.Entry = file.file()
 				} else {
 					file.Hash, err = to.put(plumbing.BlobObject, content)
 				}
 				if err != nil {
-					return plumbing.ZeroHash, err
+					return nil, err
 				}
 			}
 			if files = append(files, File{name, file.Entry}); time.Since(info.ModTime()).Abs() > settled {
 				known[name] = file
 			}
 		}
-		return graft(to, f.Repo.entries, plumbing.ZeroHash, files)
+		return files, nil
 	})
 	if err == nil {
 		f.known = known
 	}
-	return tree.String(), err
+	return tree, err
 }

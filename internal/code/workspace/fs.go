@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -55,10 +55,9 @@ func (t treeFS) Open(name string) (fs.File, error) {
 		return opened, err
 	}
 	entries, err := t.repo.entries(file.Hash)
-	for _, e := range entries {
-		opened.listing = append(opened.listing, fs.FileInfoToDirEntry(info{t.repo, e.Name, Entry{e.Mode, e.Hash}}))
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		opened.listing = append(opened.listing, fs.FileInfoToDirEntry(info{t.repo, name, entries[name]}))
 	}
-	slices.SortFunc(opened.listing, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return opened, err
 }
 

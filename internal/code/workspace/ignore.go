@@ -1,11 +1,15 @@
 package workspace
 
 import (
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"hydranet/internal/disk"
 )
 
 const excludeFile = "info/exclude"
@@ -30,10 +34,20 @@ lcov.info
 junit.xml
 `
 
-var caches = gitignore.NewMatcher(parseRules(scratchRules, nil))
+var caches = gitignore.NewMatcher(ParseRules(scratchRules, nil))
 
 // isCache reports whether a path is one of the usual caches or reports of tools.
 func isCache(name string) bool { return caches.Match(strings.Split(name, "/"), false) }
+
+// Excludes are the ignore rules that are not in the tree.
+func (r *Repository) Excludes() ([]byte, error) {
+	return os.ReadFile(filepath.Join(r.dir, excludeFile))
+}
+
+// SetExcludes gives a clone those of its origin.
+func (r *Repository) SetExcludes(rules []byte) error {
+	return disk.Write(filepath.Join(r.dir, excludeFile), rules)
+}
 
 // Rules decide which new files are scratch. They come from the base, so a command cannot change them.
 type Rules struct {
@@ -51,7 +65,7 @@ func (r *Repository) Rules(base string, layer []string) (*Rules, error) {
 		return nil, err
 	}
 	rules := &Rules{repo: r, base: base, layer: layer, private: scratchRules + string(private)}
-	patterns := parseRules(rules.private, nil)
+	patterns := ParseRules(rules.private, nil)
 	files, err := r.Files(base)
 	if err != nil {
 		return nil, err
@@ -65,13 +79,14 @@ func (r *Repository) Rules(base string, layer []string) (*Rules, error) {
 			return nil, err
 		}
 		parts := strings.Split(file.Path, "/")
-		patterns = append(patterns, parseRules(string(content), parts[:len(parts)-1])...)
+		patterns = append(patterns, ParseRules(string(content), parts[:len(parts)-1])...)
 	}
 	rules.matcher = gitignore.NewMatcher(patterns)
 	return rules, nil
 }
 
-func parseRules(content string, dir []string) []gitignore.Pattern {
+// ParseRules reads the .gitignore file of the folder whose path has the parts dir.
+func ParseRules(content string, dir []string) []gitignore.Pattern {
 	var patterns []gitignore.Pattern
 	for line := range strings.Lines(strings.TrimPrefix(content, "\ufeff")) {
 		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {

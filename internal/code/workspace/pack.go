@@ -33,7 +33,11 @@ type pack struct {
 	seen   map[plumbing.Hash]bool
 }
 
+// newPack makes an empty repository at repoDir, and begins the pack of its base.
 func newPack(repoDir string) (*pack, error) {
+	if err := initialise(repoDir); err != nil {
+		return nil, err
+	}
 	file, err := os.CreateTemp(filepath.Join(repoDir, "tmp"), "pack-*")
 	if err != nil {
 		return nil, err

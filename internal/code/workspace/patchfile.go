@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -59,9 +60,8 @@ func (r *Repository) withPatchFile(ctx context.Context, tree string, patch Patch
 				patched, err := r.Patched(ctx, tree, patch.text, strip, endings, "--directory="+folder)
 				if err == nil {
 					return patched, nil
-				} else if likeliest == nil {
-					likeliest = err
 				}
+				likeliest = cmp.Or(likeliest, err)
 			}
 		}
 	}

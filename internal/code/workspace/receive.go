@@ -18,7 +18,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"hydranet/internal/code/delta"
-	"hydranet/internal/disk"
 )
 
 const (
@@ -50,9 +49,6 @@ func Clone(dir string, origin Origin, earlier *Repository, from Source) error {
 	if origin.Tag != "" && plumbing.NewTagReferenceName(origin.Tag).Validate() != nil {
 		return fmt.Errorf("%w: %q is no name for a tag", ErrRefused, origin.Tag)
 	}
-	if err := initialise(dir); err != nil {
-		return err
-	}
 	p, err := newPack(dir)
 	if err != nil {
 		return err
@@ -60,30 +56,15 @@ func Clone(dir string, origin Origin, earlier *Repository, from Source) error {
 	defer p.file.Close()
 	var like string
 	if earlier != nil {
-		like = earlier.BaseTree()
+		commit, _ := os.ReadFile(filepath.Join(earlier.dir, baseRef))
+		at, _, _ := earlier.ReadCheckpoint(strings.TrimSpace(string(commit)))
+		like = at.Tree // empty if the base cannot be read
 	}
 	if err := (&receiver{from: from, known: earlier, to: p, base: p}).receive(origin.Base.Tree, like); err != nil {
 		return err
 	}
 	_, err = p.seal(dir, plumbing.NewHash(origin.Base.Tree), origin.Tag)
 	return err
-}
-
-// BaseTree is the tree of the base, or empty if that cannot be read.
-func (r *Repository) BaseTree() string {
-	commit, _ := os.ReadFile(filepath.Join(r.dir, baseRef))
-	at, _, _ := r.ReadCheckpoint(strings.TrimSpace(string(commit)))
-	return at.Tree
-}
-
-// Excludes are the ignore rules that are not in the tree.
-func (r *Repository) Excludes() ([]byte, error) {
-	return os.ReadFile(filepath.Join(r.dir, excludeFile))
-}
-
-// SetExcludes gives a clone those of its origin.
-func (r *Repository) SetExcludes(rules []byte) error {
-	return disk.Write(filepath.Join(r.dir, excludeFile), rules)
 }
 
 // receiver walks a tree a level at a time. The other side is trusted with nothing: every object is checked against
@@ -242,27 +223,23 @@ func (c *receiver) take(n need, size int64, from io.Reader) error {
 	if _, err := io.CopyN(spool, from, size); err != nil {
 		return err
 	}
-	hash, err := c.base.stream(plumbing.BlobObject, size, io.NewSectionReader(spool, 0, size))
-	if err == nil && hash != n.Hash {
-		return mismatch(n)
+	return n.check(c.base.stream(plumbing.BlobObject, size, io.NewSectionReader(spool, 0, size)))
+}
+
+// check refuses an object that has another hash than the one that was asked for.
+func (n need) check(got plumbing.Hash, err error) error {
+	if err == nil && got != n.Hash {
+		return fmt.Errorf("%w: %s does not match its hash %s", ErrRefused, n.Path, n.Hash)
 	}
 	return err
 }
 
-func mismatch(n need) error {
-	return fmt.Errorf("%w: %s does not match its hash %s", ErrRefused, n.Path, n.Hash)
-}
-
 func (c *receiver) accept(n need, content []byte) error {
 	if !n.IsDir() {
-		hash, err := c.to.put(plumbing.BlobObject, content)
-		if err == nil && hash != n.Hash {
-			return mismatch(n)
-		}
-		return err
+		return n.check(c.to.put(plumbing.BlobObject, content))
 	}
-	if plumbing.ComputeHash(plumbing.TreeObject, content) != n.Hash {
-		return mismatch(n)
+	if err := n.check(plumbing.ComputeHash(plumbing.TreeObject, content), nil); err != nil {
+		return err
 	}
 	encoded, tree := &plumbing.MemoryObject{}, &object.Tree{}
 	encoded.SetType(plumbing.TreeObject)
@@ -277,15 +254,9 @@ func (c *receiver) accept(n need, content []byte) error {
 var allowedModes = []filemode.FileMode{filemode.Dir, filemode.Regular, filemode.Executable, filemode.Symlink}
 
 func (c *receiver) descend(n need, entries []object.TreeEntry) error {
-	like := map[string]Entry{}
-	if n.like.IsDir() {
-		old, err := c.known.entries(n.like.Hash)
-		if err != nil {
-			return err
-		}
-		for _, e := range old {
-			like[e.Name] = Entry{e.Mode, e.Hash}
-		}
+	like, err := c.known.entries(n.like.folder())
+	if err != nil {
+		return err
 	}
 	names := map[string]bool{}
 	for _, e := range entries {

@@ -16,7 +16,6 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"hydranet/internal/disk"
@@ -31,7 +30,7 @@ type Repository struct {
 
 	mu      sync.Mutex // go-git's storage is not safe for concurrent use
 	storage *filesystem.Storage
-	trees   map[plumbing.Hash][]object.TreeEntry
+	trees   map[plumbing.Hash]listing
 	// damage is the latest read that failed.
 	damage *disk.Damage
 
@@ -43,7 +42,7 @@ func Open(dir string) (*Repository, error) {
 	if _, err := os.Stat(filepath.Join(dir, "HEAD")); err != nil {
 		return nil, &disk.Damage{Path: dir, Cause: errors.New("it has no HEAD"), Remedy: objectRemedy}
 	}
-	return &Repository{dir: dir, rename: os.Rename, storage: openStorage(dir), trees: map[plumbing.Hash][]object.TreeEntry{}}, nil
+	return &Repository{dir: dir, rename: os.Rename, storage: openStorage(dir), trees: map[plumbing.Hash]listing{}}, nil
 }
 
 func openStorage(dir string) *filesystem.Storage {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // MaxFileSize is the largest file that a command can add to a tree, or change in it.
@@ -150,10 +149,10 @@ func (s *scan) folder(dir *os.Root, prefix string, n *node, now stamp) error {
 	if !n.Hash.IsZero() {
 		return nil
 	}
-	entries := make([]object.TreeEntry, 0, len(n.children))
+	entries := make(listing, len(n.children))
 	for name, child := range n.children {
 		if child.entry().Exists() {
-			entries = append(entries, object.TreeEntry{Name: name, Mode: child.Mode, Hash: child.Hash})
+			entries[name] = child.Entry
 		}
 	}
 	var err error
@@ -241,6 +240,7 @@ func (s *scan) child(dir *os.Root, prefix, name string, parent *node) (*node, er
 	case info.Size() > MaxFileSize:
 		return s.large(dir, prefix+name, known, info)
 	}
+	makeReadable(dir, name, info)
 	content, err := readEntry(dir, name, info)
 	if err != nil {
 		return nil, err
@@ -258,7 +258,8 @@ func (s *scan) large(dir *os.Root, name string, known *node, info fs.FileInfo) (
 		s.tooLarge = append(s.tooLarge, name)
 		return nil, nil
 	}
-	f, err := openReadable(dir, path.Base(name), info)
+	makeReadable(dir, path.Base(name), info)
+	f, err := openFile(dir, path.Base(name))
 	if err != nil {
 		return nil, err
 	}
@@ -275,7 +276,7 @@ func readEntry(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 		target, err := dir.Readlink(name)
 		return []byte(target), err
 	}
-	f, err := openReadable(dir, name, info)
+	f, err := openFile(dir, name)
 	if err != nil {
 		return nil, err
 	}
@@ -283,12 +284,16 @@ func readEntry(dir *os.Root, name string, info fs.FileInfo) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, info.Size()))
 }
 
-// openReadable does not block should the file have become a pipe, and undoes a chmod 000.
-func openReadable(dir *os.Root, name string, info fs.FileInfo) (*os.File, error) {
-	if info.Mode().Perm()&0o400 == 0 {
+// openFile does not block should the file have become a pipe.
+func openFile(dir *os.Root, name string) (*os.File, error) {
+	return dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// makeReadable undoes a chmod 000.
+func makeReadable(dir *os.Root, name string, info fs.FileInfo) {
+	if modeOf(info) != filemode.Symlink && info.Mode().Perm()&0o400 == 0 {
 		_ = dir.Chmod(name, info.Mode().Perm()|0o400)
 	}
-	return dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
 // Checksum reads every file again, trusting no stamp, and returns the tree that the folder holds.

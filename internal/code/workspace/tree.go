@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -30,6 +31,22 @@ func (e Entry) IsLink() bool { return e.Mode == filemode.Symlink }
 // IsDir reports whether the path holds a folder instead of a file.
 func (e Entry) IsDir() bool { return e.Mode == filemode.Dir }
 
+// file is the entry, or no file if it is a folder.
+func (e Entry) file() Entry {
+	if e.IsDir() {
+		return Entry{}
+	}
+	return e
+}
+
+// folder is the hash of the folder at the path, and zero if there is none.
+func (e Entry) folder() plumbing.Hash {
+	if !e.IsDir() {
+		return plumbing.ZeroHash
+	}
+	return e.Hash
+}
+
 // File is an entry with its path.
 type File struct {
 	Path string
@@ -51,8 +68,11 @@ func Paths(changes []Change) []string {
 	return paths
 }
 
-// entries lists a tree. The slice is shared and must not be changed.
-func (r *Repository) entries(tree plumbing.Hash) ([]object.TreeEntry, error) {
+// listing is the entries of one tree object, by name.
+type listing map[string]Entry
+
+// entries lists a tree. The listing is shared and must not be changed. The zero hash is empty, and needs no repository.
+func (r *Repository) entries(tree plumbing.Hash) (listing, error) {
 	if tree.IsZero() {
 		return nil, nil
 	}
@@ -62,29 +82,28 @@ func (r *Repository) entries(tree plumbing.Hash) ([]object.TreeEntry, error) {
 		return entries, nil
 	}
 	var decoded object.Tree
-	if err := r.decode(tree, plumbing.TreeObject, &decoded); err != nil {
+	if err := r.decode(tree, &decoded); err != nil {
 		return nil, err
 	}
 	if len(r.trees) >= maxCachedTrees {
 		clear(r.trees)
 	}
-	r.trees[tree] = decoded.Entries
-	return decoded.Entries, nil
+	entries := make(listing, len(decoded.Entries))
+	for _, e := range decoded.Entries {
+		entries[e.Name] = Entry{e.Mode, e.Hash}
+	}
+	r.trees[tree] = entries
+	return entries, nil
 }
 
 // Lookup returns what a tree holds at a path.
 func (r *Repository) Lookup(tree, name string) (Entry, error) {
 	at := Entry{filemode.Dir, plumbing.NewHash(tree)}
 	for part := range strings.SplitSeq(name, "/") {
-		if !at.IsDir() {
-			return Entry{}, nil
-		}
-		entries, err := r.entries(at.Hash)
-		i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == part })
-		if i < 0 {
+		entries, err := r.entries(at.folder())
+		if at = entries[part]; err != nil {
 			return Entry{}, err
 		}
-		at = Entry{entries[i].Mode, entries[i].Hash}
 	}
 	return at, nil
 }
@@ -100,11 +119,15 @@ func (r *Repository) Content(e Entry) ([]byte, error) {
 // Files lists every file of a tree.
 func (r *Repository) Files(tree string) ([]File, error) {
 	changes, err := r.Changes("", tree)
+	return filesAfter(changes), err
+}
+
+func filesAfter(changes []Change) []File {
 	files := make([]File, len(changes))
 	for i, change := range changes {
 		files[i] = File{change.Path, change.After}
 	}
-	return files, err
+	return files
 }
 
 // TreeSize is the bytes of all files of a tree.
@@ -137,26 +160,20 @@ func (r *Repository) compare(dir string, from, to plumbing.Hash, changes *[]Chan
 		if err != nil {
 			return err
 		}
-		for _, e := range entries {
-			pair := pairs[e.Name]
-			pair[side] = Entry{e.Mode, e.Hash}
-			pairs[e.Name] = pair
+		for name, entry := range entries {
+			pair := pairs[name]
+			pair[side] = entry
+			pairs[name] = pair
 		}
 	}
 	for name, pair := range pairs {
 		if pair[0] == pair[1] {
 			continue
 		}
-		var folders [2]plumbing.Hash
-		for side := range pair {
-			if pair[side].IsDir() {
-				folders[side], pair[side] = pair[side].Hash, Entry{}
-			}
+		if before, after := pair[0].file(), pair[1].file(); before != after {
+			*changes = append(*changes, Change{path.Join(dir, name), before, after})
 		}
-		if pair[0] != pair[1] {
-			*changes = append(*changes, Change{path.Join(dir, name), pair[0], pair[1]})
-		}
-		if err := r.compare(path.Join(dir, name), folders[0], folders[1], changes); err != nil {
+		if err := r.compare(path.Join(dir, name), pair[0].folder(), pair[1].folder(), changes); err != nil {
 			return err
 		}
 	}
@@ -168,48 +185,49 @@ func (r *Repository) With(tree string, changes []Change) (string, error) {
 	if len(changes) == 0 {
 		return tree, nil
 	}
-	files := make([]File, len(changes))
-	for i, change := range changes {
-		files[i] = File{change.Path, change.After}
-	}
-	hash, err := r.write(func(to sink) (plumbing.Hash, error) {
-		return graft(to, r.entries, plumbing.NewHash(tree), files)
-	})
-	return hash.String(), err
+	return r.edit(tree, func(sink) ([]File, error) { return filesAfter(changes), nil })
 }
 
 // WithContents returns the tree with these files written, all or none. A file keeps its mode.
 func (r *Repository) WithContents(tree string, contents map[string][]byte) (string, error) {
-	hash, err := r.write(func(to sink) (plumbing.Hash, error) {
-		var files []File
+	return r.edit(tree, func(to sink) (files []File, _ error) {
 		for name, content := range contents {
 			entry, err := r.Lookup(tree, name)
 			if err != nil {
-				return plumbing.ZeroHash, err
+				return nil, err
 			}
 			if entry.Mode != filemode.Executable {
 				entry.Mode = filemode.Regular
 			}
 			if entry.Hash, err = to.put(plumbing.BlobObject, content); err != nil {
-				return plumbing.ZeroHash, err
+				return nil, err
 			}
 			files = append(files, File{name, entry})
 		}
-		return graft(to, r.entries, plumbing.NewHash(tree), files)
+		return files, nil
+	})
+}
+
+// edit returns tree with the files that store names set or removed. store puts their contents.
+func (r *Repository) edit(tree string, store func(sink) ([]File, error)) (string, error) {
+	hash, err := r.write(func(to sink) (plumbing.Hash, error) {
+		files, err := store(to)
+		if err != nil {
+			return plumbing.ZeroHash, err
+		}
+		return graft(to, r, plumbing.NewHash(tree), files)
 	})
 	return hash.String(), err
 }
 
 // graft writes the trees that result from setting or removing files below tree.
-func graft(to sink, list func(plumbing.Hash) ([]object.TreeEntry, error), tree plumbing.Hash, files []File) (plumbing.Hash, error) {
-	existing, err := list(tree)
+func graft(to sink, from *Repository, tree plumbing.Hash, files []File) (plumbing.Hash, error) {
+	existing, err := from.entries(tree)
 	if err != nil {
 		return tree, err
 	}
-	here := map[string]Entry{}
-	for _, e := range existing {
-		here[e.Name] = Entry{e.Mode, e.Hash}
-	}
+	here := listing{}
+	maps.Copy(here, existing)
 	below := map[string][]File{}
 	for _, file := range files {
 		switch first, rest, nested := strings.Cut(file.Path, "/"); {
@@ -222,11 +240,7 @@ func graft(to sink, list func(plumbing.Hash) ([]object.TreeEntry, error), tree p
 		}
 	}
 	for name, inside := range below {
-		var folder plumbing.Hash
-		if here[name].IsDir() {
-			folder = here[name].Hash
-		}
-		switch grafted, err := graft(to, list, folder, inside); {
+		switch grafted, err := graft(to, from, here[name].folder(), inside); {
 		case err != nil:
 			return tree, err
 		case grafted != emptyTree:
@@ -235,9 +249,5 @@ func graft(to sink, list func(plumbing.Hash) ([]object.TreeEntry, error), tree p
 			delete(here, name)
 		}
 	}
-	entries := make([]object.TreeEntry, 0, len(here))
-	for name, e := range here {
-		entries = append(entries, object.TreeEntry{Name: name, Mode: e.Mode, Hash: e.Hash})
-	}
-	return putTree(to, entries)
+	return putTree(to, here)
 }

@@ -70,10 +70,9 @@ func uncommitted(ctx context.Context, origin Origin, head []recorded, copied []F
 			differing = append(differing, entry.path)
 		default:
 			unsure = append(unsure, entry)
+			continue
 		}
-		if len(unsure) == 0 || unsure[len(unsure)-1].path != entry.path {
-			delete(files, entry.path)
-		}
+		delete(files, entry.path)
 	}
 	same, err := onlyFiltered(ctx, g, unsure, files)
 	for _, name := range same {

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 	"hydranet/internal/fault"
 )
 
-// forkPatience is how long a new fork may take to get its files. GitHub copies them in the background.
-const forkPatience = 5 * time.Minute
+// forkTimeout is how long a new fork may take to get its files. GitHub copies them in the background.
+const forkTimeout = 5 * time.Minute
 
 const firstPause = 250 * time.Millisecond
 
@@ -37,7 +38,7 @@ func (t *Target) useFork(ctx context.Context, fork *api.Repository, checkout Che
 		err := t.Push(checkout.Remotes, func(to string) error { return checkout.TryPush(ctx, to) })
 		if err == nil {
 			return nil
-		} else if time.Since(fork.GetCreatedAt().Time) > forkPatience {
+		} else if time.Since(fork.GetCreatedAt().Time) > forkTimeout {
 			return fault.New("you may not push to %s, and your git cannot push to your fork %s: %w", t.Repo, t.Fork, err).
 				Remedy("give git your credentials, as `gh auth setup-git` does, or leave out --pr")
 		}
@@ -56,16 +57,13 @@ func (t *Target) useFork(ctx context.Context, fork *api.Repository, checkout Che
 func (t Target) Push(remotes map[string]string, push func(to string) error) error {
 	var first error
 	for _, to := range t.ways(remotes) {
-		if err := push(to); err == nil {
+		err := push(to)
+		if err == nil {
 			return nil
-		} else if first == nil {
-			first = err
 		}
+		first = cmp.Or(first, err)
 	}
-	if first == nil {
-		first = fmt.Errorf("no remote leads to %s", t.head())
-	}
-	return first
+	return cmp.Or(first, fmt.Errorf("no remote leads to %s", t.head()))
 }
 
 // aimAtParent is for a checkout of the user's fork and an issue of its parent, which is where the fix belongs.

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -56,12 +57,9 @@ func (p PullRequest) Ref() string { return fmt.Sprintf("refs/pull/%d/head", p.Nu
 // because the user's credentials work there.
 func (p PullRequest) Source(remotes map[string]string) string {
 	for _, name := range slices.Sorted(maps.Keys(remotes)) {
-		if parts := remoteURL.FindStringSubmatch(remotes[name]); parts != nil && strings.EqualFold(parts[2]+"/"+parts[3], p.Repo.String()) {
+		if at, is := repoAt(remotes[name]); is && strings.EqualFold(at.String(), p.Repo.String()) {
 			return name
 		}
 	}
-	if p.CloneURL == "" {
-		return "origin"
-	}
-	return p.CloneURL
+	return cmp.Or(p.CloneURL, "origin")
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -97,7 +96,8 @@ func random(n int) []byte {
 	return b
 }
 
-var errLaterRelease = errors.New("upgrade hydra")
+// laterRelease is the error for a file that a later release wrote.
+type laterRelease struct{ error }
 
 // ReadVersioned reads a JSON file with a "version" field, and refuses one from a later release.
 func ReadVersioned(path string, into any) error {
@@ -111,7 +111,7 @@ func ReadVersioned(path string, into any) error {
 func parseVersioned(path string, data []byte, into any) error {
 	var header struct{ Version int }
 	if json.Unmarshal(data, &header) == nil && header.Version > version {
-		return fmt.Errorf("%s has format %d, and this hydra reads up to %d\n  %w", path, header.Version, version, errLaterRelease)
+		return fault.With(laterRelease{fmt.Errorf("%s has format %d, and this hydra reads up to %d", path, header.Version, version)}, "upgrade hydra")
 	}
 	if err := json.Unmarshal(data, into); err != nil {
 		return &disk.Damage{Path: path, Cause: err, Remedy: "restore it from a backup, or remove it"}

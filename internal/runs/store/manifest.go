@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,8 +61,6 @@ type sealedManifest struct {
 
 const unsealed = "unsealed"
 
-func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 func readManifest(path string) (Manifest, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -74,7 +71,7 @@ func readManifest(path string) (Manifest, error) {
 	case err != nil:
 	case m.Version == 0:
 		err = errors.New("it holds no run")
-	case m.Sum != "" && m.Sum != checksum(bytes.Replace(data, []byte(m.Sum), []byte(unsealed), 1)):
+	case m.Sum != "" && contract.Ref(m.Sum) != RefOf(bytes.Replace(data, []byte(m.Sum), []byte(unsealed), 1)):
 		err = errors.New("it does not match its checksum")
 	}
 	return m.Manifest, err
@@ -86,7 +83,7 @@ func (r Run) Manifest() (Manifest, error) {
 	if errors.Is(err, fs.ErrNotExist) && r.exists() {
 		m, err = readManifest(r.manifestPath()) // it may have been published just now
 	}
-	if err == nil || errors.Is(err, errLaterRelease) || !r.exists() {
+	if err == nil || errors.As(err, &laterRelease{}) || !r.exists() {
 		return m, err
 	}
 	damage := &disk.Damage{Path: r.manifestPath(), Cause: err, Remedy: fmt.Sprintf(
@@ -109,7 +106,7 @@ func (r Run) Publish(m Manifest) error {
 	if err != nil {
 		return err
 	}
-	data = bytes.Replace(data, []byte(unsealed), []byte(checksum(data)), 1)
+	data = bytes.Replace(data, []byte(unsealed), []byte(RefOf(data)), 1)
 	for _, path := range []string{r.manifestPath(), r.sparePath()} {
 		if err := disk.Write(path, data); err != nil {
 			return err

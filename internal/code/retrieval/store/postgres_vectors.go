@@ -80,10 +80,7 @@ func (s *postgresStore) Nearest(ctx context.Context, space Space, query []float3
 		scan := func(order string) error {
 			rows, _ := tx.Query(ctx, `SELECT document, position, 1 - (embedding <=> $1) FROM `+table(space)+` WHERE document = ANY($2) ORDER BY `+order+` LIMIT $3`,
 				pgvector.NewVector(query), documents, limit)
-			found, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (n Neighbour, err error) {
-				err = row.Scan(&n.Document, &n.Position, &n.Cosine)
-				return n, err
-			})
+			found, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Neighbour])
 			return err
 		}
 		// A plan made without the list of documents cannot know how much of the table it selects.

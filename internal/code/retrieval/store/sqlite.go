@@ -88,17 +88,18 @@ func (s *sqliteStore) explain(err error) error {
 	return fault.New("cannot use the index %s: %w", s.path, err).Remedy("check that its folder is writable and its disk has room")
 }
 
-// each runs a query and calls scan for every row.
-func (s *sqliteStore) each(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+// each runs a query, and calls visit after scanning each row into the targets.
+func (s *sqliteStore) each(ctx context.Context, targets []any, visit func(), query string, args ...any) error {
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return s.explain(err)
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := scan(rows); err != nil {
+		if err := rows.Scan(targets...); err != nil {
 			return s.explain(err)
 		}
+		visit()
 	}
 	return s.explain(rows.Err())
 }
@@ -126,13 +127,9 @@ func jsonList(keys []string) string {
 
 func (s *sqliteStore) Documents(ctx context.Context, keys []string) (map[string][]byte, error) {
 	found := map[string][]byte{}
-	return found, s.each(ctx, func(rows *sql.Rows) error {
-		var key string
-		var data []byte
-		err := rows.Scan(&key, &data)
-		found[key] = data
-		return err
-	}, `SELECT key, data FROM documents WHERE key IN (SELECT value FROM json_each(?))`, jsonList(keys))
+	var key string
+	var data []byte
+	return found, s.each(ctx, []any{&key, &data}, func() { found[key] = data }, `SELECT key, data FROM documents WHERE key IN (SELECT value FROM json_each(?))`, jsonList(keys))
 }
 
 func (s *sqliteStore) PutDocuments(ctx context.Context, documents map[string][]byte) error {
@@ -148,10 +145,8 @@ func (s *sqliteStore) PutLesson(ctx context.Context, repository, key string, les
 }
 
 func (s *sqliteStore) Lessons(ctx context.Context, repository string) (lessons [][]byte, err error) {
-	err = s.each(ctx, func(rows *sql.Rows) error {
-		lessons = append(lessons, nil)
-		return rows.Scan(&lessons[len(lessons)-1])
-	}, `SELECT data FROM lessons WHERE repository = ? ORDER BY key`, repository)
+	var data []byte
+	err = s.each(ctx, []any{&data}, func() { lessons = append(lessons, data) }, `SELECT data FROM lessons WHERE repository = ? ORDER BY key`, repository)
 	return lessons, err
 }
 

@@ -3,9 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/binary"
-	"math"
 	"slices"
 	"sync"
 )
@@ -20,30 +18,23 @@ type vectorCache struct {
 }
 
 func pack(values []float32) []byte {
-	data := make([]byte, 0, 4*len(values))
-	for _, value := range values {
-		data = binary.LittleEndian.AppendUint32(data, math.Float32bits(value))
-	}
+	data, _ := binary.Append([]byte{}, binary.LittleEndian, values) // it fails only for a type of no fixed size
 	return data
 }
 
-func unpack(data []byte) []float32 {
-	values := make([]float32, len(data)/4)
-	for i := range values {
-		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))
-	}
-	return values
+// packed is a target for a column that pack wrote.
+type packed []float32
+
+func (p *packed) Scan(column any) error {
+	data, _ := column.([]byte)
+	*p = make(packed, len(data)/4)
+	_, err := binary.Decode(data, binary.LittleEndian, []float32(*p))
+	return err
 }
 
 func (s *sqliteStore) Spaces(ctx context.Context) (spaces []Space, err error) {
-	err = s.each(ctx, func(rows *sql.Rows) error {
-		var space Space
-		var probe []byte
-		err := rows.Scan(&space.ID, &space.Model, &probe)
-		space.Probe = unpack(probe)
-		spaces = append(spaces, space)
-		return err
-	}, `SELECT id, model, probe FROM spaces ORDER BY id`)
+	var space Space
+	err = s.each(ctx, []any{&space.ID, &space.Model, (*packed)(&space.Probe)}, func() { spaces = append(spaces, space) }, `SELECT id, model, probe FROM spaces ORDER BY id`)
 	return spaces, err
 }
 
@@ -63,23 +54,17 @@ func (s *sqliteStore) PutVectors(ctx context.Context, space Space, vectors []Vec
 
 func (s *sqliteStore) VectorsOfTexts(ctx context.Context, space Space, texts []string) (map[string][]float32, error) {
 	found := map[string][]float32{}
-	return found, s.each(ctx, func(rows *sql.Rows) error {
-		var text string
-		var data []byte
-		err := rows.Scan(&text, &data)
-		found[text] = unpack(data)
-		return err
-	}, `SELECT text, data FROM vectors WHERE space = ? AND text IN (SELECT value FROM json_each(?)) GROUP BY text`, space.ID, jsonList(texts))
+	var text string
+	var values packed
+	return found, s.each(ctx, []any{&text, &values}, func() { found[text] = values },
+		`SELECT text, data FROM vectors WHERE space = ? AND text IN (SELECT value FROM json_each(?)) GROUP BY text`, space.ID, jsonList(texts))
 }
 
 func (s *sqliteStore) Embedded(ctx context.Context, space Space, documents []string) (map[Chunk]bool, error) {
 	found := map[Chunk]bool{}
-	return found, s.each(ctx, func(rows *sql.Rows) error {
-		var c Chunk
-		err := rows.Scan(&c.Document, &c.Position)
-		found[c] = true
-		return err
-	}, `SELECT document, position FROM vectors WHERE space = ? AND document IN (SELECT value FROM json_each(?))`, space.ID, jsonList(documents))
+	var c Chunk
+	return found, s.each(ctx, []any{&c.Document, &c.Position}, func() { found[c] = true },
+		`SELECT document, position FROM vectors WHERE space = ? AND document IN (SELECT value FROM json_each(?))`, space.ID, jsonList(documents))
 }
 
 func (s *sqliteStore) Nearest(ctx context.Context, space Space, query []float32, documents []string, limit int) ([]Neighbour, error) {
@@ -113,12 +98,8 @@ func (s *sqliteStore) load(ctx context.Context, space Space, documents []string)
 	}
 	stale := map[string]bool{}
 	if c.space == space.ID {
-		if err := s.each(ctx, func(rows *sql.Rows) error {
-			var document string
-			err := rows.Scan(&document)
-			stale[document] = true
-			return err
-		}, `SELECT document FROM vectors WHERE id > ?`, c.newest); err != nil {
+		var document string
+		if err := s.each(ctx, []any{&document}, func() { stale[document] = true }, `SELECT document FROM vectors WHERE id > ?`, c.newest); err != nil {
 			return nil, err
 		}
 	}
@@ -131,14 +112,9 @@ func (s *sqliteStore) load(ctx context.Context, space Space, documents []string)
 			loaded[document], missing = nil, append(missing, document)
 		}
 	}
-	if err := s.each(ctx, func(rows *sql.Rows) error {
-		var v Vector
-		var data []byte
-		err := rows.Scan(&v.Document, &v.Position, &data)
-		v.Values = unpack(data)
-		loaded[v.Document] = append(loaded[v.Document], v)
-		return err
-	}, `SELECT document, position, data FROM vectors WHERE space = ? AND document IN (SELECT value FROM json_each(?))`, space.ID, jsonList(missing)); err != nil {
+	var v Vector
+	if err := s.each(ctx, []any{&v.Document, &v.Position, (*packed)(&v.Values)}, func() { loaded[v.Document] = append(loaded[v.Document], v) },
+		`SELECT document, position, data FROM vectors WHERE space = ? AND document IN (SELECT value FROM json_each(?))`, space.ID, jsonList(missing)); err != nil {
 		return nil, err
 	}
 	c.space, c.newest, c.documents = space.ID, newest, loaded
