@@ -249,7 +249,7 @@ func TestSeatsHoldTheCapacityUntilTheirCleanUpIsOver(t *testing.T) {
 	cleaned := false
 	seats.AtEnd(seat, func() { cleaned = true })
 
-	seats.tend([]string{"a"})
+	seats.expire([]string{"a"})
 	require.NoError(t, seat.Life.Err(), "a step in flight finishes")
 	go seats.Release(id)
 	<-seat.Life.Done()
