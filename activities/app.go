@@ -27,7 +27,7 @@ type appSteps struct {
 	follower *workspace.Follower
 }
 
-// closeStages comes after the running steps have ended.
+// closeStages stops every app. Call it once no step is running.
 func (s *appSteps) closeStages() {
 	for number := range s.stages.Range {
 		if stage, taken := s.stages.LoadAndDelete(number); taken {
@@ -94,7 +94,7 @@ func (s *appSteps) takeStage(number int) (*apps.Stage, error) {
 		stage = idle.(*apps.Stage)
 	}
 	stage.Setup = apps.Setup{Repo: e.Repo, Rules: e.Rules, Environment: e.Environment, Owner: e.Owner, Dir: e.Dir, Settings: s.settings}
-	// Nobody sits at a node's loopback.
+	// A preview is served once for each kept app, and never on a node, whose loopback no user can reach.
 	if running || number == 0 || s.remote != nil {
 		return stage, nil
 	}

@@ -21,12 +21,12 @@ const (
 // modelSteps calls the model.
 type modelSteps struct {
 	*runInfo
-	code        code
+	code        promptFiles
 	transcripts *conversation.Transcripts
 }
 
-// code is the little of a run's files that a prompt needs, so that an inference node can do without a copy.
-type code interface {
+// promptFiles is the little of a run's files that a prompt needs, so that an inference node can do without a copy.
+type promptFiles interface {
 	Diff(tree string) (string, error)
 	BaseFile(name string) ([]byte, error)
 }
@@ -159,7 +159,7 @@ func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, re
 	if !in.Planning {
 		return err
 	}
-	// A model that acts at once has chosen for itself, and the Reaper will judge the choice.
+	// A planning reply that already has actions is not asked again, even for a dead hypothesis: the Reaper judges what it does.
 	result.Hypotheses = conversation.Weigh(prose, in.Avoid)
 	if best := result.Hypotheses[0]; len(actions) == 0 && best.Weight == 0 {
 		result.Stale = true

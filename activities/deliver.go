@@ -31,7 +31,7 @@ func (s *deliverySteps) deliver(ctx context.Context, _ string, in contract.Deliv
 	if !is || ctx.Err() != nil || disk.IsFull(err) {
 		return delivery, err
 	}
-	// Other tasks wait behind that of a batch, so it closes, and is delivered by a later `hydra resume`.
+	// A suspended run would hold up its batch. So that run closes undelivered, and a later `hydra resume` delivers it.
 	if in.GivenUp != "" || s.manifest.Input.InBatch {
 		delivery.Problem = strings.TrimSpace(delivery.Problem + "\n" + s.redact(failed.Error()))
 		return delivery, nil

@@ -17,19 +17,19 @@ type files struct {
 	executor *executor.Executor
 	prover   *proof.Prover
 
-	// remote is set on a node. nearest is the tree that it last had to do with, which the next will resemble.
+	// remote is set on a node. nearest is the tree last sent or fetched, from which the next transfer is a delta.
 	remote   *mesh.Remote
 	transfer sync.Mutex
 	nearest  string
 }
 
-// Diff implements code.
+// Diff implements promptFiles.
 func (s *files) Diff(tree string) (string, error) { return s.repo.Diff(s.base(), tree) }
 
-// BaseFile implements code.
+// BaseFile implements promptFiles.
 func (s *files) BaseFile(name string) ([]byte, error) { return fs.ReadFile(s.repo.FS(s.base()), name) }
 
-// watchDamage is that of the run's repository, which an inference node does not have.
+// watchDamage returns a function that reports any corrupt object read since. An inference node has no repository to watch.
 func (s *files) watchDamage() func() error {
 	if s.repo == nil {
 		return func() error { return nil }

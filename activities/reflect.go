@@ -40,7 +40,7 @@ func (s *changeSteps) reflect(ctx context.Context, _ string, in contract.Reflect
 	return result, err
 }
 
-func (s *changeSteps) describe(ctx context.Context, seen contract.Happening) (step reaper.Step, err error) {
+func (s *changeSteps) describe(ctx context.Context, seen contract.TurnStep) (step reaper.Step, err error) {
 	step = reaper.Step{Kind: reaper.Test, Failed: seen.Failed || seen.Refused, Failing: seen.Failing}
 	if step.Output, err = s.run.Text(seen.Output); err != nil {
 		return step, err

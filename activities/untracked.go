@@ -40,7 +40,7 @@ func (s *proofSteps) leaveOutUntracked(ctx context.Context, tree string, decisio
 	proved := decision.Runs
 	var longest time.Duration
 	leftOut, err := needed.Spare(untracked, needed.ProofFiles(*decision), func(without []string) (bool, error) {
-		// The end of the time budget would cost the run its proof.
+		// Stop early: if the time budget ended within this step, the finished proof would be lost with it.
 		if deadline, has := ctx.Deadline(); has && time.Until(deadline) < 2*longest {
 			return false, needed.ErrEnough
 		}

@@ -45,15 +45,15 @@ func BenchmarkClusterThroughput(b *testing.B) {
 			home, err := store.OpenHome(c.home)
 			require.NoError(b, err)
 			c.OK("cluster", "drain", "mind", "--undo")
-			c.Until("the first run has a seat", func() bool { return c.Node("mind").Load > 0 || len(home.Entrusted()) == 0 })
+			c.Until("the first run has a seat", func() bool { return c.Node("mind").Load > 0 || len(home.AssignedRuns()) == 0 })
 			began, most := time.Now(), 0
 			for left := count; left > 0; {
 				steps := c.FinishedSteps()
 				c.Until("some run gets on", func() bool {
 					time.Sleep(200 * time.Millisecond)
-					return c.FinishedSteps() > steps || len(home.Entrusted()) < left
+					return c.FinishedSteps() > steps || len(home.AssignedRuns()) < left
 				})
-				left, most = len(home.Entrusted()), max(most, c.Node("one").Load+c.Node("two").Load)
+				left, most = len(home.AssignedRuns()), max(most, c.Node("one").Load+c.Node("two").Load)
 			}
 			took := time.Since(began)
 

@@ -105,6 +105,8 @@ func TestDoctorNamesEachRemedy(t *testing.T) {
 	for _, remedy := range []string{"install git", "install bubblewrap", "ollama pull unknown"} {
 		require.Contains(t, r.Stdout, remedy)
 	}
+	u.env = append(u.env, "HYDRA_MAX_STEPS=many")
+	require.Regexp(t, `FAIL settings +HYDRA_MAX_STEPS cannot be "many"\n.*\n$`, u.Hydra("doctor").Stdout, "nothing is checked against settings that nobody chose")
 }
 
 func TestSeveralRunsShareAHomeAtOnceAndClosedOnesNeedNoEngine(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 // minFreeToGoOn is where a run stops by itself: on a full disk the engine could not even record that it is full.
 const minFreeToGoOn = 8 << 20
 
-// Attendant is a command's own process as the worker of one run, with a person watching.
-type Attendant struct {
+// Foreground is a command's own process as the worker of one run, with a person watching.
+type Foreground struct {
 	*runs.Service
 	// Detach leaves the run to another process.
 	Detach bool
@@ -31,8 +31,8 @@ type Attendant struct {
 	Watch func(*runs.Report) (show func(contract.Event), end func())
 }
 
-// Standing is how an Attendant has left a run.
-type Standing struct {
+// Result is how a Foreground has left a run.
+type Result struct {
 	*runs.Report
 	// Detached says that another process has taken the run.
 	Detached bool
@@ -42,17 +42,17 @@ type Standing struct {
 
 // Attend works on a run until it ends or is suspended, and takes over its lock. With resume it sends that signal
 // first; the events before the signal are history, and are not shown again.
-func (a Attendant) Attend(ctx context.Context, run store.Run, unlock func(), resume bool) (Standing, error) {
+func (a Foreground) Attend(ctx context.Context, run store.Run, unlock func(), resume bool) (Result, error) {
 	defer unlock()
 	report, err := runs.NewReport(run)
 	if err != nil {
-		return Standing{}, err
+		return Result{}, err
 	}
 	log, stop := a.KeepLog(run.LogPath())
 	defer stop()
 	if a.Detach {
 		unlock()
-		return Standing{Report: report, Detached: true}, a.detach(ctx, run, log, resume)
+		return Result{Report: report, Detached: true}, a.detach(ctx, run, log, resume)
 	}
 	a.Say(fmt.Sprintf("run: %s (Ctrl-C suspends it, `hydra resume %[1]s` goes on)", run.ID))
 	worker, err := Start(ctx, a.Service, run, Full)
@@ -69,12 +69,12 @@ func (a Attendant) Attend(ctx context.Context, run store.Run, unlock func(), res
 	case err != nil && a.EngineDamage() != nil:
 		report.State, report.Reason = contract.Suspended, a.EngineDamage().Error()
 	case err != nil:
-		return Standing{}, fault.With(err, "the run is kept: `hydra resume %s` goes on", run.ID)
+		return Result{}, fault.With(err, "the run is kept: `hydra resume %s` goes on", run.ID)
 	}
-	return Standing{Report: report}, nil
+	return Result{Report: report}, nil
 }
 
-func (a Attendant) watch(ctx context.Context, run store.Run, report *runs.Report, resume bool) (err error) {
+func (a Foreground) watch(ctx context.Context, run store.Run, report *runs.Report, resume bool) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
@@ -119,7 +119,7 @@ func signalResume(ctx context.Context, service *runs.Service, run store.Run) (co
 }
 
 // detach hands the run to the coordinator, or else to a `hydra resume` in a session of its own, and waits until that has taken it.
-func (a Attendant) detach(ctx context.Context, run store.Run, log *os.File, resume bool) error {
+func (a Foreground) detach(ctx context.Context, run store.Run, log *os.File, resume bool) error {
 	manifest, err := run.Manifest()
 	if err = cmp.Or(err, a.Control.Start(ctx, run)); err != nil {
 		return err
@@ -130,7 +130,7 @@ func (a Attendant) detach(ctx context.Context, run store.Run, log *os.File, resu
 		_, err = signalResume(ctx, a.Service, run)
 	}
 	if served && err == nil {
-		err = a.Home.Entrust(run)
+		err = a.Home.AssignToServer(run)
 	} else if !served {
 		err = spawnWorker(run, log, resume, exited)
 	}

@@ -18,15 +18,15 @@ import (
 	batchflow "hydranet/workflows/batch"
 )
 
-// BatchAttendant is a command's own process as the worker of a batch, and through it of the batch's runs.
-type BatchAttendant struct {
+// ForegroundBatch is a command's own process as the worker of a batch, and through it of the batch's runs.
+type ForegroundBatch struct {
 	*runs.Service
 	Say      func(string)
 	Progress func(done, total int)
 }
 
 // Attend works on a batch until it ends, or is suspended for the reason returned. With abort it only cleans up.
-func (a BatchAttendant) Attend(ctx context.Context, b *batch.Batch, abort bool) (suspended string, err error) {
+func (a ForegroundBatch) Attend(ctx context.Context, b *batch.Batch, abort bool) (suspended string, err error) {
 	unlock, err := b.Lock()
 	if errors.Is(err, store.ErrBusy) {
 		return "", fault.New("another process is working on the batch %s", b.ID).Remedy("`hydra batch show %s` says how it stands, and --fresh starts a second", b.ID)
@@ -56,7 +56,7 @@ func (a BatchAttendant) Attend(ctx context.Context, b *batch.Batch, abort bool) 
 	return suspended, nil
 }
 
-func (a BatchAttendant) watch(ctx context.Context, b *batch.Batch) (suspended string, err error) {
+func (a ForegroundBatch) watch(ctx context.Context, b *batch.Batch) (suspended string, err error) {
 	for ; ctx.Err() == nil; pause(ctx, 250*time.Millisecond) {
 		switch status, err := a.Batches.Status(ctx, b.Workflow); {
 		case errors.Is(err, runs.ErrClosed):
@@ -72,7 +72,7 @@ func (a BatchAttendant) watch(ctx context.Context, b *batch.Batch) (suspended st
 }
 
 // Steer resumes or aborts a batch, and becomes its worker if it has none. A scheduled batch is always the server's.
-func (a BatchAttendant) Steer(ctx context.Context, b *batch.Batch, abort bool) (suspended string, err error) {
+func (a ForegroundBatch) Steer(ctx context.Context, b *batch.Batch, abort bool) (suspended string, err error) {
 	if b.Closed() {
 		return "", nil
 	} else if b.Request.Schedule == "" && (!abort || !b.HasWorker()) {
@@ -100,7 +100,8 @@ func runSchedules(ctx context.Context, service *runs.Service) error {
 	return nil
 }
 
-// startBatches hands back the tasks of a worker that died at once if the queue is one workflow's own, and otherwise by their timeouts.
+// startBatches starts a worker for batches. On the queue of a single batch (own), it takes over a dead worker's tasks at
+// once. On the schedules' shared queue, those come back after their timeouts.
 func startBatches(ctx context.Context, service *runs.Service, queue string, own bool) (*Worker, error) {
 	nameBinary()
 	conn, err := service.Engine(ctx)

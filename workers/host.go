@@ -24,7 +24,7 @@ func hostRuns(ctx context.Context, service *runs.Service) {
 	defer hosting.Wait()
 	var busy sync.Map
 	for ; ctx.Err() == nil; pause(ctx, hostPoll) {
-		for _, run := range service.Home.Entrusted() {
+		for _, run := range service.Home.AssignedRuns() {
 			if _, already := busy.LoadOrStore(run.ID, true); already {
 				continue
 			}
@@ -32,7 +32,7 @@ func hostRuns(ctx context.Context, service *runs.Service) {
 				defer busy.Delete(run.ID)
 				err := host(ctx, service, run)
 				if err == nil {
-					service.Home.Discharge(run)
+					service.Home.Unassign(run)
 					return
 				}
 				if ctx.Err() == nil && !errors.Is(err, store.ErrBusy) {

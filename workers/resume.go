@@ -15,61 +15,61 @@ import (
 
 // Resume goes on with a run, or hands over the fix of one that has closed without doing so. With repo, that is the
 // repository to deliver to from now on, and a fix is handed over even if it has been before.
-func (a Attendant) Resume(ctx context.Context, run store.Run, repo string, signal bool) (Standing, error) {
+func (a Foreground) Resume(ctx context.Context, run store.Run, repo string, signal bool) (Result, error) {
 	if repo != "" {
 		if err := a.Control.Relocate(ctx, run, repo); err != nil {
-			return Standing{}, err
+			return Result{}, err
 		}
 	}
 	// Reading the history also archives it again, if the archive is damaged.
 	report, err := a.History.Report(ctx, run)
 	closed := err == nil && report.State == contract.Complete && runs.Closed(run)
 	if err != nil || closed && !report.Undelivered && repo == "" {
-		return Standing{Report: report}, err
+		return Result{Report: report}, err
 	}
 	manifest, err := run.Manifest()
 	if err != nil {
-		return Standing{}, err
+		return Result{}, err
 	}
-	if a.Control.Mend(ctx, run, manifest) {
+	if a.Control.RestoreBase(ctx, run, manifest) {
 		a.Say("the run's copy of the starting files was damaged, and has been made again")
 	}
 	unlock, err := run.Lock()
 	if errors.Is(err, store.ErrBusy) {
 		return a.unpause(ctx, run, report.Undelivered && !a.Detach)
 	} else if err != nil {
-		return Standing{}, err
+		return Result{}, err
 	}
 	defer unlock()
 	if closed {
 		if err = a.redeliver(ctx, run); err == nil {
 			report, err = a.History.Report(ctx, run)
 		}
-		return Standing{Report: report}, err
+		return Result{Report: report}, err
 	}
 	if !manifest.Input.Mesh && !report.Undelivered {
 		err = a.Control.CanCallModels(manifest)
 	}
 	if err = cmp.Or(err, disk.Require(run.Dir, 2*minFreeToGoOn)); err != nil {
-		return Standing{}, err
+		return Result{}, err
 	}
 	return a.Attend(ctx, run, unlock, signal)
 }
 
 // unpause resumes a run whose own worker is still there. If only its delivery is left, it waits to see how that goes.
-func (a Attendant) unpause(ctx context.Context, run store.Run, delivering bool) (Standing, error) {
+func (a Foreground) unpause(ctx context.Context, run store.Run, delivering bool) (Result, error) {
 	report, input, err := a.Control.Steer(ctx, run, contract.SignalResume, contract.Signal{}, SignalOnly(a.Service))
 	switch {
 	case errors.Is(err, runs.ErrClosed):
-		return Standing{Report: report}, nil
+		return Result{Report: report}, nil
 	case err == nil && !input.Applied:
-		return Standing{}, fault.New("another process is working on run %s, and it is not paused", run.ID).Remedy("watch it with `hydra log --follow %s`", run.ID)
+		return Result{}, fault.New("another process is working on run %s, and it is not paused", run.ID).Remedy("watch it with `hydra log --follow %s`", run.ID)
 	case err != nil || !delivering:
-		return Standing{Report: report, Unpaused: &input}, err
+		return Result{Report: report, Unpaused: &input}, err
 	}
 	report, err = runs.NewReport(run)
 	heard := false
-	return Standing{Report: report}, cmp.Or(err, a.History.Events(ctx, run, true, func(e contract.Event) error {
+	return Result{Report: report}, cmp.Or(err, a.History.Events(ctx, run, true, func(e contract.Event) error {
 		if report.Add(e); heard && e.State == contract.Suspended {
 			return runs.ErrStop
 		}
@@ -78,7 +78,7 @@ func (a Attendant) unpause(ctx context.Context, run store.Run, delivering bool) 
 	}))
 }
 
-func (a Attendant) redeliver(ctx context.Context, run store.Run) error {
+func (a Foreground) redeliver(ctx context.Context, run store.Run) error {
 	session, err := activities.Open(a.Home, run, a.Getenv)
 	if err != nil {
 		return err

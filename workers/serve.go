@@ -121,7 +121,7 @@ func (s Server) beOwnNode(ctx context.Context, role contract.Role) error {
 }
 
 // Use calls use with the address of the home's server. If none runs, this process is that server until use returns.
-// Only then is stay not nil; it returns when ctx ends.
+// stay is nil unless this process is the server, and then blocks until ctx ends.
 func (s Server) Use(ctx context.Context, use func(url string, stay func()) error) error {
 	if running, up := s.Home.Server(); up && s.Listen != "" && running.URL != "http://"+s.Listen {
 		return fault.New("`hydra serve` already runs at %s", running.URL).Remedy("leave out --listen, or stop it first")

@@ -14,8 +14,8 @@ import (
 )
 
 // attendant makes this process a run's worker, with the live view.
-func attendant(t *terminal, service *runs.Service, detach bool) workers.Attendant {
-	return workers.Attendant{Service: service, Detach: detach, Say: t.progress, Watch: func(report *runs.Report) (func(contract.Event), func()) {
+func foreground(t *terminal, service *runs.Service, detach bool) workers.Foreground {
+	return workers.Foreground{Service: service, Detach: detach, Say: t.progress, Watch: func(report *runs.Report) (func(contract.Event), func()) {
 		live := view.NewLive(t.stderr, report)
 		return live.Show, live.Close
 	}}
@@ -24,9 +24,9 @@ func attendant(t *terminal, service *runs.Service, detach bool) workers.Attendan
 // attend returns what works on a run that has just been prepared, and prints how it ends.
 func attend(ctx context.Context, t *terminal, service *runs.Service, detach bool) func(store.Run, func(), error) error {
 	return func(run store.Run, unlock func(), err error) error {
-		var standing workers.Standing
+		var standing workers.Result
 		if err == nil {
-			standing, err = attendant(t, service, detach).Attend(ctx, run, unlock, false)
+			standing, err = foreground(t, service, detach).Attend(ctx, run, unlock, false)
 		}
 		if err != nil {
 			return err
@@ -36,7 +36,7 @@ func attend(ctx context.Context, t *terminal, service *runs.Service, detach bool
 }
 
 // conclude prints how a run stands, and turns that into the exit code.
-func conclude(t *terminal, run store.Run, r workers.Standing) (err error) {
+func conclude(t *terminal, run store.Run, r workers.Result) (err error) {
 	code := exitCode(r.Report)
 	switch {
 	case r.Unpaused != nil:

@@ -70,7 +70,7 @@ func batchCommand(t *terminal) *cobra.Command {
 	show.Flags().BoolVar(&full, "full", false, "also print the whole of each reason, with its remedy")
 	steer := func(abort bool) func(context.Context, *runs.Service, *batch.Batch) error {
 		return func(ctx context.Context, service *runs.Service, b *batch.Batch) error {
-			return attendBatch(ctx, t, service, b, abort, workers.BatchAttendant.Steer)
+			return attendBatch(ctx, t, service, b, abort, workers.ForegroundBatch.Steer)
 		}
 	}
 	cmd.AddCommand(batchListCommand(t), show, onBatch("resume", "Go on with a batch that was killed or suspended", steer(false)),
@@ -84,7 +84,7 @@ func batchCommand(t *terminal) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return attendBatch(ctx, t, service, b, false, workers.BatchAttendant.Attend)
+		return attendBatch(ctx, t, service, b, false, workers.ForegroundBatch.Attend)
 	})
 }
 
@@ -102,9 +102,9 @@ func onBatch(name, short string, act func(context.Context, *runs.Service, *batch
 
 // attendBatch shows a progress bar during work, and then the batch's report.
 func attendBatch(ctx context.Context, t *terminal, service *runs.Service, b *batch.Batch, abort bool,
-	work func(workers.BatchAttendant, context.Context, *batch.Batch, bool) (string, error)) error {
+	work func(workers.ForegroundBatch, context.Context, *batch.Batch, bool) (string, error)) error {
 	bar, end := t.bar("batch", "tasks")
-	suspended, err := work(workers.BatchAttendant{Service: service, Say: t.progress, Progress: bar}, ctx, b, abort)
+	suspended, err := work(workers.ForegroundBatch{Service: service, Say: t.progress, Progress: bar}, ctx, b, abort)
 	if end(); err == nil {
 		err = showBatch(t, b, false)
 	}

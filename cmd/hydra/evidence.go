@@ -31,7 +31,7 @@ func evidenceCommand(t *terminal) *cobra.Command {
 
 func evidenceMakeCommand(t *terminal) *cobra.Command {
 	var repo, out string
-	smoke := runs.Smoke{Progress: t.progress}
+	smoke := runs.EvidenceRequest{Progress: t.progress}
 	cmd := &cobra.Command{
 		Use: "make [flags] -- CMD...", Short: "Run commands on a commit in a fresh sandbox, and record the facts",
 		Long: "Run commands in a fresh sandbox on exactly the files of a commit, and print the evidence. Uncommitted work takes\n" +

@@ -51,7 +51,7 @@ func fixCommand(t *terminal) *cobra.Command {
 			return usage(cmd, "--issue is missing: describe the bug, name a file that does, or name a failing test with --test")
 		}
 		if err == nil && pullRequest {
-			err = service.Intake.AimPullRequest(ctx, &r.Origin, issue, t.progress)
+			err = service.Intake.TargetPullRequest(ctx, &r.Origin, issue, t.progress)
 		}
 		if err != nil {
 			return err
@@ -100,7 +100,7 @@ func resumeCommand(t *terminal) *cobra.Command {
 	cmd.Flags().BoolVar(&signal, "signal", true, "send the resume signal")
 	cmd.Flags().Lookup("signal").Hidden = true
 	return onRun(cmd, func(ctx context.Context, service *runs.Service, run store.Run) error {
-		standing, err := attendant(t, service, detach).Resume(ctx, run, repo, signal)
+		standing, err := foreground(t, service, detach).Resume(ctx, run, repo, signal)
 		if errors.Is(err, disk.ErrDamaged) {
 			t.say("hydra: %v", err)
 			return exit(exitSuspended)

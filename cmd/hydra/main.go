@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"hydranet/internal/disk"
@@ -47,13 +48,15 @@ func run() int {
 	context.AfterFunc(ctx, stop)
 	t := &terminal{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	var code exit
-	switch err := root(t).ExecuteContext(ctx); {
+	switch cmd, err := root(t).ExecuteContextC(ctx); {
 	case err == nil:
 		return 0
 	case errors.As(err, &code):
 		return int(code)
 	case ctx.Err() != nil:
 		return exitInterrupted
+	case !cmd.HasParent() && !cmd.Flags().Parsed():
+		t.progress("hydra: " + strings.TrimSpace(err.Error()) + "\n  `hydra --help` lists the commands")
 	default:
 		t.progress("hydra: " + disk.Explain(err).Error())
 	}

@@ -30,6 +30,9 @@ func runsCommand(t *terminal) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if filter != (runs.Filter{}) {
+			return t.list(listed, view.Runs(listed), "no run fits; `hydra runs` lists them all")
+		}
 		return t.list(listed, view.Runs(listed), "no runs; `hydra demo` or `hydra fix` starts one")
 	})
 }

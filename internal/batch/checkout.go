@@ -30,7 +30,7 @@ func (b *Batch) withCheckout(ctx context.Context, task Task, getenv func(string)
 	}
 	// The path is the same every night, since installed dependencies are cached by it.
 	dir := filepath.Join(b.home.Cache("checkouts"), path.Base(strings.TrimSuffix(task.Repo, ".git"))+"-"+IDOf(source, commit))
-	return withLock(ctx, dir, func() error { return workspace.Lend(ctx, source, commit, dir, use) })
+	return withLock(ctx, dir, func() error { return workspace.WithCheckout(ctx, source, commit, dir, use) })
 }
 
 // source finds a repository on this machine that has the task's commit, and fetches one if it must.

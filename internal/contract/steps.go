@@ -216,8 +216,8 @@ type VerifyResult struct {
 	Output  Text   `json:"output"`
 }
 
-// Happening is something that happened in a turn. Without an action it is the workflow's own test run.
-type Happening struct {
+// TurnStep is something that happened in a turn. Without an action it is the workflow's own test run.
+type TurnStep struct {
 	Action  *Action `json:"action,omitempty"`
 	Before  string  `json:"before"`
 	After   string  `json:"after"`
@@ -229,9 +229,9 @@ type Happening struct {
 
 // ReflectInput shows the Reaper one turn. Memory is what it kept from the turns before.
 type ReflectInput struct {
-	Memory Ref         `json:"memory,omitempty"`
-	Seen   []Happening `json:"seen"`
-	Dead   []string    `json:"dead_patches,omitempty"`
+	Memory Ref        `json:"memory,omitempty"`
+	Seen   []TurnStep `json:"seen"`
+	Dead   []string   `json:"dead_patches,omitempty"`
 	// Instructions are overrides that are new to the attempt: it gets a clean slate to follow them.
 	Instructions []string `json:"instructions,omitempty"`
 }

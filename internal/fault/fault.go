@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // Remedy is the way out of an error. Its format names a setting by its key in braces: "raise {max_tokens}".
-// Its arguments are never searched for such names, since they may hold a user's text.
+// Its arguments are never searched for such names, since they may hold a user's text, but one may be a Remedy.
 type Remedy struct {
 	format string
 	args   []any
@@ -26,7 +27,13 @@ func (r Remedy) Settings() (keys []string) {
 
 // Spelled is the remedy's sentence, with each setting as spell names it.
 func (r Remedy) Spelled(spell func(key string) string) string {
-	return fmt.Sprintf(setting.ReplaceAllStringFunc(r.format, func(name string) string { return spell(name[1 : len(name)-1]) }), r.args...)
+	format, args := setting.ReplaceAllStringFunc(r.format, func(name string) string { return spell(name[1 : len(name)-1]) }), slices.Clone(r.args)
+	for i, arg := range args {
+		if inner, is := arg.(Remedy); is {
+			args[i] = inner.Spelled(spell)
+		}
+	}
+	return fmt.Sprintf(format, args...)
 }
 
 // String names each setting by its flag.

@@ -31,3 +31,10 @@ func TestSplitLosesNoText(t *testing.T) {
 	require.Equal(t, "first\n  do this", cause)
 	require.Equal(t, "then that", remedy.String())
 }
+
+func TestARemedyWithinAnotherKeepsItsSettings(t *testing.T) {
+	_, inner := Split(New("no room").Remedy("raise {disk}"))
+	_, outer := Split(New("refused").Remedy("pass {allow_host}, or %s", inner))
+	require.Equal(t, []string{"allow_host", "disk"}, outer.Settings())
+	require.Equal(t, "pass --allow-host, or raise --disk", outer.String())
+}

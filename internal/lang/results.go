@@ -23,6 +23,12 @@ const (
 // Unfinished is the message of the test that hung, crashed or called exit.
 const Unfinished = "the test run ended while this test was running"
 
+// UnfinishedCase marks c as the test that was running when its runner ended.
+func UnfinishedCase(c Case) Case {
+	c.Status, c.Message, c.LacksOutput = Failed, Unfinished, true
+	return c
+}
+
 // Case is one test, or one file that could not be loaded.
 type Case struct {
 	// ID is unique in its report and the same in every run: "file::Class::name" or "file::describe > name",
@@ -36,6 +42,8 @@ type Case struct {
 	FailedAsExpected bool `json:"failed_as_expected,omitempty"`
 	// Parent is the ID of the test that this is a subtest of. Such a case is listed only if its parent does not pass.
 	Parent string `json:"parent,omitempty"`
+	// LacksOutput says that the runner could not report why the test failed, so its standard error may.
+	LacksOutput bool `json:"-"`
 }
 
 // Broken reports whether the test failed or could not run to its end.

@@ -105,15 +105,15 @@ func (s Apps) FindShown(name string) (store.Run, error) {
 	return app, err
 }
 
-func (s *Base) isEntrusted(app store.Run) bool {
-	return slices.ContainsFunc(s.Home.Entrusted(), func(other store.Run) bool { return other.ID == app.ID })
+func (s *Base) isAssigned(app store.Run) bool {
+	return slices.ContainsFunc(s.Home.AssignedRuns(), func(other store.Run) bool { return other.ID == app.ID })
 }
 
 // Remove ends an app sandbox, whichever process runs it, and deletes its record.
 func (s Apps) Remove(ctx context.Context, app store.Run) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	s.Home.Discharge(app)
+	s.Home.Unassign(app)
 	unlock, err := app.Lock()
 	// Its worker may be about to start the workflow, so one request to stop is not enough.
 	for ; errors.Is(err, store.ErrBusy); unlock, err = app.Lock() {
@@ -141,5 +141,5 @@ func (s Apps) Remove(ctx context.Context, app store.Run) error {
 // abandonedApps are those that no process runs, and that no server will take up again.
 func (s *Base) abandonedApps() []store.Run {
 	all, _, _ := s.Home.Apps()
-	return slices.DeleteFunc(all, func(app store.Run) bool { return s.isEntrusted(app) || app.HasWorker() })
+	return slices.DeleteFunc(all, func(app store.Run) bool { return s.isAssigned(app) || app.HasWorker() })
 }

@@ -86,7 +86,7 @@ func (s Apps) Status(ctx context.Context, app store.Run) (AppStatus, error) {
 	} else {
 		err = s.history.Events(ctx, app, false, visit)
 	}
-	if !app.HasWorker() && !s.isEntrusted(app) {
+	if !app.HasWorker() && !s.isAssigned(app) {
 		status.State = AppStopped
 	}
 	if err == nil && last.App != nil {

@@ -24,8 +24,8 @@ func (s Control) Relocate(ctx context.Context, run store.Run, dir string) error 
 	if err != nil {
 		return err
 	}
-	manifest.Origin.Root, manifest.Origin.Lent, manifest.Input.Task.Repo = found.Root, false, found.Root
-	s.Mend(ctx, run, manifest)
+	manifest.Origin.Root, manifest.Origin.Temporary, manifest.Input.Task.Repo = found.Root, false, found.Root
+	s.RestoreBase(ctx, run, manifest)
 	repo, err := workspace.Open(run.RepoDir())
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func (s Intake) Demo(ctx context.Context, example string, flags *config.Flags, p
 	}
 	if r.Settings.Model == demo.Model {
 		if example != demo.Example {
-			return r, fault.New("the scripted model knows only the %s example", demo.Example).Remedy("leave out --example, or pass {model}")
+			return r, fault.New("the scripted model knows only the %s example", demo.Example).Remedy("leave out --example, or give {model} a real model")
 		}
 		progress("This demo uses a SCRIPTED model. The engine, the sandbox, the tests and the Reaper are real.")
 	}

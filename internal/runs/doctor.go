@@ -52,7 +52,9 @@ func Diagnose(ctx context.Context, getenv func(string) string, repo string, flag
 	}
 	dir, unplaced := store.Locate(getenv)
 	settings, err := config.Load(config.Sources{Home: dir, Repo: origin.Root, Package: origin.Package, Getenv: getenv, Flags: flags, Warn: warn})
-	found.add("settings", "valid", cmp.Or(unplaced, err))
+	if found.add("settings", "valid", cmp.Or(unplaced, err)); err != nil {
+		return found // the settings say which sandbox and which model to check
+	}
 	service, err := Open(getenv, Loop{})
 	if err != nil {
 		found = append(found, environment.Diagnose(ctx, settings.Sandbox)...)

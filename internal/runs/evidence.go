@@ -20,8 +20,8 @@ import (
 	"hydranet/internal/sandbox"
 )
 
-// Smoke is a request for evidence about one commit.
-type Smoke struct {
+// EvidenceRequest is a request for evidence about one commit.
+type EvidenceRequest struct {
 	Origin   workspace.Origin
 	Revision string
 	Commands []string
@@ -32,7 +32,7 @@ type Smoke struct {
 }
 
 // Check refuses a request that could make no evidence.
-func (s Smoke) Check() error {
+func (s EvidenceRequest) Check() error {
 	switch {
 	case len(s.Commands) == 0 || slices.ContainsFunc(s.Commands, func(c string) bool { return strings.TrimSpace(c) == "" }):
 		return errors.New("a command is missing: put it after --, as in `hydra evidence make -- pytest -q`")
@@ -48,32 +48,32 @@ func (s Smoke) Check() error {
 }
 
 // Evidence runs commands in one fresh sandbox, on exactly the files of a commit.
-func (s Sandboxes) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Draft, secrets evidence.Secrets, err error) {
+func (s Sandboxes) Evidence(ctx context.Context, request EvidenceRequest) (draft evidence.Draft, secrets evidence.Secrets, err error) {
 	err = s.scratch(ctx, func(run store.Run) error {
-		files, err := smoke.Origin.At(ctx, smoke.Revision, filepath.Join(run.Dir, "commit"))
+		files, err := request.Origin.At(ctx, request.Revision, filepath.Join(run.Dir, "commit"))
 		if err != nil {
 			return err
 		}
-		settings, err := s.Settings(files.Origin, smoke.Flags, smoke.Progress)
+		settings, err := s.Settings(files.Origin, request.Flags, request.Progress)
 		if err != nil {
-			return errors.New(strings.ReplaceAll(err.Error(), files.Root+"/", smoke.Revision+":"))
+			return errors.New(strings.ReplaceAll(err.Error(), files.Root+"/", request.Revision+":"))
 		}
 		secrets = evidence.SecretsOf(settings.Env, settings.Secrets)
-		if err := limit(&files.Origin, settings.Paths, smoke.Progress); err != nil {
+		if err := limit(&files.Origin, settings.Paths, request.Progress); err != nil {
 			return err
 		}
 		origin, err := files.Copy(ctx, run.RepoDir())
 		if err != nil {
 			return err
 		}
-		e, err := s.site().Start(ctx, run, origin, settings, smoke.Progress)
+		e, err := s.site().Start(ctx, run, origin, settings, request.Progress)
 		if err != nil {
 			return err
 		}
 		defer e.Close()
 		draft.Provider, draft.ImageDigest, draft.HeadCommit = e.Environment.Backend, e.Environment.Image, origin.Head
-		return e.Lend(ctx, origin.Base.Tree, func(box sandbox.Sandbox, dir string) error {
-			for _, command := range smoke.Commands {
+		return e.WithSandbox(ctx, origin.Base.Tree, func(box sandbox.Sandbox, dir string) error {
+			for _, command := range request.Commands {
 				report, err := testreport.Run(ctx, box, testreport.Options{Command: command, Timeout: settings.SuiteTimeout, PerTest: settings.TestTimeout})
 				if err != nil {
 					return err
@@ -91,7 +91,7 @@ func (s Sandboxes) Evidence(ctx context.Context, smoke Smoke) (draft evidence.Dr
 			if err := box.Close(); err != nil {
 				return err
 			}
-			if err := collect(&draft, dir, smoke.Artifacts); err != nil {
+			if err := collect(&draft, dir, request.Artifacts); err != nil {
 				draft.FailureReason = err.Error()
 			}
 			return nil

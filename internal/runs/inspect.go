@@ -34,7 +34,7 @@ func (s Sandboxes) Examine(ctx context.Context, node string, o inspection.Option
 		}
 		return images[0].Name, nil
 	}
-	// Not scratch, whose sweep would hide the orphans from the report.
+	// s.scratch would first remove the orphaned sandboxes, which this report must list.
 	run, err := s.Home.NewRun()
 	if err != nil {
 		return report, err

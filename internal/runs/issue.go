@@ -70,8 +70,8 @@ func (s Intake) ReadIssue(ctx context.Context, source string, stdin io.Reader) (
 	return content, nil
 }
 
-// AimPullRequest makes origin's run end in a pull request, which closes the issue if that is a link.
-func (s Intake) AimPullRequest(ctx context.Context, origin *workspace.Origin, issue string, progress func(string)) error {
+// TargetPullRequest makes origin's run end in a pull request, which closes the issue if that is a link.
+func (s Intake) TargetPullRequest(ctx context.Context, origin *workspace.Origin, issue string, progress func(string)) error {
 	upstream, err := origin.Upstream(ctx)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ type Intake struct {
 // MinFreeToStart is the space that a run needs beyond the copy of its repository.
 const MinFreeToStart = 64 << 20
 
-// Request is a run to be.
+// Request asks for a new run.
 type Request struct {
 	// ID is empty for a random one. A run of that id that was never finished is made anew.
 	ID     string
@@ -114,7 +114,7 @@ type setUpError struct{ error }
 
 func (e setUpError) Unwrap() error { return e.error }
 
-// begin gives a run to be its id, and has "last" mean it from now on. That stays so if its set-up fails or is cut short.
+// begin gives the new run its id, and points "last" at it. That stays so if its set-up fails or is cut short.
 func (s Intake) begin(ctx context.Context, m *store.Manifest) (end func(error), err error) {
 	if err := disk.Require(s.Home.Dir, MinFreeToStart); err != nil {
 		return nil, err

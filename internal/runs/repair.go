@@ -54,8 +54,8 @@ func (s Upkeep) RepairEngine(ctx context.Context, say func(string)) error {
 	return nil
 }
 
-// Mend copies a run's starting files again if its copy is damaged and the checkout still has them. It reports whether it did.
-func (s Control) Mend(ctx context.Context, run store.Run, manifest store.Manifest) bool {
+// RestoreBase copies a run's starting files again if its copy is damaged and the checkout still has them. It reports whether it did.
+func (s Control) RestoreBase(ctx context.Context, run store.Run, manifest store.Manifest) bool {
 	manifest.Origin.HoldsSecret = secret.Detector(s.Getenv, manifest.Input.Settings.Secrets...)
-	return workspace.Mend(ctx, manifest.Origin, run.RepoDir())
+	return workspace.RestoreBase(ctx, manifest.Origin, run.RepoDir())
 }

@@ -57,8 +57,8 @@ type Report struct {
 	Nodes []string `json:"nodes,omitempty"`
 	// GitDir is the run's own repository, which holds every attempt's branch.
 	GitDir string `json:"git_dir"`
-	// Lent says that Repo is no checkout to merge the fix into.
-	Lent bool `json:"-"`
+	// Temporary says that Repo is no checkout to merge the fix into.
+	Temporary bool `json:"-"`
 	// Exhausted is the budget that has ended the run, if one has.
 	Exhausted string `json:"-"`
 
@@ -96,7 +96,7 @@ func NewReport(run store.Run) (*Report, error) {
 	return &Report{
 		Summary: Summary{contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, in.Task, manifest.Created, manifest.Created},
 		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
-		Doubts: []contract.Doubt{}, Lent: manifest.Origin.Lent, owesApply: in.Settings.Apply, owesPullRequest: manifest.Origin.PullRequest != nil,
+		Doubts: []contract.Doubt{}, Temporary: manifest.Origin.Temporary, owesApply: in.Settings.Apply, owesPullRequest: manifest.Origin.PullRequest != nil,
 	}, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"hydranet/internal/fault"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,6 +19,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
 )
 
@@ -95,7 +95,7 @@ func (s Schedules) Create(ctx context.Context, name, file string, timing Timing,
 		_ = os.Remove(s.path(name))
 		return fault.New("--cron %q is refused: %s", timing.Cron, refused.Message).Remedy(`give minute, hour, day, month and weekday, as in "0 2 * * *", or @daily`)
 	} else if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		return fault.New("Temporal has a schedule named %s already", name).Remedy("delete it with `hydra schedule delete %s`", name) //nolint:staticcheck // it is a name
+		return fault.New("Temporal has a schedule named %s already", name).Remedy("delete it with `hydra schedule delete %s`", name)
 	}
 	return err
 }

@@ -62,7 +62,7 @@ func (c *Control) Listen(ctx workflow.Context, ending bool, abort func(reason st
 // Drain handles the signals that have arrived, which the next segment would never see.
 func (c *Control) Drain(ctx workflow.Context) { c.inbox.drain(ctx, c.handle) }
 
-// End lifts every hold, so that the run can clean up and deliver.
+// End clears any pause, suspension or open question, so that the run can clean up and deliver.
 func (c *Control) End() {
 	c.ending, c.run.progress.Paused, c.suspension, c.waiting = true, false, Suspension{}, nil
 }
@@ -77,8 +77,8 @@ func (c *Control) Resumed(activity string) bool {
 
 func (c *Control) suspended() bool { return c.suspension != Suspension{} }
 
-// held reports whether the run may start no model call and no command.
-func (c *Control) held() bool { return c.run.progress.Paused || c.suspended() || c.waiting != nil }
+// mustWait reports whether the run may start no model call and no command.
+func (c *Control) mustWait() bool { return c.run.progress.Paused || c.suspended() || c.waiting != nil }
 
 func (c *Control) suspend(ctx workflow.Context, s Suspension) {
 	c.suspension = s

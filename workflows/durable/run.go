@@ -66,7 +66,7 @@ func Begin(ctx workflow.Context, in contract.FixInput, state any, progress *Prog
 	return r, workflow.SetQueryHandler(ctx, contract.StatusQuery, r.Log.status)
 }
 
-// CheckVersion refuses a workflow's input of another format. How completes "start ...".
+// CheckVersion refuses a workflow's input of another format. how ends the remedy, after the word "start".
 func CheckVersion(version int, how string) error {
 	if version < 1 || version > contract.Version {
 		return temporal.NewNonRetryableApplicationError(

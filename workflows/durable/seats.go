@@ -56,7 +56,7 @@ type Seats struct {
 // Starved reports whether a head has been waiting for a sandbox node.
 func (s *Seats) Starved() bool { return s.starved > 0 }
 
-// of is where a step must run, and nil for one that the run's own worker does.
+// of returns the seat on a node where a step must run, or nil if the run's own worker does the step.
 func (s *Seats) of(activity string, h *Head) *contract.Seat {
 	if !s.run.Input.Mesh || h == nil {
 		return nil
@@ -97,11 +97,11 @@ func (s *Seats) explainWait(ctx workflow.Context, h *Head, role contract.Role) {
 			_ = workflow.Await(ctx, func() bool { return false })
 			return
 		}
-		if s.run.Control.held() {
+		if s.run.Control.mustWait() {
 			continue
 		}
 		why, err := Do(ctx, s.run, step.Explain, role, Options{Summary: "why no node takes the attempt", Bookkeeping: true})
-		if err == nil && ctx.Err() == nil && !s.run.Control.held() && why != "" && why != said {
+		if err == nil && ctx.Err() == nil && !s.run.Control.mustWait() && why != "" && why != said {
 			said = why
 			s.run.Log.Emit(ctx, event.Called(h.Attempt, contract.Claim, fmt.Sprintf("waiting for a node of the role %s: %s", role, why), contract.Text{}))
 		}

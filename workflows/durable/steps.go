@@ -77,7 +77,7 @@ func (r *Run) retry(ctx workflow.Context, activity string, o Options, execute fu
 	control, seat := r.Control, r.Seats.of(activity, o.Head)
 	wasSuspended := control.suspension.Activity == activity || control.resumedFrom == r.unfinished.Suspension && control.resumedFrom.Activity == activity
 	for reissues, retries, moves := 0, 0, 0; ; {
-		if err := workflow.Await(ctx, func() bool { return !control.suspended() && (o.Bookkeeping || !control.held()) }); err != nil {
+		if err := workflow.Await(ctx, func() bool { return !control.suspended() && (o.Bookkeeping || !control.mustWait()) }); err != nil {
 			return err
 		}
 		if control.givenUp && wasSuspended {

@@ -186,7 +186,7 @@ func (h *head) acted(result contract.ActResult) policy.Event {
 		c.tell(contract.Text{Inline: scratchLost})
 	}
 	c.tell(result.Output, action.Calls...)
-	h.Unscored = append(h.Unscored, contract.Happening{Action: &action, Before: h.Tree, After: result.Tree, Output: result.Output, Failed: result.ExitCode != 0, Refused: result.Refused})
+	h.Unscored = append(h.Unscored, contract.TurnStep{Action: &action, Before: h.Tree, After: result.Tree, Output: result.Output, Failed: result.ExitCode != 0, Refused: result.Refused})
 	if result.Folder != "" || result.Tree != h.Tree {
 		h.Unsaved = &contract.Saved{Action: action.Summary, ExitCode: result.ExitCode}
 	}

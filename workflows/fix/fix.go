@@ -95,7 +95,7 @@ func (r *run) park(ctx workflow.Context, h *head) {
 	}
 }
 
-// run joins a search to the segment of history that it is in.
+// run is the search, which is carried from one segment of the history to the next, with this segment's helpers.
 type run struct {
 	*search
 	*durable.Run

@@ -77,7 +77,7 @@ func (m *migration) head(fits func(*head) bool) *head {
 func (m *migration) recallScores() {
 	for _, h := range m.Heads {
 		in, result, err := take(m, step.Reflect, func(in contract.ReflectInput, _ contract.ReflectResult) bool {
-			seen := func(a, b contract.Happening) bool { return a.After == b.After && a.Output == b.Output }
+			seen := func(a, b contract.TurnStep) bool { return a.After == b.After && a.Output == b.Output }
 			return h.Unsaved == nil && in.Memory == h.Memory && slices.EqualFunc(in.Seen, h.Unscored, seen)
 		})
 		if err == nil {

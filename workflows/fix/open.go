@@ -24,7 +24,7 @@ func (r *run) startHeads(ctx workflow.Context) {
 	r.addHeads(first)
 }
 
-// addHeads keeps the first head's address, which the watchers of its seats hold.
+// addHeads makes the run's heads. It reuses the pointer first, since the watchers of that head's seats already have it.
 func (s *search) addHeads(first *head) {
 	first.Policy, first.Move = policy.Start(s.start, s.Baseline.Failing)
 	s.Heads = []*head{first}

@@ -58,11 +58,11 @@ type head struct {
 	Failing *int `json:"failing,omitempty"`
 
 	// Unscored is what the Reaper has yet to see, and Reflected how many instructions it has been told of.
-	Unscored  []contract.Happening `json:"unscored,omitempty"`
-	Reflected int                  `json:"reflected,omitempty"`
-	Memory    contract.Ref         `json:"memory,omitempty"`
-	Score     contract.Score       `json:"score"`
-	Failure   contract.Text        `json:"failure,omitzero"`
+	Unscored  []contract.TurnStep `json:"unscored,omitempty"`
+	Reflected int                 `json:"reflected,omitempty"`
+	Memory    contract.Ref        `json:"memory,omitempty"`
+	Score     contract.Score      `json:"score"`
+	Failure   contract.Text       `json:"failure,omitzero"`
 
 	// Proof is the last verdict. Consent is the commit that a person has approved as the result, and Approved the
 	// changes to tests that they accepted with it, under which it must be proved again if ProveAgain is set.

@@ -45,7 +45,7 @@ func (h *head) sawTests(failing int, output contract.Text) {
 	if output != (contract.Text{}) {
 		h.Chat.tell(output)
 	}
-	h.Unscored = append(h.Unscored, contract.Happening{Before: h.Tree, After: h.Tree, Output: output, Failed: failing > 0, Failing: failing})
+	h.Unscored = append(h.Unscored, contract.TurnStep{Before: h.Tree, After: h.Tree, Output: output, Failed: failing > 0, Failing: failing})
 }
 
 func (s *search) ranTarget(h *head, result contract.TestResult) {
@@ -92,7 +92,7 @@ func (r *run) save(ctx workflow.Context, h *head) error {
 func (s *search) saved(h *head, result contract.CheckpointResult) {
 	h.At, h.Unsaved = contract.Position{Commit: result.Saved.Commit, Tree: h.Tree}, nil
 	h.Patch = contract.CheckpointResult{OnlyNewTests: result.OnlyNewTests, ChangesTests: result.ChangesTests}
-	// A change that a person has yet to see is nothing to return to.
+	// A change that a person has yet to approve must not become the target of a rollback.
 	if result.OnlyNewTests && s.settings.Approve != contract.ApproveEach {
 		h.Reproduces = h.At
 	}

@@ -56,7 +56,7 @@ type Settings struct {
 	// Host is the address that nodes dial.
 	Host      string `json:"host"`
 	JoinToken string `json:"join_token"`
-	// EndlessUntil is when the certificates from before they expired stop counting. Nodes replace theirs by themselves.
+	// EndlessUntil is when certificates without a real expiry stop being accepted. Nodes replace theirs by themselves.
 	EndlessUntil time.Time `json:"endless_certificates_until,omitzero"`
 }
 

@@ -27,7 +27,7 @@ func memberTemplate(name string) *x509.Certificate {
 	return expiring(pki.Template(name, name), certificateLife)
 }
 
-// endless is true of a certificate from before they expired.
+// endless is true of a certificate from a release that set no real expiry.
 func endless(cert *x509.Certificate) bool { return cert.NotAfter.Sub(cert.NotBefore) > 2*authorityLife }
 
 func due(cert *x509.Certificate, life time.Duration) bool {

@@ -104,7 +104,7 @@ func (r *Remote) Objects() workspace.Source {
 	})
 }
 
-// PublishTree returns once the coordinator has all of a tree on its disk. It has like already.
+// PublishTree returns once the coordinator has all of a tree on its disk. like is a tree that it has, and the base of the delta.
 func (r *Remote) PublishTree(repo *workspace.Repository, tree, like string) error {
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()

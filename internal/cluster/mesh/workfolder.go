@@ -11,14 +11,14 @@ import (
 	"hydranet/internal/disk"
 )
 
-// janitor waits for the end of its input, which comes however the node dies. The node's sandboxes end at the same
+// cleaner waits for the end of its input, which comes however the node dies. The node's sandboxes end at the same
 // moment, and may write for a little longer.
-const janitor = `read -r _; for pause in 0 1 2 5 10; do sleep $pause; chmod -R u+rwX "$1"; rm -rf "$1" && break; done`
+const cleaner = `read -r _; for pause in 0 1 2 5 10; do sleep $pause; chmod -R u+rwX "$1"; rm -rf "$1" && break; done`
 
 // workFolder holds every temporary folder of one node process, and outlives it by a moment at most.
 type workFolder struct {
 	dir     string
-	janitor *exec.Cmd
+	cleaner *exec.Cmd
 	stdin   io.Closer
 }
 
@@ -29,13 +29,13 @@ func newWorkFolder(parent string) (*workFolder, error) {
 		_ = disk.RemoveAll(filepath.Join(parent, entry.Name()))
 	}
 	w := &workFolder{dir: filepath.Join(parent, rand.Text()[:8])}
-	w.janitor = exec.Command("/bin/sh", "-c", janitor, "hydra-janitor", w.dir)
-	w.janitor.Dir, w.janitor.Env, w.janitor.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setsid: true}
+	w.cleaner = exec.Command("/bin/sh", "-c", cleaner, "hydra-cleaner", w.dir)
+	w.cleaner.Dir, w.cleaner.Env, w.cleaner.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setsid: true}
 	var err error
-	if w.stdin, err = w.janitor.StdinPipe(); err != nil {
+	if w.stdin, err = w.cleaner.StdinPipe(); err != nil {
 		return nil, err
 	}
-	return w, w.janitor.Start()
+	return w, w.cleaner.Start()
 }
 
 // lend names a folder that does not exist yet.
@@ -46,7 +46,7 @@ func (w *workFolder) lend() (dir string, remove func()) {
 
 func (w *workFolder) close() {
 	_ = w.stdin.Close()
-	_ = w.janitor.Wait()
+	_ = w.cleaner.Wait()
 }
 
 func (w *workFolder) inUse() bool {

@@ -109,9 +109,9 @@ func (r *Repository) WatchDamage() func() error {
 	}
 }
 
-// Mend makes the base of the repository at dir whole again. A damaged pack is replaced by a new copy of the checkout,
+// RestoreBase makes the base of the repository at dir whole again. A damaged pack is replaced by a new copy of the checkout,
 // or of its starting commit, if either gives the same base. It reports whether it has replaced the pack.
-func Mend(ctx context.Context, origin Origin, dir string) bool {
+func RestoreBase(ctx context.Context, origin Origin, dir string) bool {
 	if !frameIsWhole(dir, origin.Base.Commit) && errors.Join(initialise(dir), disk.Write(filepath.Join(dir, baseRef), []byte(origin.Base.Commit+"\n"))) != nil {
 		return false
 	}

@@ -38,8 +38,8 @@ type Origin struct {
 	Slice []string `json:"slice,omitempty"`
 	// PullRequest is the forge's own record of where the fix is to be pushed, if anywhere.
 	PullRequest json.RawMessage `json:"pull_request,omitempty"`
-	// Lent marks a Root that is hydra's own, and has files only while a run copies them.
-	Lent bool `json:"lent,omitempty"`
+	// Temporary marks a Root that is hydra's own, and has files only while a run copies them.
+	Temporary bool `json:"lent,omitempty"`
 	// Base is the copy, in the run's own repository.
 	Base contract.Position `json:"base"`
 }

@@ -59,9 +59,10 @@ func TestTestDependenciesAreFoundWhereverTheyAreDeclared(t *testing.T) {
           python -m pip install -U pip codecov "a>1" django==${{ matrix.django }} \
             --index-url other b
       - run: pytest`}, "pip install 'a>1' b"},
-		"pytest's options": {files{"pytest.ini": "[pytest]\naddopts = --cov=app"}, "pip install pytest-cov"},
-		"uv":               {files{"pyproject.toml": "[project]", "uv.lock": ""}, "uv sync"},
-		"Poetry":           {files{"pyproject.toml": "[tool.poetry]"}, "poetry install"},
+		"a pytest too old to report": {files{"tox.ini": "[testenv]\ndeps =\n  pytest==2.9.2\n  pytest-a==2.1"}, "pip install pytest-a==2.1"},
+		"pytest's options":           {files{"pytest.ini": "[pytest]\naddopts = --cov=app"}, "pip install pytest-cov"},
+		"uv":                         {files{"pyproject.toml": "[project]", "uv.lock": ""}, "uv sync"},
+		"Poetry":                     {files{"pyproject.toml": "[tool.poetry]"}, "poetry install"},
 		"a package of the same repository": {
 			files{"pyproject.toml": "[project]\ndependencies = ['Shop_Core']", "core/setup.py": "setup(name='shop-core')"}, "pip install -e . -e ./core",
 		},

@@ -72,8 +72,14 @@ func findTestNeeds(whole lang.Tree, dir string) testNeeds {
 	n.files, n.extras, n.groups = distinct(append(base, n.files...)), distinct(n.extras), distinct(n.groups)
 	slices.Sort(n.extras)
 	n.packages = distinct(append(n.packages, groupPackages(readTOML(n.tree, "pyproject.toml").table("dependency-groups"), n.groups)...))
+	for i, requirement := range n.packages {
+		n.packages[i] = ancientPytest.ReplaceAllString(requirement, "pytest")
+	}
 	return n
 }
+
+// ancientPytest matches a pin below version 3, which lacks the options that results are read through.
+var ancientPytest = regexp.MustCompile(`^pytest\s*((==|~=|<=?)\s*[12]\.[\d.*]+|<\s*3(\.0)*)$`)
 
 // readNamed adds the files, extras and groups whose names a function picks.
 func (n *testNeeds) readNamed(pick func(names []string, purpose func(string) string) []string) {

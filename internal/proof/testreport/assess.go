@@ -73,8 +73,8 @@ func assess(command string, result sandbox.Result, left leftovers) Report {
 		report.Source, results.Runner = SourceExitCode, firstName(command, func(r lang.Runners) *regexp.Regexp { return r.Named })
 	}
 	for i, c := range results.Cases {
-		if c.Message == lang.Unfinished {
-			results.Cases[i].Message += "\n" + stderr
+		if c.LacksOutput {
+			results.Cases[i].Message, results.Cases[i].LacksOutput = c.Message+"\n"+stderr, false
 		}
 	}
 	report.Runner, report.Cases, report.Output = results.Runner, normalise(results.Cases), sandbox.Clip(console, maxOutput)

@@ -29,8 +29,7 @@ func parseEvents(text string) (lang.Results, bool) {
 			p.Distrust(p.Runner + " ended before it had reported every test")
 		}
 		for _, c := range running {
-			c.Status, c.Message = lang.Failed, lang.Unfinished
-			p.Cases = append(p.Cases, c)
+			p.Cases = append(p.Cases, lang.UnfinishedCase(c))
 		}
 		open, running = false, nil
 	}

@@ -117,7 +117,7 @@ func (r *tapReader) endGroup(finished bool) {
 		}
 	}
 	if !finished && test.Status != lang.Failed {
-		test.Status, test.Message = lang.Failed, lang.Unfinished
+		test = lang.UnfinishedCase(test)
 	}
 	if !test.Broken() {
 		r.Cases = r.Cases[:r.groupStart]

@@ -126,7 +126,9 @@ func (d *Decision) judgeProof(f Facts) {
 			"add a test that shows the wrong behaviour through code that exists already", f.LacksName)
 		return
 	case proof == nil:
-		if !d.beyondModel {
+		if unloaded, found := f.unloadedTests(); found && !d.beyondModel {
+			d.doubt(contract.DoubtNoProof, curable, "no test shows the bug, since %s cannot run, with the patch or without: %s", unloaded.ID, Headline(unloaded.Message))
+		} else if !d.beyondModel {
 			d.doubt(contract.DoubtNoProof, curable, "no test fails without the fix and passes with it; add one that shows the bug")
 		}
 		return

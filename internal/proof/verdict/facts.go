@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"slices"
+
 	"hydranet/internal/contract"
 	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
@@ -21,6 +23,19 @@ type Facts struct {
 	// SetupFailure says why the project's dependencies could not be installed.
 	SetupFailure  string
 	TrustExitCode bool
+}
+
+// unloadedTests finds a file of tests that never ran and may hold the proof: the patch extends it, or no test passes at all.
+func (f Facts) unloadedTests() (lang.Case, bool) {
+	for _, check := range f.Checks {
+		final, before := check.Final(), byID(check.Before)
+		for _, c := range final.Cases {
+			if c.Status == lang.Errored && before[c.ID].Status == lang.Errored && (slices.Contains(f.Patch.Extended, c.File) || final.Count(lang.Passed) == 0) {
+				return c, true
+			}
+		}
+	}
+	return lang.Case{}, false
 }
 
 // Check is one command, run on the base and on the fix with the base's own tests, hooks and runner settings.

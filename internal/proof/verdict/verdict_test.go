@@ -232,3 +232,15 @@ func TestARenamedTestIsExcusedOnlyIfItPassesUnderItsNewName(t *testing.T) {
 	require.Empty(t, Trial{Before: before, After: report("f::a+ f::r2+")}.Renamed(report("f::a+")), "the second run ended early")
 	require.Empty(t, Trial{Before: before, After: report("f::a+ f::r2+")}.Renamed(before), "the patch renames it")
 }
+
+func TestAMissingProofNamesTheTestsThatCannotRun(t *testing.T) {
+	doubt := func(results string, extended ...string) string {
+		decision := Decide(Facts{Patch: Patch{Source: []string{"a.py"}, NewTests: extended, Extended: extended}, Checks: []*Check{suite(results, results)}})
+		require.Len(t, decision.Doubts, 1)
+		require.Equal(t, contract.DoubtNoProof, decision.Doubts[0].Code)
+		return decision.Doubts[0].Detail
+	}
+	require.Contains(t, doubt("f!"), "f cannot run, with the patch or without: ValueError: f")
+	require.Contains(t, doubt("g::a+ f!", "f"), "f cannot run")
+	require.Contains(t, doubt("g::a+ f!", "g"), "add one that shows the bug")
+}

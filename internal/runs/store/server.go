@@ -48,11 +48,11 @@ func (h *Home) readServer(name string) (s Server) {
 	return s
 }
 
-// Entrust leaves a run with the home's server, which works on it whenever no other process does, also after a restart.
-func (h *Home) Entrust(run Run) error { return disk.Write(h.ServerPath("runs/"+run.ID), nil) }
+// AssignToServer leaves a run with the home's server, which works on it whenever no other process does, also after a restart.
+func (h *Home) AssignToServer(run Run) error { return disk.Write(h.ServerPath("runs/"+run.ID), nil) }
 
-// Entrusted lists those runs.
-func (h *Home) Entrusted() []Run {
+// AssignedRuns lists those runs.
+func (h *Home) AssignedRuns() []Run {
 	entries, _ := os.ReadDir(h.ServerPath("runs"))
 	var runs []Run
 	for _, entry := range entries {
@@ -63,5 +63,5 @@ func (h *Home) Entrusted() []Run {
 	return runs
 }
 
-// Discharge undoes Entrust, for a run that has ended.
-func (h *Home) Discharge(run Run) { _ = os.Remove(h.ServerPath("runs/" + run.ID)) }
+// Unassign undoes AssignToServer, for a run that has ended.
+func (h *Home) Unassign(run Run) { _ = os.Remove(h.ServerPath("runs/" + run.ID)) }

@@ -121,7 +121,7 @@ func (p preparation) buildOne(ctx context.Context, env Environment, box sandbox.
 		return "", err
 	}
 	if b.failed = result.ExitCode != 0; b.failed {
-		failure = stepFailure("the build of the base ("+b.Summary+")", "--build", result).Error()
+		failure = stepFailure("the build of the base ("+b.Summary+")", "{build}", result).Error()
 	}
 	if result.Lost || result.OutOfMemory || result.TimedOut {
 		return "", errors.New(failure)

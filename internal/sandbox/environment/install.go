@@ -103,7 +103,7 @@ func (p preparation) runStep(ctx context.Context, in *installation, step lang.St
 	if !own {
 		subject += " (" + brief(cmp.Or(step.Summary, step.Script)) + ")"
 	}
-	if err = stepFailure(subject, "--setup", result); len(refused) > 0 {
+	if err = stepFailure(subject, "{setup}", result); len(refused) > 0 {
 		cause, remedy := fault.Split(err)
 		err = fault.New("%s: %s", cause, strings.Join(refused, "\n  ")).Remedy("otherwise %s", remedy)
 	}
@@ -123,8 +123,8 @@ func brief(command string) string {
 	return line
 }
 
-// stepFailure describes how a step or a build failed. Flag is the option that replaces it.
-func stepFailure(subject, flag string, result sandbox.Result) error {
+// stepFailure describes how a step or a build failed. setting, as a remedy names it, replaces the command.
+func stepFailure(subject, setting string, result sandbox.Result) error {
 	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
 	output := "    " + strings.Join(lines[max(0, len(lines)-24):], "\n    ")
 	switch {
@@ -133,9 +133,9 @@ func stepFailure(subject, flag string, result sandbox.Result) error {
 	case result.OutOfDisk:
 		return fault.New("%s wrote more than its disk limit, or than half of the free space", subject).Remedy("raise {disk}, or free some space")
 	case result.TimedOut:
-		return fault.New("%s did not finish in %s", subject, setupTimeout).Remedy("give a quicker command with %s; its last output:\n%s", flag, output)
+		return fault.New("%s did not finish in %s", subject, setupTimeout).Remedy("give a quicker command with "+setting+"; its last output:\n%s", output)
 	default:
 		return fault.New("%s failed with exit code %d", subject, result.ExitCode).
-			Remedy("give a command that works with %s, or list what it lacks in system_packages; its last output:\n%s", flag, output)
+			Remedy("give a command that works with "+setting+", or list what it lacks in {system_packages}; its last output:\n%s", output)
 	}
 }

@@ -153,8 +153,8 @@ func (e *Executor) Fresh(ctx context.Context, tree string, run func(sandbox.Sand
 	return sandboxError(ctx, run(p.box))
 }
 
-// Lend gives use a fresh sandbox at a tree, with the path of its working folder, and throws both away afterwards.
-func (e *Executor) Lend(ctx context.Context, tree string, use func(box sandbox.Sandbox, dir string) error) error {
+// WithSandbox gives use a fresh sandbox at a tree, with the path of its working folder, and throws both away afterwards.
+func (e *Executor) WithSandbox(ctx context.Context, tree string, use func(box sandbox.Sandbox, dir string) error) error {
 	p, err := e.start(ctx, tree)
 	if err != nil {
 		return err

@@ -95,7 +95,7 @@ func (s Site) RunOnce(ctx context.Context, run Run, origin workspace.Origin, set
 	}
 	defer e.Close()
 	command.Script = e.Environment.BeforeTests(`code=$?; echo "hydra: a service or the build failed, so the command did not run" >&2; exit $code`) + command.Script
-	err = e.Lend(ctx, origin.Base.Tree, func(box sandbox.Sandbox, _ string) (err error) {
+	err = e.WithSandbox(ctx, origin.Base.Tree, func(box sandbox.Sandbox, _ string) (err error) {
 		result, err = box.Exec(ctx, command)
 		return err
 	})

@@ -10,7 +10,7 @@ import (
 
 // Source is this package's code, which is part of what tells one release's loop from another's.
 //
-//go:embed moves.go policy.go
+//go:embed *.go
 var Source embed.FS
 
 // Kind names a move.

@@ -125,7 +125,7 @@ func (s *server) streamEvents(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) frame(run store.Run, now snapshot, after int) Frame {
-	frame := Frame{Events: []contract.Event{}, Head: len(now.events), Attended: run.HasWorker() || slices.Contains(s.Runs.Home.Entrusted(), run)}
+	frame := Frame{Events: []contract.Event{}, Head: len(now.events), Attended: run.HasWorker() || slices.Contains(s.Runs.Home.AssignedRuns(), run)}
 	if after < frame.Head {
 		frame.Events = now.events[after:min(frame.Head, after+maxFrameEvents)]
 	} else if now.err != nil {

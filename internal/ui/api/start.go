@@ -121,5 +121,5 @@ func (s *server) launch(prepare func(note func(string)) (store.Run, func(), erro
 	defer unlock()
 	mu.Lock()
 	defer mu.Unlock()
-	return Started{run.ID, notes}, s.Runs.Home.Entrust(run)
+	return Started{run.ID, notes}, s.Runs.Home.AssignToServer(run)
 }

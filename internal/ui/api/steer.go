@@ -70,5 +70,5 @@ func (s *server) adopt(run store.Run) error {
 	if err := s.Runs.Control.CanCallModels(manifest); err != nil {
 		return refusal{http.StatusUnprocessableEntity, fmt.Errorf("this server cannot call the run's model: %w", err)}
 	}
-	return s.Runs.Home.Entrust(run)
+	return s.Runs.Home.AssignToServer(run)
 }

@@ -115,7 +115,7 @@ func next(r *runs.Report) []string {
 		return []string{"gh pr view --web " + shell.Word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
-	case r.Verdict == contract.Verified && (r.Patch == "" || r.Lent):
+	case r.Verdict == contract.Verified && (r.Patch == "" || r.Temporary):
 		return []string{"hydra diff " + r.Run}
 	case r.Verdict == contract.Verified && r.OnUncommitted:
 		return []string{git + " apply " + shell.Word(r.Patch)}

@@ -39,9 +39,9 @@ func Resolve(ctx context.Context, dir, commit string) (string, error) {
 	return hash, nil
 }
 
-// Lend checks a commit of the repository at source out at dir, for as long as use takes. Its .git stays, with the
+// WithCheckout checks a commit of the repository at source out at dir, for as long as use takes. Its .git stays, with the
 // branches that runs add, and borrows the source's objects.
-func Lend(ctx context.Context, source, commit, dir string, use func(Origin) error) error {
+func WithCheckout(ctx context.Context, source, commit, dir string, use func(Origin) error) error {
 	g := git{dir: dir}
 	if _, err := Resolve(ctx, filepath.Join(dir, ".git"), commit); err != nil {
 		if err := errors.Join(disk.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
@@ -67,6 +67,6 @@ func Lend(ctx context.Context, source, commit, dir string, use func(Origin) erro
 	if err != nil {
 		return err
 	}
-	origin.Lent = true
+	origin.Temporary = true
 	return use(origin)
 }
