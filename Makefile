@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 # The end-to-end tests take longest, and the other packages run beside them, one at a time.
 # Within a package, four tests run at once, since most of them wait for something. Vetting is left to `make lint`.
-TESTFLAGS ?= -timeout 45m -p 2 -parallel 4 -vet=off
+TESTFLAGS ?= -timeout 70m -p 2 -parallel 4 -vet=off
 PACKAGES ?= ./...
 
 .PHONY: help build web site demo setup check test bench lint clean

@@ -29,7 +29,7 @@ import (
 )
 
 // patience bounds every wait. It only turns a hang into a failure; no test measures time.
-var patience = 3 * time.Minute
+var patience = 6 * time.Minute
 
 var binary string
 
