@@ -58,7 +58,7 @@ class Measurement:
                     self.record(result | self.judge(project, commit, task, variant))
 
     def time(self, project: Project) -> None:
-        """Times the suite by hand and then `hydra verify`, for each right fix whose first run has filled the caches."""
+        """Times the suite by hand and then `hydra verify`, each in its second run, for the right fixes."""
         for task, commit in self.tasks(project):
             result = latest(self.sandbox).get((commit.id, "right"))
             if (
@@ -76,6 +76,8 @@ class Measurement:
                 result["by_hand_seconds"] = round(clone.test().seconds if seconds >= SLOW_SUITE_SECONDS else seconds, 1)
             result.pop("warm_seconds", None)
             if result["by_hand_seconds"] >= SLOW_SUITE_SECONDS:
+                # A change to the machine's packages since the verdict's run would have made hydra's caches cold.
+                self.verify(commit, ["--head", commit.id])
                 result["warm_seconds"] = self.verify(commit, ["--head", commit.id])["seconds"]
             self.record(result)
 
