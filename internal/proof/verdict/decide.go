@@ -125,10 +125,12 @@ func (d *Decision) judgeProof(f Facts) {
 		d.doubt(contract.DoubtMissingName, curable, "the added tests fail without the patch only because %s is missing, which shows no bug; "+
 			"add a test that shows the wrong behaviour through code that exists already", f.LacksName)
 		return
+	case proof == nil && d.beyondModel:
+		return
 	case proof == nil:
-		if unloaded, found := f.unloadedTests(); found && !d.beyondModel {
+		if unloaded, found := f.unloadedTests(); found {
 			d.doubt(contract.DoubtNoProof, curable, "no test shows the bug, since %s cannot run, with the patch or without: %s", unloaded.ID, Headline(unloaded.Message))
-		} else if !d.beyondModel {
+		} else {
 			d.doubt(contract.DoubtNoProof, curable, "no test fails without the fix and passes with it; add one that shows the bug")
 		}
 		return
