@@ -72,7 +72,7 @@ func (s *changeSteps) sourceFiles(tree string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		files, _ := s.repo.Files(tree)
 		for _, file := range files {
-			if index.LanguageOf(file.Path) == "" {
+			if index.DialectOf(file.Path) == nil {
 				continue
 			}
 			if content, _ := s.repo.Content(file.Entry); !yield(file.Path, content) {

@@ -2,10 +2,14 @@
 // one line in package languages.
 package lang
 
+import "hydranet/internal/lang/structure"
+
 // Language is one language's answers. It holds no state.
 type Language interface {
 	// Name is the language as users call it. It is stored with runs.
 	Name() string
+	// Reading is how its code is parsed, for the index and for edits.
+	Reading() structure.Reading
 	Toolchain
 	Testing
 }

@@ -90,6 +90,8 @@ type Runners struct {
 
 	// Named matches a command that plainly starts a runner, and CannotStart a line that says it was used wrongly.
 	Named, CannotStart *regexp.Regexp
+	// Headline matches the line of a failure that says most. It is nil where that is the last one to name an exception.
+	Headline *regexp.Regexp
 	// MissingModule matches a failure for want of an installed package, and MissingName one for want of any name.
 	// The first group that is not empty is that name.
 	MissingModule, MissingName *regexp.Regexp

@@ -1,130 +1,51 @@
-// Package index reads the structure of one source file: its definitions, what it imports and
-// calls, and its syntax errors. The result depends only on the file's content and language,
-// so it can be cached by content hash. Joining files into a graph is retrieval's job.
+// Package index reads the structure of a source file in whichever language it is written. Joining files into a graph
+// is retrieval's job.
 package index
 
 import (
 	"context"
-	"fmt"
+	_ "embed"
+	"path"
 	"strings"
-	"time"
 
-	sitter "github.com/smacker/go-tree-sitter"
+	"github.com/smacker/go-tree-sitter/sql"
+
+	"hydranet/internal/lang/languages"
+	"hydranet/internal/lang/structure"
 )
 
-// Limits on one file. Beyond either it is treated as plain text.
-const (
-	MaxSize   = 2 << 20
-	parseTime = 10 * time.Second
-)
+//go:embed sql.scm
+var sqlQuery string
 
-// The kinds of Symbol.
-const (
-	Class    = "class"
-	Function = "function"
-	Method   = "method"
-	Type     = "type"
-	Variable = "variable"
-	Table    = "table"
-)
-
-// Symbol is a definition. Lines count from 1 and are inclusive.
-type Symbol struct {
-	// Name is qualified by the definitions round it: Class.method.
-	Name string `json:"name"`
-	Kind string `json:"kind"`
-	// StartLine includes decorators. NameLine holds the name, and HeaderEnd ends the signature.
-	StartLine int `json:"start_line"`
-	NameLine  int `json:"name_line"`
-	HeaderEnd int `json:"header_end"`
-	EndLine   int `json:"end_line"`
-	// Parent is the position in File.Symbols of the enclosing definition, or -1.
-	Parent int `json:"parent"`
-	// Bases and Calls are names as written, such as "models.Model", each once.
-	Bases []string `json:"bases,omitempty"`
-	Calls []string `json:"calls,omitempty"`
+// SQL is indexed for its tables, although no project is written in it. It has too many dialects to judge errors.
+var SQL = &structure.Dialect{
+	Name: "sql", Extensions: []string{".sql"}, Parser: sql.GetLanguage(), Query: sqlQuery,
+	Comments: [][2]string{{"--", "\n"}, {"/*", "*/"}}, Text: structure.CText, Gap: 1,
 }
 
-// Short is the name without its qualifiers.
-func (s Symbol) Short() string { return s.Name[strings.LastIndexByte(s.Name, '.')+1:] }
+var dialects, readings = func() (map[string]*structure.Dialect, map[*structure.Dialect]structure.Reading) {
+	dialects, readings := map[string]*structure.Dialect{".sql": SQL}, map[*structure.Dialect]structure.Reading{}
+	for _, language := range languages.All {
+		for _, dialect := range language.Reading().Dialects {
+			readings[dialect] = language.Reading()
+			for _, extension := range dialect.Extensions {
+				dialects[extension] = dialect
+			}
+		}
+	}
+	return dialects, readings
+}()
 
-// Import is one module that a file loads.
-type Import struct {
-	// Module is as written: "..db", "./db", "net/http".
-	Module string `json:"module"`
-	// Names are what is taken from the module, "*" for everything. Without any, the module itself is bound, to Alias.
-	Names []Binding `json:"names,omitempty"`
-	Alias string    `json:"alias,omitempty"`
-	// Nested is set inside a definition.
-	Nested    bool `json:"nested,omitempty"`
-	StartLine int  `json:"start_line"`
-	EndLine   int  `json:"end_line"`
+// DialectOf returns the dialect of a file, or nil.
+func DialectOf(name string) *structure.Dialect { return dialects[strings.ToLower(path.Ext(name))] }
+
+// Parse reads a file's structure. A file of an unknown language has none.
+func Parse(ctx context.Context, name string, content []byte) (structure.File, error) {
+	return DialectOf(name).Parse(ctx, content)
 }
 
-// Binding is an imported name, and what the importer calls it.
-type Binding struct {
-	Name  string `json:"name"`
-	Local string `json:"local"`
-}
-
-// SyntaxError is a place where a file does not parse.
-type SyntaxError struct {
-	Line    int    `json:"line"`
-	Message string `json:"message"`
-	// Indentation marks a breach of Python's rules for it, which no version changes.
-	Indentation bool `json:"-"`
-}
-
-// File is the structure of a source file.
-type File struct {
-	// Language is empty for a file of no known language.
-	Language string `json:"language,omitempty"`
-	// Symbols are in order of position, so a parent comes before its members.
-	Symbols []Symbol `json:"symbols,omitempty"`
-	Imports []Import `json:"imports,omitempty"`
-	// Calls are those outside any definition.
-	Calls  []string      `json:"calls,omitempty"`
-	Errors []SyntaxError `json:"errors,omitempty"`
-	// Unparsed says which limit the file exceeded. Nothing is then known of its structure.
-	Unparsed string `json:"unparsed,omitempty"`
-}
-
-// Parse reads a file's structure. A file that is broken, too large, too slow to parse or of an
-// unknown language is no error; only the end of ctx is.
-func Parse(ctx context.Context, path string, content []byte) (File, error) {
-	return parse(ctx, path, content, parseTime)
-}
-
-func parse(ctx context.Context, path string, content []byte, limit time.Duration) (File, error) {
-	lang := languageOf(path)
-	if err := ctx.Err(); err != nil || lang == nil {
-		return File{}, err
-	}
-	file := File{Language: lang.name}
-	if len(content) > MaxSize {
-		file.Unparsed = "too large to parse"
-		return file, nil
-	}
-	query, err := lang.query()
-	if err != nil {
-		return File{}, fmt.Errorf("the built-in %s query is broken: %w", lang.name, err)
-	}
-	// A parser is not reused, since the binding can raise its cancellation flag after a parse has ended.
-	parser := sitter.NewParser()
-	defer parser.Close()
-	parser.SetLanguage(lang.grammar)
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	tree, err := parser.ParseCtx(limited, nil, content)
-	if err == nil {
-		defer tree.Close()
-		err = extract(limited, &file, lang, query, tree.RootNode(), content)
-	}
-	if err != nil {
-		return File{Language: lang.name, Unparsed: "too slow to parse"}, ctx.Err()
-	}
-	if lang.errors != nil {
-		file.Errors = lang.errors(tree.RootNode(), content)
-	}
-	return file, nil
+// IsPrint reports whether a line of a file only prints or logs something.
+func IsPrint(name, line string) bool {
+	pattern := readings[DialectOf(name)].Print
+	return pattern != nil && pattern.MatchString(strings.TrimSpace(line))
 }

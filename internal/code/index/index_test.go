@@ -10,19 +10,21 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"hydranet/internal/lang/structure"
 )
 
 // A fixed seed makes a failure repeatable; -rapid.seed overrides it.
 var _ = flag.Set("rapid.seed", "1")
 
-func mustParse(t *testing.T, path, content string) File {
+func mustParse(t *testing.T, path, content string) structure.File {
 	t.Helper()
 	file, err := Parse(t.Context(), path, []byte(content))
 	require.NoError(t, err)
 	return file
 }
 
-func outline(file File) []string {
+func outline(file structure.File) []string {
 	var lines []string
 	for _, s := range file.Symbols {
 		line := fmt.Sprintf("%s %s %d-%d", s.Kind, s.Name, s.StartLine, s.EndLine)
@@ -162,13 +164,13 @@ func TestUnusualPythonIsNoError(t *testing.T) {
 }
 
 func TestLimitsFallBackToPlainText(t *testing.T) {
-	require.Equal(t, File{}, mustParse(t, "notes.txt", "def f(): pass"))
-	require.Equal(t, "too large to parse", mustParse(t, "a.py", strings.Repeat("x\n", MaxSize)).Unparsed)
+	require.Equal(t, structure.File{}, mustParse(t, "notes.txt", "def f(): pass"))
+	require.Equal(t, "too large to parse", mustParse(t, "a.py", strings.Repeat("x\n", structure.MaxSize)).Unparsed)
 
 	hard := []byte(strings.Repeat("<a b={(<c<d>(", 50000))
-	file, err := parse(t.Context(), "a.tsx", hard, time.Millisecond)
+	file, err := DialectOf("a.tsx").ParseWithin(t.Context(), hard, time.Millisecond)
 	require.NoError(t, err)
-	require.Equal(t, File{Language: TypeScript, Unparsed: "too slow to parse"}, file)
+	require.Equal(t, structure.File{Language: "typescript", Unparsed: "too slow to parse"}, file)
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // plainLines is the size from which text outside any function is cut, at the next blank line.
@@ -21,13 +21,13 @@ type chunk struct {
 	Tables []term
 }
 
-func cutChunks(symbols []index.Symbol, lines [][]byte) []chunk {
+func cutChunks(symbols []structure.Symbol, lines [][]byte) []chunk {
 	// owner holds, for each line, the outermost function or else the innermost class.
 	owner := slices.Repeat([]int{-1}, len(lines)+1)
-	isLeaf := func(symbol int) bool { return symbol >= 0 && symbols[symbol].Kind != index.Class }
+	isLeaf := func(symbol int) bool { return symbol >= 0 && symbols[symbol].Kind != structure.Class }
 	for i, s := range symbols {
 		end := min(s.EndLine, len(lines))
-		if s.Kind == index.Variable || s.StartLine > end {
+		if s.Kind == structure.Variable || s.StartLine > end {
 			continue
 		}
 		mine, start := i, s.StartLine

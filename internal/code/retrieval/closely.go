@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // shortlist is how many of the best files are read again, for what the index does not keep: spelling, the order
@@ -95,7 +96,7 @@ func (w *sought) read(f *entry, content []byte) reading {
 			r.found[TitlePair][pair] = true
 		}
 	})
-	lines := slices.Collect(bytes.Lines(withoutComments(content, f.Code.Language)))
+	lines := slices.Collect(bytes.Lines(withoutComments(content, f.Path)))
 	var dense, buffer []byte
 	distinct := map[term]bool{}
 	for _, c := range f.Chunks {
@@ -128,15 +129,12 @@ func (w *sought) read(f *entry, content []byte) reading {
 	return r
 }
 
-// withoutComments blanks comments and Python's long strings, and keeps the lines where they are.
+// withoutComments blanks comments, and keeps the lines where they are.
 // It does not know strings, so a mark inside one costs a little code.
-func withoutComments(content []byte, language string) []byte {
-	marks := [][2]string{{"//", "\n"}, {"/*", "*/"}}
-	switch language {
-	case index.Python:
-		marks = [][2]string{{"#", "\n"}, {`"""`, `"""`}}
-	case index.SQL:
-		marks[0][0] = "--"
+func withoutComments(content []byte, name string) []byte {
+	marks := structure.CComments
+	if dialect := index.DialectOf(name); dialect != nil {
+		marks = dialect.Comments
 	}
 	code := bytes.Clone(content)
 	for i := 0; i < len(code); i++ {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 	"hydranet/internal/text"
 )
 
@@ -94,7 +94,7 @@ func (x *excerpt) withHeaders(at int) []span {
 	c := x.Chunks[at]
 	spans := []span{{c.Start, c.End}}
 	for symbol := c.Symbol; symbol >= 0; symbol = x.Code.Symbols[symbol].Parent {
-		if s := x.Code.Symbols[symbol]; s.Kind == index.Class {
+		if s := x.Code.Symbols[symbol]; s.Kind == structure.Class {
 			spans = append(spans, span{s.StartLine, s.HeaderEnd})
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"hydranet/internal/code/index"
 	"hydranet/internal/code/retrieval"
+	"hydranet/internal/lang/structure"
 	"hydranet/internal/text"
 )
 
@@ -60,7 +61,7 @@ func TestContextIsVerbatimWithinBudgetAndNeverCutsAFunction(t *testing.T) {
 			parsed, err := index.Parse(t.Context(), block[1], []byte(files[block[1]]))
 			require.NoError(rt, err)
 			for _, s := range parsed.Symbols {
-				if s.Kind != index.Class && s.StartLine <= end && start <= s.EndLine {
+				if s.Kind != structure.Class && s.StartLine <= end && start <= s.EndLine {
 					require.True(rt, start <= s.StartLine && s.EndLine <= end, "%s is cut", s.Name)
 				}
 			}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // Text lists the definitions, then the edges file by file.
@@ -12,7 +12,7 @@ func (n Neighbourhood) Text() string {
 	var b strings.Builder
 	b.WriteString(n.Path + "\n")
 	for _, s := range n.Symbols {
-		if s.Kind != index.Variable {
+		if s.Kind != structure.Variable {
 			fmt.Fprintf(&b, "  %s %s, lines %d-%d\n", s.Kind, s.Name, s.StartLine, s.EndLine)
 		}
 	}

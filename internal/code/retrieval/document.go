@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // documentVersion is part of every key. Raise it when a change alters what newDocument makes of a file.
@@ -17,7 +18,7 @@ const documentVersion = "2"
 // document is all that is known of one file's content, whatever its path. It never changes once made.
 type document struct {
 	Skip string
-	Code index.File
+	Code structure.File
 	// Config is the content of a file that says how imports resolve.
 	Config []byte
 	Chunks []chunk
@@ -44,7 +45,7 @@ func documentKey(f File) string {
 	kind := "text"
 	if isConfig(f.Path) {
 		kind = "config"
-	} else if index.LanguageOf(f.Path) != "" {
+	} else if index.DialectOf(f.Path) != nil {
 		kind = strings.ToLower(path.Ext(f.Path))
 	}
 	return documentVersion + ":" + kind + ":" + f.Hash

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // Why a file is left out of the index.
@@ -66,9 +67,9 @@ func skipByPath(f File) string {
 		return skipMinified
 	case strings.HasSuffix(name, "_pb2.py") || strings.HasSuffix(name, ".pb.go"):
 		return skipGenerated
-	case f.Size > index.MaxSize:
+	case f.Size > structure.MaxSize:
 		return skipLarge
-	case index.LanguageOf(name) != "":
+	case index.DialectOf(name) != nil:
 		return ""
 	case secretFile.MatchString(name):
 		return skipSecret
@@ -86,7 +87,7 @@ func skipFolder(folder string) bool {
 func skipByContent(content []byte) string {
 	head := content[:min(len(content), 8000)]
 	switch {
-	case len(content) > index.MaxSize:
+	case len(content) > structure.MaxSize:
 		return skipLarge
 	case bytes.Count(head, []byte{0}) > 1+len(head)/1000: // a NUL in a string literal is still source code
 		return skipBinary
@@ -116,7 +117,7 @@ var (
 )
 
 func roleOf(name string) role {
-	if index.LanguageOf(name) == "" && !otherCode[path.Ext(name)] {
+	if index.DialectOf(name) == nil && !otherCode[path.Ext(name)] {
 		return roleText
 	}
 	parts := strings.Split(name, "/")

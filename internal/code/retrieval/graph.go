@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // node is a definition in a file, or with symbol -1 the file's top level.
@@ -27,7 +27,8 @@ type edge struct {
 
 // graph resolves imports for the whole tree up front, and calls only where a walk goes.
 type graph struct {
-	*modules
+	files   []*entry
+	modules map[string]structure.Modules
 	// targets holds, for each import of each file, the files of its module.
 	targets   [][][]int
 	importers []int
@@ -47,7 +48,7 @@ type export struct {
 var nowhere = node{-1, -1}
 
 func newGraph(files []*entry, byPath map[string]int) *graph {
-	g := &graph{modules: newModules(files, byPath), targets: make([][][]int, len(files)), importers: make([]int, len(files)), tables: definedTables(files), exports: map[export]node{}}
+	g := &graph{files: files, modules: linkModules(files, byPath), targets: make([][][]int, len(files)), importers: make([]int, len(files)), tables: definedTables(files), exports: map[export]node{}}
 	for i, f := range files {
 		g.targets[i] = make([][]int, len(f.Code.Imports))
 		for j, imp := range f.Code.Imports {
@@ -70,7 +71,7 @@ func newGraph(files []*entry, byPath map[string]int) *graph {
 		all := map[string][]node{}
 		for i, f := range files {
 			for j, s := range f.Code.Symbols {
-				if f.role == roleSource && s.Kind != index.Variable {
+				if f.role == roleSource && s.Kind != structure.Variable {
 					all[s.Short()] = append(all[s.Short()], node{i, j})
 				}
 			}
@@ -116,9 +117,8 @@ func (g *graph) importedLocked(file, position int, name string) node {
 			return found
 		}
 	}
-	if f := g.files[file]; f.Code.Language == index.Python { // the name may be a submodule
-		module := f.Code.Imports[position].Module
-		if found := g.resolve(file, strings.TrimSuffix(module, ".")+"."+name); found != nil {
+	if code := g.files[file].Code; g.modules[code.Language].Submodule != nil {
+		if found := g.resolve(file, g.modules[code.Language].Submodule(code.Imports[position].Module, name)); found != nil {
 			return node{found[0], -1}
 		}
 	}
@@ -163,8 +163,8 @@ func (g *graph) lookupLocked(file int, name string) node {
 func (g *graph) member(of node, name string, depth int) node {
 	f := g.files[of.file]
 	if of.symbol < 0 {
-		for _, sibling := range g.goFolders[path.Dir(f.Path)] {
-			if symbol, ok := g.files[sibling].byName[name]; ok && f.Code.Language == index.Go {
+		for _, sibling := range g.modules[f.Code.Language].Scopes[path.Dir(f.Path)] {
+			if symbol, ok := g.files[sibling].byName[name]; ok {
 				return node{sibling, symbol}
 			}
 		}
@@ -216,7 +216,7 @@ func (g *graph) callees(from node, call string) []node {
 	if receiver == "self" || receiver == "cls" || receiver == "this" {
 		symbols := g.files[from.file].Code.Symbols
 		class := from.symbol
-		for class >= 0 && symbols[class].Kind != index.Class {
+		for class >= 0 && symbols[class].Kind != structure.Class {
 			class = symbols[class].Parent
 		}
 		if class >= 0 {
@@ -227,7 +227,7 @@ func (g *graph) callees(from node, call string) []node {
 	} else if found, _ := g.follow(from.file, call, 0); found != nowhere {
 		return []node{found}
 	}
-	isImport := func(imp index.Import) bool { return imp.Alias == receiver && receiver != "" }
+	isImport := func(imp structure.Import) bool { return imp.Alias == receiver && receiver != "" }
 	candidates := g.definers()[call[strings.LastIndexByte(call, '.')+1:]]
 	if !dotted || len(candidates) > 2 || slices.ContainsFunc(g.files[from.file].Code.Imports, isImport) {
 		return nil
@@ -237,7 +237,7 @@ func (g *graph) callees(from node, call string) []node {
 	}
 	return slices.DeleteFunc(slices.Clone(candidates), func(n node) bool {
 		code := g.files[n.file].Code
-		return code.Language != g.files[from.file].Code.Language || code.Symbols[n.symbol].Kind != index.Method
+		return code.Language != g.files[from.file].Code.Language || code.Symbols[n.symbol].Kind != structure.Method
 	})
 }
 
@@ -252,7 +252,7 @@ func (g *graph) references(from node) (edges []edge) {
 			if inner.StartLine > s.EndLine {
 				break
 			}
-			if s.Kind != index.Class || inner.Kind == index.Variable {
+			if s.Kind != structure.Class || inner.Kind == structure.Variable {
 				calls = append(calls, inner.Calls...)
 			}
 		}

@@ -85,7 +85,7 @@ func (s *search) filesEndingIn(name string, byBase map[string][]int) (files []in
 func (s *search) moduleNamed(word string) (int, bool) {
 	parts := strings.Split(word, ".")
 	for n := len(parts); n >= 1; n-- {
-		file, ok := s.graph.python[strings.Join(parts[:n], ".")]
+		file, ok := s.graph.dotted(strings.Join(parts[:n], "."))
 		if !ok {
 			continue
 		}

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"hydranet/internal/code/index"
 	"hydranet/internal/fault"
+	"hydranet/internal/lang/structure"
 )
 
 // Neighbourhood is the part of the graph round one file, or round all the files of a folder.
 type Neighbourhood struct {
 	Path string `json:"path"`
 	// Symbols are the definitions of the file; a folder has none.
-	Symbols []index.Symbol `json:"symbols"`
+	Symbols []structure.Symbol `json:"symbols"`
 	// Edges lead upstream, nearest first. ImportedBy are the files one step downstream.
 	Edges      []Edge   `json:"edges"`
 	ImportedBy []string `json:"imported_by"`
@@ -32,7 +32,7 @@ type Edge struct {
 
 // Around returns what a file or folder depends on, up to some hops away. The path "." is the whole tree.
 func (s *Snapshot) Around(path string, hops int) (Neighbourhood, error) {
-	n := Neighbourhood{Path: path, Symbols: []index.Symbol{}, Edges: []Edge{}, ImportedBy: []string{}}
+	n := Neighbourhood{Path: path, Symbols: []structure.Symbol{}, Edges: []Edge{}, ImportedBy: []string{}}
 	var frontier []int
 	seen := map[int]bool{}
 	for i, f := range s.files {

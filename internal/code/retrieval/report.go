@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"hydranet/internal/lang/languages"
+	"hydranet/internal/lang/structure"
 )
 
 // maxReport bounds each text of a query. The middle of a longer one is a log, and is dropped.
@@ -95,7 +98,7 @@ func splitProse(text string) (_, _ string) {
 			fenced = !fenced
 			continue
 		}
-		isFrame := pythonFrame.MatchString(line)
+		isFrame := isEchoingFrame(line)
 		indented := strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ") || strings.HasPrefix(trimmed, ">>>")
 		if fenced || isFrame || afterFrame || indented || len(strings.Fields(line)) < 5 && strings.ContainsAny(line, "=(:") {
 			code.WriteString(line)
@@ -114,7 +117,7 @@ func withoutFrames(text string) string {
 	var kept strings.Builder
 	afterFrame := false
 	for line := range strings.Lines(text) {
-		isFrame := pythonFrame.MatchString(line)
+		isFrame := isEchoingFrame(line)
 		if !isFrame && !afterFrame && !numberedLine.MatchString(line) {
 			kept.WriteString(line)
 		}
@@ -168,27 +171,31 @@ func looksLikeCode(word string) bool {
 	return strings.Contains(word, "_") || strings.ToLower(word[1:]) != word[1:]
 }
 
-var (
-	pythonFrame = regexp.MustCompile(`File "([^"]+)", line (\d+)(?:, in (\S+))?`)
-	// This is how pytest and IPython write a frame.
-	shortFrame = regexp.MustCompile(`^(?:File )?(\S+\.py)(?::(\d+):?(?: in (\w+))?| in (\w+))`)
-	// JavaScript and Go list the innermost call first.
-	scriptFrame = regexp.MustCompile(`^\s+(?:at (?:.*\()?)?(?:file://)?([^\s()]+\.(?:[cm]?[jt]sx?|go)):(\d+)`)
-)
+var frameForms = func() (forms []structure.Frame) {
+	for _, language := range languages.All {
+		forms = append(forms, language.Reading().Frames...)
+	}
+	return forms
+}()
+
+// isEchoingFrame is true of a line in a stack trace after which the source is quoted.
+func isEchoingFrame(line string) bool {
+	return slices.ContainsFunc(frameForms, func(form structure.Frame) bool { return form.EchoesCode && form.Pattern.MatchString(line) })
+}
 
 func readFrames(text string) (frames []frame) {
 	var reversed []frame
 	for line := range strings.Lines(text) {
-		match, list := pythonFrame.FindStringSubmatch(line), &frames
-		if match == nil {
-			match = shortFrame.FindStringSubmatch(line)
-		}
-		if match == nil {
-			match, list = scriptFrame.FindStringSubmatch(line), &reversed
-		}
-		if match != nil {
-			number, _ := strconv.Atoi(match[2])
-			*list = append(*list, frame{path: match[1], line: number, function: strings.Join(match[3:], "")})
+		for _, form := range frameForms {
+			if match := form.Pattern.FindStringSubmatch(line); match != nil {
+				number, _ := strconv.Atoi(match[2])
+				if found := (frame{path: match[1], line: number, function: strings.Join(match[3:], "")}); form.InnermostFirst {
+					reversed = append(reversed, found)
+				} else {
+					frames = append(frames, found)
+				}
+				break
+			}
 		}
 	}
 	slices.Reverse(reversed)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // beforeTable are the words that a table's name follows, in SQL and in common query builders and ORMs.
@@ -44,11 +45,11 @@ func tablesNamed(lines [][]byte) (tables []term) {
 func definedTables(files []*entry) map[term][]node {
 	tables := map[term][]node{}
 	for i, f := range files {
-		if f.Code.Language != index.SQL {
+		if f.Code.Language != index.SQL.Name {
 			continue
 		}
 		for j, s := range f.Code.Symbols {
-			if s.Kind == index.Table {
+			if s.Kind == structure.Table {
 				name := hashTerm(asSymbol, strings.ToLower(s.Name))
 				tables[name] = append(tables[name], node{i, j})
 			}

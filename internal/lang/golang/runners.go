@@ -35,6 +35,7 @@ var runners = lang.Runners{
 
 	Named:         regexp.MustCompile(`(?:^|[\s/])(go) test(?:\s|$)`),
 	CannotStart:   regexp.MustCompile(`(?m)^(go: |flag provided but not defined).*`),
+	Headline:      regexp.MustCompile(`(?m)^panic: .*|^\s*\S+\.go:\d+(:\d+)?: \S.*`),
 	MissingModule: regexp.MustCompile(`no required module provides package (\S+?);`),
 	MissingName:   regexp.MustCompile(`undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined|unknown field (\w+)|arguments in call to (?:\S+\.)?(\w+)`),
 }

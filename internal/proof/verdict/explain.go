@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
 )
 
@@ -54,13 +55,12 @@ func Explain(cases []lang.Case, output string) string {
 
 var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)
 
-// goFailure is a panic, or a message of a Go test or of the compiler.
-var goFailure = regexp.MustCompile(`(?m)^panic: .*|^\s*\S+\.go:\d+(:\d+)?: \S.*`)
-
 // Headline is the one line of a failure that says most.
 func Headline(failure string) string {
-	if line := goFailure.FindString(failure); line != "" {
-		return shorten(strings.TrimSpace(line))
+	for _, language := range languages.All {
+		if pattern := language.Runners().Headline; pattern != nil && pattern.MatchString(failure) {
+			return shorten(strings.TrimSpace(pattern.FindString(failure)))
+		}
 	}
 	if found := exception.FindAllStringSubmatch(failure, -1); found != nil {
 		return shorten(found[len(found)-1][1])

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // merger collects the changes that put the definitions of fresh into old.
@@ -43,7 +44,7 @@ func (m *merger) addImports(known map[string]bool) {
 
 // merge puts the members of one fresh definition into an old one; -1 is the top level.
 func (m *merger) merge(freshParent, oldParent int) *Refusal {
-	var added []index.Symbol // new definitions, waiting for a neighbour whose place is known
+	var added []structure.Symbol // new definitions, waiting for a neighbour whose place is known
 	last := -1
 	for _, i := range m.fresh.members(freshParent) {
 		s := m.fresh.Symbols[i]
@@ -57,7 +58,7 @@ func (m *merger) merge(freshParent, oldParent int) *Refusal {
 		}
 		m.insert(added, at, false)
 		added, last = nil, at
-		if s.Kind == index.Class && m.leavesOut(i, at) {
+		if s.Kind == structure.Class && m.leavesOut(i, at) {
 			m.replaceLines(s, m.old.Symbols[at], s.HeaderEnd, m.old.Symbols[at].HeaderEnd)
 			if refusal := m.merge(i, at); refusal != nil {
 				return refusal
@@ -77,18 +78,18 @@ func (m *merger) merge(freshParent, oldParent int) *Refusal {
 }
 
 // namesake finds the old definition that s replaces, or -1. A method may come without its class.
-func (m *merger) namesake(s index.Symbol, parent int) (int, *Refusal) {
-	find := func(fits func(old index.Symbol) bool) []int {
-		return indexes(m.old.Symbols, func(old index.Symbol) bool { return old.Short() == s.Short() && fits(old) })
+func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
+	find := func(fits func(old structure.Symbol) bool) []int {
+		return indexes(m.old.Symbols, func(old structure.Symbol) bool { return old.Short() == s.Short() && fits(old) })
 	}
 	header := m.fresh.lines[s.NameLine-1]
-	isMethod := s.Kind == index.Method || strings.Contains(header, "(self") || strings.Contains(header, "(cls")
+	isMethod := s.Kind == structure.Method || strings.Contains(header, "(self") || strings.Contains(header, "(cls")
 	var found []int
 	if parent >= 0 || !isMethod || s.Name != s.Short() {
-		found = find(func(old index.Symbol) bool { return old.Parent == parent && (parent >= 0 || old.Name == s.Name) })
+		found = find(func(old structure.Symbol) bool { return old.Parent == parent && (parent >= 0 || old.Name == s.Name) })
 	}
-	if len(found) == 0 && parent < 0 && s.Kind != index.Variable && s.Name == s.Short() {
-		found = find(func(old index.Symbol) bool { return old.Kind != index.Variable })
+	if len(found) == 0 && parent < 0 && s.Kind != structure.Variable && s.Name == s.Short() {
+		found = find(func(old structure.Symbol) bool { return old.Kind != structure.Variable })
 	}
 	switch len(found) {
 	case 0:
@@ -112,7 +113,7 @@ func (m *merger) leavesOut(fresh, old int) bool {
 
 // replaceLines puts s, up to line end, in the place of old, up to line oldEnd.
 // Decorators and an "export" that the model left off are kept.
-func (m *merger) replaceLines(s, old index.Symbol, end, oldEnd int) {
+func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	start := old.StartLine
 	if s.StartLine == s.NameLine {
 		start = old.NameLine
@@ -127,7 +128,7 @@ func (m *merger) replaceLines(s, old index.Symbol, end, oldEnd int) {
 }
 
 // insert adds definitions beside an old one, or with a neighbour of -1 at the end of the file.
-func (m *merger) insert(symbols []index.Symbol, neighbour int, after bool) {
+func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 	at, indent := len(m.old.lines), ""
 	if neighbour >= 0 {
 		old := m.old.Symbols[neighbour]
@@ -136,8 +137,8 @@ func (m *merger) insert(symbols []index.Symbol, neighbour int, after bool) {
 		}
 	}
 	gap := []string{""}
-	if m.old.Language == index.Python && indent == "" {
-		gap = []string{"", ""}
+	if indent == "" {
+		gap = make([]string, index.DialectOf(m.path).Gap)
 	}
 	for _, s := range symbols {
 		lines := m.linesOf(s, s.EndLine, indent)
@@ -151,7 +152,7 @@ func (m *merger) insert(symbols []index.Symbol, neighbour int, after bool) {
 }
 
 // linesOf returns a fresh definition up to line end, moved to the given indentation.
-func (m *merger) linesOf(s index.Symbol, end int, indent string) []string {
+func (m *merger) linesOf(s structure.Symbol, end int, indent string) []string {
 	lines := slices.Clone(m.fresh.lines[s.StartLine-1 : end])
 	from := indentOf(lines[0])
 	for i, line := range lines {

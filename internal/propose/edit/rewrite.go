@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"hydranet/internal/code/index"
+	"hydranet/internal/lang/structure"
 )
 
 // outline is source code with its structure.
 type outline struct {
-	index.File
+	structure.File
 	lines []string
 }
 
@@ -22,7 +23,7 @@ func newOutline(ctx context.Context, path string, lines []string) (outline, erro
 
 // members lists the definitions directly inside parent; -1 is the top level.
 func (o outline) members(parent int) []int {
-	return indexes(o.Symbols, func(s index.Symbol) bool { return s.Parent == parent })
+	return indexes(o.Symbols, func(s structure.Symbol) bool { return s.Parent == parent })
 }
 
 // loose lists the lines of code that are in no definition and no import.
@@ -50,12 +51,12 @@ func (o outline) loose() (found []string) {
 // covers reports whether o could be the whole of a new version of old, with nothing left out.
 func (o outline) covers(old outline) bool {
 	for _, s := range old.Symbols {
-		local := s.Parent >= 0 && old.Symbols[s.Parent].Kind != index.Class
-		if !local && !slices.ContainsFunc(o.Symbols, func(n index.Symbol) bool { return n.Name == s.Name }) {
+		local := s.Parent >= 0 && old.Symbols[s.Parent].Kind != structure.Class
+		if !local && !slices.ContainsFunc(o.Symbols, func(n structure.Symbol) bool { return n.Name == s.Name }) {
 			return false
 		}
 	}
-	if len(o.Imports) == 0 && slices.ContainsFunc(old.Imports, func(imp index.Import) bool { return !imp.Nested }) {
+	if len(o.Imports) == 0 && slices.ContainsFunc(old.Imports, func(imp structure.Import) bool { return !imp.Nested }) {
 		return false
 	}
 	if len(old.Symbols) == 0 {
@@ -97,7 +98,7 @@ func planRewrite(ctx context.Context, path string, file, code []string) ([]chang
 		}
 		return []change{{start, len(file), code}}, nil
 	}
-	if len(fresh.Symbols) == 0 && (old.Language == index.JavaScript || old.Language == index.TypeScript) {
+	if dialect := index.DialectOf(path); len(fresh.Symbols) == 0 && dialect != nil && dialect.Class != "" {
 		if fresh, err = bareMethods(ctx, path, fresh.lines); err != nil {
 			return nil, err
 		}
@@ -125,16 +126,16 @@ func planRewrite(ctx context.Context, path string, file, code []string) ([]chang
 	return m.changes, nil
 }
 
-// bareMethods outlines JavaScript methods, which parse only inside a class.
+// bareMethods outlines methods that parse only inside a class.
 func bareMethods(ctx context.Context, path string, lines []string) (outline, error) {
-	o, err := newOutline(ctx, path, slices.Concat([]string{"class C {"}, lines, []string{"}"}))
+	o, err := newOutline(ctx, path, slices.Concat([]string{index.DialectOf(path).Class}, lines, []string{"}"}))
 	out := outline{lines: lines}
 	if err != nil || len(o.Errors) > 0 {
 		return out, err
 	}
 	for _, i := range o.members(0) {
-		if s := o.Symbols[i]; s.Kind == index.Method {
-			out.Symbols = append(out.Symbols, index.Symbol{Name: s.Short(), Kind: s.Kind, Parent: -1, StartLine: s.StartLine - 1, NameLine: s.NameLine - 1, EndLine: s.EndLine - 1})
+		if s := o.Symbols[i]; s.Kind == structure.Method {
+			out.Symbols = append(out.Symbols, structure.Symbol{Name: s.Short(), Kind: s.Kind, Parent: -1, StartLine: s.StartLine - 1, NameLine: s.NameLine - 1, EndLine: s.EndLine - 1})
 		}
 	}
 	return out, nil

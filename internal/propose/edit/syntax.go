@@ -16,6 +16,7 @@ import (
 
 	"hydranet/internal/code/index"
 	"hydranet/internal/config"
+	"hydranet/internal/lang/structure"
 )
 
 // checkSyntax judges only errors that the edit brought, since the file may be broken already. No parser knows every
@@ -34,7 +35,7 @@ func checkSyntax(ctx context.Context, path string, before, after []byte) (doubt 
 		return "", err
 	}
 	e, certain := brought[0], unbalances(path, before, after)
-	if at := slices.IndexFunc(brought, func(e index.SyntaxError) bool { return e.Indentation }); at >= 0 && !nestedFormat.Match(after) {
+	if at := slices.IndexFunc(brought, func(e structure.SyntaxError) bool { return e.Indentation }); at >= 0 && !nestedFormat.Match(after) {
 		e, certain = brought[at], true
 	}
 	place := excerpt(splitLines(string(after)), e.Line-5, e.Line+4)
@@ -45,7 +46,7 @@ func checkSyntax(ctx context.Context, path string, before, after []byte) (doubt 
 	return fmt.Sprintf("Check line %d of %s, where a parser that does not know all syntax says: %s. If it is valid, leave it. It now reads, at %s", e.Line, path, e.Message, place), nil
 }
 
-func newErrors(ctx context.Context, path string, before, after []byte) ([]index.SyntaxError, error) {
+func newErrors(ctx context.Context, path string, before, after []byte) ([]structure.SyntaxError, error) {
 	fresh, err := index.Parse(ctx, path, after)
 	if err != nil || len(fresh.Errors) == 0 {
 		return nil, err
@@ -55,7 +56,7 @@ func newErrors(ctx context.Context, path string, before, after []byte) ([]index.
 		return nil, err
 	}
 	oldLines, lines := splitLines(string(before)), splitLines(string(after))
-	key := func(lines []string, e index.SyntaxError) string {
+	key := func(lines []string, e structure.SyntaxError) string {
 		if e.Line > len(lines) {
 			return e.Message
 		}
@@ -65,31 +66,25 @@ func newErrors(ctx context.Context, path string, before, after []byte) ([]index.
 	for _, e := range old.Errors {
 		known[key(oldLines, e)]++
 	}
-	return slices.DeleteFunc(fresh.Errors, func(e index.SyntaxError) bool {
+	return slices.DeleteFunc(fresh.Errors, func(e structure.SyntaxError) bool {
 		known[key(lines, e)]--
 		return known[key(lines, e)] >= 0
 	}), nil
 }
 
-const quoted = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
-
 var (
-	// These match strings, comments and regular expressions, roughly: an error here makes a refusal less likely.
-	pythonText = regexp.MustCompile(`(?s:""".*?"""|'''.*?''')|` + quoted + `|#.*`)
-	cLikeText  = regexp.MustCompile("(?s:`(?:[^`\\\\]|\\\\.)*`|/\\*.*?\\*/)|" + quoted + `|//.*|([=(,:\[!&|?]|=>|\breturn|\)\s)\s*/(?:[^/\\\n]|\\.)+/`)
-	markup     = regexp.MustCompile(`</[\w.:-]*>`)
+	markup = regexp.MustCompile(`</[\w.:-]*>`)
 	// nestedFormat matches an f-string whose field holds its own quote or a line break. Python 3.12 allows both, and the
 	// check of indentation cannot follow them.
 	nestedFormat = regexp.MustCompile(`(?m)\b[rR]?[fFtT][rR]?(?:"[^"\n]*\{[^"}\n]*(?:"|$)|'[^'\n]*\{[^'}\n]*(?:'|$))`)
 )
 
 // unbalances reports whether an edit leaves a bracket without its partner, with strings and comments counted or not.
+// So a string that is misjudged makes a refusal less likely.
 func unbalances(path string, before, after []byte) bool {
 	lead := []byte("${1}") // what stands before a regular expression is code
-	text, pairs := cLikeText, []string{"{}", "()", "[]"}
-	if index.LanguageOf(path) == index.Python {
-		text = pythonText
-	} else if markup.Match(after) { // the text of JSX may hold any bracket but a curly one
+	text, pairs := index.DialectOf(path).Text, []string{"{}", "()", "[]"}
+	if markup.Match(after) { // the text of JSX may hold any bracket but a curly one
 		pairs = pairs[:1]
 	}
 	return slices.ContainsFunc(pairs, func(pair string) bool {
@@ -135,5 +130,5 @@ func inDialect(path string, content []byte) bool {
 	}
 	content = bytes.TrimPrefix(content, []byte(byteOrderMark))
 	_, err := config.StandardJSON(pythonNumbers.ReplaceAll(content, []byte("0")))
-	return !strictJSON.MatchString(path) && (err == nil || template.Match(cLikeText.ReplaceAll(content, nil)))
+	return !strictJSON.MatchString(path) && (err == nil || template.Match(structure.CText.ReplaceAll(content, nil)))
 }

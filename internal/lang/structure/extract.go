@@ -1,4 +1,4 @@
-package index
+package structure
 
 import (
 	"bytes"
@@ -47,7 +47,7 @@ func matches(ctx context.Context, query *sitter.Query, root *sitter.Node) ([]fou
 }
 
 // extract nests the matches by their byte ranges, which is the same in every language.
-func extract(ctx context.Context, file *File, lang *language, query *sitter.Query, root *sitter.Node, src []byte) error {
+func extract(ctx context.Context, file *File, d *Dialect, query *sitter.Query, root *sitter.Node, src []byte) error {
 	all, err := matches(ctx, query, root)
 	if err != nil {
 		return err
@@ -69,15 +69,15 @@ func extract(ctx context.Context, file *File, lang *language, query *sitter.Quer
 		inside := open[len(open)-1].symbol
 		switch text := src[f.start:f.end]; f.capture {
 		case "import":
-			file.addImports(lang, f.node, src, inside)
+			file.addImports(d, f.node, src, inside)
 		case "base":
 			if inside >= 0 {
 				file.Symbols[inside].Bases = append(file.Symbols[inside].Bases, dottedName(bytes.TrimLeft(text, "*")))
 			}
 		case "call":
 			name := dottedName(text)
-			if name == "require" {
-				file.addImports(lang, f.node.Parent(), src, inside)
+			if name == d.ImportCall && name != "" {
+				file.addImports(d, f.node.Parent(), src, inside)
 			} else if c := (call{inside, name}); name != "" && !called[c] {
 				called[c] = true
 				if inside < 0 {
@@ -87,7 +87,7 @@ func extract(ctx context.Context, file *File, lang *language, query *sitter.Quer
 				}
 			}
 		default:
-			if symbol, ok := file.define(f, src, inside); ok {
+			if symbol, ok := file.define(d, f, src, inside); ok {
 				open = append(open, scope{len(file.Symbols), f.end})
 				file.Symbols = append(file.Symbols, symbol)
 			}
@@ -96,8 +96,8 @@ func extract(ctx context.Context, file *File, lang *language, query *sitter.Quer
 	return nil
 }
 
-func (file *File) addImports(lang *language, node *sitter.Node, src []byte, inside int) {
-	for _, imp := range lang.imports(node, src) {
+func (file *File) addImports(d *Dialect, node *sitter.Node, src []byte, inside int) {
+	for _, imp := range d.Imports(node, src) {
 		imp.StartLine, imp.EndLine = firstLine(node), lastLine(node)
 		imp.Nested = inside >= 0 && file.Symbols[inside].Kind != Variable
 		file.Imports = append(file.Imports, imp)
@@ -105,22 +105,13 @@ func (file *File) addImports(lang *language, node *sitter.Node, src []byte, insi
 }
 
 // define makes a symbol of a match, unless it is a local variable or the name of an import.
-func (file *File) define(f found, src []byte, parent int) (Symbol, bool) {
-	s := Symbol{Name: unquote(f.name.Content(src)), Kind: f.capture, Parent: parent, NameLine: firstLine(f.name)}
+func (file *File) define(d *Dialect, f found, src []byte, parent int) (Symbol, bool) {
+	s := Symbol{Name: Unquote(f.name.Content(src)), Kind: f.capture, Parent: parent, NameLine: firstLine(f.name)}
 	inClass := parent >= 0 && file.Symbols[parent].Kind == Class
 	body := f.node
-	if file.Language == JavaScript || file.Language == TypeScript {
-		if value := cmp.Or(f.node.ChildByFieldName("value"), f.node.ChildByFieldName("right")); value != nil {
-			body = value
-			switch value.Type() {
-			case "arrow_function", "function_expression", "generator_function":
-				s.Kind = Function
-			case "class":
-				s.Kind = Class
-			}
-			if bytes.HasPrefix(src[value.StartByte():], []byte("require(")) {
-				return s, false
-			}
+	if d.Assigned != nil {
+		if s.Kind, body = d.Assigned(s.Kind, f.node, src); body == nil {
+			return s, false
 		}
 	}
 	if s.Kind == Variable && parent >= 0 && !inClass {
@@ -140,9 +131,9 @@ func (file *File) define(f found, src []byte, parent int) (Symbol, bool) {
 		s.Name = file.Symbols[parent].Name + "." + s.Name
 	}
 	s.StartLine, s.EndLine, s.HeaderEnd = firstLine(outer), lastLine(outer), s.NameLine
-	if s.Kind == Method && file.Language == TypeScript { // this grammar puts decorators beside a method
-		for d := outer.PrevNamedSibling(); d != nil && d.Type() == "decorator"; d = d.PrevNamedSibling() {
-			s.StartLine = firstLine(d)
+	if s.Kind == Method { // some grammars put decorators beside a method
+		for n := outer.PrevNamedSibling(); n != nil && n.Type() == "decorator"; n = n.PrevNamedSibling() {
+			s.StartLine = firstLine(n)
 		}
 	}
 	if body = body.ChildByFieldName("body"); body != nil {
@@ -152,6 +143,9 @@ func (file *File) define(f found, src []byte, parent int) (Symbol, bool) {
 		}
 		if before != nil {
 			s.HeaderEnd = max(s.NameLine, lastLine(before))
+		}
+		if first := body.NamedChild(0); first != nil && first.Type() == "expression_statement" && first.Child(0).Type() == "string" {
+			s.DocEnd = lastLine(first)
 		}
 	}
 	return s, true
@@ -192,7 +186,8 @@ func lastLine(node *sitter.Node) int {
 	return int(end.Row) + 1
 }
 
-func namedChildren(node *sitter.Node) []*sitter.Node {
+// NamedChildren leaves out comments.
+func NamedChildren(node *sitter.Node) []*sitter.Node {
 	children := make([]*sitter.Node, 0, node.NamedChildCount())
 	for i := range cap(children) {
 		if child := node.NamedChild(i); !child.IsExtra() {
@@ -202,10 +197,13 @@ func namedChildren(node *sitter.Node) []*sitter.Node {
 	return children
 }
 
-// fieldText is the text of a node's field, or "" if the node lacks it.
-func fieldText(node *sitter.Node, field string, src []byte) string {
+// FieldText is the text of a node's field, or "" if the node lacks it.
+func FieldText(node *sitter.Node, field string, src []byte) string {
 	if child := node.ChildByFieldName(field); child != nil {
 		return child.Content(src)
 	}
 	return ""
 }
+
+// Unquote returns the text of a string that has no escapes.
+func Unquote(literal string) string { return strings.Trim(literal, "\"'`") }

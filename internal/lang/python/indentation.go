@@ -1,21 +1,25 @@
-package index
+package python
 
-import "bytes"
+import (
+	"bytes"
+
+	"hydranet/internal/lang/structure"
+)
 
 // indentationErrors applies Python's rules for indentation to the logical lines of src.
-func indentationErrors(src []byte) []SyntaxError {
+func indentationErrors(src []byte) []structure.SyntaxError {
 	src = bytes.TrimPrefix(src, []byte("\xef\xbb\xbf"))
-	var all []SyntaxError
+	var all []structure.SyntaxError
 	levels := [][]byte{nil}
 	line, opener := 1, 0 // opener is the line whose colon calls for a block, if the last one did
-	for len(src) > 0 && len(all) < maxErrors {
+	for len(src) > 0 && len(all) < structure.MaxErrors {
 		size, last := logicalLine(src)
 		text := bytes.TrimLeft(src[:size], "\f")
 		if last != 0 {
 			indent := text[:len(text)-len(bytes.TrimLeft(text, " \t"))]
 			var message string
 			if levels, message = nextLevel(levels, indent, opener > 0); message != "" {
-				all = append(all, SyntaxError{line, message, true})
+				all = append(all, structure.SyntaxError{Line: line, Message: message, Indentation: true})
 			}
 			if opener = 0; last == ':' {
 				opener = line
@@ -25,7 +29,7 @@ func indentationErrors(src []byte) []SyntaxError {
 		src = src[size:]
 	}
 	if opener > 0 {
-		all = append(all, SyntaxError{opener, "expected an indented block", true})
+		all = append(all, structure.SyntaxError{Line: opener, Message: "expected an indented block", Indentation: true})
 	}
 	return all
 }
