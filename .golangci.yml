@@ -111,7 +111,7 @@ linters:
           files: ["**/workflows/**", "!$test"]
           list-mode: lax
           deny: [{ pkg: hydranet/ }]
-          allow: [hydranet/internal/contract, hydranet/internal/search/policy, hydranet/workflows]
+          allow: [hydranet/internal/contract, hydranet/internal/fault, hydranet/internal/search/policy, hydranet/workflows]
         temporal:
           files: ["**/internal/**", "!**/internal/runs/**", "!**/internal/cluster/**"]
           deny:

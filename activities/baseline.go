@@ -6,17 +6,18 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/proof/testreport"
 )
 
 func (s *proofSteps) baseline(ctx context.Context, _ string, _ contract.Nothing) (contract.BaselineResult, error) {
 	b, err := s.prover.Baseline(ctx)
-	result := contract.BaselineResult{Unusable: s.redact(b.Unusable), Suite: b.Suite, Quick: b.Quick}
+	result := contract.BaselineResult{Unusable: s.redact(b.Unusable.Cause), Remedy: fault.Remedy(s.redact(string(b.Unusable.Remedy))), Suite: b.Suite, Quick: b.Quick}
 	if s.remote != nil {
 		result.Sandbox, result.Layer = s.executor.Environment.Describe(), s.executor.Environment.Layer()
 	}
-	if err != nil || b.Unusable != "" {
+	if err != nil || result.Unusable != "" {
 		return result, err
 	}
 	author := "model"

@@ -139,7 +139,7 @@ func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, re
 		result.Notes = append(result.Notes, contract.Note{Calls: calls, Text: keep(text)})
 	}
 	if reply.Flaw != "" {
-		result.Flaw, result.Summary = reply.Flaw.Hint(), "a reply that is not acted on: "+string(reply.Flaw)
+		result.Flaw, result.Remedy, result.Summary = reply.Flaw.Hint().Cause, reply.Flaw.Hint().Remedy, "a reply that is not acted on: "+string(reply.Flaw)
 		note(reply.Flaw.Correction())
 		return err
 	}

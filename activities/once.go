@@ -11,6 +11,7 @@ import (
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox/executor"
@@ -82,19 +83,22 @@ func costly[I, R any](s *Session, handle handler[I, R]) keyed[I, R] {
 	})
 }
 
+// maxFailure bounds each part of a failure in history.
+const maxFailure = 4000
+
 // failure tells the workflow whether to issue the step again, to suspend, or to give up soon.
 func failure(ctx context.Context, err error, redact func(string) string) error {
 	if err == nil {
 		return nil
 	}
-	message, kind := redact(err.Error()), "Error"
+	problem, kind := fault.Describe(err), "Error"
 	switch {
 	case ctx.Err() != nil, errors.Is(err, errStopped):
-		message, kind = errStopped.Error(), contract.FailureInterrupted
+		problem, kind = fault.Describe(errStopped), contract.FailureInterrupted
 	case errors.Is(err, mesh.ErrUnreachable):
 		kind = contract.FailureInterrupted
 	case disk.IsFull(err):
-		message, kind = redact(disk.Explain(err).Error()), contract.FailureOutage
+		problem, kind = fault.Describe(disk.Explain(err)), contract.FailureOutage
 	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, disk.ErrDamaged), errors.As(err, &undelivered{}):
 		kind = contract.FailureOutage
 	case model.Denied(err):
@@ -102,12 +106,12 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 	case model.KindOf(err) != "", errors.As(err, &refusal{}):
 		kind = contract.FailureRejected
 	}
-	// From the details, the workflow counts the cost of a step that never gets a result.
-	var details []any
+	cause, remedy := redact(problem.Cause), redact(string(problem.Remedy))
+	details := contract.FailureDetails{Problem: fault.Fault{Cause: cause[:min(len(cause), maxFailure)], Remedy: fault.Remedy(remedy[:min(len(remedy), maxFailure)])}}
 	if charged, is := errors.AsType[chargedError](err); is {
-		details = []any{charged.call}
+		details.Call = charged.call
 	}
-	return temporal.NewApplicationError(message[:min(len(message), 4000)], kind, details...)
+	return temporal.NewApplicationError(details.Problem.String(), kind, details)
 }
 
 // heartbeat shows the server that the worker lives, and is how a cancellation arrives.

@@ -162,7 +162,9 @@ func IDOf(parts ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", fmt.Sprintln(parts...))))[:10]
 }
 
-func dirOf(home *store.Home, id string) string { return filepath.Join(home.Dir, "batches", id) }
+func dirOf(home *store.Home, id string) string {
+	return filepath.Join(home.Dir, string(store.BatchNames), id)
+}
 
 // Create records a batch.
 func Create(home *store.Home, m Manifest) (*Batch, error) {

@@ -3,6 +3,8 @@ package contract
 import (
 	"fmt"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // EventType names an entry of a run's log.
@@ -38,6 +40,8 @@ type Event struct {
 	Summary string `json:"summary,omitempty"`
 	Detail  Text   `json:"detail,omitzero"`
 	Spent   Spend  `json:"spent"`
+	// Fault is the summary of a suspension, as data.
+	Fault fault.Fault `json:"fault,omitzero"`
 	// Node is the machine that an attempt was placed on, or that was lost.
 	Node string `json:"node,omitempty"`
 	// Role is that of the seat which an attempt has been given there.

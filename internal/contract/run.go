@@ -1,6 +1,10 @@
 package contract
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"hydranet/internal/fault"
+)
 
 // FixInput starts a run, or the next segment of its history.
 type FixInput struct {
@@ -81,6 +85,8 @@ type Outcome struct {
 	Verdict Verdict `json:"verdict"`
 	Ending  Ending  `json:"ending"`
 	Reason  string  `json:"reason,omitempty"`
+	// Fault is Reason as data, for a door that names settings in its own terms.
+	Fault fault.Fault `json:"fault,omitzero"`
 	// Exhausted is the budget that has ended: attempts, steps, tokens, cost or time.
 	Exhausted string `json:"exhausted_budget,omitempty"`
 	// Attempt and Result name the fix, or after a failure the best partial patch.

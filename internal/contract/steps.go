@@ -3,6 +3,8 @@ package contract
 import (
 	"fmt"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // Step is the input of every activity. The result of a key is computed once and then stored.
@@ -23,6 +25,12 @@ type Done[T any] struct {
 	OutOfTime bool          `json:"out_of_time,omitempty"`
 }
 
+// FailureDetails go with an activity's failure. From Call, the workflow counts the cost of a step that gets no result.
+type FailureDetails struct {
+	Problem fault.Fault `json:"problem"`
+	Call    Call        `json:"call,omitzero"`
+}
+
 // Nothing is the input or result of an activity that has none.
 type Nothing struct{}
 
@@ -41,9 +49,10 @@ func AttemptBranch(attempt int) string { return fmt.Sprintf("hydra/attempt-%03d"
 // BaselineResult is how the tests do before any change.
 type BaselineResult struct {
 	// Unusable says why the tests cannot judge a patch; the run stops on it.
-	Unusable string `json:"unusable,omitempty"`
-	Summary  string `json:"summary"`
-	Suite    string `json:"suite,omitempty"`
+	Unusable string       `json:"unusable,omitempty"`
+	Remedy   fault.Remedy `json:"remedy,omitempty"`
+	Summary  string       `json:"summary"`
+	Suite    string       `json:"suite,omitempty"`
 	// Failing counts the target tests that fail. With none, the model must add one.
 	Failing int  `json:"failing"`
 	Quick   bool `json:"quick"`
@@ -117,11 +126,13 @@ type CallModelInput struct {
 // CallModelResult is the reply, read into actions. With no action and no flaw, the model says it is done.
 type CallModelResult struct {
 	// OverBudget names the budget that the call would have broken. There is no reply, and Call holds what failed requests cost.
-	OverBudget string       `json:"over_budget,omitempty"`
-	Call       Call         `json:"call"`
-	Summary    string       `json:"summary"`
-	Thought    Text         `json:"thought,omitzero"`
+	OverBudget string `json:"over_budget,omitempty"`
+	Call       Call   `json:"call"`
+	Summary    string `json:"summary"`
+	Thought    Text   `json:"thought,omitzero"`
+	// Flaw and Remedy are for the user, should such replies keep coming.
 	Flaw       string       `json:"flaw,omitempty"`
+	Remedy     fault.Remedy `json:"remedy,omitempty"`
 	Actions    []Action     `json:"actions,omitempty"`
 	Notes      []Note       `json:"notes,omitempty"`
 	Hypotheses []Hypothesis `json:"hypotheses,omitempty"`

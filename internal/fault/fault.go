@@ -6,18 +6,33 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
-// Remedy is the way out of an error. Its format names a setting by its key in braces: "raise {max_tokens}".
-// Its arguments are never searched for such names, since they may hold a user's text, but one may be a Remedy.
-type Remedy struct {
-	format string
-	args   []any
+// Remedy is the way out of an error. It names a setting by its key in braces, as in "raise {max_tokens}", and has
+// "{{" for a brace that opens none.
+type Remedy string
+
+var setting = regexp.MustCompile(`\{\{|\{[a-z_]+\}`)
+
+// Advise formats a Remedy. Its arguments are never searched for settings, since they may hold a user's text, unless
+// one is a Remedy itself.
+func Advise(format string, args ...any) Remedy {
+	escaped := make([]any, len(args))
+	for i, arg := range args {
+		escaped[i] = plain{arg}
+		if inner, is := arg.(Remedy); is {
+			escaped[i] = string(inner)
+		}
+	}
+	return Remedy(fmt.Sprintf(format, escaped...))
 }
 
-var setting = regexp.MustCompile(`\{[a-z_]+\}`)
+type plain struct{ arg any }
+
+func (p plain) Format(out fmt.State, verb rune) {
+	fmt.Fprint(out, strings.ReplaceAll(fmt.Sprintf(fmt.FormatString(out, verb), p.arg), "{", "{{"))
+}
 
 // Settings are the keys that the remedy asks a person to change.
 func (r Remedy) Settings() (keys []string) {
@@ -27,13 +42,12 @@ func (r Remedy) Settings() (keys []string) {
 
 // Spelled is the remedy's sentence, with each setting as spell names it.
 func (r Remedy) Spelled(spell func(key string) string) string {
-	format, args := setting.ReplaceAllStringFunc(r.format, func(name string) string { return spell(name[1 : len(name)-1]) }), slices.Clone(r.args)
-	for i, arg := range args {
-		if inner, is := arg.(Remedy); is {
-			args[i] = inner.Spelled(spell)
+	return setting.ReplaceAllStringFunc(string(r), func(name string) string {
+		if name == "{{" {
+			return "{"
 		}
-	}
-	return fmt.Sprintf(format, args...)
+		return spell(name[1 : len(name)-1])
+	})
 }
 
 // String names each setting by its flag.
@@ -46,13 +60,12 @@ type remedied struct {
 	remedy Remedy
 }
 
-// Error is the terminal's form: the cause, and below it the remedy. A history stores that form too.
-func (e *remedied) Error() string { return e.cause.Error() + "\n  " + e.remedy.String() }
+func (e *remedied) Error() string { return Fault{e.cause.Error(), e.remedy}.String() }
 func (e *remedied) Unwrap() error { return e.cause }
 
 // With gives an error its remedy.
 func With(cause error, format string, args ...any) error {
-	return &remedied{cause, Remedy{format, args}}
+	return &remedied{cause, Advise(format, args...)}
 }
 
 // Cause is an error that has yet to get its remedy.
@@ -71,5 +84,28 @@ func Split(err error) (cause string, remedy Remedy) {
 			return cause, found.remedy
 		}
 	}
-	return err.Error(), Remedy{}
+	return err.Error(), ""
+}
+
+// Fault is an error as a history stores it.
+type Fault struct {
+	Cause  string `json:"cause"`
+	Remedy Remedy `json:"remedy,omitempty"`
+}
+
+// String is the terminal's form: the cause, and below it the remedy.
+func (p Fault) String() string {
+	if p.Remedy == "" {
+		return p.Cause
+	}
+	return p.Cause + "\n  " + p.Remedy.String()
+}
+
+// Err makes an error of it again.
+func (p Fault) Err() error { return &remedied{errors.New(p.Cause), p.Remedy} }
+
+// Describe is Split, for storing.
+func Describe(err error) Fault {
+	cause, remedy := Split(err)
+	return Fault{cause, remedy}
 }

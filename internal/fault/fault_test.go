@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,4 +38,13 @@ func TestARemedyWithinAnotherKeepsItsSettings(t *testing.T) {
 	_, outer := Split(New("refused").Remedy("pass {allow_host}, or %s", inner))
 	require.Equal(t, []string{"allow_host", "disk"}, outer.Settings())
 	require.Equal(t, "pass --allow-host, or raise --disk", outer.String())
+}
+
+func TestAStoredFaultKeepsItsSettingsAndAUsersBraces(t *testing.T) {
+	err := New("no room").Remedy("raise {disk}, or remove %q and %[1]s", "{{a}} {memory}")
+	stored, _ := json.Marshal(Describe(err))
+	var problem Fault
+	require.NoError(t, json.Unmarshal(stored, &problem))
+	require.Equal(t, []string{"disk"}, problem.Remedy.Settings())
+	require.EqualError(t, problem.Err(), "no room\n  raise --disk, or remove \"{{a}} {memory}\" and {{a}} {memory}")
 }

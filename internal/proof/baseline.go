@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/testreport"
@@ -38,7 +39,7 @@ type Baseline struct {
 	// Environment is the id of the one that the tests ran in.
 	Environment string `json:"environment,omitempty"`
 	// Unusable says why these tests cannot judge a patch, and what to do.
-	Unusable string `json:"unusable,omitempty"`
+	Unusable fault.Fault `json:"-"`
 }
 
 // Trial compares a run of the target with the baseline.
@@ -61,12 +62,12 @@ func (p *Prover) Baseline(ctx context.Context) (Baseline, error) {
 		b.Suite = projects[0].Suite
 	}
 	err := p.baselineTarget(ctx, &b)
-	if err == nil && b.Unusable == "" && b.Suite != "" {
+	if err == nil && b.Unusable.Cause == "" && b.Suite != "" {
 		err = p.baselineSuite(ctx, &b)
 	}
-	if cause := p.Executor.Environment.SetupFailure; cause != "" && b.Unusable != "" {
-		symptom, _, _ := strings.Cut(b.Unusable, "\n")
-		b.Unusable = "the project's dependencies could not be installed, so " + symptom + "\n  " + cause
+	if cause := p.Executor.Environment.SetupFailure; cause != "" && b.Unusable.Cause != "" {
+		symptom, _, _ := strings.Cut(b.Unusable.Cause, "\n")
+		b.Unusable = fault.Fault{Cause: "the project's dependencies could not be installed, so " + symptom, Remedy: fault.Advise("%s", cause)}
 	}
 	return b, err
 }
@@ -87,14 +88,14 @@ func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
 	if err != nil {
 		return err
 	}
-	if b.Unusable = cannotStart("test", p.Settings.Test, report); b.Unusable == "" && runsNothing(report) {
-		b.Unusable = fmt.Sprintf("the test command runs no test: %s\n  check the file and the test names in --test", p.Settings.Test)
+	if b.Unusable = cannotStart("test", p.Settings.Test, report); b.Unusable.Cause == "" && runsNothing(report) {
+		b.Unusable = fault.Fault{Cause: "the test command runs no test: " + p.Settings.Test, Remedy: "check the file and the test names in {test}"}
 	}
 	if p.Executor.Environment.SetupFailure != "" {
 		b.Unusable = cmp.Or(b.Unusable, lacksDependencies(report))
 	}
 	b.Unrelated = verdict.Unrelated(p.describe(p.base(), report.Cases), p.Issue, p.Settings.Test)
-	if b.Unusable != "" || !b.Quick || p.Given != "" {
+	if b.Unusable.Cause != "" || !b.Quick || p.Given != "" {
 		return nil
 	}
 	// A model should not be sent after a test that fails here by chance.
@@ -145,8 +146,8 @@ func (p *Prover) comparable(ctx context.Context, b Baseline) (Baseline, error) {
 		return *own, nil
 	}
 	b, err := p.Baseline(ctx)
-	if err == nil && b.Unusable != "" {
-		err = fmt.Errorf("%w: %s", executor.ErrSandbox, b.Unusable)
+	if err == nil && b.Unusable.Cause != "" {
+		err = fmt.Errorf("%w: %w", executor.ErrSandbox, b.Unusable.Err())
 	}
 	if err == nil {
 		p.own.Store(&b)
@@ -154,25 +155,29 @@ func (p *Prover) comparable(ctx context.Context, b Baseline) (Baseline, error) {
 	return b, err
 }
 
-func cannotStart(flag, command string, report testreport.Report) string {
+func cannotStart(key, command string, report testreport.Report) fault.Fault {
 	if !report.CannotStart {
-		return ""
+		return fault.Fault{}
 	}
 	output := strings.ReplaceAll(sandbox.Clip(strings.TrimSpace(report.Output), 1200), "\n", "\n    ")
-	return fmt.Sprintf("the %s command cannot start: %s\n    %s\n  give --%s a command that works in the folder that --repo names; if its runner is missing, install it with --setup CMD",
-		flag, command, output, flag)
+	return fault.Fault{
+		Cause:  fmt.Sprintf("the %s command cannot start: %s\n    %s", key, command, output),
+		Remedy: fault.Remedy("give {" + key + "} a command that works in the folder that {repo} names; if its runner is missing, install it with {setup} CMD"),
+	}
 }
 
-func lacksDependencies(report testreport.Report) string {
+func lacksDependencies(report testreport.Report) fault.Fault {
 	if report.MissingDependency*2 <= len(report.Cases) {
-		return ""
+		return fault.Fault{}
 	}
 	wanted := "a service"
 	if len(report.Missing) > 0 {
 		wanted = strings.Join(report.Missing[:min(len(report.Missing), 8)], ", ")
 	}
-	return fmt.Sprintf("%d of %d tests cannot run for want of %s\n  install them with --setup CMD, start what they need with --services, or pass an --image that has them",
-		report.MissingDependency, max(len(report.Cases), 1), wanted)
+	return fault.Fault{
+		Cause:  fmt.Sprintf("%d of %d tests cannot run for want of %s", report.MissingDependency, max(len(report.Cases), 1), wanted),
+		Remedy: "install them with {setup} CMD, start what they need with {services}, or pass an {image} that has them",
+	}
 }
 
 // spread picks n items at even distances.

@@ -91,7 +91,7 @@ func (p *Prover) runCached(ctx context.Context, tree string, options testreport.
 	}
 	report, err := p.TestFresh(ctx, tree, options)
 	// What the user is about to repair, such as a missing package, must not be remembered.
-	if err != nil || report.CannotStart || len(report.Missing) > 0 || lacksDependencies(report) != "" || report.Problem != "" && !report.TimedOut {
+	if err != nil || report.CannotStart || len(report.Missing) > 0 || lacksDependencies(report).Cause != "" || report.Problem != "" && !report.TimedOut {
 		return report, err
 	}
 	data, err := json.Marshal(report)

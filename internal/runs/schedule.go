@@ -58,7 +58,7 @@ type Schedule struct {
 var scheduleName = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 
 func (s Schedules) path(name string) string {
-	return filepath.Join(s.Home.Dir, "schedules", name+".json")
+	return filepath.Join(s.Home.Dir, string(store.ScheduleNames), name+".json")
 }
 
 func (s Schedules) id(name string) string { return "hydra-" + name + "-" + s.Home.ID }

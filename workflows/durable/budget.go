@@ -1,28 +1,28 @@
 package durable
 
 import (
-	"fmt"
-
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 // Ending is an error that ends a head in an orderly way.
 type Ending struct {
 	Kind   contract.Ending
-	Reason string
+	Reason fault.Fault
 	// Exhausted is the budget that has ended, if one has.
 	Exhausted string `json:",omitempty"`
 }
 
-func (e Ending) Error() string { return e.Reason }
+func (e Ending) Error() string { return e.Reason.String() }
 
 // OutOfBudget names a budget that is used up: attempts, steps, tokens, cost or time.
 func OutOfBudget(budget string) error {
-	flag := "--max-" + budget
+	key := "max_" + budget
 	if budget == "time" {
-		flag = "--timeout"
+		key = "timeout"
 	}
-	return Ending{contract.EndedOutOfBudget, fmt.Sprintf("the budget of %s is used up\n  raise %s to go further", budget, flag), budget}
+	reason := fault.Fault{Cause: "the budget of " + budget + " is used up", Remedy: fault.Remedy("raise {" + key + "} to go further")}
+	return Ending{contract.EndedOutOfBudget, reason, budget}
 }
 
 // Budget counts what a run spends.

@@ -11,6 +11,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/event"
+	"hydranet/internal/fault"
 )
 
 const (
@@ -39,8 +40,8 @@ type Control struct {
 
 // Suspension is an outage that an activity has met.
 type Suspension struct {
-	Activity string `json:"activity"`
-	Why      string `json:"why"`
+	Activity string      `json:"activity"`
+	Why      fault.Fault `json:"why"`
 }
 
 func newControl(r *Run, inbox *Inbox) *Control {
@@ -82,7 +83,7 @@ func (c *Control) mustWait() bool { return c.run.progress.Paused || c.suspended(
 
 func (c *Control) suspend(ctx workflow.Context, s Suspension) {
 	c.suspension = s
-	c.run.Log.Emit(ctx, event.Returned(0, s.Activity, s.Why, contract.Text{}))
+	c.run.Log.Emit(ctx, event.Suspended(s.Activity, s.Why))
 }
 
 func (c *Control) state() contract.State {

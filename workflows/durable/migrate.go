@@ -1,10 +1,12 @@
 package durable
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 // Unfinished is what was under way when a run was migrated. A segment that continues as new leaves nothing under way.
@@ -58,7 +60,7 @@ func (p *Progress) Recall(event contract.Event) (answer *Answer) {
 	if event.State != contract.Suspended {
 		u.Suspension = Suspension{}
 	} else if event.Type == contract.ToolResult && event.Attempt == 0 {
-		u.Suspension = Suspension{event.Tool, event.Summary}
+		u.Suspension = Suspension{event.Tool, cmp.Or(event.Fault, fault.Fault{Cause: event.Summary})}
 	}
 	switch event.Type {
 	case contract.ToolCalled:

@@ -22,8 +22,8 @@ type Options struct {
 	Summary string
 	// Bookkeeping runs while the run is paused or waits for an approval, and whatever the budget.
 	Bookkeeping bool
-	// Details, if set, receives the details of the last failure that had any.
-	Details any
+	// Wasted, if set, receives what the requests of a failed model call have cost.
+	Wasted *contract.Call
 	// Head, on a cluster, makes the step run at that head's seat.
 	Head *Head
 	// queue makes it run on any node that polls that queue.
@@ -82,7 +82,7 @@ func (r *Run) retry(ctx workflow.Context, activity string, o Options, execute fu
 		}
 		if control.givenUp && wasSuspended {
 			r.unfinished.Suspension = Suspension{}
-			return errors.New(control.resumedFrom.Why)
+			return control.resumedFrom.Why.Err()
 		}
 		var timeLeft time.Duration
 		if !o.Bookkeeping {
@@ -101,8 +101,12 @@ func (r *Run) retry(ctx workflow.Context, activity string, o Options, execute fu
 		}
 		err := execute(timeLeft, seatID)
 		failure, _ := errors.AsType[*temporal.ApplicationError](err)
-		if o.Details != nil && failure != nil && failure.HasDetails() {
-			_ = failure.Details(o.Details)
+		var details contract.FailureDetails
+		if failure != nil && failure.Details(&details) != nil {
+			details.Problem.Cause = failure.Message()
+		}
+		if o.Wasted != nil && details.Call.Tokens > 0 {
+			*o.Wasted = details.Call
 		}
 		refused := IsRefusal(FailureKind(err))
 		if refused && seat != nil {
@@ -118,19 +122,19 @@ func (r *Run) retry(ctx workflow.Context, activity string, o Options, execute fu
 		case refused && (seat != nil || o.queue != "") && moves < maxMoves:
 			moves++
 		case refused && r.endedBy(failure.Type()):
-			return Ending{Kind: contract.EndedUnusable, Reason: failure.Message()}
+			return Ending{Kind: contract.EndedUnusable, Reason: details.Problem}
 		case refused && control.givenUp:
-			return errors.New(failure.Message())
+			return details.Problem.Err()
 		case refused:
 			wasSuspended, moves = true, 0
-			control.suspend(ctx, Suspension{activity, failure.Message()})
+			control.suspend(ctx, Suspension{activity, details.Problem})
 		case retries < MaxRetries:
 			retries++
 			if err := workflow.Sleep(ctx, time.Duration(retries)*200*time.Millisecond); err != nil {
 				return err
 			}
 		case failure != nil:
-			return fmt.Errorf("%s failed: %s", activity, failure.Message())
+			return fmt.Errorf("%s failed: %w", activity, details.Problem.Err())
 		default:
 			return fmt.Errorf("%s failed: %w", activity, err)
 		}

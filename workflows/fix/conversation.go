@@ -8,6 +8,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
+	"hydranet/internal/fault"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
 )
@@ -104,7 +105,7 @@ func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallM
 		in.CostLeft = &share.Cost
 	}
 	var failed contract.Call
-	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), Head: &h.Head, Details: &failed}
+	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), Head: &h.Head, Wasted: &failed}
 	// An override that arrives during a pause or an outage must be in this very prompt.
 	reply, err = durable.Do(ctx, c.run, step.CallModel, in, options, func(in *contract.CallModelInput) { in.Instructions = c.search.Instructions })
 	if err == nil && reply.OverBudget != "" {
@@ -126,8 +127,10 @@ func overBudget(reply contract.CallModelResult, model string) error {
 	if reply.OverBudget != "cost" || !reply.Call.CostUnknown {
 		return durable.OutOfBudget(reply.OverBudget)
 	}
-	return durable.Ending{Kind: contract.EndedOutOfBudget, Exhausted: "cost", Reason: fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost\n"+
-		`  give its price in dollars per million tokens, as in --prices '{%q: {"input": 1, "output": 8}}', or raise --max-cost`, model, model)}
+	return durable.Ending{Kind: contract.EndedOutOfBudget, Exhausted: "cost", Reason: fault.Fault{
+		Cause:  fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost", model),
+		Remedy: fault.Advise(`give its price in dollars per million tokens, as in {prices} '{%q: {"input": 1, "output": 8}}', or raise {max_cost}`, model),
+	}}
 }
 
 // replied starts a turn with the model's reply.
@@ -140,7 +143,7 @@ func (h *head) replied(reply contract.CallModelResult) policy.Event {
 	}
 	switch {
 	case c.Flaws > 0 && c.Flaws%maxFlaws == 0:
-		return policy.Stuck{Why: fmt.Sprintf("%d replies in a row were cut off or held no answer", maxFlaws), Remedy: reply.Flaw, Again: c.Flaws > maxFlaws}
+		return policy.Stuck{Why: fmt.Sprintf("%d replies in a row were cut off or held no answer", maxFlaws), Problem: fault.Fault{Cause: reply.Flaw, Remedy: reply.Remedy}, Again: c.Flaws > maxFlaws}
 	case c.Flaws > 0 || len(c.Actions) > 0:
 		return policy.Working{}
 	default:

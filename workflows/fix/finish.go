@@ -27,7 +27,7 @@ func (s *search) aborted(reason string) contract.Outcome {
 func (s *search) bestEffort() contract.Outcome {
 	outcome := contract.Outcome{Verdict: contract.Failed, Ending: contract.EndedFixed, Attempt: s.Best.Attempt, Result: s.Best.At, Proof: s.Best.Proof}
 	if s.Stopped != nil {
-		outcome.Ending, outcome.Reason, outcome.Exhausted = s.Stopped.Kind, s.Stopped.Reason, s.Stopped.Exhausted
+		outcome.Ending, outcome.Exhausted, outcome.Reason, outcome.Fault = s.Stopped.Kind, s.Stopped.Exhausted, s.Stopped.Error(), s.Stopped.Reason
 	}
 	// A fix that nobody approved is handed over only as a patch.
 	if s.settings.Approve == contract.ApproveNone {

@@ -3,7 +3,6 @@
 package fix
 
 import (
-	"errors"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -82,7 +81,7 @@ func (r *run) carryOut(ctx workflow.Context, h *head) error {
 		r.observe(h, policy.Saved{})
 		return nil
 	default:
-		return errors.New(h.Move.Why)
+		return durable.Ending{Kind: h.Move.Ending, Reason: h.Move.Problem}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
+	"hydranet/internal/fault"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
 )
@@ -48,7 +49,7 @@ func (r *run) measure(ctx workflow.Context, h *head) (err error) {
 	if err != nil {
 		return err
 	} else if result.Unusable != "" {
-		return durable.Ending{Kind: contract.EndedUnusable, Reason: result.Unusable}
+		return durable.Ending{Kind: contract.EndedUnusable, Reason: fault.Fault{Cause: result.Unusable, Remedy: result.Remedy}}
 	}
 	measured := event.Measured(result, nil, nil)
 	if r.Input.Mesh {

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
 )
@@ -113,7 +114,7 @@ func (s *search) seated() (all []*durable.Head) {
 
 // noteStop records why a head cannot go on. Any other reason says more than the end of a budget does.
 func (s *search) noteStop(err error) {
-	end := durable.Ending{Kind: contract.EndedError, Reason: err.Error()}
+	end := durable.Ending{Kind: contract.EndedError, Reason: fault.Describe(err)}
 	errors.As(err, &end)
 	if s.Stopped == nil || end.Kind != contract.EndedOutOfBudget || s.Stopped.Kind == contract.EndedOutOfBudget {
 		s.Stopped = &end

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 // Event is one that has yet to be given its number, its time and the run's state.
@@ -34,7 +35,12 @@ func Called(attempt int, activity, summary string, argument contract.Text) Event
 	return of(contract.ToolCalled, attempt, activity, summary, contract.Event{Detail: argument})
 }
 
-// Returned is a step's result, or why the step has suspended the run.
+// Suspended says why a step cannot be done until someone resumes the run.
+func Suspended(activity string, why fault.Fault) Event {
+	return of(contract.ToolResult, 0, activity, why.String(), contract.Event{Fault: why})
+}
+
+// Returned is a step's result.
 func Returned(attempt int, activity, summary string, output contract.Text) Event {
 	return of(contract.ToolResult, attempt, activity, summary, contract.Event{Detail: output})
 }

@@ -40,7 +40,7 @@ func Probe(ctx context.Context, name string, facts contract.ModelFacts, getenv f
 	case facts.Protocol == contract.ProtocolText && len(first.ToolCalls) == 0 && (first.Flaw == "" || first.Flaw == model.FlawBadCall):
 		return "it answers and calls no tool, which the text protocol does without; " + usageOf(first), nil
 	case first.Flaw != "":
-		return "", fmt.Errorf("the first turn, which asks for a tool call, failed: %s", first.Flaw.Hint())
+		return "", fmt.Errorf("the first turn, which asks for a tool call, failed: %w", first.Flaw.Hint().Err())
 	case len(first.ToolCalls) == 0:
 		return "", fault.New("the first turn called no tool, and said %q", OneLine(first.Content)).Remedy("turn on the server's tool calls, or pass {protocol} text")
 	}
@@ -54,7 +54,7 @@ func Probe(ctx context.Context, name string, facts contract.ModelFacts, getenv f
 	case err != nil:
 		return "", fmt.Errorf("the second turn, which returns the tool's result, failed: %w", err)
 	case second.Flaw != "":
-		return "", fmt.Errorf("the second turn, which returns the tool's result, failed: %s", second.Flaw.Hint())
+		return "", fmt.Errorf("the second turn, which returns the tool's result, failed: %w", second.Flaw.Hint().Err())
 	case !strings.Contains(strings.ToLower(second.Content), probeWord):
 		return "it called a tool and took the result, but did not repeat it; " + usageOf(first, second), nil
 	default:

@@ -131,7 +131,7 @@ func TestFlawedRepliesCarryNoToolCalls(t *testing.T) {
 			require.Equal(t, c.want, reply.Flaw, name)
 			require.Empty(t, reply.ToolCalls, name)
 			require.NotEmpty(t, reply.Flaw.Correction(), name)
-			require.Contains(t, reply.Flaw.Hint(), "\n  ", name)
+			require.NotEmpty(t, reply.Flaw.Hint().Remedy, name)
 		}
 	})
 }

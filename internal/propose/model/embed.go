@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/openai/openai-go/v3"
+
+	"hydranet/internal/fault"
 )
 
 // Embedder turns texts into vectors, on Ollama or an OpenAI-compatible server.
@@ -28,7 +30,7 @@ func OpenEmbedder(name string, getenv func(string) string) (*Embedder, error) {
 	if e.provider == "ollama" {
 		return &Embedder{e, (&ollama{endpoint: e, http: client}).embed}, nil
 	}
-	e.modelRemedy = "check the embedding model's name, and " + e.urlVar + " if it is set"
+	e.modelRemedy = fault.Advise("check the embedding model's name, and %s if it is set", e.urlVar)
 	service := openai.NewEmbeddingService(openAIOptions(e, client)...)
 	return &Embedder{e, func(ctx context.Context, texts []string) ([][]float32, error) {
 		reply, err := service.New(ctx, openai.EmbeddingNewParams{Model: e.model, Input: openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: texts}})
@@ -64,7 +66,7 @@ func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, erro
 		sound = sound && len(vector) > 0 && len(vector) == len(vectors[0])
 	}
 	if !sound {
-		return nil, &Error{Kind: Rejected, Cause: e.endpoint.String() + " did not return one vector for each text", Remedy: "check that " + e.Name() + " is an embedding model"}
+		return nil, &Error{Kind: Rejected, Cause: e.endpoint.String() + " did not return one vector for each text", Remedy: fault.Advise("check that %s is an embedding model", e.Name())}
 	}
 	return vectors, nil
 }

@@ -30,9 +30,9 @@ const (
 
 // Error is a failed call. Its text never holds a key.
 type Error struct {
-	Kind   Kind   `json:"kind"`
-	Cause  string `json:"cause"`
-	Remedy string `json:"remedy"`
+	Kind   Kind         `json:"kind"`
+	Cause  string       `json:"cause"`
+	Remedy fault.Remedy `json:"remedy"`
 	// Status is the HTTP status, or 0 if there was none.
 	Status int `json:"status,omitempty"`
 
@@ -48,7 +48,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Unwrap().Error() }
-func (e *Error) Unwrap() error { return fault.New("%s", e.Cause).Remedy("%s", e.Remedy) }
+func (e *Error) Unwrap() error { return fault.Fault{Cause: e.Cause, Remedy: e.Remedy}.Err() }
 
 // KindOf returns the kind of a model error, and "" for any other error.
 func KindOf(err error) Kind {
@@ -164,7 +164,7 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 		out.ofRequest, what, out.Remedy = true, "refused what the prompt says", "reword the issue, or use another model"
 		read = true
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || keyWords.MatchString(words):
-		what, out.Remedy = "refused the credentials", "check "+e.keyVar
+		what, out.Remedy = "refused the credentials", fault.Advise("check %s", e.keyVar)
 	case status == http.StatusNotFound:
 		what, out.Remedy = fmt.Sprintf("does not know the model %q", e.model), e.modelRemedy
 	case status == http.StatusTooManyRequests:
@@ -177,11 +177,11 @@ func (e endpoint) classifyRefusal(s *serverError) *Error {
 		out.starting = status == http.StatusBadGateway || status == http.StatusServiceUnavailable && loadingWords.MatchString(words)
 		out.transient, out.retryAfter = true, retryAfter(s.header)
 	case replyLimitWords.MatchString(words):
-		out.ofRequest, out.replyLimit, out.Remedy = true, true, "lower --max-reply-tokens"
+		out.ofRequest, out.replyLimit, out.Remedy = true, true, "lower {max_reply_tokens}"
 	case strings.Contains(strings.ToLower(words), "tool"):
-		out.ofRequest, out.Remedy = true, "if this model or server has no tool calls, pass --protocol text"
+		out.ofRequest, out.Remedy = true, "if this model or server has no tool calls, pass {protocol} text"
 	default:
-		out.ofRequest, out.Remedy = true, "check the model's name and "+e.urlVar
+		out.ofRequest, out.Remedy = true, fault.Advise("check the model's name and %s", e.urlVar)
 	}
 	if out.unread = !read; s.status != 0 {
 		what += fmt.Sprintf(" (HTTP %d)", s.status)

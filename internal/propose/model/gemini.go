@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"google.golang.org/genai"
+
+	"hydranet/internal/fault"
 )
 
 const (
@@ -32,7 +34,7 @@ func newGemini(e endpoint, httpClient *http.Client) (*gemini, error) {
 		HTTPOptions: genai.HTTPOptions{BaseURL: e.url.String(), APIVersion: "v1beta"},
 	})
 	if err != nil { // the SDK's message holds the key
-		return nil, &Error{Kind: Rejected, Cause: "Google's SDK does not accept the settings for " + e.name(), Remedy: "check " + e.keyVar + " and " + e.urlVar}
+		return nil, &Error{Kind: Rejected, Cause: "Google's SDK does not accept the settings for " + e.name(), Remedy: fault.Advise("check %s and %s", e.keyVar, e.urlVar)}
 	}
 	return &gemini{endpoint: e, models: client.Models}, nil
 }

@@ -7,6 +7,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // Role says who wrote a message.
@@ -93,8 +95,8 @@ const (
 // Correction is what to tell the model after a flawed reply.
 func (f Flaw) Correction() string { return corrections[f] }
 
-// Hint is what to tell the user when a flaw keeps coming back, as "cause\n  remedy".
-func (f Flaw) Hint() string { return hints[f] }
+// Hint is what to tell the user when a flaw keeps coming back.
+func (f Flaw) Hint() fault.Fault { return hints[f] }
 
 var corrections = map[Flaw]string{
 	FlawCutOff:       "Your reply was cut off before its end, so nothing in it was applied. Send a smaller edit, with less explanation.",
@@ -104,12 +106,12 @@ var corrections = map[Flaw]string{
 	FlawBadCall:      "Your tool call could not be read, so nothing in your reply was applied. Send it again, with complete and valid arguments.",
 }
 
-var hints = map[Flaw]string{
-	FlawCutOff:       "the model's replies keep reaching the output limit\n  raise --max-reply-tokens, or use another model",
-	FlawThinkingOnly: "the model's replies hold only reasoning\n  check that the server's reasoning parser matches the model's thinking setting, or raise --max-reply-tokens",
-	FlawEmpty:        "the model's replies are empty\n  check that it is an instruction model and that the server has its chat template",
-	FlawRefused:      "the model, or its provider's content filter, keeps refusing this task\n  reword the issue, or use another model",
-	FlawBadCall:      "the model's tool calls cannot be read\n  pass --protocol text, or use another model",
+var hints = map[Flaw]fault.Fault{
+	FlawCutOff:       {Cause: "the model's replies keep reaching the output limit", Remedy: "raise {max_reply_tokens}, or use another model"},
+	FlawThinkingOnly: {Cause: "the model's replies hold only reasoning", Remedy: "check that the server's reasoning parser matches the model's thinking setting, or raise {max_reply_tokens}"},
+	FlawEmpty:        {Cause: "the model's replies are empty", Remedy: "check that it is an instruction model and that the server has its chat template"},
+	FlawRefused:      {Cause: "the model, or its provider's content filter, keeps refusing this task", Remedy: "reword the issue, or use another model"},
+	FlawBadCall:      {Cause: "the model's tool calls cannot be read", Remedy: "pass {protocol} text, or use another model"},
 }
 
 // Reply is a finished answer. A flawed reply has no ToolCalls and no Reasoning.

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // DefaultOllamaModel is used when no model is set and Ollama is running.
@@ -74,23 +76,23 @@ func Default(ctx context.Context, getenv func(string) string) (string, error) {
 		cause, remedies = "does not answer", []string{"start Ollama (ollama serve), then run: ollama pull " + DefaultOllamaModel}
 	}
 	if getenv("ANTHROPIC_API_KEY") != "" {
-		remedies = append(remedies, "or, as ANTHROPIC_API_KEY is set, pass --model anthropic/"+suggestedAnthropicModel)
+		remedies = append(remedies, "or, as ANTHROPIC_API_KEY is set, pass {model} anthropic/"+suggestedAnthropicModel)
 	}
 	if getenv("OPENAI_BASE_URL") != "" {
-		remedies = append(remedies, "or, as OPENAI_BASE_URL is set, pass --model openai/NAME for a model on that server")
+		remedies = append(remedies, "or, as OPENAI_BASE_URL is set, pass {model} openai/NAME for a model on that server")
 	} else if getenv("OPENAI_API_KEY") != "" {
-		remedies = append(remedies, "or, as OPENAI_API_KEY is set, pass --model openai/"+suggestedOpenAIModel)
+		remedies = append(remedies, "or, as OPENAI_API_KEY is set, pass {model} openai/"+suggestedOpenAIModel)
 	}
 	if getenv("GEMINI_API_KEY") != "" {
-		remedies = append(remedies, "or, as GEMINI_API_KEY is set, pass --model gemini/"+suggestedGeminiModel)
+		remedies = append(remedies, "or, as GEMINI_API_KEY is set, pass {model} gemini/"+suggestedGeminiModel)
 	}
 	if getenv("AZURE_OPENAI_ENDPOINT") != "" {
-		remedies = append(remedies, "or, as AZURE_OPENAI_ENDPOINT is set, pass --model azure/DEPLOYMENT")
+		remedies = append(remedies, "or, as AZURE_OPENAI_ENDPOINT is set, pass {model} azure/DEPLOYMENT")
 	}
 	if len(remedies) == 1 {
-		remedies = append(remedies, "or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, and pass --model anthropic/NAME, openai/NAME or gemini/NAME")
+		remedies = append(remedies, "or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, and pass {model} anthropic/NAME, openai/NAME or gemini/NAME")
 	}
-	return "", &Error{Kind: Rejected, Cause: fmt.Sprintf("no model is set, and %s %s", e, cause), Remedy: strings.Join(remedies, "\n  ")}
+	return "", &Error{Kind: Rejected, Cause: fmt.Sprintf("no model is set, and %s %s", e, cause), Remedy: fault.Remedy(strings.Join(remedies, "\n  "))}
 }
 
 // HasProvider reports whether the variables set up a provider other than Ollama.
@@ -107,7 +109,7 @@ type endpoint struct {
 	url                     *url.URL
 	key                     string
 	keyVar, urlVar          string
-	downRemedy, modelRemedy string
+	downRemedy, modelRemedy fault.Remedy
 }
 
 var (
@@ -123,7 +125,7 @@ func resolve(name string, getenv func(string) string) (endpoint, error) {
 	switch provider {
 	case "ollama":
 		e.title, e.urlVar, e.keyVar = "Ollama", "OLLAMA_HOST", "OLLAMA_API_KEY"
-		e.downRemedy, e.modelRemedy = "start it (ollama serve), or correct OLLAMA_HOST", "run: ollama pull "+model
+		e.downRemedy, e.modelRemedy = "start it (ollama serve), or correct OLLAMA_HOST", fault.Advise("run: ollama pull %s", model)
 		address = ollamaAddress(env(e.urlVar))
 	case "openai":
 		e.title, e.urlVar, e.keyVar = "the OpenAI-compatible server", "OPENAI_BASE_URL", "OPENAI_API_KEY"
@@ -162,10 +164,10 @@ func resolve(name string, getenv func(string) string) (endpoint, error) {
 	if u.Hostname() == openAIHost {
 		e.title = "OpenAI"
 	}
-	e.downRemedy = "check the network, and that " + e.urlVar + " is right if it is set"
-	e.modelRemedy = "check the name after --model " + provider + "/, and " + e.urlVar + " if it is set"
+	e.downRemedy = fault.Advise("check the network, and that %s is right if it is set", e.urlVar)
+	e.modelRemedy = fault.Advise("check the name after {model} %s/, and %s if it is set", provider, e.urlVar)
 	if e.key == "" && (env(e.urlVar) == "" || strings.HasSuffix(u.Hostname(), ".azure.com") || u.Hostname() == openAIHost) {
-		return e, &Error{Kind: Rejected, Cause: name + " needs a key, and " + e.keyVar + " is not set", Remedy: "export " + e.keyVar + "=..., or set " + e.urlVar + " to a server that needs no key"}
+		return e, &Error{Kind: Rejected, Cause: name + " needs a key, and " + e.keyVar + " is not set", Remedy: fault.Advise("export %s=..., or set %s to a server that needs no key", e.keyVar, e.urlVar)}
 	}
 	return e, nil
 }

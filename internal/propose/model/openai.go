@@ -18,6 +18,8 @@ import (
 	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/openai/openai-go/v3/responses"
 	"github.com/openai/openai-go/v3/shared"
+
+	"hydranet/internal/fault"
 )
 
 const (
@@ -172,7 +174,7 @@ func (o *openAI) check(ctx context.Context) (Info, error) {
 	for _, m := range list.Data {
 		names = append(names, m.ID)
 	}
-	return Info{}, &Error{Kind: Rejected, Cause: fmt.Sprintf("%s does not know the model %q", o, o.model), Remedy: "use one that it lists: " + o.clean(strings.Join(names, ", "))}
+	return Info{}, &Error{Kind: Rejected, Cause: fmt.Sprintf("%s does not know the model %q", o, o.model), Remedy: fault.Advise("use one that it lists: %s", o.clean(strings.Join(names, ", ")))}
 }
 
 var sizeInName = regexp.MustCompile(`(?i)[-_:](\d+(?:\.\d+)?)b\b`)

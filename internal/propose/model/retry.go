@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // patience bounds every wait.
@@ -48,7 +49,7 @@ func retry[T any](ctx context.Context, e endpoint, p patience, call func() (T, e
 		case failure.starting && e.local() && waited < p.restart:
 			waited += pause
 		case failure.retryAfter > p.maxRetryAfter:
-			failure.Remedy = fmt.Sprintf("it asks for a wait of %s; resume after that", failure.retryAfter.Round(time.Second))
+			failure.Remedy = fault.Advise("it asks for a wait of %s; resume after that", failure.retryAfter.Round(time.Second))
 			return none, failure
 		case !failure.transient || attempt >= p.attempts:
 			return none, failure

@@ -24,7 +24,7 @@ func TestARefusalIsNotTakenForALongReply(t *testing.T) {
 		reply, err := client.Complete(t.Context(), hello)
 		require.NoError(t, err)
 		require.Equal(t, model.FlawRefused, reply.Flaw, provider)
-		require.Contains(t, reply.Flaw.Hint(), "reword the issue")
+		require.Contains(t, reply.Flaw.Hint().Remedy, "reword the issue")
 	}
 }
 

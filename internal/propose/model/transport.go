@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"syscall"
 	"time"
+
+	"hydranet/internal/fault"
 )
 
 // maxBody stops a server that streams without end. Streams spend a few hundred bytes on each token.
@@ -25,7 +27,7 @@ func newHTTPClient(e endpoint, p patience) *http.Client {
 	return &http.Client{Transport: t, CheckRedirect: func(req *http.Request, via []*http.Request) error {
 		// Go would hand a key in a custom header, and the user's code, to whichever host is named.
 		if len(via) > 5 || req.URL.Host != via[0].URL.Host || req.URL.Scheme != via[0].URL.Scheme {
-			return &Error{Kind: Rejected, Cause: e.String() + " redirects to " + req.URL.Scheme + "://" + req.URL.Host, Remedy: "set " + e.urlVar + " to the server's final address"}
+			return &Error{Kind: Rejected, Cause: e.String() + " redirects to " + req.URL.Scheme + "://" + req.URL.Host, Remedy: fault.Advise("set %s to the server's final address", e.urlVar)}
 		}
 		return nil
 	}}

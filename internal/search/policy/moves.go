@@ -6,6 +6,7 @@ import (
 	"embed"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 // Source is this package's code, which is part of what tells one release's loop from another's.
@@ -26,7 +27,7 @@ const (
 	Prove    Kind = "prove"    // ask for the verdict on At
 	Conclude Kind = "conclude" // end the run with At, once a person has approved it if one must
 	Rollback Kind = "rollback" // end the attempt, and return to At
-	Halt     Kind = "halt"     // give up, for the reason Why
+	Halt     Kind = "halt"     // give up, with Ending and Problem
 	Stop     Kind = "stop"     // the head has nothing left to do
 )
 
@@ -38,7 +39,9 @@ type Move struct {
 	// Claimed says that the proposer itself calls At a fix.
 	Claimed bool `json:"claimed,omitempty"`
 	// Why, in a Rollback, takes the place of the Reaper's own reason.
-	Why string `json:"why,omitempty"`
+	Why     string          `json:"why,omitempty"`
+	Ending  contract.Ending `json:"ending,omitempty"`
+	Problem fault.Fault     `json:"problem,omitzero"`
 	// Model, in a Rollback, is the one that later attempts use. It is empty for no change.
 	Model string `json:"model,omitempty"`
 }
@@ -71,8 +74,9 @@ type (
 	Claimed struct{}
 	// Stuck says that the proposer yields nothing usable, and Again that it did so in an earlier attempt too.
 	Stuck struct {
-		Why, Remedy string
-		Again       bool
+		Why     string
+		Problem fault.Fault
+		Again   bool
 	}
 	// Tested ends a Test. Failing is the baseline's count if the target did not run.
 	Tested struct {

@@ -74,7 +74,7 @@ func Next(s State, o Observation) (State, Move) {
 	case Stuck:
 		// A model that rambles often stops in a new conversation. If it goes on there, the cause is its server.
 		if e.Again || !o.Settings.Reaper.Enabled || o.Attempts >= o.Settings.Budget.Attempts {
-			return s, Move{Kind: Halt, Why: e.Remedy}
+			return s, Move{Kind: Halt, Ending: contract.EndedError, Problem: e.Problem}
 		}
 		return s.provePromising(s.rollback(o, e.Why))
 	case RolledBack:

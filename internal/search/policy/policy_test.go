@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 var base, changed = contract.Position{Commit: "b", Tree: "B"}, contract.Position{Commit: "c", Tree: "C"}
@@ -34,7 +35,7 @@ func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 		"and reaped if it is none":           {events: []Event{passes, Scored{Fire: true}, Proved{Verdict: contract.Failed}}, want: Move{Kind: Rollback, At: base}},
 		"a rollback escalates":               {[]Event{Scored{Fire: true}}, func(o *Observation) { o.Settings.Escalate = "big" }, Move{Kind: Rollback, At: base, Model: "big"}},
 		"rambling ends an attempt":           {events: []Event{Stuck{Why: "cut off"}}, want: Move{Kind: Rollback, At: base, Why: "cut off"}},
-		"and the head, if it is the last":    {[]Event{Stuck{Remedy: "raise it"}}, func(o *Observation) { o.Attempts = 4 }, Move{Kind: Halt, Why: "raise it"}},
+		"and the head, if it is the last":    {[]Event{Stuck{Problem: fault.Fault{Cause: "cut off"}}}, func(o *Observation) { o.Attempts = 4 }, Move{Kind: Halt, Ending: contract.EndedError, Problem: fault.Fault{Cause: "cut off"}}},
 		"untested work gets a last proof":    {events: []Event{Halted{Opened: true}, Saved{}}, want: Move{Kind: Prove, At: changed}},
 		"work that failed its test has none": {events: []Event{fails, Halted{Opened: true}, Saved{}}, want: Move{Kind: Stop}},
 		"a second halt is the end":           {events: []Event{Halted{}, Halted{}}, want: Move{Kind: Stop}},

@@ -1,5 +1,6 @@
 import type { RunState } from "../api/client";
 import type { Event, Outcome, Proof, Score, Spend } from "../api/schema";
+import { explain } from "../ui/format";
 
 /** A checkpoint, with the events that led to it. */
 export interface Point {
@@ -84,7 +85,7 @@ export function fold(events: readonly Event[], count: number): { standing: Stand
 
 function stand(s: Standing, e: Event) {
   if (e.state !== "suspended") s.reason = undefined;
-  else if (s.state !== "suspended") s.reason = e.summary;
+  else if (s.state !== "suspended") s.reason = explain(e.fault, e.summary);
   if (e.state !== "awaiting_approval" && e.state !== "suspended") s.awaiting = s.proof = undefined;
   if (e.input?.applied && ["pause", "resume"].includes(e.input.signal)) s.paused = e.input.signal === "pause";
   s.state = e.state;

@@ -2,6 +2,7 @@ import { CircleX, CloudOff, ServerOff, ShieldCheck, ShieldQuestionMark, Unplug, 
 import type { ReactNode } from "react";
 import type { Outcome } from "../../api/schema";
 import { useStore } from "../../store";
+import { explain } from "../../ui/format";
 import { Prose } from "../../ui/Notice";
 import { usePhase } from "./standing";
 
@@ -53,14 +54,14 @@ export function Situation() {
   );
 }
 
-function Result({ outcome: { verdict, reason, proof, delivery } }: { outcome: Outcome }) {
+function Result({ outcome: { verdict, fault, reason, proof, delivery } }: { outcome: Outcome }) {
   const look =
     verdict === "verified"
       ? { icon: ShieldCheck, tone: "green", title: "The fix is proved by tests in a fresh sandbox." }
       : verdict === "unverified"
         ? { icon: ShieldQuestionMark, tone: "violet", title: "There is a patch, but no proof." }
         : { icon: CircleX, tone: "red", title: "No fix." };
-  const why = [reason, verdict !== "verified" && proof?.reasons?.[0], delivery?.problem].filter(Boolean).join("; ");
+  const why = [explain(fault, reason), verdict !== "verified" && proof?.reasons?.[0], delivery?.problem].filter(Boolean).join("; ");
   return (
     <Banner {...look}>
       <Prose text={why && `${why}. `} />
