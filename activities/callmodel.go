@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"hydranet/internal/contract"
@@ -33,35 +32,22 @@ type promptFiles interface {
 
 func (s *modelSteps) callModel(ctx context.Context, key string, in contract.CallModelInput) (result contract.CallModelResult, err error) {
 	facts := s.manifest.Models[in.Model]
-	price, given := s.settings.Prices[in.Model]
-	if !given {
-		price = facts.Price
-	}
-	meter, err := openMeter(s.run, key, in, price)
-	if err != nil {
-		return result, err
-	}
 	messages, stored, err := s.conversation(in)
 	if err != nil {
 		return result, err
 	}
-	request := model.Request{Messages: messages, Window: facts.Window, Meter: meter}
+	request := model.Request{Messages: messages, Window: facts.Window}
 	if facts.Protocol == contract.ProtocolTools {
 		request.Tools = conversation.Tools
 	}
-	reply, compacted, err := s.ask(ctx, in, &request, meter)
-	result.Call = meter.spent
-	result.Call.Model, result.Call.Prompts, result.Call.CostUnknown = in.Model, conversation.PromptVersion, facts.PriceUnknown
-	if err != nil && meter.spent.Tokens > 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
-		err = overBudget("time") // a result, unlike an error, tells the workflow what was spent
-	}
-	result.Call.Conversation = in.Conversation
-	if budget, over := errors.AsType[overBudget](err); over {
-		result.OverBudget = string(budget)
-		return result, nil
-	} else if err != nil && meter.priced() && meter.spent.Tokens > 0 {
-		return result, chargedError{err, result.Call}
-	} else if err != nil {
+	var reply model.Reply
+	var compacted bool
+	result.Call, result.OverBudget, err = s.metered(ctx, key, in.Model, in.Allowance, func(client model.Client, meter *meter) (err error) {
+		request.Meter = meter
+		reply, compacted, err = s.ask(ctx, client, in, &request, meter)
+		return err
+	})
+	if result.Call.Prompts, result.Call.Conversation = conversation.PromptVersion, in.Conversation; err != nil || result.OverBudget != "" {
 		return result, err
 	}
 	if compacted {
@@ -79,11 +65,7 @@ func (s *modelSteps) callModel(ctx context.Context, key string, in contract.Call
 }
 
 // ask gets a reply. It compacts the request's messages until they fit, and gives reasoning the room that it needs.
-func (s *modelSteps) ask(ctx context.Context, in contract.CallModelInput, request *model.Request, meter *meter) (reply model.Reply, compacted bool, err error) {
-	client, err := conversation.Connect(in.Model, s.getenv)
-	if err != nil {
-		return reply, false, err
-	}
+func (s *modelSteps) ask(ctx context.Context, client model.Client, in contract.CallModelInput, request *model.Request, meter *meter) (reply model.Reply, compacted bool, err error) {
 	facts := s.manifest.Models[in.Model]
 	for room, shrinks, reasons := s.room(in.Model), 0, facts.Reasons; ; {
 		if model.EstimateTokens(*request) > int(room) {
@@ -145,6 +127,14 @@ func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, re
 	}
 	prose, actions := conversation.Read(s.manifest.Models[in.Model].Protocol, reply)
 	result.Summary, result.Thought = conversation.OneLine(prose), keep(prose)
+	if !slices.ContainsFunc(actions, func(a conversation.Action) bool { return a.Kind != contract.ActionInvalid || len(a.Calls) > 0 }) {
+		// Code that a model only quotes, beside its reason to stop, is no broken edit.
+		if quit := conversation.Quits(prose, in.Tree != s.base()); quit != nil && (quit.Sure || len(actions) == 0) {
+			result.Quit, result.Hypotheses = quit, conversation.Weigh(prose, nil)
+			note(conversation.ConfirmQuit())
+			return err
+		}
+	}
 	if len(actions) > conversation.MaxActions {
 		var calls []string
 		for _, action := range actions[conversation.MaxActions:] {

@@ -90,7 +90,7 @@ func TestAnUnknownPriceIsTheHighestKnown(t *testing.T) {
 	require.True(t, call.CostUnknown)
 	require.InDelta(t, (highest.Input+highest.Output)/1000, call.Cost, 1e-9)
 
-	result, err := r.call(t.Context(), "second", contract.CallModelInput{CostLeft: new(0.01)})
+	result, err := r.call(t.Context(), "second", contract.CallModelInput{Allowance: contract.Allowance{CostLeft: new(0.01)}})
 	require.NoError(t, err)
 	require.Equal(t, "cost", result.OverBudget)
 	require.Len(t, r.server.Requests(), 1)
@@ -106,7 +106,7 @@ func TestRequestsThatBroughtNoReplyAreChargedWhenTheStepIsRepeated(t *testing.T)
 	refused := model.EstimateTokens(r.server.Requests()[0])
 
 	// A worker is killed while it waits for a reply.
-	killed, err := openMeter(r.run, "first", contract.CallModelInput{TokensLeft: 10_000}, priced.Prices["openai/m"])
+	killed, err := openMeter(r.run, "first", contract.Allowance{TokensLeft: 10_000}, priced.Prices["openai/m"])
 	require.NoError(t, err)
 	_, err = killed.Admit(500, 300)
 	require.NoError(t, err)
@@ -119,7 +119,7 @@ func TestRequestsThatBroughtNoReplyAreChargedWhenTheStepIsRepeated(t *testing.T)
 
 func TestRepeatedOverflowsAreChargedAndStopAtTheBudget(t *testing.T) {
 	r := newModelRun(t, priced, modeltest.Response{Status: 400, Content: "prompt is too long"})
-	result, err := r.call(t.Context(), "first", contract.CallModelInput{CostLeft: new(1.0)})
+	result, err := r.call(t.Context(), "first", contract.CallModelInput{Allowance: contract.Allowance{CostLeft: new(1.0)}})
 	require.NoError(t, err)
 	require.Equal(t, "cost", result.OverBudget)
 	require.Positive(t, result.Call.Cost)
@@ -153,7 +153,7 @@ func TestReasoningGetsTheRestOfTheWindowUnlessTheUserSetALimit(t *testing.T) {
 	require.InDelta(t, modeltest.Speed, float64(result.Call.Written)/result.Call.Writing.Seconds(), 0.01)
 
 	r = newModelRun(t, contract.Settings{Model: "ollama/m", MaxReplyTokens: 6000}, responses...)
-	require.Contains(t, r.first().Flaw, "--max-reply-tokens")
+	require.Contains(t, r.first().Remedy, "{max_reply_tokens}")
 	require.Len(t, r.server.Requests(), 1)
 	require.Equal(t, 6000, r.server.Requests()[0].MaxOutput)
 }

@@ -24,35 +24,38 @@ func (s *changeSteps) edit(ctx context.Context, _ string, in contract.ActInput) 
 	if err != nil {
 		return contract.ActResult{}, err
 	}
-	var applied edit.Applied
-	exists := func(name string) bool {
-		entry, _ := s.repo.Lookup(in.Tree, name)
-		return entry.Exists()
-	}
-	if err = edit.Place(blocks, exists, s.sourceFiles(in.Tree)); err == nil {
-		applied, err = edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(in.Tree, name) })
-	}
-	contents := applied.Contents
-	for name := range contents {
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if _, isFile := contents[dir]; isFile {
-				err = &edit.Refusal{Reason: edit.BadPath, Path: dir, Message: dir + " cannot be both a file and a folder."}
-			}
-		}
-	}
+	tree, applied, err := s.apply(ctx, in.Tree, blocks)
 	if refusal := (*edit.Refusal)(nil); errors.As(err, &refusal) {
 		output, err := s.keep(refusal.Error())
 		return contract.ActResult{Tree: in.Tree, Summary: conversation.OneLine(s.redact("refused: " + refusal.Error())), Output: output, ExitCode: 1, Refused: true}, err
 	} else if err != nil {
 		return contract.ActResult{}, err
 	}
-	tree, err := s.repo.WithContents(in.Tree, contents)
-	if err != nil {
-		return contract.ActResult{}, err
-	}
-	edited := "Edited " + strings.Join(slices.Sorted(maps.Keys(contents)), ", ") + "."
+	edited := "Edited " + strings.Join(slices.Sorted(maps.Keys(applied.Contents)), ", ") + "."
 	output, err := s.keep(strings.Join(slices.Insert(applied.Doubts, 0, edited), "\n"))
 	return contract.ActResult{Tree: tree, Summary: "applied", Output: output}, err
+}
+
+// apply returns the tree with the edits, or an *edit.Refusal.
+func (s *changeSteps) apply(ctx context.Context, tree string, blocks []edit.Block) (_ string, applied edit.Applied, err error) {
+	exists := func(name string) bool {
+		entry, _ := s.repo.Lookup(tree, name)
+		return entry.Exists()
+	}
+	if err = edit.Place(blocks, exists, s.sourceFiles(tree)); err == nil {
+		applied, err = edit.Apply(ctx, blocks, func(name string) ([]byte, bool, error) { return s.editable(tree, name) })
+	}
+	for name := range applied.Contents {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, isFile := applied.Contents[dir]; isFile {
+				err = &edit.Refusal{Reason: edit.BadPath, Path: dir, Message: dir + " cannot be both a file and a folder."}
+			}
+		}
+	}
+	if err == nil {
+		tree, err = s.repo.WithContents(tree, applied.Contents)
+	}
+	return tree, applied, err
 }
 
 func (s *changeSteps) blocks(action contract.Action) ([]edit.Block, error) {

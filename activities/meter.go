@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -31,14 +32,14 @@ type chargedError struct {
 
 func (e chargedError) Unwrap() error { return e.error }
 
-// meter adds up every request of one CallModel step, and admits only those that the step's allowance covers.
+// meter adds up every request of one step, and admits only those that the step's allowance covers.
 //
 // A step that fails or is killed leaves no result. So for a model with a price, each request is written to the store
 // before it is sent, and again with its usage. The step's next execution starts from those records.
 type meter struct {
 	run   store.Run
 	key   string
-	in    contract.CallModelInput
+	in    contract.Allowance
 	price contract.Price
 
 	requests int
@@ -50,7 +51,7 @@ type meter struct {
 	undercount float64
 }
 
-func openMeter(run store.Run, key string, in contract.CallModelInput, price contract.Price) (*meter, error) {
+func openMeter(run store.Run, key string, in contract.Allowance, price contract.Price) (*meter, error) {
 	m := &meter{run: run, key: key, in: in, price: price}
 	for m.priced() {
 		record, err := run.Step(m.recordKey("charged"))
@@ -69,6 +70,34 @@ func openMeter(run store.Run, key string, in contract.CallModelInput, price cont
 		m.add(usage)
 	}
 	return m, nil
+}
+
+// metered lets ask call a model, and adds up what that costs. over names a budget that had no room for it.
+func (s *modelSteps) metered(ctx context.Context, key, name string, allowed contract.Allowance, ask func(model.Client, *meter) error) (call contract.Call, over string, err error) {
+	facts := s.manifest.Models[name]
+	price, given := s.settings.Prices[name]
+	if !given {
+		price = facts.Price
+	}
+	m, err := openMeter(s.run, key, allowed, price)
+	if err != nil {
+		return call, "", err
+	}
+	client, err := conversation.Connect(name, s.getenv)
+	if err == nil {
+		err = ask(client, m)
+	}
+	call = m.spent
+	call.Model, call.CostUnknown = name, facts.PriceUnknown
+	if err != nil && call.Tokens > 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
+		err = overBudget("time") // a result, unlike an error, tells the workflow what was spent
+	}
+	if budget, is := errors.AsType[overBudget](err); is {
+		return call, string(budget), nil
+	} else if err != nil && m.priced() && call.Tokens > 0 {
+		err = chargedError{err, call}
+	}
+	return call, "", err
 }
 
 func (m *meter) priced() bool { return m.price.Input+m.price.Output > 0 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestASecondRequestIsAdmittedByWhatTheFirstReallyCost(t *testing.T) {
-	m, err := openMeter(store.Run{Dir: t.TempDir()}, "key", contract.CallModelInput{TokensLeft: 2_000_000, CostLeft: new(10.0)}, contract.Price{Input: 30, Output: 180})
+	m, err := openMeter(store.Run{Dir: t.TempDir()}, "key", contract.Allowance{TokensLeft: 2_000_000, CostLeft: new(10.0)}, contract.Price{Input: 30, Output: 180})
 	require.NoError(t, err)
 	_, err = m.Admit(1000, 30_000)
 	require.NoError(t, err)

@@ -37,8 +37,10 @@ func (n *Node) Register(shared, own worker.ActivityRegistry) {
 	register(own, map[string]any{contract.Hold: n.hold, contract.Release: n.release})
 	if n.node.Role == contract.RoleInference {
 		seated(n, own, step.CallModel, func(s *Session) handler[contract.CallModelInput, contract.CallModelResult] { return s.model.callModel })
+		seated(n, own, step.Sample, func(s *Session) handler[contract.SampleInput, contract.SampleResult] { return s.model.sample })
 		return
 	}
+	seated(n, own, step.Locate, func(s *Session) handler[contract.LocateInput, contract.LocateResult] { return s.proofs.locate })
 	seated(n, own, step.Baseline, func(s *Session) handler[contract.Nothing, contract.BaselineResult] { return s.proofs.baseline })
 	seated(n, own, step.SandboxExec, func(s *Session) handler[contract.ActInput, contract.ActResult] { return s.changes.sandboxExec })
 	seated(n, own, step.Test, func(s *Session) handler[contract.TestInput, contract.TestResult] { return s.proofs.test })

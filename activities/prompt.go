@@ -60,6 +60,7 @@ func (s *modelSteps) opening(in contract.CallModelInput) ([]model.Message, error
 		Protocol: s.manifest.Models[in.Model].Protocol, Issue: s.manifest.Issue, Package: s.manifest.Origin.Package,
 		Test: s.settings.Test, Failure: written(in.Opening.Failure), Suite: in.Opening.Suite, Allowed: s.settings.AllowTestChange,
 		Context: written(in.Opening.Context), Rivals: in.Opening.Rivals,
+		Suspects: in.Opening.Suspects, Blame: written(in.Opening.Blame), Sampled: in.Opening.Sampled, SamePlace: in.Opening.SamePlace, Small: s.manifest.Models[in.Model].Small,
 	}
 	if raw, missing := s.code.BaseFile("AGENTS.md"); missing == nil {
 		task.Guide, _ = text.Decode(raw)
@@ -69,7 +70,7 @@ func (s *modelSteps) opening(in contract.CallModelInput) ([]model.Message, error
 	for _, dead := range in.Opening.Dead {
 		task.Dead = append(task.Dead, conversation.Dead{
 			Attempt: dead.Attempt, Hypothesis: dead.Hypothesis, Why: dead.Why, Files: dead.Files,
-			Patch: written(dead.Patch), Failure: verdict.Headline(written(dead.Failure)),
+			Failure: verdict.Headline(written(dead.Failure)),
 		})
 	}
 	if err != nil {

@@ -88,7 +88,7 @@ func (s *changeSteps) digest(tree string) (string, error) {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:10]), err
 }
 
-func (s *changeSteps) eachChange(from, to string, visit func(change workspace.Change, before, after []byte)) error {
+func (s *files) eachChange(from, to string, visit func(change workspace.Change, before, after []byte)) error {
 	changes, err := s.repo.Changes(from, to)
 	for _, change := range changes[:min(len(changes), maxCompared)] {
 		before, after, err := s.repo.Contents(change)

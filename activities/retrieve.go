@@ -9,7 +9,6 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"hydranet/internal/code/retrieval"
-	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/model"
 )
@@ -27,7 +26,7 @@ func (s *searchSteps) retrieve(ctx context.Context, _ string, in contract.Retrie
 		return result, err
 	}
 	found, err := s.rank(ctx, in.Tree, retrieval.Query{
-		Issue: s.manifest.Issue, Failure: failure, Tried: in.Tried, Depth: in.Depth, Budget: s.room(in.Model).Context(),
+		Issue: s.manifest.Issue, Failure: failure, Tried: in.Tried, Depth: in.Depth, Budget: s.room(in.Model).Context(s.manifest.Models[in.Model]),
 	})
 	if err != nil {
 		return result, err
@@ -56,7 +55,7 @@ func (s *searchSteps) rank(ctx context.Context, tree string, query retrieval.Que
 	if err != nil {
 		return retrieval.Result{}, err
 	}
-	source, err := s.source(tree)
+	source, err := retrieval.OpenTree(s.repo, tree)
 	if err != nil {
 		return retrieval.Result{}, err
 	}
@@ -74,8 +73,8 @@ func (s *searchSteps) learn(ctx context.Context, tree string) {
 		return // a later search finds a fix by the words of its issue
 	}
 	engine, err := s.retriever()
-	base, baseErr := s.source(s.base())
-	fixed, fixedErr := s.source(tree)
+	base, baseErr := retrieval.OpenTree(s.repo, s.base())
+	fixed, fixedErr := retrieval.OpenTree(s.repo, tree)
 	if err = errors.Join(err, baseErr, fixedErr); err == nil {
 		err = engine.Learn(ctx, retrieval.Query{Issue: s.manifest.Issue, Repository: s.manifest.Origin.Root}, base, fixed)
 	}
@@ -83,31 +82,3 @@ func (s *searchSteps) learn(ctx context.Context, tree string) {
 		activity.GetLogger(ctx).Warn("the fix was not recorded for later searches", "error", err)
 	}
 }
-
-func (s *searchSteps) source(tree string) (treeSource, error) {
-	source := treeSource{repo: s.repo}
-	files, err := s.repo.Files(tree)
-	if err != nil {
-		return source, err
-	}
-	for _, file := range files {
-		if file.IsLink() {
-			continue
-		}
-		size, err := s.repo.Size(file.Hash.String())
-		if err != nil {
-			return source, err
-		}
-		source.files = append(source.files, retrieval.File{Path: file.Path, Hash: file.Hash.String(), Size: size})
-	}
-	return source, nil
-}
-
-// treeSource lets retrieval read a tree straight from the run's repository.
-type treeSource struct {
-	repo  *workspace.Repository
-	files []retrieval.File
-}
-
-func (t treeSource) Files() []retrieval.File               { return t.files }
-func (t treeSource) Read(f retrieval.File) ([]byte, error) { return t.repo.Blob(f.Hash) }

@@ -74,6 +74,11 @@ func (s *Session) use(e *executor.Executor) {
 func (s *Session) Register(w worker.ActivityRegistry) {
 	offer(w, step.Baseline, costly(s, s.proofs.baseline))
 	offer(w, step.Retrieve, costly(s, s.search.retrieve))
+	offer(w, step.Revision, costly(s, s.search.revision))
+	offer(w, step.Shortlist, costly(s, s.search.shortlist))
+	offer(w, step.Locate, costly(s, s.proofs.locate))
+	offer(w, step.Sample, costly(s, s.model.sample))
+	offer(w, step.Splice, once(s, s.changes.splice))
 	offer(w, step.CallModel, costly(s, s.model.callModel))
 	offer(w, step.SandboxExec, costly(s, s.changes.sandboxExec))
 	offer(w, step.Edit, costly(s, s.changes.edit))

@@ -74,7 +74,7 @@ func newUser(t *testing.T, example string, script func(model.Request) modeltest.
 func newSerialUser(t testing.TB, example string, script func(model.Request) modeltest.Response) *user {
 	dir := t.TempDir()
 	u := &user{TB: t, home: filepath.Join(dir, "hydra home"), repo: filepath.Join(dir, "repo"), server: modeltest.Serve(t, script)}
-	u.env = append(u.server.Env(), "PATH="+sandboxtest.Path(t), "HOME="+dir, "HYDRA_HOME="+u.home, "HYDRA_SANDBOX=bubblewrap", "HYDRA_MODEL=ollama/scripted", "DOCKER_HOST="+os.Getenv("DOCKER_HOST"))
+	u.env = append(u.server.Env(), "PATH="+sandboxtest.Path(t), "HOME="+dir, "HYDRA_HOME="+u.home, "HYDRA_SANDBOX=bubblewrap", "HYDRA_MODEL=ollama/scripted", "HYDRA_SEARCH=converse", "DOCKER_HOST="+os.Getenv("DOCKER_HOST"))
 	require.NoError(t, demo.Create(t.Context(), example, u.repo))
 	t.Cleanup(func() { _ = u.guest || u.KillEngine() })
 	return u

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -57,6 +58,11 @@ func TestARunGoesOnFromEveryPointOfAReleasedHistory(t *testing.T) {
 			require.NoError(t, json.Unmarshal(recording[0].GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()[0].GetData(), &in))
 			in.Mesh, in.Searchable, in.Settings.HistoryLimit = false, false, 1<<20
 			whole := pastOf(recording)
+			for _, step := range whole.Steps {
+				if settled := new(contract.SettleInput); step.Activity == contract.Settle && json.Unmarshal(step.Input, settled) == nil {
+					in.Samples = settled.Choice.Samples // as the inference node would have said
+				}
+			}
 			for cut, event := range recording {
 				if event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_STARTED {
 					checkMigration(t, in, pastOf(recording[:cut]), whole)
@@ -78,8 +84,9 @@ func checkMigration(t *testing.T, in contract.FixInput, past, whole contract.Pas
 	}
 	for _, step := range next.steps {
 		begun := slices.IndexFunc(past.Steps, func(s contract.PastStep) bool { return sameStep(s, step) })
-		if step.Activity == contract.CallModel && begun >= 0 {
-			require.Nil(t, past.Steps[begun].Result, "%s, a finished call is made again", where)
+		if isCall(step.Activity) && begun >= 0 {
+			// A sample has no event until it is spliced, so a finished one may be asked for again. Its key finds its result.
+			require.True(t, past.Steps[begun].Result == nil || step.Activity == contract.Sample, "%s, a finished call is made again", where)
 			require.Equal(t, past.Steps[begun].Key, step.Key, where)
 		}
 	}
@@ -112,9 +119,16 @@ func checkMigration(t *testing.T, in contract.FixInput, past, whole contract.Pas
 	}
 }
 
+func isCall(activity string) bool {
+	return activity == contract.CallModel || activity == contract.Sample
+}
+
 func brief(e contract.Event) string {
 	return fmt.Sprintf("%s %s, attempt %d, %s, %d steps, %d tokens: %s", e.Type, e.Tool, e.Attempt, e.State, e.Spent.Steps, e.Spent.Tokens, e.Summary)
 }
+
+// The first release showed a model the patches of its dead attempts.
+var deadPatch = regexp.MustCompile(`(?s) patch:map\[.*?\]( why:)`)
 
 // sameStep compares all but times, and what depends on them or on the other heads.
 func sameStep(a, b contract.PastStep) bool {
@@ -124,7 +138,7 @@ func sameStep(a, b contract.PastStep) bool {
 		for _, name := range []string{"time", "tokens_left", "outcome"} {
 			delete(fields, name)
 		}
-		return fmt.Sprint(fields)
+		return deadPatch.ReplaceAllString(fmt.Sprint(fields), "$1")
 	}
 	return a.Activity == b.Activity && plain(a.Input) == plain(b.Input)
 }

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
 from pathlib import Path
 
+import searching
 import table
 import truth
 from measure import VARIANTS, Measurement
-from projects import projects
+from projects import Project, projects
 
 
 def arguments() -> argparse.Namespace:
@@ -32,6 +34,8 @@ def arguments() -> argparse.Namespace:
     measuring.add_argument("--redo", choices=("all", "misses"), help="run tasks again that have a result")
     commands.add_parser("verify", parents=[measuring], help="run hydra verify on the tasks")
     commands.add_parser("time", parents=[measuring], help="after verify, and on an idle machine, time the slow suites")
+    commands.add_parser("locate", parents=[measuring], help="run hydra locate on each fix's failing tests")
+    commands.add_parser("fix", parents=[measuring], help="after locate, run hydra fix with those tests and HYDRA_MODEL")
     commands.add_parser("table", parents=[split, sandbox], help="print the measures")
     return parser.parse_args()
 
@@ -40,7 +44,7 @@ def main() -> None:
     args = arguments()
     splits = [args.split] if args.split else ["tune", "report"]
     if args.command == "table":
-        print(table.render(args.sandbox, splits))
+        print(table.render(args.sandbox, splits), searching.render(splits), sep="\n\n")
         return
     repos, work = args.repos.resolve(), args.work.resolve()
     chosen = [p for p in projects() if p.split in splits and any(part in p.name for part in args.project or [""])]
@@ -53,8 +57,10 @@ def main() -> None:
         return
     variants, commits = args.variant or list(VARIANTS), args.commit or []
     measurement = Measurement(args.hydra, args.sandbox, repos, work, variants, commits, args.redo)
+    measure: dict[str, Callable[[Measurement, Project], None]] = {"verify": Measurement.run, "time": Measurement.time}
+    measure |= {"locate": searching.locate, "fix": searching.fix}
     for project in chosen:
-        (measurement.time if args.command == "time" else measurement.run)(project)
+        measure[args.command](measurement, project)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ func root(t *terminal) *cobra.Command {
 	group("Many at once", batchCommand(t), scheduleCommand(t))
 	group("Read", runsCommand(t), showCommand(t), logCommand(t), diffCommand(t))
 	group("Steer", signalCommands(t)...)
-	group("Explore", searchCommand(t), astGraphCommand(t), indexCommand(t), indexStatusCommand(t))
+	group("Explore", searchCommand(t), locateCommand(t), astGraphCommand(t), indexCommand(t), indexStatusCommand(t))
 	group("Check", appCommand(t), evidenceCommand(t))
 	group("Serve", dashboardCommand(t), dashboardTokenCommand(t), serveCommand(t), joinCommand(t), clusterCommand(t))
 	group("Maintain", doctorCommand(t), sandboxCommand(t), gcCommand(t), versionCommand(t))

@@ -28,7 +28,7 @@ type examination struct {
 // examine lends the examination of a task in its checkout.
 func examine(ctx context.Context, service *runs.Service, origin workspace.Origin, settings contract.Settings, t Task, use func(*examination) error) error {
 	settings.Warm, settings.Paths = 0, nil
-	return service.Sandboxes.WithExecutor(ctx, origin, settings, func(e *executor.Executor) error {
+	return service.Sandboxes.WithExecutor(ctx, origin, settings, func(string) {}, func(e *executor.Executor) error {
 		tree, err := e.Repo.Patched(ctx, e.Origin.Base.Tree, t.Hidden.TestPatch)
 		if err != nil {
 			return invalid{fmt.Errorf("the test_patch does not apply: %w", err)}

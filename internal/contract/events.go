@@ -47,17 +47,19 @@ type Event struct {
 	// Role is that of the seat which an attempt has been given there.
 	Role Role `json:"role,omitempty"`
 
-	Task       *Task       `json:"task,omitempty"`
-	Settings   *Settings   `json:"settings,omitempty"`
-	Call       *Call       `json:"call,omitempty"`
-	Branch     *Branch     `json:"branch,omitempty"`
-	Checkpoint *Saved      `json:"checkpoint,omitempty"`
-	Score      *Score      `json:"score,omitempty"`
-	Commit     string      `json:"commit,omitempty"`
-	Proof      *Proof      `json:"proof,omitempty"`
-	Input      *InputEvent `json:"input,omitempty"`
-	Outcome    *Outcome    `json:"outcome,omitempty"`
-	App        *AppResult  `json:"app,omitempty"`
+	Task       *Task        `json:"task,omitempty"`
+	Settings   *Settings    `json:"settings,omitempty"`
+	Call       *Call        `json:"call,omitempty"`
+	Sample     *SampleEvent `json:"sample,omitempty"`
+	Suspects   []Suspect    `json:"suspects,omitempty"`
+	Branch     *Branch      `json:"branch,omitempty"`
+	Checkpoint *Saved       `json:"checkpoint,omitempty"`
+	Score      *Score       `json:"score,omitempty"`
+	Commit     string       `json:"commit,omitempty"`
+	Proof      *Proof       `json:"proof,omitempty"`
+	Input      *InputEvent  `json:"input,omitempty"`
+	Outcome    *Outcome     `json:"outcome,omitempty"`
+	App        *AppResult   `json:"app,omitempty"`
 }
 
 // Call describes one model call. Its tokens and cost include the requests that had to be repeated.
@@ -102,6 +104,8 @@ type Saved struct {
 	Files    []string `json:"files_changed"`
 	Tests    string   `json:"tests_run,omitempty"`
 	ExitCode int      `json:"exit_code"`
+	// Sample is the number of the sample that it holds, if any.
+	Sample int `json:"sample,omitempty"`
 }
 
 // ListFiles bounds the paths of a checkpoint for history. The commit itself always has them all.

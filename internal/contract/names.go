@@ -16,6 +16,11 @@ const (
 
 	Baseline    = "Baseline"
 	Retrieve    = "Retrieve"
+	Revision    = "Revision"
+	Shortlist   = "Shortlist"
+	Locate      = "Locate"
+	Sample      = "Sample"
+	Splice      = "Splice"
 	CallModel   = "CallModel"
 	SandboxExec = "SandboxExec"
 	Edit        = "Edit"

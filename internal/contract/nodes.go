@@ -90,9 +90,10 @@ type ClaimResult struct {
 
 // ModelChoice is a run's model and cost budget once the defaults are filled in, with the facts of each model.
 type ModelChoice struct {
-	Model string                `json:"model"`
-	Cost  float64               `json:"cost_usd"`
-	Facts map[string]ModelFacts `json:"facts"`
+	Model   string                `json:"model"`
+	Cost    float64               `json:"cost_usd"`
+	Facts   map[string]ModelFacts `json:"facts"`
+	Samples Sampling              `json:"samples,omitempty"`
 }
 
 // SettleInput gives the coordinator what only nodes can find out.

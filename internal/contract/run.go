@@ -15,6 +15,9 @@ type FixInput struct {
 	// Start is where attempts begin: the base, or the checkpoint that this run was forked from.
 	Start       Position `json:"start"`
 	Instruction string   `json:"instruction,omitempty"`
+	Samples     Sampling `json:"samples,omitempty"`
+	// Revisions counts the commits from the good one to HEAD.
+	Revisions int `json:"revisions,omitempty"`
 	// Overrides are set once the run's history has been lost, and it goes through its stored steps again.
 	Overrides []Override `json:"overrides,omitempty"`
 	// Candidate is set in the input of the VerifyChange workflow alone.
@@ -74,6 +77,8 @@ type Ending string
 // The endings.
 const (
 	EndedFixed       Ending = "fixed"
+	EndedNotABug     Ending = "not_a_bug"
+	EndedGaveUp      Ending = "gave_up" // the model cannot reproduce the bug, or cannot fix it
 	EndedOutOfBudget Ending = "out_of_budget"
 	EndedAborted     Ending = "aborted"
 	EndedUnusable    Ending = "unusable" // something is missing or refused; outside a batch, the run got no reply

@@ -12,6 +12,10 @@ type Settings struct {
 	// MaxReplyTokens includes reasoning. Zero leaves it to ModelFacts.
 	MaxReplyTokens int `json:"max_reply_tokens,omitempty"`
 
+	// Search says whether samples come before a conversation, and Good names a commit at which Test passed.
+	Search string `json:"search,omitempty"`
+	Good   string `json:"good,omitempty"`
+
 	Test            string        `json:"test,omitempty"`
 	Suite           string        `json:"suite,omitempty"`
 	AllowTestChange []string      `json:"allow_test_change,omitempty"`
@@ -113,6 +117,8 @@ type ModelFacts struct {
 	MaxOutput int      `json:"max_output"`
 	// Reasons lets a reply take all of the window that its prompt leaves.
 	Reasons bool `json:"reasons,omitempty"`
+	// Small is set for a model of fewer than 20 billion parameters, or a local one of unknown size.
+	Small bool `json:"small,omitempty"`
 	// Price is from the built-in list, unless the settings have one. With PriceUnknown it is the list's highest.
 	Price        Price `json:"price,omitzero"`
 	PriceUnknown bool  `json:"price_unknown,omitempty"`

@@ -84,7 +84,6 @@ type DeadEnd struct {
 	Hypothesis string   `json:"hypothesis"`
 	Why        string   `json:"why"`
 	Files      []string `json:"files,omitempty"`
-	Patch      Text     `json:"patch,omitzero"`
 	Failure    Text     `json:"failure,omitzero"`
 	// Digests identify the patches that it circled on.
 	Digests []string `json:"digests,omitempty"`
@@ -98,6 +97,12 @@ type Opening struct {
 	Dead    []DeadEnd `json:"dead,omitempty"`
 	// Rivals are the hypotheses that other heads pursue.
 	Rivals []string `json:"rivals,omitempty"`
+	// Suspects and Blame are as in LocateResult. Sampled says that samples for those functions have all failed.
+	Suspects []Suspect `json:"suspects,omitempty"`
+	Blame    Text      `json:"blame,omitzero"`
+	Sampled  bool      `json:"sampled,omitempty"`
+	// SamePlace says that the failing tests run no code but what the dead ends have changed.
+	SamePlace bool `json:"same_place,omitempty"`
 }
 
 // Note is something that the model has yet to hear; with Calls, the answer to those tool calls.
@@ -119,8 +124,20 @@ type CallModelInput struct {
 	// Instructions are all overrides so far; the conversation already holds the first Heard.
 	Instructions []string `json:"instructions,omitempty"`
 	Heard        int      `json:"heard,omitempty"`
-	TokensLeft   int      `json:"tokens_left"`
-	CostLeft     *float64 `json:"cost_left,omitempty"`
+	Allowance
+}
+
+// Allowance is what one model call may spend. Without a budget of cost, CostLeft is nil.
+type Allowance struct {
+	TokensLeft int      `json:"tokens_left"`
+	CostLeft   *float64 `json:"cost_left,omitempty"`
+}
+
+// Quit is a model's word that it stops without a fix. Unless it is Sure, the reply's notes ask the model to confirm it.
+type Quit struct {
+	Ending Ending `json:"ending"`
+	Reason string `json:"reason"`
+	Sure   bool   `json:"sure,omitempty"`
 }
 
 // CallModelResult is the reply, read into actions. With no action and no flaw, the model says it is done.
@@ -136,6 +153,7 @@ type CallModelResult struct {
 	Actions    []Action     `json:"actions,omitempty"`
 	Notes      []Note       `json:"notes,omitempty"`
 	Hypotheses []Hypothesis `json:"hypotheses,omitempty"`
+	Quit       *Quit        `json:"quit,omitempty"`
 	// Stale says that every hypothesis repeats a dead one, and that the notes ask for others.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -200,6 +218,8 @@ type TestInput struct {
 	Attempt  int    `json:"attempt"`
 	Tree     string `json:"tree"`
 	Baseline Ref    `json:"baseline"`
+	// Hurried takes a test for hung once it needs several times as long as the whole target did.
+	Hurried bool `json:"hurried,omitempty"`
 }
 
 // TestResult counts in Failing every target test that should pass and does not.
@@ -208,6 +228,8 @@ type TestResult struct {
 	ExitCode int    `json:"exit_code"`
 	Summary  string `json:"summary"`
 	Output   Text   `json:"output"`
+	// Outcome is the same for two runs in which the same tests fail in the same way.
+	Outcome string `json:"outcome,omitempty"`
 }
 
 // VerifyInput asks for the verdict on a tree. Claim is the model's last message.
@@ -267,7 +289,6 @@ type RollbackInput struct {
 type RollbackResult struct {
 	Checksum string   `json:"checksum"`
 	Files    []string `json:"files,omitempty"`
-	Patch    Text     `json:"patch,omitzero"`
 	Digests  []string `json:"digests,omitempty"`
 }
 

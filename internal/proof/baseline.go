@@ -30,7 +30,9 @@ type Baseline struct {
 	Format int                `json:"format,omitempty"`
 	Target *testreport.Report `json:"target,omitempty"`
 	Quick  bool               `json:"quick,omitempty"`
-	Flaky  []string           `json:"flaky,omitempty"`
+	// Took is the time of one run of the target.
+	Took  time.Duration `json:"took,omitempty"`
+	Flaky []string      `json:"flaky,omitempty"`
 	// Unrelated are the target's red tests that the issue is not about.
 	Unrelated []string `json:"unrelated,omitempty"`
 	// Suite is the main project's command. Whole is its result, and nil for a suite that has yet to run.
@@ -79,7 +81,8 @@ func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
 	var report, again testreport.Report
 	started := time.Now()
 	err := p.run(ctx, job{tree: p.base(), command: p.Settings.Test, cached: p.Given != "", into: &report})
-	b.Target, b.Quick = &report, time.Since(started) < quickTarget
+	b.Target, b.Took = &report, time.Since(started)
+	b.Quick = b.Took < quickTarget
 	if err == nil && p.Given != "" && (report.CannotStart || runsNothing(report)) {
 		if err = p.run(ctx, job{tree: p.Given, command: p.Settings.Test, into: &again}); !again.CannotStart && !runsNothing(again) {
 			return err

@@ -66,6 +66,13 @@ func isTestCode(name string) bool { return verdict.IsTest(name) && languages.Of(
 // lastTitle finds a test's own name in an id of a runner that names no files.
 var lastTitle = regexp.MustCompile(`^(?:.*(?:::| > | › ))?(.*?)(?:\[.*\])?(?: #\d+)?$`)
 
+func testName(c lang.Case) string {
+	if language := languages.Of(c.File); language != nil {
+		return language.TestName(c.ID)
+	}
+	return lastTitle.ReplaceAllString(c.ID, "$1")
+}
+
 // maxDescribed bounds the tests whose code is read.
 const maxDescribed = 200
 
@@ -76,10 +83,8 @@ func (p *Prover) describe(tree string, cases []lang.Case) (tests []verdict.Test)
 		if !c.Broken() || len(tests) == maxDescribed {
 			continue
 		}
-		test := verdict.Test{Case: c, Place: c.File, Name: lastTitle.ReplaceAllString(c.ID, "$1")}
-		if language := languages.Of(c.File); language != nil {
-			test.Name = language.TestName(c.ID)
-		} else if c.File == "" {
+		test := verdict.Test{Case: c, Place: c.File, Name: testName(c)}
+		if c.File == "" {
 			test.Place = find(test.Name)
 		}
 		if language := languages.Of(test.Place); language != nil {

@@ -14,7 +14,7 @@ import (
 
 // ForkSettings are those that a fork may change. The others made its parent's baseline and sandbox.
 var ForkSettings = []string{
-	"model", "escalate", "protocol", "context_window", "max_reply_tokens", "prices", "allow_test_change", "trust_exit_code",
+	"model", "escalate", "protocol", "search", "context_window", "max_reply_tokens", "prices", "allow_test_change", "trust_exit_code",
 	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve", "apply", "reaper.enabled",
 }
 
@@ -45,6 +45,7 @@ func (s Intake) Fork(ctx context.Context, parent store.Run, at, instruction stri
 		in.Task.Title = cmp.Or(title(manifest.Issue), strings.TrimPrefix(in.Task.Title, verifyTitle))
 	}
 	in.Run, in.Overrides, in.InBatch, manifest.Origin.PullRequest, in.Task.Verifies, in.Candidate = "", nil, false, nil, nil, nil
+	in.Revisions = 0 // they lead to the base, and not to the checkpoint
 	if err := flags.Apply(&in.Settings); err != nil {
 		return store.Run{}, nil, err
 	}

@@ -63,6 +63,15 @@ func (s Intake) Prepare(ctx context.Context, req Request) (store.Run, func(), er
 	manifest.Input.Task.Title = title(cmp.Or(manifest.Issue, redact("`"+req.Settings.Test+"` fails")))
 	manifest.Input.Settings.AllowTestChange = fromRoot(req.Origin, req.Settings.AllowTestChange)
 	manifest.Input.Mesh, manifest.Input.Run = !req.Local, req.ID
+	if good := req.Settings.Good; good != "" {
+		var err error
+		if req.Settings.Test == "" {
+			return store.Run{}, nil, fault.New("a good commit is named, but no test to bisect with").Remedy("name the failing test with {test}, or leave out {good}")
+		} else if manifest.Revisions, err = req.Origin.Since(ctx, good); err != nil {
+			return store.Run{}, nil, err
+		}
+		manifest.Input.Revisions = len(manifest.Revisions)
+	}
 	run, unlock, err := s.create(ctx, &manifest, req.Progress, func(run store.Run) error {
 		err := s.copyRepository(ctx, &manifest.Origin, run, req.Settings, req.Progress)
 		manifest.Input.Start = manifest.Origin.Base

@@ -30,13 +30,14 @@ type Report struct {
 	Summary
 	Ending contract.Ending `json:"ending,omitempty"`
 	// Reason says why the run failed, why it is suspended, or why it waits for a node.
-	Reason   string          `json:"reason,omitempty"`
-	Baseline string          `json:"baseline,omitempty"`
-	Budget   contract.Budget `json:"budget"`
-	Reaper   contract.Reaper `json:"reaper"`
-	Start    string          `json:"start"`
-	Result   string          `json:"result,omitempty"`
-	Proof    *contract.Proof `json:"proof,omitempty"`
+	Reason   string             `json:"reason,omitempty"`
+	Baseline string             `json:"baseline,omitempty"`
+	Suspects []contract.Suspect `json:"suspects,omitempty"`
+	Budget   contract.Budget    `json:"budget"`
+	Reaper   contract.Reaper    `json:"reaper"`
+	Start    string             `json:"start"`
+	Result   string             `json:"result,omitempty"`
+	Proof    *contract.Proof    `json:"proof,omitempty"`
 	// Doubts say why the verdict of Proof is not higher.
 	Doubts        []contract.Doubt `json:"doubts"`
 	Patch         string           `json:"patch,omitempty"`
@@ -73,10 +74,12 @@ type Attempt struct {
 	State       string           `json:"state"`
 	Model       string           `json:"model"`
 	Checkpoints []contract.Saved `json:"checkpoints"`
-	Score       contract.Score   `json:"score"`
-	Tokens      int              `json:"tokens"`
-	Cost        float64          `json:"cost_usd"`
-	CostUnknown bool             `json:"cost_unknown,omitempty"`
+	// Samples counts those that were drawn.
+	Samples     int            `json:"samples,omitempty"`
+	Score       contract.Score `json:"score"`
+	Tokens      int            `json:"tokens"`
+	Cost        float64        `json:"cost_usd"`
+	CostUnknown bool           `json:"cost_unknown,omitempty"`
 }
 
 // The states of an attempt, beside the verdicts.
@@ -135,7 +138,11 @@ func (r *Report) Add(e contract.Event) {
 		r.Awaiting, r.Proof = e.Commit, e.Proof
 	case e.Call != nil:
 		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
-		a.CostUnknown = a.CostUnknown || e.Call.CostUnknown
+		if a.CostUnknown = a.CostUnknown || e.Call.CostUnknown; e.Sample != nil {
+			a.Samples++
+		}
+	case e.Suspects != nil:
+		r.Suspects = e.Suspects
 	case e.Branch != nil:
 		a.Branch, r.Attempts = *e.Branch, r.Attempts+1
 	case e.Checkpoint != nil:

@@ -124,13 +124,12 @@ func (s Sandboxes) Run(ctx context.Context, node string, origin workspace.Origin
 }
 
 // WithExecutor lends the sandboxes that a run would get on this machine, for a private copy that is then thrown away.
-func (s Sandboxes) WithExecutor(ctx context.Context, origin workspace.Origin, settings contract.Settings, use func(*executor.Executor) error) error {
-	quiet := func(string) {}
+func (s Sandboxes) WithExecutor(ctx context.Context, origin workspace.Origin, settings contract.Settings, progress func(string), use func(*executor.Executor) error) error {
 	return s.scratch(ctx, func(run store.Run) error {
-		if err := s.copyRepository(ctx, &origin, run, settings, quiet); err != nil {
+		if err := s.copyRepository(ctx, &origin, run, settings, progress); err != nil {
 			return err
 		}
-		e, err := s.site().Start(ctx, run, origin, settings, quiet)
+		e, err := s.site().Start(ctx, run, origin, settings, progress)
 		if err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func OutOfBudget(budget string) error {
 type Budget struct {
 	run *Run
 	// reserved is what the model calls under way may spend, and calling how many there are.
-	reserved Allowance
+	reserved contract.Spend
 	calling  int
 }
 
@@ -53,18 +53,15 @@ func (b *Budget) Charge(call contract.Call) {
 	})
 }
 
-// Allowance is what one model call may spend.
-type Allowance struct {
-	Tokens int
-	Cost   float64
-}
-
-// Reserve gives a call of one of some heads its share of what is left, so that calls in parallel cannot overspend together.
-func (b *Budget) Reserve(heads int) (share Allowance, release func()) {
-	limit, spent, sharers := b.run.Input.Settings.Budget, b.run.progress.Spent, max(1, heads-b.calling)
-	share = Allowance{(limit.Tokens - spent.Tokens - b.reserved.Tokens) / sharers, (limit.Cost - spent.Cost - b.reserved.Cost) / float64(sharers)}
-	b.calling, b.reserved = b.calling+1, Allowance{b.reserved.Tokens + share.Tokens, b.reserved.Cost + share.Cost}
+// Reserve gives one of some calls in parallel its share of what is left, so that they cannot overspend together.
+func (b *Budget) Reserve(calls int) (share contract.Allowance, release func()) {
+	limit, used, sharers := b.run.Input.Settings.Budget, b.run.progress.Spent.Plus(b.reserved), max(1, calls-b.calling)
+	tokens, cost := (limit.Tokens-used.Tokens)/sharers, (limit.Cost-used.Cost)/float64(sharers)
+	if share.TokensLeft = tokens; limit.Cost > 0 {
+		share.CostLeft = new(cost)
+	}
+	b.calling, b.reserved = b.calling+1, b.reserved.Plus(contract.Spend{Tokens: tokens, Cost: cost})
 	return share, func() {
-		b.calling, b.reserved = b.calling-1, Allowance{b.reserved.Tokens - share.Tokens, b.reserved.Cost - share.Cost}
+		b.calling, b.reserved = b.calling-1, b.reserved.Plus(contract.Spend{Tokens: -tokens, Cost: -cost})
 	}
 }

@@ -43,7 +43,7 @@ func (u *Unfinished) take(activity string, input []byte) (begun contract.PastSte
 // subjectOf returns the part of any step's input that says what it works on. Times and allowances are no part of it.
 func subjectOf(input []byte) string {
 	var subject struct {
-		Attempt                    int
+		Attempt, Number            int
 		Tree, Parent, Conversation string
 		Action                     struct{ Argument contract.Text }
 		Approved                   []string `json:"approved_test_changes"`

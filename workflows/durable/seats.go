@@ -28,6 +28,9 @@ type Head struct {
 	At        contract.Position `json:"at"`
 	Sandbox   contract.Seat     `json:"sandbox_seat,omitzero"`
 	Inference contract.Seat     `json:"inference_seat,omitzero"`
+
+	// claiming makes steps that run at once share one new seat.
+	claiming bool
 }
 
 func (h *Head) seat(role contract.Role) *contract.Seat {
@@ -38,7 +41,7 @@ func (h *Head) seat(role contract.Role) *contract.Seat {
 }
 
 func roleOf(activity string) contract.Role {
-	if activity == contract.CallModel {
+	if activity == contract.CallModel || activity == contract.Sample {
 		return contract.RoleInference
 	}
 	return contract.RoleSandbox
@@ -66,6 +69,11 @@ func (s *Seats) of(activity string, h *Head) *contract.Seat {
 
 // Claim gets a head a seat. Temporal gives the claim to whichever node of the role has room, and keeps it until one has.
 func (s *Seats) Claim(ctx workflow.Context, h *Head, role contract.Role) (contract.ModelChoice, error) {
+	if h.claiming {
+		return contract.ModelChoice{}, workflow.Await(ctx, func() bool { return !h.claiming })
+	}
+	h.claiming = true
+	defer func() { h.claiming = false }()
 	var in contract.ClaimInput
 	if role == contract.RoleInference {
 		settings := s.run.Input.Settings

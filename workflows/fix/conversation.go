@@ -2,6 +2,7 @@ package fix
 
 import (
 	"fmt"
+	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -21,7 +22,9 @@ type conversation struct {
 
 // chat is where one attempt's conversation stands.
 type chat struct {
-	Transcript contract.Ref `json:"transcript,omitempty"`
+	// Context is the code that was retrieved for it. It is nil until then.
+	Context    *contract.Text `json:"context,omitempty"`
+	Transcript contract.Ref   `json:"transcript,omitempty"`
 	// Notes are what the model has yet to be told, and Heard counts the instructions that it has been given.
 	Notes []contract.Note `json:"notes,omitempty"`
 	Heard int             `json:"heard,omitempty"`
@@ -32,6 +35,9 @@ type chat struct {
 	Actions []contract.Action `json:"actions,omitempty"`
 	// Flaws counts the replies in a row, over all attempts of the head, that were cut off or empty.
 	Flaws int `json:"flaws,omitempty"`
+	// Wordy counts the replies in a row that had no action, and Quitting says that the last of them sounded like giving up.
+	Wordy    int  `json:"wordy,omitempty"`
+	Quitting bool `json:"quitting,omitempty"`
 	// AskedAgain says that the model has been asked once for hypotheses that are not dead.
 	AskedAgain bool `json:"asked_again,omitempty"`
 	// Folder names the working folder of the last command.
@@ -40,6 +46,9 @@ type chat struct {
 
 // maxFlaws is how many flawed replies in a row make a conversation stuck.
 const maxFlaws = 4
+
+// maxWordy is how many replies in a row may do nothing about a bug that no test shows, before the run ends.
+const maxWordy = 3
 
 // scratchLost is a note of its own, so that a crash does not make a repeated command look new to the Reaper.
 const scratchLost = "The sandbox was replaced before your last command. The repository's files are as you left them; /tmp, ignored files and background processes are gone."
@@ -50,25 +59,39 @@ func (c *chat) tell(text contract.Text, calls ...string) {
 }
 
 func (c conversation) open(ctx workflow.Context, h *head, brief policy.Brief) ([]contract.Hypothesis, policy.Event, error) {
-	for baseline := c.search.Baseline; ; {
+	baseline := c.search.Baseline
+	if h.Chat.Context == nil {
+		in := contract.RetrieveInput{Tree: h.Tree, Model: h.Model, Failure: baseline.Failure, Tried: brief.Tried, Depth: brief.Depth}
+		found, err := durable.Do(ctx, c.run, step.Retrieve, in, durable.Options{Summary: fmt.Sprintf("code for attempt %d, at depth %d", h.Attempt, brief.Depth)})
+		if err != nil {
+			return nil, nil, err
+		}
+		h.Chat.Context = &found.Context
+		c.run.Log.Emit(ctx, event.Returned(h.Attempt, contract.Retrieve, strings.Join(found.Files, ", "), found.Context))
+	}
+	for {
 		in := contract.CallModelInput{Planning: true, Avoid: brief.Avoid}
 		if h.Chat.Transcript == "" {
-			in.Opening = &contract.Opening{Context: h.Context, Failure: baseline.Failure, Suite: baseline.Suite, Dead: brief.Dead, Rivals: brief.Rivals}
+			in.Opening = &contract.Opening{
+				Context: *h.Chat.Context, Failure: baseline.Failure, Suite: baseline.Suite, Dead: brief.Dead, Rivals: brief.Rivals,
+				Suspects: h.Located.Suspects, Blame: h.Located.Blame, Sampled: h.Hypothesis != "", SamePlace: brief.SamePlace,
+			}
 		}
 		reply, err := c.callModel(ctx, h, in)
 		if err != nil {
 			return nil, nil, err
 		}
-		if hypotheses, next := h.planned(reply); hypotheses != nil {
+		if hypotheses, next := c.search.planned(h, reply); hypotheses != nil {
 			return hypotheses, next, nil
 		}
 	}
 }
 
 // planned records a reply to the request for hypotheses. It returns none if the model must be asked again.
-func (h *head) planned(reply contract.CallModelResult) ([]contract.Hypothesis, policy.Event) {
-	if stuck, is := h.replied(reply).(policy.Stuck); is {
-		return []contract.Hypothesis{{Text: contract.NoHypothesis, Weight: 1}}, stuck
+func (s *search) planned(h *head, reply contract.CallModelResult) ([]contract.Hypothesis, policy.Event) {
+	switch ended := s.replied(h, reply); ended.(type) {
+	case policy.Stuck, policy.GaveUp:
+		return []contract.Hypothesis{{Text: contract.NoHypothesis, Weight: 1}}, ended
 	}
 	if reply.Flaw == "" && (!reply.Stale || h.Chat.AskedAgain) {
 		return reply.Hypotheses, policy.Working{}
@@ -77,15 +100,15 @@ func (h *head) planned(reply contract.CallModelResult) ([]contract.Hypothesis, p
 	return nil, nil
 }
 
-func (c conversation) advance(ctx workflow.Context, h *head) (policy.Event, error) {
+func (c conversation) advance(ctx workflow.Context, h *head) error {
 	if len(h.Chat.Actions) > 0 {
 		return c.act(ctx, h)
 	}
 	reply, err := c.callModel(ctx, h, contract.CallModelInput{})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.search.observe(h, c.search.replied(h, reply))
 	}
-	return h.replied(reply), nil
+	return err
 }
 
 // callModel gives the model its notes and any new instructions.
@@ -101,9 +124,7 @@ func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallM
 	share, release := budget.Reserve(1 + len(c.search.others(h)))
 	defer release()
 	in.Model, in.Tree, in.Conversation, in.Notes = h.Model, h.Tree, h.Chat.Transcript, h.Chat.Notes
-	if in.Heard, in.TokensLeft = h.Chat.Heard, share.Tokens; c.run.Input.Settings.Budget.Cost > 0 {
-		in.CostLeft = &share.Cost
-	}
+	in.Heard, in.Allowance = h.Chat.Heard, share
 	var failed contract.Call
 	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), Head: &h.Head, Wasted: &failed}
 	// An override that arrives during a pause or an outage must be in this very prompt.
@@ -134,17 +155,25 @@ func overBudget(reply contract.CallModelResult, model string) error {
 }
 
 // replied starts a turn with the model's reply.
-func (h *head) replied(reply contract.CallModelResult) policy.Event {
+func (s *search) replied(h *head, reply contract.CallModelResult) policy.Event {
 	c := &h.Chat
 	c.Transcript, c.Notes, c.Heard, c.Crash = reply.Call.Conversation, reply.Notes, c.Heard+len(reply.Call.Instructions), contract.Text{}
 	h.TurnStart, c.Claim, c.Actions = h.Tree, reply.Thought, reply.Actions
 	if c.Flaws++; reply.Flaw == "" {
 		c.Flaws = 0
 	}
-	switch {
+	if c.Wordy++; reply.Flaw != "" || len(c.Actions) > 0 {
+		c.Wordy = 0
+	}
+	confirmed := c.Quitting
+	switch c.Quitting = reply.Quit != nil; {
+	case c.Quitting && (confirmed || reply.Quit.Sure) && !s.unheard(h):
+		return policy.GaveUp{Quit: *reply.Quit}
+	case c.Wordy >= maxWordy && h.Tree == s.start.Tree && s.Baseline.Failing == 0 && !s.unheard(h):
+		return policy.GaveUp{Quit: contract.Quit{Ending: contract.EndedGaveUp, Reason: "the model proposes no change: " + reply.Summary}}
 	case c.Flaws > 0 && c.Flaws%maxFlaws == 0:
 		return policy.Stuck{Why: fmt.Sprintf("%d replies in a row were cut off or held no answer", maxFlaws), Problem: fault.Fault{Cause: reply.Flaw, Remedy: reply.Remedy}, Again: c.Flaws > maxFlaws}
-	case c.Flaws > 0 || len(c.Actions) > 0:
+	case c.Flaws > 0 || len(c.Actions) > 0 || c.Quitting:
 		return policy.Working{}
 	default:
 		return policy.Claimed{}
@@ -152,9 +181,9 @@ func (h *head) replied(reply contract.CallModelResult) policy.Event {
 }
 
 // act does the next action of the turn.
-func (c conversation) act(ctx workflow.Context, h *head) (_ policy.Event, err error) {
+func (c conversation) act(ctx workflow.Context, h *head) (err error) {
 	if err := c.run.Budget.SpendStep(); err != nil {
-		return nil, err
+		return err
 	}
 	action := h.Chat.Actions[0]
 	activity, options := step.Edit, durable.Options{Summary: action.Summary}
@@ -169,11 +198,12 @@ func (c conversation) act(ctx workflow.Context, h *head) (_ policy.Event, err er
 	if action.Kind != contract.ActionInvalid {
 		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action}
 		if result, err = durable.Do(ctx, c.run, activity, in, options); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	c.run.Log.Emit(ctx, event.Acted(h.Attempt, string(activity), result))
-	return h.acted(result), nil
+	c.search.observe(h, h.acted(result))
+	return nil
 }
 
 // unreadable is the result of an invalid action, whose argument says what is wrong with it.

@@ -33,6 +33,9 @@ func (s *search) bestEffort() contract.Outcome {
 	if s.settings.Approve == contract.ApproveNone {
 		outcome.Verdict = s.Best.verdict()
 	}
+	if quit := outcome.Ending == contract.EndedNotABug || outcome.Ending == contract.EndedGaveUp; quit && outcome.Verdict != contract.Failed {
+		outcome.Ending = contract.EndedFixed // a patch stands, whatever its model has said since
+	}
 	return outcome
 }
 

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/event"
 	"hydranet/internal/search/policy"
 	"hydranet/workflows/durable"
 )
@@ -63,12 +64,16 @@ func (r *run) carryOut(ctx workflow.Context, h *head) error {
 	switch h.Move.Kind {
 	case policy.Open:
 		return r.open(ctx, h)
-	case policy.Propose:
-		event, err := r.proposer.advance(ctx, h)
-		if err == nil {
-			r.observe(h, event)
-		}
-		return err
+	case policy.Locate:
+		return r.locate(ctx, h)
+	case policy.Propose, policy.Draw:
+		return r.proposer(h).advance(ctx, h)
+	case policy.Try:
+		return r.try(ctx, h)
+	case policy.Reap:
+		r.Log.Emit(ctx, event.LineQuit(h.Attempt, h.Move.Line, h.Move.Why))
+		r.observe(h, policy.Reaped{})
+		return nil
 	case policy.Score:
 		return r.score(ctx, h)
 	case policy.Prove:
@@ -98,7 +103,6 @@ func (r *run) park(ctx workflow.Context, h *head) {
 type run struct {
 	*search
 	*durable.Run
-	proposer proposer
 	// cancelWork stops every head.
 	cancelWork workflow.CancelFunc
 	// opener is the head that is opening an attempt. They do so one at a time, so that each knows what the others have taken.
@@ -113,7 +117,7 @@ func begin(ctx workflow.Context, in contract.FixInput) (r *run, work workflow.Co
 	if r.Run, err = durable.Begin(ctx, in, r.search, &r.Progress); err != nil {
 		return nil, nil, err
 	}
-	r.settings, r.proposer = &r.Input.Settings, conversation{r.Run, r.search}
+	r.settings = &r.Input.Settings
 	r.Log.Describe = func() contract.Status {
 		return contract.Status{Model: r.Model, Attempts: r.Attempts, Firings: len(r.Dead)}
 	}

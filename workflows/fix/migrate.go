@@ -98,16 +98,32 @@ func (m *migration) recall(e contract.Event) error {
 		m.addChange(*m.in.Candidate)
 	case e.Type == contract.ToolResult && e.Tool == contract.Baseline && m.Unfinished.Suspension.Activity != contract.Baseline:
 		_, result, err := take(m, step.Baseline, func(contract.Nothing, contract.BaselineResult) bool { return true })
+		if settled, _, missing := take(m, step.Settle, func(contract.SettleInput, contract.Nothing) bool { return true }); missing == nil {
+			m.Samples = settled.Choice.Samples
+		}
 		if m.Baseline = &result; m.in.Candidate == nil {
 			m.addHeads(newHead(m.start, 0))
 		}
 		return err
 	case e.Type == contract.ToolResult && e.Tool == contract.Retrieve && e.Attempt > 0:
 		in, _, err := take(m, step.Retrieve, func(_ contract.RetrieveInput, r contract.RetrieveResult) bool { return r.Context == e.Detail })
-		if h = m.head(func(h *head) bool { return h.Attempt == 0 && h.Tree == in.Tree }); h == nil {
+		if h = cmp.Or(h, m.head(func(h *head) bool { return h.Attempt == 0 && h.Tree == in.Tree && h.Policy.Sampling == nil })); h == nil {
 			return cmp.Or(err, fmt.Errorf("no head is free for attempt %d", e.Attempt))
 		}
-		h.Attempt, h.Model, h.Context = e.Attempt, in.Model, e.Detail
+		h.Attempt, h.Model, h.Chat.Context = e.Attempt, in.Model, &e.Detail
+	case e.Tool == contract.Locate && e.State != contract.Suspended:
+		in, result, err := take(m, step.Locate, func(contract.LocateInput, contract.LocateResult) bool { return true })
+		if h = m.head(func(h *head) bool { return h.Move.Kind == policy.Locate && h.Tree == in.Tree }); h != nil {
+			m.located(h, in, result)
+		}
+		return err
+	case e.Type == contract.BranchCreated && h == nil:
+		if h = m.head(func(h *head) bool { return h.Move.Samples }); h != nil {
+			h.Attempt, h.Model = e.Attempt, m.Model
+			m.opened(h, e.Branch.Weighed, policy.Working{})
+		}
+	case h != nil && (e.Sample != nil || e.Tool == contract.Sample):
+		return m.recallSample(h, e)
 	case h != nil && m.Baseline != nil:
 		return m.recallAttempt(h, e)
 	}
@@ -156,6 +172,26 @@ func (m *migration) recallAttempt(h *head, e contract.Event) error {
 	return nil
 }
 
+func (m *migration) recallSample(h *head, e contract.Event) error {
+	switch e.Type {
+	case contract.AgentThought:
+		_, _, err := take(m, step.Sample, func(_ contract.SampleInput, r contract.SampleResult) bool {
+			return r.Call.Conversation == e.Call.Conversation
+		})
+		_, spliced, unspliced := take(m, step.Splice, func(in contract.SpliceInput, _ contract.SpliceResult) bool { return in.Number == e.Sample.Number })
+		m.finished++
+		m.observe(h, policy.Drawn{SpliceResult: spliced, Line: e.Sample.Line})
+		return cmp.Or(err, unspliced)
+	case contract.ToolResult:
+		m.observe(h, policy.Reaped{})
+		return nil
+	default:
+		in, result, err := take(m, step.Test, func(in contract.TestInput, _ contract.TestResult) bool { return in.Hurried })
+		m.observe(h, policy.Tried{Tree: in.Tree, Failing: result.Failing, Outcome: result.Outcome})
+		return err
+	}
+}
+
 func (m *migration) recallReply(h *head, e contract.Event) {
 	in, reply, err := take(m, step.CallModel, func(_ contract.CallModelInput, r contract.CallModelResult) bool {
 		return r.OverBudget == "" && r.Call.Conversation == e.Call.Conversation
@@ -168,8 +204,8 @@ func (m *migration) recallReply(h *head, e contract.Event) {
 		m.Instructions = in.Instructions
 	}
 	if m.finished++; !in.Planning {
-		m.observe(h, h.replied(reply))
-	} else if hypotheses, event := h.planned(reply); hypotheses != nil {
+		m.observe(h, m.replied(h, reply))
+	} else if hypotheses, event := m.planned(h, reply); hypotheses != nil {
 		m.opened(h, hypotheses, event)
 	}
 }
@@ -214,7 +250,7 @@ func (m *migration) unfinished() (steps []contract.PastStep) {
 			}
 			steps = append(slices.DeleteFunc(steps, func(earlier contract.PastStep) bool { return earlier.Activity == s.Activity }), s)
 		case contract.Baseline, contract.Retrieve, contract.CallModel, contract.SandboxExec, contract.Edit, contract.Look,
-			contract.Checkpoint, contract.Test, contract.Verify, contract.Rollback:
+			contract.Sample, contract.Checkpoint, contract.Test, contract.Verify, contract.Rollback:
 			steps = append(steps, s)
 		}
 	}

@@ -1,9 +1,6 @@
 package fix
 
 import (
-	"fmt"
-	"strings"
-
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
@@ -27,7 +24,7 @@ func (r *run) startHeads(ctx workflow.Context) {
 
 // addHeads makes the run's heads. It reuses the pointer first, since the watchers of that head's seats already have it.
 func (s *search) addHeads(first *head) {
-	first.Policy, first.Move = policy.Start(s.start, s.Baseline.Failing)
+	first.Policy, first.Move = policy.StartFirst(s.start, *s.Baseline, s.Samples != "", s.bisects)
 	s.Heads = []*head{first}
 	for range min(s.settings.Heads, s.settings.Budget.Attempts) - 1 {
 		s.Heads = append(s.Heads, newHead(s.start, s.Baseline.Failing))
@@ -42,7 +39,7 @@ func (r *run) measure(ctx workflow.Context, h *head) (err error) {
 		if choice, err = r.Seats.Claim(ctx, &h.Head, contract.RoleInference); err != nil {
 			return err
 		}
-		r.Model, r.settings.Model, r.settings.Budget.Cost = choice.Model, choice.Model, choice.Cost
+		r.Model, r.Samples, r.settings.Model, r.settings.Budget.Cost = choice.Model, choice.Samples, choice.Model, choice.Cost
 	}
 	r.Log.Emit(ctx, event.Called(0, contract.Baseline, "run the tests before any change", contract.Text{}))
 	result, err := durable.Do(ctx, r.Run, step.Baseline, contract.Nothing{}, durable.Options{Summary: "the tests before any change", Head: &h.Head})
@@ -64,14 +61,15 @@ func (r *run) measure(ctx workflow.Context, h *head) (err error) {
 	return nil
 }
 
-// open begins an attempt: it retrieves code, and has the proposer choose a hypothesis.
+// open has a proposer choose a hypothesis. That begins an attempt, unless a conversation takes over from its samples.
 func (r *run) open(ctx workflow.Context, h *head) error {
 	if err := workflow.Await(ctx, func() bool { return r.opener == nil || r.opener == h }); err != nil {
 		return err
 	}
 	r.opener = h
 	defer func() { r.opener = nil }()
-	if r.Attempts >= r.settings.Budget.Attempts {
+	begins := h.Hypothesis == ""
+	if begins && r.Attempts >= r.settings.Budget.Attempts {
 		return durable.OutOfBudget("attempts")
 	}
 	var rivals []string
@@ -80,23 +78,17 @@ func (r *run) open(ctx workflow.Context, h *head) error {
 			rivals = append(rivals, other.Hypothesis)
 		}
 	}
-	brief := policy.Aim(r.Dead, rivals)
 	if h.Attempt == 0 {
-		h.Model = r.Model
-		in := contract.RetrieveInput{Tree: h.Tree, Model: h.Model, Failure: r.Baseline.Failure, Tried: brief.Tried, Depth: brief.Depth}
-		found, err := durable.Do(ctx, r.Run, step.Retrieve, in, durable.Options{Summary: fmt.Sprintf("code for attempt %d, at depth %d", r.Attempts+1, brief.Depth)})
-		if err != nil {
-			return err
-		}
-		h.Attempt, h.Context = r.Attempts+1, found.Context
-		r.Log.Emit(ctx, event.Returned(h.Attempt, contract.Retrieve, strings.Join(found.Files, ", "), found.Context))
+		h.Attempt, h.Model = r.Attempts+1, r.Model
 	}
-	hypotheses, ended, err := r.proposer.open(ctx, h, brief)
+	hypotheses, ended, err := r.proposer(h).open(ctx, h, policy.Aim(r.Dead, rivals, h.Located.Suspects))
 	if err != nil || !r.opened(h, hypotheses, ended) {
 		return err
 	}
-	branch := contract.Branch{Name: contract.AttemptBranch(h.Attempt), From: h.At.Commit, Hypothesis: h.Hypothesis, Weighed: hypotheses}
-	r.Log.Emit(ctx, event.Branched(h.Attempt, h.Hypothesis, branch))
+	if begins {
+		branch := contract.Branch{Name: contract.AttemptBranch(h.Attempt), From: h.At.Commit, Hypothesis: h.Hypothesis, Weighed: hypotheses}
+		r.Log.Emit(ctx, event.Branched(h.Attempt, h.Hypothesis, branch))
+	}
 	return r.save(ctx, h)
 }
 
@@ -105,7 +97,7 @@ func (s *search) opened(h *head, hypotheses []contract.Hypothesis, ended policy.
 	if s.observe(h, ended); h.Move.Kind == policy.Halt {
 		return false
 	}
-	s.Attempts, h.Hypothesis, h.Reflected = h.Attempt, hypotheses[0].Text, h.Chat.Heard
+	s.Attempts, h.Hypothesis, h.Reflected = max(s.Attempts, h.Attempt), hypotheses[0].Text, h.Chat.Heard
 	h.Unsaved = &contract.Saved{Action: "Hypothesis: " + h.Hypothesis}
 	return true
 }

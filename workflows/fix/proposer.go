@@ -12,6 +12,14 @@ import (
 type proposer interface {
 	// open begins an attempt, and returns its hypotheses, the likeliest first.
 	open(ctx workflow.Context, h *head, brief policy.Brief) ([]contract.Hypothesis, policy.Event, error)
-	// advance takes one step. Its event is Working, Worked, Claimed or Stuck.
-	advance(ctx workflow.Context, h *head) (policy.Event, error)
+	// advance takes one step, and tells the policy what came of it.
+	advance(ctx workflow.Context, h *head) error
+}
+
+// proposer returns the one that the policy has chosen for a head.
+func (r *run) proposer(h *head) proposer {
+	if h.Policy.Sampling != nil {
+		return sampler{r.Run, r.search}
+	}
+	return conversation{r.Run, r.search}
 }

@@ -58,7 +58,7 @@ func (r *run) rollback(ctx workflow.Context, h *head) error {
 
 func (s *search) rolledBack(h *head, to contract.Position, why string, undone contract.RollbackResult) {
 	s.Dead = append(s.Dead, contract.DeadEnd{
-		Attempt: h.Attempt, Hypothesis: h.Hypothesis, Why: why, Files: undone.Files, Patch: undone.Patch, Failure: h.Failure, Digests: undone.Digests,
+		Attempt: h.Attempt, Hypothesis: h.Hypothesis, Why: why, Files: undone.Files, Failure: h.Failure, Digests: undone.Digests,
 	})
 	if forgotten := len(s.Dead) - policy.MaxRemembered - 1; forgotten >= 0 {
 		s.Dead[forgotten] = contract.DeadEnd{Attempt: s.Dead[forgotten].Attempt}
@@ -66,6 +66,6 @@ func (s *search) rolledBack(h *head, to contract.Position, why string, undone co
 	if h.Move.Model != "" {
 		s.Model = h.Move.Model
 	}
-	*h = head{Head: durable.Head{At: to, Sandbox: h.Sandbox, Inference: h.Inference}, Tree: to.Tree, Policy: h.Policy, Chat: chat{Flaws: h.Chat.Flaws}}
+	*h = head{Head: durable.Head{At: to, Sandbox: h.Sandbox, Inference: h.Inference}, Tree: to.Tree, Policy: h.Policy, Located: h.Located, Chat: chat{Flaws: h.Chat.Flaws}}
 	s.observe(h, policy.RolledBack{})
 }

@@ -20,6 +20,10 @@ type search struct {
 	Attempts int                      `json:"attempts"`
 	Dead     []contract.DeadEnd       `json:"dead,omitempty"`
 
+	Samples contract.Sampling `json:"samples,omitempty"`
+	// Shortlist and Culprit are found once, for every Locate.
+	Shortlist contract.Ref     `json:"shortlist,omitempty"`
+	Culprit   contract.Culprit `json:"culprit,omitzero"`
 	// Best is what the run ends with if nothing better comes: an unverified fix, or a partial one.
 	Best candidate `json:"best"`
 	// Stopped says why a head could not go on.
@@ -28,10 +32,11 @@ type search struct {
 
 	settings *contract.Settings
 	start    contract.Position
+	bisects  bool
 }
 
 func newSearch(in contract.FixInput) *search {
-	s := &search{settings: &in.Settings, start: in.Start}
+	s := &search{settings: &in.Settings, start: in.Start, Samples: in.Samples, bisects: in.Revisions > 0}
 	if in.Candidate == nil {
 		s.Model = in.Settings.Model
 	}
@@ -41,12 +46,11 @@ func newSearch(in contract.FixInput) *search {
 // head is one attempt in progress. When the Reaper ends it, the next attempt takes its place.
 type head struct {
 	durable.Head
-	Move       policy.Move  `json:"move"`
-	Policy     policy.State `json:"policy"`
-	Hypothesis string       `json:"hypothesis,omitempty"`
-	// Context is the code that was retrieved for the attempt.
-	Context contract.Text `json:"context,omitzero"`
-	Chat    chat          `json:"chat"`
+	Move       policy.Move           `json:"move"`
+	Policy     policy.State          `json:"policy"`
+	Hypothesis string                `json:"hypothesis,omitempty"`
+	Located    contract.LocateResult `json:"located,omitzero"`
+	Chat       chat                  `json:"chat"`
 
 	// Tree is ahead of the last checkpoint while there is something Unsaved. TurnStart is the tree before this turn.
 	Tree      string          `json:"tree"`
@@ -89,7 +93,9 @@ func (s *search) observe(h *head, event policy.Event) {
 	h.Policy, h.Move = policy.Next(h.Policy, policy.Observation{
 		Event: event, Settings: *s.settings, Baseline: *s.Baseline, Attempts: max(s.Attempts, h.Attempt),
 		At: h.At, Tree: h.Tree, Reproduces: h.Reproduces, Unheard: s.unheard(h),
+		Model: h.Model, Located: h.Located.Brief != "", Batches: s.Samples == contract.SampleAtOnce,
 	})
+	s.follow(h)
 	h.Reproduces = contract.Position{}
 }
 

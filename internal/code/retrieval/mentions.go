@@ -2,6 +2,7 @@ package retrieval
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -30,6 +31,9 @@ func (s *search) scoreMentions() {
 				weight = max(weight*0.7, 0.2)
 			}
 		}
+	}
+	for file, chunks := range s.pointedAt {
+		s.traced[file] = maps.Clone(chunks)
 	}
 	named := s.signal(NamedPath)
 	for _, word := range pathWord.FindAllString(s.report.text, -1) {

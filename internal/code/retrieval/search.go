@@ -32,35 +32,25 @@ type search struct {
 	notes       map[fileSignal]string
 	// pointedAt weighs, by file and chunk, the places that a frame or a walk led to.
 	pointedAt map[int]map[int]float64
-	scores    []float64
+	// traced is the part of that which the frames gave.
+	traced map[int]map[int]float64
+	scores []float64
 }
 
 // Search ranks the files of a snapshot for a query.
 func (e *Engine) Search(ctx context.Context, snapshot *Snapshot, q Query) (Result, error) {
 	s := newSearch(snapshot, q)
-	s.findMatches()
-	s.scoreKeywords()
-	s.scoreMentions()
-	s.scoreStanding()
-	if err := s.scorePastFixes(ctx, e); err != nil {
+	notes, err := s.score(ctx, e)
+	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Files: []Hit{}, Notes: s.scoreMeaning(ctx, e.vectors, s.rank())}
-	if unread := s.skipped[skipUnreadable]; len(unread) > 0 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%d of the files could not be read, such as %s", len(unread), unread[0]))
-	}
-	direct := s.rank()
-	s.scoreGraph(direct)
-	s.scoreClosely(s.rank())
-	s.scoreNeighbours(s.rank())
-	s.scoreUpstream(direct)
+	result := Result{Files: []Hit{}, Notes: notes}
 	ranked := s.rank()
 
 	for _, file := range ranked[:min(len(ranked), cmp.Or(max(q.Limit, 0), defaultLimit))] {
 		result.Files = append(result.Files, s.hit(file))
 	}
 	if q.Budget > 0 {
-		var err error
 		if result.Context, err = s.writeContext(s.filesToShow(ranked)); err != nil {
 			return Result{}, err
 		}
@@ -68,11 +58,32 @@ func (e *Engine) Search(ctx context.Context, snapshot *Snapshot, q Query) (Resul
 	return result, ctx.Err()
 }
 
+// score sets every signal, and says what it had to do without.
+func (s *search) score(ctx context.Context, e *Engine) (notes []string, _ error) {
+	s.findMatches()
+	s.scoreKeywords()
+	s.scoreMentions()
+	s.scoreStanding()
+	if err := s.scorePastFixes(ctx, e); err != nil {
+		return nil, err
+	}
+	notes = s.scoreMeaning(ctx, e.vectors, s.rank())
+	if unread := s.skipped[skipUnreadable]; len(unread) > 0 {
+		notes = append(notes, fmt.Sprintf("%d of the files could not be read, such as %s", len(unread), unread[0]))
+	}
+	direct := s.rank()
+	s.scoreGraph(direct)
+	s.scoreClosely(s.rank())
+	s.scoreNeighbours(s.rank())
+	s.scoreUpstream(direct)
+	return notes, nil
+}
+
 func newSearch(snapshot *Snapshot, q Query) *search {
 	s := &search{
 		Snapshot: snapshot, query: q, report: newReport(q), weights: DefaultWeights(),
 		hasSource: slices.ContainsFunc(snapshot.files, func(f *entry) bool { return f.role == roleSource }),
-		signals:   map[Signal][]float64{}, notes: map[fileSignal]string{}, pointedAt: map[int]map[int]float64{},
+		signals:   map[Signal][]float64{}, notes: map[fileSignal]string{}, pointedAt: map[int]map[int]float64{}, traced: map[int]map[int]float64{},
 	}
 	for i, w := range s.weights {
 		if value, ok := q.Weights[w.Signal]; ok {

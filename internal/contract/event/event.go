@@ -3,7 +3,9 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/fault"
@@ -28,6 +30,45 @@ func Dispatched(in contract.FixInput) Event {
 // Thought is a model call with its reply.
 func Thought(attempt int, summary string, reply contract.Text, call contract.Call) Event {
 	return of(contract.AgentThought, attempt, "", summary, contract.Event{Detail: reply, Call: &call})
+}
+
+// Located names the functions that are suspect.
+func Located(attempt int, suspects []contract.Suspect) Event {
+	var names []string
+	for _, suspect := range suspects[:min(len(suspects), 3)] {
+		names = append(names, fmt.Sprintf("%s (%s:%d)", suspect.Name, suspect.Path, suspect.Line))
+	}
+	summary := cmp.Or(strings.Join(names, ", "), "no function is suspect")
+	return of(contract.ToolResult, attempt, contract.Locate, summary, contract.Event{Suspects: suspects})
+}
+
+// Bisected names the commit that broke the target. If the target passed at none, its Title is that of the good one.
+func Bisected(culprit contract.Culprit) Event {
+	summary := "the test fails since " + culprit.Title
+	if culprit.Passes == "" {
+		summary = "the test fails at the good commit too, " + culprit.Title + ", so no commit is blamed"
+	}
+	return of(contract.ToolResult, 0, contract.Revision, summary, contract.Event{})
+}
+
+// Sampled is a sample's model call.
+func Sampled(attempt int, sample contract.SampleEvent, result contract.SampleResult) Event {
+	summary := fmt.Sprintf("sample %d, %s %s: %s", sample.Number, sample.Line.Style, sample.Line.Place, sample.Fate)
+	return of(contract.AgentThought, attempt, contract.Sample, summary, contract.Event{Detail: result.Reply, Call: &result.Call, Sample: &sample})
+}
+
+// SampleTested is the result of the target tests on a sample.
+func SampleTested(attempt int, sample contract.SampleEvent, result contract.TestResult) Event {
+	tested := Tested(attempt, contract.Test, result.Failing, fmt.Sprintf("sample %d: %s", sample.Number, result.Summary), result.Output)
+	if sample.Fate, tested.stored.Sample = contract.SamplePasses, &sample; result.Failing > 0 {
+		sample.Fate = contract.SampleFails
+	}
+	return tested
+}
+
+// LineQuit is the Reaper's end of one line of samples. The attempt goes on.
+func LineQuit(attempt int, line contract.Line, why string) Event {
+	return of(contract.ToolResult, attempt, contract.Sample, fmt.Sprintf("the Reaper quits %s %s: %s", line.Style, line.Place, why), contract.Event{})
 }
 
 // Called announces a step.

@@ -23,6 +23,14 @@ const (
 	Release     Of[contract.Nothing, contract.Nothing]                  = contract.Release
 	Cleanup     Of[contract.Nothing, contract.Nothing]                  = contract.Cleanup
 	Deliver     Of[contract.DeliverInput, contract.Delivery]            = contract.Deliver
+
+	// Revision takes a position among the commits since the good one, and Shortlist the baseline's reports.
+	Revision  Of[int, contract.RevisionResult]                = contract.Revision
+	Shortlist Of[contract.Ref, contract.Ref]                  = contract.Shortlist
+	Locate    Of[contract.LocateInput, contract.LocateResult] = contract.Locate
+	Sample    Of[contract.SampleInput, contract.SampleResult] = contract.Sample
+	Splice    Of[contract.SpliceInput, contract.SpliceResult] = contract.Splice
+
 	// Evidence returns the file's path.
 	Evidence Of[contract.DeliverInput, string] = contract.Evidence
 

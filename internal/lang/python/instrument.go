@@ -11,12 +11,13 @@ import (
 	"hydranet/internal/lang/syntax"
 )
 
-// Probe implements lang.Testing. It uses posix, since tests often replace open and os.
+// Probe implements lang.Testing. It uses posix, since tests often replace open and os, and only the first time.
 func (Language) Probe(_ string, content []byte, sites []syntax.Site, first int) []byte {
 	content = bytes.Clone(content)
 	for i, site := range slices.Backward(sites) {
 		indent, _ := site.Statement.Indent()
-		probe := fmt.Sprintf("__import__('posix').close(__import__('posix').open('%s/%d', __import__('posix').O_CREAT))\n%s", lang.RanDir, first+i, indent)
+		probe := fmt.Sprintf("__import__('sys').__dict__.get('_ran%[2]d') or __import__('sys').__dict__.update(_ran%[2]d=not "+
+			"__import__('posix').close(__import__('posix').open('%[1]s/%[2]d', __import__('posix').O_CREAT)))\n%[3]s", lang.RanDir, first+i, indent)
 		content = slices.Insert(content, site.Statement.Start, []byte(probe)...)
 	}
 	return content

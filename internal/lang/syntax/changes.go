@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -143,4 +144,28 @@ func (f File) Declared() map[string]*Node {
 		}
 	}
 	return declared
+}
+
+// Statements lists every statement inside a function, in the order of the source.
+func (g *Grammar) Statements(content []byte) (sites []Site) {
+	for n := range g.Parse(content).Root.All() {
+		// Nothing may come before the call of a base class's constructor.
+		if n.Parent != nil && g.Statement(n) && n.Inside(g.Functions...) != nil && n.Inside("ERROR") == nil && !strings.HasPrefix(n.Text(), "super(") {
+			sites = append(sites, Site{Statement: n})
+		}
+	}
+	return sites
+}
+
+// Meaning is the same for two files that differ only in comments and spacing.
+func (g *Grammar) Meaning(content []byte) string {
+	var meaning strings.Builder
+	for token := range g.tokens(g.Parse(content).Root) {
+		depth := 0
+		for above := token.Parent; above != nil; above = above.Parent {
+			depth++
+		}
+		fmt.Fprintln(&meaning, depth, token.Text())
+	}
+	return meaning.String()
 }

@@ -89,3 +89,19 @@ func Gist(failure string) string {
 	}
 	return place.ReplaceAllString(failure, "")
 }
+
+var (
+	// pytestGist is the arguments of a test, the lines that failed, and pytest's words on them.
+	pytestGist = regexp.MustCompile(`(?m)\A(?:\w+ = .*\n)+|^[E>]  .*\n?`)
+	padding    = regexp.MustCompile(`(?m)^>\s+(?:assert |self\.assert).*\n|^(?:self|\w+) = <.*\n|^E\s*(?:Use -v+ to .*\n?|Full diff(?s:.*))|^E?\s+`)
+)
+
+// Brief is a failure in as few words as still say what was given, what was expected, and what came.
+func Brief(failure string) string {
+	if strings.Contains(failure, "\nE  ") {
+		failure = strings.Join(pytestGist.FindAllString(failure, -1), "")
+	} else {
+		failure = Gist(failure)
+	}
+	return strings.TrimSpace(padding.ReplaceAllString(failure, ""))
+}

@@ -3,9 +3,9 @@ package verdict
 import (
 	"testing"
 
-	"hydranet/internal/lang"
-
 	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/lang"
 )
 
 func TestAFailureKeepsTheFramesOfTheProjectAndItsLibrariesButNotTheRunners(t *testing.T) {
@@ -29,4 +29,10 @@ func TestAPytestFailureKeepsItsErrorAndLosesItsListings(t *testing.T) {
 		rule + frame + frame + frame + rule + "\narr = []\n\n    def kth(arr, k):\n>       pivot = arr[0]\nE       IndexError\n\nkth.py:2: IndexError"
 	require.Equal(t, "k = 4\n\n        items = [1]\n>       assert kth(items, k) == 5\n\ntest_kth.py:9: \n"+
 		frame+"\narr = []\n\n>       pivot = arr[0]\nE       IndexError\n\nkth.py:2: IndexError", Explain(nil, message))
+}
+
+func TestABriefFailureKeepsTheInputsAndTheValues(t *testing.T) {
+	require.Equal(t, "n = 2, rows = [1]\nassert [] == [1]\nRight contains one more item: 1", Brief("n = 2, rows = [1]\n\n    def test_rows(n, rows):\n"+
+		">       assert make(n) == rows\nE       assert [] == [1]\nE         Right contains one more item: 1\nE         Full diff:\nE         - [1]\n\na.py:3: AssertionError"))
+	require.Equal(t, "AssertionError: 3 == 2", Brief("AssertionError: 3 == 2\n    at pick (/workspace/pick.js:4:3)\n"))
 }

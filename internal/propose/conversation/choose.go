@@ -48,9 +48,22 @@ func Choose(ctx context.Context, settings contract.Settings, getenv func(string)
 		if _, given := settings.Prices[name]; given || info.Paid {
 			choice.Cost = cmp.Or(choice.Cost, defaultCost)
 		}
-		choice.Facts[name] = facts
+		if choice.Facts[name] = facts; name == settings.Model {
+			choice.Samples = sampling(settings.Search, facts, info)
+		}
 	}
 	return choice, nil
+}
+
+// sampling says how a model is asked for samples. A strong one does better in a conversation from the start.
+func sampling(search string, facts contract.ModelFacts, info model.Info) contract.Sampling {
+	switch {
+	case search == contract.SearchConverse, search != contract.SearchSample && !facts.Small:
+		return ""
+	case info.Batches:
+		return contract.SampleAtOnce
+	}
+	return contract.SampleInTurn
 }
 
 // factsOf puts the user's settings over what is known of a model.
@@ -60,6 +73,7 @@ func factsOf(name string, info model.Info, settings contract.Settings) contract.
 		facts.Protocol = contract.ProtocolTools
 	}
 	facts.Protocol, facts.MaxOutput = cmp.Or(settings.Protocol, facts.Protocol), cmp.Or(settings.MaxReplyTokens, min(info.MaxOutput, facts.Window/4))
+	facts.Small = info.Small && facts.Protocol == contract.ProtocolText
 	if _, given := settings.Prices[name]; given || !info.Paid {
 		return facts
 	}

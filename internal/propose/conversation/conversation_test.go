@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 
 func TestTheFirstPromptFitsWhateverItsPartsHold(t *testing.T) {
 	long := strings.Repeat("some long text, é\n", 20_000)
-	dead := Dead{Attempt: 1, Hypothesis: "the cache", Why: "it circled", Patch: long, Failure: "KeyError", Files: []string{"cache.py"}}
+	dead := Dead{Attempt: 1, Hypothesis: "the cache", Why: "it circled", Failure: "KeyError", Files: []string{"cache.py"}}
 	messages := Open(Task{Issue: "Title\n" + long + "the end", Guide: long, Test: "pytest", Failure: long, Kept: long, Dead: []Dead{dead, dead, dead, dead}, Rivals: []string{"the parser"}}, 6000)
 	require.Less(t, model.EstimateTokens(model.Request{Messages: messages}), 6000*7/10, "there is room for retrieved code")
 	for _, kept := range []string{"Title", "the end", "believed: the cache", "cache.py", "KeyError", "- the parser", "three new hypotheses"} {

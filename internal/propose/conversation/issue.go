@@ -33,9 +33,9 @@ type piece struct {
 	kept  bool
 }
 
-// fitIssue shortens an issue to that many tokens. Encoded data goes first. Then it keeps, in their order, the lines
+// FitIssue shortens an issue to that many tokens. Encoded data goes first. Then it keeps, in their order, the lines
 // that say most: what a person wrote is unlike the rest of the text, while a log or a dump repeats itself.
-func fitIssue(issue string, tokens int) string {
+func FitIssue(issue string, tokens int) string {
 	if text.Tokens(issue) <= tokens {
 		return issue
 	}

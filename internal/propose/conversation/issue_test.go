@@ -8,10 +8,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"hydranet/internal/text"
-
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"hydranet/internal/text"
 )
 
 func TestAnIssueOfAnyShapeKeepsWhatItsAuthorSaid(t *testing.T) {
@@ -68,7 +68,7 @@ func TestAnIssueOfAnyShapeKeepsWhatItsAuthorSaid(t *testing.T) {
 func TestATracebackDeepInALogIsKept(t *testing.T) {
 	log := strings.Repeat("12:00:01 INFO handled a request\n", 5000)
 	traceback := "Traceback (most recent call last):\n  File \"shop.py\", line 2, in total\n    return price + count\nTypeError: unsupported operand\n"
-	require.Contains(t, fitIssue("It crashes.\n"+log+traceback+log, 400), traceback)
+	require.Contains(t, FitIssue("It crashes.\n"+log+traceback+log, 400), traceback)
 }
 
 func TestAFittedIssueFitsAndIsValidText(t *testing.T) {
@@ -79,7 +79,7 @@ func TestAFittedIssueFitsAndIsValidText(t *testing.T) {
 			issue += strings.Repeat(part.Draw(t, "part"), rapid.IntRange(1, 500).Draw(t, "times"))
 		}
 		tokens := rapid.IntRange(100, 2000).Draw(t, "tokens")
-		fitted := fitIssue(issue, tokens)
+		fitted := FitIssue(issue, tokens)
 		require.LessOrEqual(t, text.Tokens(fitted), tokens)
 		if text.Tokens(issue) <= tokens {
 			require.Equal(t, issue, fitted)

@@ -8,7 +8,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"text/template"
 
@@ -60,20 +59,34 @@ type Task struct {
 	Kept   string
 	Dead   []Dead
 	Rivals []string
+	// These are as in contract.Opening.
+	Suspects           []contract.Suspect
+	Blame              string
+	Sampled, SamePlace bool
+	// Small gets a model a leaner prompt, which it reads again on every turn.
+	Small bool
 }
 
-// Dead is an attempt that the Reaper ended.
+// Dead is an attempt that the Reaper ended. Its patch is never shown, since a model tends to repeat what it sees.
 type Dead struct {
-	Attempt                         int
-	Hypothesis, Why, Patch, Failure string
-	Files                           []string
+	Attempt                  int
+	Hypothesis, Why, Failure string
+	Files                    []string
 }
 
 // Room is the number of tokens that a prompt may take. Each part of it gets a share, so none can crowd out the rest.
 type Room int
 
 // Context is the share of retrieved code. Beyond its cap, a model does better to look things up itself.
-func (r Room) Context() int { return min(int(r)*30/100, 12_000) }
+func (r Room) Context(facts contract.ModelFacts) int {
+	if facts.Small {
+		return min(int(r)*30/100, smallContext)
+	}
+	return min(int(r)*30/100, 12_000)
+}
+
+// The most that a small model's first prompt holds of code, and of a failure.
+const smallContext, smallFailure = 2000, 400
 
 // Output is the share of one command's output.
 func (r Room) Output() int { return min(int(r)*15/100, 6000) }
@@ -97,26 +110,26 @@ func Beginning(reply string) string {
 	return cmp.Or(strings.ToValidUTF8(reply[:min(len(reply), kept)], ""), "(no reply)")
 }
 
-// maxDead is how many dead ends are shown with their patches.
-const maxDead = 3
-
 // Open returns the first two messages of an attempt.
 func Open(task Task, room Room) []model.Message {
 	share := func(text string, percent, most int) string {
 		return Clip(strings.TrimSpace(text), min(int(room)*percent/100, most))
 	}
-	task.Issue, task.Guide = fitIssue(strings.TrimSpace(task.Issue), min(int(room)*20/100, 16_000)), share(task.Guide, 8, 8000)
+	task.Issue, task.Guide = FitIssue(strings.TrimSpace(task.Issue), min(int(room)*20/100, 16_000)), share(task.Guide, 8, 8000)
 	task.Failure, task.Kept = share(task.Failure, 10, 3000), share(task.Kept, 5, 2000)
-	task.Context, task.Dead = strings.TrimSpace(task.Context), slices.Clone(task.Dead)
-	for i := range task.Dead {
-		if task.Dead[i].Patch = share(task.Dead[i].Patch, 4, 1000); i < len(task.Dead)-maxDead {
-			task.Dead[i].Patch = ""
-		}
+	task.Context, task.Blame, task.Suspects = strings.TrimSpace(task.Context), share(task.Blame, 8, 3000), task.Suspects[:min(len(task.Suspects), 5)]
+	if task.Small {
+		task.Failure = Clip(task.Failure, smallFailure)
 	}
 	return []model.Message{
 		{Role: model.RoleSystem, Content: render("system.md", map[string]any{"Tools": task.Protocol == contract.ProtocolTools, "Guide": task.Guide})},
 		{Role: model.RoleUser, Content: render("task.md", task)},
 	}
+}
+
+// Blame shows the change after which the target fails.
+func Blame(title, diff string) string {
+	return render("blame", map[string]string{"Title": title, "Diff": strings.TrimSpace(diff)})
 }
 
 // Pursue tells the model which of its hypotheses was chosen.

@@ -14,6 +14,9 @@ type link struct {
 	Messages []model.Message `json:"messages"`
 }
 
+// Exchange is a whole conversation in the form in which Transcripts stores one.
+func Exchange(messages []model.Message) any { return link{Messages: messages} }
+
 // Transcripts keeps a run's conversations in its store.
 type Transcripts struct {
 	Run interface {

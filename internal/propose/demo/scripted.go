@@ -82,7 +82,7 @@ func Reply(messages []model.Message) string {
 			current = replacement.FindStringSubmatch(m.Content)[1]
 		}
 	}
-	remembers := strings.Contains(prompt.String(), "What has already failed") && strings.Contains(prompt.String(), "+    lines.append(")
+	remembers := strings.Contains(prompt.String(), "What has already failed") && strings.Contains(prompt.String(), "It tried to change shop/receipt.py")
 	switch seesCause := remembers && strings.Contains(prompt.String(), faulty); {
 	case current == repaired:
 		return "Prices are now rounded to the nearest cent instead of cut off."

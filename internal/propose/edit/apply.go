@@ -149,5 +149,5 @@ func plan(ctx context.Context, file []string, b Block) ([]change, error) {
 	case len(trimBlank(file)) == 0:
 		return []change{{0, len(file), splitLines(b.Replace)}}, nil
 	}
-	return planRewrite(ctx, b.Path, file, trimBlank(splitLines(b.Replace)))
+	return planRewrite(ctx, b, file)
 }

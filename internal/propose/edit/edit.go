@@ -14,7 +14,9 @@ type Block struct {
 	// Rewrite marks code that came with no text to search for. Replace is then either whole
 	// definitions, which replace those of the same names, or the whole file.
 	Rewrite bool `json:"rewrite,omitempty"`
-	// Line is where a diff placed Search, from 1. It only chooses among equal matches.
+	// Symbol, in a Rewrite, is the qualified name of the definition that was asked for. It keeps its docstring.
+	Symbol string `json:"symbol,omitempty"`
+	// Line is where a diff placed Search, or where Symbol is named, from 1. It only chooses among equal matches.
 	Line int `json:"line,omitempty"`
 	// Insert marks a hunk that has no old lines. Replace then goes before Line.
 	Insert bool `json:"insert,omitempty"`

@@ -11,7 +11,7 @@ import (
 
 // merger collects the changes that put the definitions of fresh into old.
 type merger struct {
-	path       string
+	Block
 	old, fresh outline
 	changes    []change
 }
@@ -70,7 +70,7 @@ func (m *merger) merge(freshParent, oldParent int) *Refusal {
 	if siblings := m.old.members(oldParent); last < 0 && len(siblings) > 0 {
 		last = siblings[len(siblings)-1]
 		if len(added) > 0 && oldParent < 0 && strings.Contains(m.fresh.lines[added[0].NameLine-1], "(self") {
-			return refuse(Exists, m.path, "It is unclear which class of %s the new method %s belongs to. Send it under its class line, or as a SEARCH/REPLACE block.", m.path, added[0].Name)
+			return refuse(Exists, m.Path, "It is unclear which class of %s the new method %s belongs to. Send it under its class line, or as a SEARCH/REPLACE block.", m.Path, added[0].Name)
 		}
 	}
 	m.insert(added, last, true)
@@ -85,6 +85,10 @@ func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
 	header := m.fresh.lines[s.NameLine-1]
 	isMethod := s.Kind == structure.Method || strings.Contains(header, "(self") || strings.Contains(header, "(cls")
 	var found []int
+	if asked := find(func(old structure.Symbol) bool { return old.Name == m.Symbol }); len(asked) > 0 && s.Kind != structure.Class && (parent < 0 || m.old.Symbols[asked[0]].Parent == parent) {
+		distance := func(i int) int { return max(m.old.Symbols[i].NameLine-m.Line, m.Line-m.old.Symbols[i].NameLine) }
+		return slices.MinFunc(asked, func(a, b int) int { return distance(a) - distance(b) }), nil
+	}
 	if parent >= 0 || !isMethod || s.Name != s.Short() {
 		found = find(func(old structure.Symbol) bool { return old.Parent == parent && (parent >= 0 || old.Name == s.Name) })
 	}
@@ -101,7 +105,7 @@ func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
 	for _, i := range found {
 		places = append(places, m.old.Symbols[i].Name+" at line "+strconv.Itoa(m.old.Symbols[i].NameLine))
 	}
-	return -1, refuse(Ambiguous, m.path, "%s defines %s more than once: %s. Send a SEARCH/REPLACE block for the one you mean.", m.path, s.Short(), strings.Join(places, ", "))
+	return -1, refuse(Ambiguous, m.Path, "%s defines %s more than once: %s. Send a SEARCH/REPLACE block for the one you mean.", m.Path, s.Short(), strings.Join(places, ", "))
 }
 
 // leavesOut reports whether a fresh class lacks members that the old one has.
@@ -112,13 +116,16 @@ func (m *merger) leavesOut(fresh, old int) bool {
 }
 
 // replaceLines puts s, up to line end, in the place of old, up to line oldEnd.
-// Decorators and an "export" that the model left off are kept.
+// Decorators, a docstring and an "export" that the model left off are kept.
 func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	start := old.StartLine
 	if s.StartLine == s.NameLine {
 		start = old.NameLine
 	}
 	lines := m.linesOf(s, end, indentOf(m.old.lines[start-1]))
+	if header := s.HeaderEnd - s.StartLine + 1; old.DocEnd > old.HeaderEnd && (s.DocEnd == 0 || m.Symbol != "") && end > max(s.HeaderEnd, s.DocEnd) && s.HeaderEnd > 0 {
+		lines = slices.Replace(lines, header, header+max(0, s.DocEnd-s.HeaderEnd), m.old.lines[old.HeaderEnd:old.DocEnd]...)
+	}
 	for _, prefix := range []string{"export default ", "export "} {
 		if strings.HasPrefix(m.old.lines[start-1], prefix) && !strings.HasPrefix(lines[0], "export ") {
 			lines[0] = prefix + lines[0]
@@ -138,7 +145,7 @@ func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 	}
 	gap := []string{""}
 	if indent == "" {
-		gap = make([]string, index.DialectOf(m.path).Gap)
+		gap = make([]string, index.DialectOf(m.Path).Gap)
 	}
 	for _, s := range symbols {
 		lines := m.linesOf(s, s.EndLine, indent)

@@ -74,7 +74,8 @@ func resembles(old, fresh []string) bool {
 
 // planRewrite places code that came with nothing to search for. It is the whole file only if it
 // leaves nothing out; otherwise each definition replaces its namesake, and the rest of the file stays.
-func planRewrite(ctx context.Context, path string, file, code []string) ([]change, error) {
+func planRewrite(ctx context.Context, b Block, file []string) ([]change, error) {
+	path, code := b.Path, trimBlank(splitLines(b.Replace))
 	unplaced := refuse(Exists, path, "%s exists, and it is unclear which of its lines this code replaces. Send a SEARCH/REPLACE block whose SEARCH repeats the lines to change.", path)
 	if len(code) == 0 {
 		return nil, unplaced
@@ -86,22 +87,17 @@ func planRewrite(ctx context.Context, path string, file, code []string) ([]chang
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := newOutline(ctx, path, outdent(code, indentOf(code[0])))
+	fresh, err := outlinePiece(ctx, path, code)
 	if err != nil {
 		return nil, err
 	}
-	if fresh.covers(old) && indentOf(code[0]) == indentOf(trimBlank(file)[0]) {
+	if b.Symbol == "" && fresh.covers(old) && indentOf(code[0]) == indentOf(trimBlank(file)[0]) {
 		// A licence or a shebang above the code is what a model most often drops.
 		start := 0
 		for len(old.Symbols) > 0 && !comment.MatchString(code[0]) && (blank(file[start]) || comment.MatchString(file[start]) && !strings.Contains(file[start], "/*")) {
 			start++
 		}
 		return []change{{start, len(file), code}}, nil
-	}
-	if dialect := index.DialectOf(path); len(fresh.Symbols) == 0 && dialect != nil && dialect.Class != "" {
-		if fresh, err = bareMethods(ctx, path, fresh.lines); err != nil {
-			return nil, err
-		}
 	}
 	known := trimmedSet(file)
 	stray := slices.IndexFunc(fresh.loose(), func(line string) bool { return !known[strings.TrimSpace(line)] })
@@ -111,7 +107,7 @@ func planRewrite(ctx context.Context, path string, file, code []string) ([]chang
 		}
 		return nil, unplaced
 	}
-	m := merger{path: path, old: old, fresh: fresh}
+	m := merger{Block: b, old: old, fresh: fresh}
 	m.addImports(known)
 	if refusal := m.merge(-1, -1); refusal != nil {
 		return nil, refusal
@@ -124,6 +120,17 @@ func planRewrite(ctx context.Context, path string, file, code []string) ([]chang
 	}
 	slices.Reverse(m.changes)
 	return m.changes, nil
+}
+
+// outlinePiece outlines code that may come from inside a class.
+func outlinePiece(ctx context.Context, path string, code []string) (outline, error) {
+	o, err := newOutline(ctx, path, outdent(code, indentOf(code[0])))
+	if dialect := index.DialectOf(path); err == nil && (len(o.Symbols) == 0 || len(o.Errors) > 0) && dialect != nil && dialect.Class != "" {
+		if methods, err := bareMethods(ctx, path, o.lines); err != nil || len(methods.Symbols) > 0 {
+			return methods, err
+		}
+	}
+	return o, err
 }
 
 // bareMethods outlines methods that parse only inside a class.

@@ -48,7 +48,9 @@ func (c *client) Complete(ctx context.Context, req Request) (Reply, error) {
 		return Reply{}, &Error{Kind: Overflow, Cause: fmt.Sprintf("the prompt is about %d tokens, and the window is %d", estimate, req.Window), Remedy: overflowRemedy}
 	}
 	req.Messages = normalize(req.Messages, len(req.Tools) > 0)
-	req.MaxOutput = cmp.Or(req.MaxOutput, defaultMaxOutput)
+	if req.MaxOutput = cmp.Or(req.MaxOutput, defaultMaxOutput); c.endpoint.paid() {
+		req.Temperature = 0
+	}
 	for restart := false; ; {
 		var history string
 		req.Messages, history = withValidReasoning(req, c.endpoint.name())
@@ -142,6 +144,7 @@ func infoFor(window, maxOutput int, tools bool) Info {
 func (e endpoint) hostedInfo(window, maxOutput int) Info {
 	listed, found := e.listing()
 	info := infoFor(min(cmp.Or(window, listed.window, hostedWindow), hostedWindow), min(cmp.Or(maxOutput, listed.maxOutput, hostedMaxOutput), hostedMaxOutput), true)
+	info.Batches = true
 	if info.Paid = found || e.paid(); found {
 		info.Prices = listed.prices
 	}

@@ -55,6 +55,8 @@ type Request struct {
 	MaxOutput int `json:"max_output,omitempty"`
 	// Window is the room for prompt and reply together, in tokens. Ollama allocates this much.
 	Window int `json:"window,omitempty"`
+	// Temperature is only sent to a server of the user's own, since hosted ones often refuse it. Zero is its default.
+	Temperature float64 `json:"temperature,omitempty"`
 	// Meter, if set, is told of each attempt.
 	Meter Meter `json:"-"`
 }
@@ -135,6 +137,10 @@ type Info struct {
 	MaxOutput int `json:"max_output"`
 	// Tools is whether tool calls suit this model better than edits written as text.
 	Tools bool `json:"tools"`
+	// Small is set below 20 billion parameters, and for a local model of unknown size.
+	Small bool `json:"small,omitempty"`
+	// Batches is set if the server works on several calls at once.
+	Batches bool `json:"batches,omitempty"`
 	// Reasons is set if the model is known to reason at length before it answers.
 	Reasons bool `json:"reasons,omitempty"`
 	// Paid is set unless the model runs on the user's own machines. Prices is empty if they are not known.

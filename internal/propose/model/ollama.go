@@ -62,16 +62,17 @@ func (o *ollama) chatBody(req Request) map[string]any {
 	for _, tool := range req.Tools {
 		tools = append(tools, map[string]any{"type": "function", "function": map[string]any{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}})
 	}
+	// All else is left to the model, which carries the settings that it was tuned with.
+	options := map[string]any{"num_ctx": cmp.Or(req.Window, max(ollamaWindow, EstimateTokens(req)+req.MaxOutput)), "num_predict": req.MaxOutput}
+	if req.Temperature > 0 {
+		options["temperature"] = req.Temperature
+	}
 	return map[string]any{
 		"model": o.model, "messages": messages, "tools": tools, "stream": true,
 		"truncate": false, "shift": false,
 		// A test suite may run for longer than the default five minutes; unloading would lose the prompt cache.
 		"keep_alive": "30m",
-		// Sampling and thinking are left to the model, which carries the settings that it was tuned with.
-		"options": map[string]any{
-			"num_ctx":     cmp.Or(req.Window, max(ollamaWindow, EstimateTokens(req)+req.MaxOutput)),
-			"num_predict": req.MaxOutput,
-		},
+		"options":    options,
 	}
 }
 
@@ -192,7 +193,7 @@ func (o *ollama) check(ctx context.Context) (Info, error) {
 	}
 	size, _ := show.ModelInfo["general.parameter_count"].(float64)
 	info := infoFor(window, defaultMaxOutput, tools && size >= toolSize*1e9)
-	info.Reasons = slices.Contains(show.Capabilities, "thinking")
+	info.Reasons, info.Small = slices.Contains(show.Capabilities, "thinking"), size < toolSize*1e9
 	return info, nil
 }
 

@@ -181,18 +181,22 @@ var sizeInName = regexp.MustCompile(`(?i)[-_:](\d+(?:\.\d+)?)b\b`)
 
 // info judges by the name and the address what the server does not state.
 func (o *openAI) info(m listedModel) Info {
+	var size float64
+	if match := sizeInName.FindStringSubmatch(cmp.Or(m.ID, o.model)); match != nil {
+		size, _ = strconv.ParseFloat(match[1], 64)
+	}
 	// The servers that run models themselves may answer to the name of a paid one.
 	if !o.paid() || o.local() && slices.Contains([]string{"llamacpp", "vllm", "sglang", "library"}, m.OwnedBy) {
 		// A local server parses tool calls only if it was set up to.
-		return infoFor(min(cmp.Or(m.window(), 8192), hostedWindow), defaultMaxOutput, false)
+		info := infoFor(min(cmp.Or(m.window(), 8192), hostedWindow), defaultMaxOutput, false)
+		info.Small, info.Batches = size < toolSize, slices.Contains([]string{"llamacpp", "vllm", "sglang"}, m.OwnedBy)
+		return info
 	}
 	info := o.hostedInfo(m.window(), 0)
 	if price, stated := m.price(); stated && strings.HasSuffix(o.url.Hostname(), "openrouter.ai") {
 		info.Prices = []Price{price}
 	}
-	if match := sizeInName.FindStringSubmatch(o.model); match != nil {
-		size, _ := strconv.ParseFloat(match[1], 64)
-		info.Tools = size >= toolSize
-	}
+	info.Small = size > 0 && size < toolSize
+	info.Tools = !info.Small
 	return info
 }

@@ -46,6 +46,9 @@ func (c *chatAPI) params(req Request) openai.ChatCompletionNewParams {
 	} else {
 		p.MaxTokens = openai.Int(int64(req.MaxOutput))
 	}
+	if req.Temperature > 0 {
+		p.Temperature = openai.Float(req.Temperature)
+	}
 	if !c.noStreamOptions.Load() {
 		p.StreamOptions.IncludeUsage = openai.Bool(true)
 	}

@@ -28,6 +28,8 @@ type Manifest struct {
 	Origin      workspace.Origin               `json:"origin"`
 	Environment environment.Environment        `json:"environment"`
 	Models      map[string]contract.ModelFacts `json:"models"`
+	// Revisions are the commits of the user's repository from the good one to HEAD.
+	Revisions []string `json:"revisions,omitempty"`
 	// Layer is what set-up added to the workspace, in a run whose nodes each make their own Environment.
 	Layer []string `json:"layer,omitempty"`
 }
@@ -35,6 +37,7 @@ type Manifest struct {
 // Adopt records a choice of models.
 func (m *Manifest) Adopt(choice contract.ModelChoice) {
 	m.Input.Settings.Model, m.Input.Settings.Budget.Cost, m.Models = choice.Model, choice.Cost, choice.Facts
+	m.Input.Samples = choice.Samples
 }
 
 func (r Run) manifestPath() string { return filepath.Join(r.Dir, "run.json") }

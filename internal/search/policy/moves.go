@@ -19,9 +19,13 @@ type Kind string
 
 // The moves. Each but Stop ends in an Event.
 const (
-	Open     Kind = "open"     // begin an attempt, aimed by Aim, with the proposer's first proposal
+	Locate   Kind = "locate"   // rank the functions that may hold the bug
+	Draw     Kind = "draw"     // ask for Count samples of Line at once
+	Try      Kind = "try"      // run the target on Candidate
+	Reap     Kind = "reap"     // record that Line is quit, for the reason Why
+	Open     Kind = "open"     // give the attempt a proposer, aimed by Aim; with At, in place of its samples
 	Propose  Kind = "propose"  // let the proposer take its next step
-	Test     Kind = "test"     // checkpoint a changed tree, after running the target if RunTarget is set
+	Test     Kind = "test"     // checkpoint a changed tree or Candidate, after running the target if RunTarget is set
 	Score    Kind = "score"    // have the Reaper score the turn
 	Save     Kind = "save"     // checkpoint whatever is not yet saved
 	Prove    Kind = "prove"    // ask for the verdict on At
@@ -36,6 +40,11 @@ type Move struct {
 	Kind      Kind              `json:"kind"`
 	At        contract.Position `json:"at,omitzero"`
 	RunTarget bool              `json:"run_target,omitempty"`
+	// Samples, in an Open, chooses samples over a conversation.
+	Samples   bool          `json:"samples,omitempty"`
+	Line      contract.Line `json:"line,omitzero"`
+	Count     int           `json:"count,omitempty"`
+	Candidate *Candidate    `json:"candidate,omitempty"`
 	// Claimed says that the proposer itself calls At a fix.
 	Claimed bool `json:"claimed,omitempty"`
 	// Why, in a Rollback, takes the place of the Reaper's own reason.
@@ -60,6 +69,9 @@ type Observation struct {
 	Reproduces contract.Position
 	// Unheard says that a person has given an instruction which the proposer has yet to get.
 	Unheard bool
+	// Located says that the head has its suspects, and Batches that the server takes several samples at once.
+	Located, Batches bool
+	Model            string
 }
 
 // Event is one of the types below.
@@ -70,6 +82,25 @@ type (
 	Working struct{}
 	// Worked ends a proposer's turn.
 	Worked struct{ Changed bool }
+	// Located ends a Locate.
+	Located struct{ Lines []contract.Line }
+	// Drawn is one sample of a Draw.
+	Drawn struct {
+		contract.SpliceResult
+		Line contract.Line
+	}
+	// Starved says that the budget had no room for a sample of a Draw, and Alone that it was the only one.
+	Starved struct{ Alone bool }
+	// Tried ends a Try.
+	Tried struct {
+		Tree    string
+		Failing int
+		Outcome string
+	}
+	// Reaped ends a Reap.
+	Reaped struct{}
+	// GaveUp says that the proposer stops without a fix.
+	GaveUp struct{ contract.Quit }
 	// Claimed says that the proposer calls its work done.
 	Claimed struct{}
 	// Stuck says that the proposer yields nothing usable, and Again that it did so in an earlier attempt too.
@@ -105,6 +136,12 @@ type (
 	Halted struct{ Opened bool }
 )
 
+func (Located) event()    {}
+func (Drawn) event()      {}
+func (Starved) event()    {}
+func (Tried) event()      {}
+func (Reaped) event()     {}
+func (GaveUp) event()     {}
 func (Working) event()    {}
 func (Worked) event()     {}
 func (Claimed) event()    {}

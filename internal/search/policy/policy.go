@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 )
 
 // maxIdle is how many turns a model may go on after the target has passed, before the fix is proved regardless.
@@ -23,6 +24,8 @@ type State struct {
 	Nudged bool `json:"nudged,omitempty"`
 	// Otherwise is the move to make if the proof under way does not end the run.
 	Otherwise Move `json:"otherwise,omitzero"`
+	// Sampling is set while the attempt draws samples.
+	Sampling *Sampling `json:"sampling,omitempty"`
 	// Halted says that only a last proof remains, and Opened that the head had an attempt by then.
 	Halted bool `json:"halted,omitempty"`
 	Opened bool `json:"opened,omitempty"`
@@ -33,14 +36,38 @@ func Start(at contract.Position, failing int) (State, Move) {
 	return State{Keep: at, KeepFailing: failing, Tested: at.Tree}, Move{Kind: Open}
 }
 
+// StartFirst begins a run's first head. It alone samples, if the target can judge samples quickly, and bisects.
+func StartFirst(at contract.Position, baseline contract.BaselineResult, samples, bisects bool) (State, Move) {
+	s, move := Start(at, baseline.Failing)
+	if samples && baseline.Failing > 0 && baseline.Quick {
+		s.Sampling = &Sampling{Base: at, Failing: baseline.Failing}
+	}
+	if s.Sampling != nil || bisects && baseline.Failing > 0 {
+		move.Kind = Locate
+	}
+	return s, move
+}
+
 // Next chooses a head's next move.
 func Next(s State, o Observation) (State, Move) {
+	if s.Sampling != nil {
+		if next, move, decided := nextSample(s, o); decided {
+			return next, move
+		}
+	}
 	// A test that reproduces the bug outlives the attempt that wrote it.
 	if o.Reproduces.Commit != "" {
 		s.Keep = o.Reproduces
 	}
 	targetIsQuick := o.Baseline.Failing > 0 && o.Baseline.Quick
 	switch e := o.Event.(type) {
+	case Located:
+		return s, Move{Kind: Open}
+	case GaveUp:
+		if escalates := o.Settings.Escalate != "" && o.Settings.Escalate != o.Model; escalates && e.Ending == contract.EndedGaveUp && o.Attempts < o.Settings.Budget.Attempts {
+			return s.provePromising(s.rollback(o, e.Reason))
+		}
+		return s.provePromising(Move{Kind: Halt, Ending: e.Ending, Problem: fault.Fault{Cause: e.Reason}})
 	case Worked:
 		if e.Changed {
 			return s, Move{Kind: Test, RunTarget: targetIsQuick}
@@ -78,7 +105,12 @@ func Next(s State, o Observation) (State, Move) {
 		}
 		return s.provePromising(s.rollback(o, e.Why))
 	case RolledBack:
-		return Start(s.Keep, s.KeepFailing)
+		// Where to look next is worth two more runs of the tests, now that a first guess has failed.
+		next, move := Start(s.Keep, s.KeepFailing)
+		if o.Settings.Search != "" && targetIsQuick && !o.Located && o.Attempts < o.Settings.Budget.Attempts {
+			move.Kind = Locate
+		}
+		return next, move
 	case Halted:
 		if s.Halted {
 			return s, Move{Kind: Stop}
@@ -144,15 +176,22 @@ type Brief struct {
 	Dead  []contract.DeadEnd
 	// Rivals are the hypotheses that other heads pursue, and Avoid those with the dead ones.
 	Rivals, Avoid []string
+	// SamePlace says that nothing points upstream.
+	SamePlace bool
 }
 
-// Aim sends each new attempt further upstream than those that are dead or under way.
-func Aim(dead []contract.DeadEnd, rivals []string) Brief {
+// Aim sends each new attempt further upstream than those that are dead or under way, unless the failing tests run
+// nothing there.
+func Aim(dead []contract.DeadEnd, rivals []string, suspects []contract.Suspect) Brief {
 	b := Brief{Depth: len(dead) + len(rivals), Dead: Remembered(dead), Rivals: rivals}
 	for _, end := range b.Dead {
 		b.Tried, b.Avoid = append(b.Tried, end.Files...), append(b.Avoid, end.Hypothesis)
 	}
 	slices.Sort(b.Tried)
 	b.Tried, b.Avoid = slices.Compact(b.Tried), append(b.Avoid, rivals...)
+	elsewhere := func(s contract.Suspect) bool { return s.Ran && len(b.Tried) > 0 && !slices.Contains(b.Tried, s.Path) }
+	if b.SamePlace = len(dead) > 0 && len(suspects) > 0 && suspects[0].Ran && !slices.ContainsFunc(suspects, elsewhere); b.SamePlace {
+		b.Depth, b.Tried = 0, nil
+	}
 	return b
 }

@@ -13,6 +13,7 @@ var base, changed = contract.Position{Commit: "b", Tree: "B"}, contract.Position
 
 func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 	passes, fails := Tested{Ran: true}, Tested{Ran: true, Failing: 2}
+	gaveUp := GaveUp{contract.Quit{Ending: contract.EndedGaveUp, Reason: "no idea"}}
 	idle := []Event{Worked{}, Scored{}}
 	doubted := Proved{Verdict: contract.Unverified, Curable: true, Claimed: true, At: changed}
 	for name, c := range map[string]struct {
@@ -38,6 +39,10 @@ func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 		"and the head, if it is the last":    {[]Event{Stuck{Problem: fault.Fault{Cause: "cut off"}}}, func(o *Observation) { o.Attempts = 4 }, Move{Kind: Halt, Ending: contract.EndedError, Problem: fault.Fault{Cause: "cut off"}}},
 		"untested work gets a last proof":    {events: []Event{Halted{Opened: true}, Saved{}}, want: Move{Kind: Prove, At: changed}},
 		"work that failed its test has none": {events: []Event{fails, Halted{Opened: true}, Saved{}}, want: Move{Kind: Stop}},
+		"giving up ends the head":            {events: []Event{fails, gaveUp}, want: Move{Kind: Halt, Ending: contract.EndedGaveUp, Problem: fault.Fault{Cause: "no idea"}}},
+		"but throws no fix away":             {events: []Event{passes, gaveUp}, want: Move{Kind: Prove, At: changed}},
+		"and a larger model gets its turn":   {[]Event{gaveUp}, func(o *Observation) { o.Settings.Escalate = "big" }, Move{Kind: Rollback, At: base, Why: "no idea", Model: "big"}},
+		"a second attempt locates first":     {[]Event{RolledBack{}}, func(o *Observation) { o.Settings.Search = contract.SearchConverse }, Move{Kind: Locate}},
 		"a second halt is the end":           {events: []Event{Halted{}, Halted{}}, want: Move{Kind: Stop}},
 	} {
 		state, move := Start(base, 2)
@@ -54,5 +59,13 @@ func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 
 func TestEachAttemptLooksFurtherUpstream(t *testing.T) {
 	dead := []contract.DeadEnd{{Hypothesis: "x", Files: []string{"b", "a"}}, {Hypothesis: "y", Files: []string{"a"}}}
-	require.Equal(t, Brief{Depth: 3, Tried: []string{"a", "b"}, Dead: dead, Rivals: []string{"z"}, Avoid: []string{"x", "y", "z"}}, Aim(dead, []string{"z"}))
+	require.Equal(t, Brief{Depth: 3, Tried: []string{"a", "b"}, Dead: dead, Rivals: []string{"z"}, Avoid: []string{"x", "y", "z"}}, Aim(dead, []string{"z"}, nil))
+}
+
+func TestAnAttemptStaysWhereTheFailingTestRunsNothingUpstream(t *testing.T) {
+	dead, here := []contract.DeadEnd{{Files: []string{"a"}}}, contract.Suspect{Path: "a", Ran: true}
+	stays := Aim(dead, nil, []contract.Suspect{here, {Path: "b"}})
+	require.Equal(t, []any{true, 0}, []any{stays.SamePlace, stays.Depth})
+	moves := Aim(dead, nil, []contract.Suspect{here, {Path: "b", Ran: true}})
+	require.Equal(t, []any{false, 1}, []any{moves.SamePlace, moves.Depth})
 }

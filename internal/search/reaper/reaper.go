@@ -44,12 +44,14 @@ type Tracker struct {
 	// Limits replace the calibrated ones, for the benchmark that chooses them.
 	Limits Limits `json:"-"`
 
-	Tries  []try          `json:"tries,omitempty"`
-	Count  int            `json:"count"`
-	Open   try            `json:"open"`
-	Stall  stall          `json:"stall"`
-	Warned bool           `json:"warned,omitempty"`
-	Last   contract.Score `json:"last"`
+	Tries  []try `json:"tries,omitempty"`
+	Count  int   `json:"count"`
+	Open   try   `json:"open"`
+	Stall  stall `json:"stall"`
+	Warned bool  `json:"warned,omitempty"`
+	// Printing says that the last change only added or removed prints.
+	Printing bool           `json:"printing,omitempty"`
+	Last     contract.Score `json:"last"`
 }
 
 // try is a change to the files and the result that followed it. Its likenesses are to the tries before it.
@@ -78,6 +80,7 @@ const warnAt = 0.8
 // Observe takes the steps of one turn. dead are the patches that earlier attempts died on.
 // The model is warned once, and the Reaper fires only on what it does after that.
 func (t *Tracker) Observe(settings contract.Reaper, dead []string, steps ...Step) Judgement {
+	steps = t.investigating(steps)
 	tested := slices.ContainsFunc(steps, func(s Step) bool { return s.Kind == Test })
 	count, score := t.Count, t.Last
 	score.Stall, score.Why = 0, ""

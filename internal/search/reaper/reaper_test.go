@@ -158,3 +158,18 @@ func TestHunksKnowTheirFunction(t *testing.T) {
 	hunks := Hunks(t.Context(), "a.py", []byte(before), []byte(after))
 	require.Equal(t, []Hunk{{"a.py", "", 2, 2, "import re\n"}, {"a.py", "A.g", 9, 9, "        return 2\n        return 3\n"}}, hunks)
 }
+
+func TestAddingPrintsIsInvestigationUntilItShowsNothingNew(t *testing.T) {
+	for file, line := range map[string]string{"a.py": "    print(x%d)\n", "a.ts": "  console.log(x%d);\n", "a.go": "\tfmt.Println(x%d)\n"} {
+		warned, _ := judge(t, config.Defaults().Reaper, repeat(12, func(i int) turn {
+			return turn{change(file, "f", fmt.Sprintf(line, i)), fails(1, fmt.Sprint("AssertionError\nx is ", i))}
+		}))
+		require.Zero(t, warned, file)
+		_, fired := judge(t, config.Defaults().Reaper, repeat(12, func(int) turn { return turn{change(file, "f", fmt.Sprintf(line, 0)), fails(1, "AssertionError")} }))
+		require.NotZero(t, fired, "the same print again and again is a loop")
+		_, fired = judge(t, config.Defaults().Reaper, repeat(12, func(i int) turn {
+			return turn{change(file, "f", fmt.Sprintf(line+"x += %[1]d\n", i)), fails(1, "AssertionError")}
+		}))
+		require.NotZero(t, fired, "a print does not hide a change beside it")
+	}
+}

@@ -1,6 +1,7 @@
 package reaper
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -74,3 +75,6 @@ func failingIn(output string) int {
 	n, _ := strconv.Atoi(strings.Join(found[len(found)-1][1:], ""))
 	return n
 }
+
+// Outcome identifies a test result, whatever its addresses and times.
+func Outcome(failure string) string { return fmt.Sprintf("%08x", fingerprint(normalise(failure))) }

@@ -37,7 +37,7 @@ type Started struct {
 
 // operatorSettings reach nothing outside a sandbox without a network. Every other setting needs an admin.
 var operatorSettings = []string{
-	"model", "escalate", "protocol", "context_window", "test", "suite", "allow_test_change", "trust_exit_code", "path",
+	"model", "escalate", "protocol", "search", "good", "context_window", "test", "suite", "allow_test_change", "trust_exit_code", "path",
 	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve",
 	"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log",
 	"reaper.enabled", "reaper.alpha", "reaper.beta", "reaper.gamma", "reaper.threshold", "reaper.window",

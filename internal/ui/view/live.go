@@ -62,18 +62,24 @@ func (l *Live) erase() string {
 	return up
 }
 
+var resultLabels = map[string]string{
+	contract.Retrieve: "retrieve", contract.Reflect: "score", contract.Claim: "node", contract.Revision: "bisect", contract.Locate: "locate", contract.Sample: "quit",
+}
+
 func (l *Live) line(e contract.Event) string {
 	label, style, text := "", l.faint, Safe(e.Summary)
 	switch e.Type {
 	case contract.AgentThought:
-		label = "model"
+		if label = "model"; e.Sample != nil {
+			label, text = "sample", strings.TrimPrefix(text, "sample ")
+		}
 	case contract.ToolCalled:
 		label = map[string]string{contract.Baseline: "baseline", contract.SandboxExec: "run", contract.Verify: "verify", contract.Claim: "node"}[e.Tool]
 		if label == "" {
 			label = "act"
 		}
 	case contract.ToolResult:
-		if label = map[string]string{contract.Retrieve: "retrieve", contract.Reflect: "score", contract.Claim: "node"}[e.Tool]; e.Score != nil {
+		if label = resultLabels[e.Tool]; e.Score != nil {
 			text = l.score(e.Attempt, *e.Score)
 		}
 		if e.State == contract.Suspended || e.Score != nil && e.Score.Total == 0 {

@@ -95,7 +95,8 @@ func headline(r *runs.Report) string {
 	if r.Verifies != nil {
 		return fmt.Sprintf("run %s: the change since %s", r.Run, short(r.Verifies.Base))
 	}
-	return fmt.Sprintf("run %s: %s, %s", r.Run, count(r.Attempts, "attempt"), count(r.Firings, "Reaper firing"))
+	ending := map[contract.Ending]string{contract.EndedNotABug: "not a bug; ", contract.EndedGaveUp: "the model gave up; "}[r.Ending]
+	return fmt.Sprintf("run %s: %s%s, %s", r.Run, ending, count(r.Attempts, "attempt"), count(r.Firings, "Reaper firing"))
 }
 
 func next(r *runs.Report) []string {
@@ -123,6 +124,8 @@ func next(r *runs.Report) []string {
 		return []string{git + " cherry-pick " + r.Branch}
 	case r.Branch != "":
 		return []string{git + " show " + r.Branch}
+	case r.Ending == contract.EndedNotABug, r.Ending == contract.EndedGaveUp:
+		return []string{fmt.Sprintf(`hydra fork %s --at base --instruction "what the model has missed"`, r.Run)}
 	case r.Attempts == 0 && r.Ending == contract.EndedOutOfBudget:
 		return []string{"hydra fix --help"}
 	case r.Attempts == 0:

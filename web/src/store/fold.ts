@@ -28,6 +28,8 @@ export interface Lineage {
   from?: Point;
   points: Point[];
   tries: number;
+  /** The latest event of each sample, by its number: its test, or else its reply. */
+  samples: Map<number, Event>;
   score?: Score;
   node?: string;
 }
@@ -65,6 +67,8 @@ interface Turn {
   outputs: Event[];
   test?: Event;
   verifying?: Point;
+  /** The replies of the samples, one of which may become the next checkpoint. */
+  drawn?: Map<number, Event>;
 }
 
 /** Everything shown about a run, as a function of its first `count` events and nothing else. */
@@ -154,12 +158,16 @@ class Tree {
         from,
         points: [],
         tries: 0,
+        samples: new Map(),
         node: this.seat,
       });
       this.seat = undefined;
     }
     const attempt = this.attempts.get(number);
-    if (e.call) {
+    if (e.sample) {
+      attempt?.samples.set(e.sample.number, e);
+      if (e.call) (turn.drawn ??= new Map()).set(e.sample.number, e);
+    } else if (e.call) {
       turn.thought = e;
     } else if (e.checkpoint && attempt) {
       this.checkpoint(attempt, turn, e);
@@ -180,6 +188,11 @@ class Tree {
 
   private checkpoint(attempt: Lineage, turn: Turn, e: Event) {
     const parent = attempt.points.at(-1) ?? attempt.from;
+    const sample = e.checkpoint?.sample;
+    if (sample) {
+      [turn.thought, turn.test] = [turn.drawn?.get(sample), attempt.samples.get(sample)];
+      if (turn.test) turn.outputs.push(turn.test);
+    }
     const tried = turn.test !== undefined || Boolean(e.checkpoint?.files_changed?.length);
     const kind = attempt.points.length === 0 ? "hypothesis" : tried ? "try" : "step";
     if (kind === "try") attempt.tries++;

@@ -16,6 +16,7 @@ import { plural } from "../../ui/format";
 import { Notice } from "../../ui/Notice";
 import { nameOf, type Inspect } from "./Inspector";
 import { Panel } from "./Panel";
+import { Samples } from "./Samples";
 import { useViewport } from "./useViewport";
 
 const laneHeight = 88;
@@ -104,7 +105,7 @@ export function Genealogy({ inspect }: { inspect: Inspect }) {
                   role="group"
                   aria-label={`Attempt ${a.number}, ${a.state}`}
                 >
-                  <p
+                  <div
                     className="lane"
                     title={a.hypothesis}
                     style={{
@@ -115,8 +116,9 @@ export function Genealogy({ inspect }: { inspect: Inspect }) {
                   >
                     <b>Attempt {a.number}</b>
                     {a.node && <span className="pill">{a.node}</span>}
+                    <Samples of={a} inspect={inspect} />
                     <span>{a.hypothesis}</span>
-                  </p>
+                  </div>
                   {inView(a).map((point) => (
                     <Dot key={point.seq} point={point} left={x(point.depth)} top={y(a.number)} inspect={inspect} />
                   ))}

@@ -54,14 +54,18 @@ export function Situation() {
   );
 }
 
-function Result({ outcome: { verdict, fault, reason, proof, delivery } }: { outcome: Outcome }) {
+const endings: Partial<Record<Outcome["ending"], string>> = { not_a_bug: "Not a bug.", gave_up: "The model gave up." };
+
+function Result({ outcome: { verdict, ending, fault, reason, proof, delivery } }: { outcome: Outcome }) {
   const look =
     verdict === "verified"
       ? { icon: ShieldCheck, tone: "green", title: "The fix is proved by tests in a fresh sandbox." }
       : verdict === "unverified"
         ? { icon: ShieldQuestionMark, tone: "violet", title: "There is a patch, but no proof." }
-        : { icon: CircleX, tone: "red", title: "No fix." };
-  const why = [explain(fault, reason), verdict !== "verified" && proof?.reasons?.[0], delivery?.problem].filter(Boolean).join("; ");
+        : { icon: CircleX, tone: "red", title: endings[ending] ?? "No fix." };
+  const why = [explain(fault, reason), verdict !== "verified" && proof?.reasons?.[0], delivery?.problem]
+    .filter(Boolean)
+    .join("; ");
   return (
     <Banner {...look}>
       <Prose text={why && `${why}. `} />

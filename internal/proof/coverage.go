@@ -1,0 +1,99 @@
+package proof
+
+import (
+	"context"
+	"slices"
+
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/languages"
+	"hydranet/internal/proof/testreport"
+	"hydranet/internal/proof/verdict"
+)
+
+// Bounds on the tests whose coverage is taken.
+const maxCovered, maxNeighbours = 5, 40
+
+// Coverage is which statements some failing tests run, by file and line.
+type Coverage struct {
+	// Tests are those that fail. There are none for a command that gives only an exit code, but its Output.
+	Tests  []verdict.Test
+	Output string
+	// Failing is empty if the probes did not work. Passing is of passing tests in the same files, and Loading of no
+	// test at all.
+	Failing, Passing, Loading map[string][]int
+}
+
+// FailingTests describes what keeps a run of the target from passing on a tree.
+func (p *Prover) FailingTests(tree string, b Baseline, report testreport.Report) []verdict.Test {
+	failing := b.Trial(report).Failing()
+	return p.describe(tree, failing[:min(len(failing), maxCovered)])
+}
+
+// Cover runs the target's failing tests with a probe before each statement in the functions of some files.
+func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []string) (c Coverage, err error) {
+	report := *b.Target
+	if tree != p.base() {
+		if err := p.run(ctx, job{tree: tree, command: p.Settings.Test, into: &report}); err != nil {
+			return c, err
+		}
+	}
+	c.Tests, c.Output = p.FailingTests(tree, b, report), report.Output
+	everywhere, count := &probes{}, 0
+	for _, name := range files {
+		if language, content := languages.Of(name), p.read(tree, name); language != nil && content != nil && !verdict.IsTest(name) {
+			if sites := language.Grammar(name).Statements(content); len(sites) > 0 {
+				everywhere.files, count = append(everywhere.files, probedFile{name, content, sites, count}), count+len(sites)
+			}
+		}
+	}
+	probed, err := p.with(tree, everywhere.contents())
+	if err != nil || count == 0 {
+		return c, err
+	}
+	var failing, passing, loading testreport.Report
+	jobs := []job{{tree: probed, command: p.Settings.Test, only: selecting(c.Tests, ""), into: &failing}}
+	if jobs[0].only != "" {
+		jobs = append(jobs, job{tree: probed, command: p.Settings.Test, only: "^no such test$", into: &loading})
+		if command, only := p.neighbours(b, report, c.Tests); only != "" {
+			jobs = append(jobs, job{tree: probed, command: command, only: only, into: &passing})
+		}
+	}
+	err = p.run(ctx, jobs...)
+	c.Failing, c.Passing, c.Loading = everywhere.lines(failing), everywhere.lines(passing), everywhere.lines(loading)
+	return c, err
+}
+
+// neighbours selects tests that pass in the files of the failing ones, the nearest first.
+func (p *Prover) neighbours(b Baseline, target testreport.Report, failing []verdict.Test) (command, only string) {
+	command, cases := p.Settings.Test, target.Cases
+	if b.Whole != nil && b.Suite != command {
+		command, cases = narrowedTo(b.Suite, failing), b.Whole.Cases
+	}
+	cases = slices.DeleteFunc(slices.Clone(cases), func(c lang.Case) bool { return c.File != failing[0].File || c.Parent != "" })
+	at := max(0, slices.IndexFunc(cases, func(c lang.Case) bool { return c.ID == failing[0].ID }))
+	// The rows of one table share a name, which selects the failing row too.
+	var passing []verdict.Test
+	red := map[string]bool{}
+	for _, c := range slices.Concat(target.Cases, cases) {
+		red[testName(c)] = red[testName(c)] || c.Broken()
+	}
+	for _, c := range cases[max(0, at-maxNeighbours/2):min(len(cases), at+maxNeighbours/2)] {
+		if name := testName(c); c.Status == lang.Passed && !red[name] && name != "" {
+			passing = append(passing, verdict.Test{Name: name})
+		}
+	}
+	return command, selecting(passing, "")
+}
+
+// lines returns where the probes stand that a run has passed.
+func (p *probes) lines(report testreport.Report) map[string][]int {
+	ran, lines := slices.Sorted(slices.Values(report.Ran)), map[string][]int{}
+	for _, f := range p.files {
+		for ; len(ran) > 0 && ran[0] < f.first+len(f.sites); ran = ran[1:] {
+			if ran[0] >= f.first {
+				lines[f.name] = append(lines[f.name], f.sites[ran[0]-f.first].Statement.Line)
+			}
+		}
+	}
+	return lines
+}

@@ -1,0 +1,91 @@
+package sample
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/propose/edit"
+)
+
+var fenced = regexp.MustCompile("(?ms)^[ \t]*```([^\n`]*)\n(.*?)^[ \t]*```")
+
+// Blocks reads the edits in a sample's reply. A reply that talks has none, and wants a conversation: it has commands
+// to run, or no code at all.
+func (b Brief) Blocks(ctx context.Context, line contract.Line, reply string) (blocks []edit.Block, talks bool) {
+	shown := b.shown(line)
+	parsed, _ := edit.ParseReply(reply)
+	if len(parsed.Commands) > 0 {
+		return nil, true
+	}
+	if slices.ContainsFunc(parsed.Blocks, func(block edit.Block) bool { return !block.Rewrite && block.Path != "" }) {
+		return parsed.Blocks, false
+	}
+	pieces := []string{unfenced(reply, shown)}
+	if found := fenced.FindAllStringSubmatch(reply, -1); found != nil {
+		pieces = nil
+		for _, match := range found {
+			pieces = append(pieces, match[2])
+		}
+	}
+	// A model that quotes the faulty function gives the corrected one after it.
+	placed := map[string]bool{}
+	for _, piece := range slices.Backward(pieces) {
+		blocks = append(blocks, b.place(ctx, shown, piece, placed)...)
+	}
+	if len(blocks) == 0 {
+		blocks = parsed.Blocks
+	}
+	return blocks, len(blocks) == 0 && strings.TrimSpace(strings.Join(pieces, "")) == ""
+}
+
+// unfenced finds the code in a reply without a fence: from the first line that begins as a shown function does, to
+// the first one after it that reads as a sentence.
+func unfenced(reply string, shown []Function) string {
+	lines := strings.Split(reply, "\n")
+	start := slices.IndexFunc(lines, func(line string) bool {
+		return slices.ContainsFunc(shown, func(f Function) bool { return strings.HasPrefix(strings.TrimSpace(line), f.Opening) })
+	})
+	if start < 0 {
+		return ""
+	}
+	for start > 0 && !sentence.MatchString(lines[start-1]) {
+		start--
+	}
+	if end := slices.IndexFunc(lines[start:], sentence.MatchString); end >= 0 {
+		return strings.Join(lines[start:start+end], "\n")
+	}
+	return strings.Join(lines[start:], "\n")
+}
+
+var sentence = regexp.MustCompile(`^[*_]*[A-Z][a-z']*([ ,]+[^ =(]|[.:!*]+\s*$)`)
+
+func short(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+// place gives each definition in a piece of code the suspect of its name, a shown one before any other. What has no
+// such namesake is a helper or an import, and goes with the first that has. A piece without any is only an example.
+func (b Brief) place(ctx context.Context, shown []Function, piece string, placed map[string]bool) (blocks []edit.Block) {
+	definitions, imports, _ := edit.Definitions(ctx, shown[0].Path, piece)
+	suspects, helpers := slices.Concat(shown, b.Functions), ""
+	for _, d := range definitions {
+		at := slices.IndexFunc(suspects, func(f Function) bool { return slices.Contains(d.Names, short(f.Name)) })
+		if at >= 0 && !placed[suspects[at].Path+" "+suspects[at].Name] {
+			placed[suspects[at].Path+" "+suspects[at].Name] = true
+			blocks = append(blocks, edit.Block{Path: suspects[at].Path, Replace: d.Code, Rewrite: true, Symbol: suspects[at].Name, Line: suspects[at].Line})
+		} else if at < 0 && !isExample(d.Names[0]) {
+			helpers += d.Code
+		}
+	}
+	// Later lines go first, so that no edit moves the next one's function.
+	slices.SortStableFunc(blocks, func(a, b edit.Block) int { return b.Line - a.Line })
+	if last := len(blocks) - 1; last >= 0 {
+		blocks[last].Replace = imports + helpers + blocks[last].Replace
+	}
+	return blocks
+}
+
+func isExample(name string) bool {
+	return name == "main" || strings.HasPrefix(strings.ToLower(name), "test")
+}

@@ -1,0 +1,109 @@
+package sample
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/code/index"
+	"hydranet/internal/contract"
+	"hydranet/internal/lang"
+	"hydranet/internal/lang/structure"
+	"hydranet/internal/propose/edit"
+	"hydranet/internal/propose/model"
+)
+
+const shop = `import math
+
+
+class Box:
+    def size(self):
+        return 1
+
+
+class Cart:
+    @property
+    def size(self):
+        """The number of items."""
+        return len(self.items) + 1
+
+    def empty(self):
+        return self.size == 1
+`
+
+var sources = map[string]string{
+	"shop.py": shop,
+	"cart.js": "export class Cart {\n  // The number of items.\n  size() {\n    const n = this.items.length;\n    return n + 1;\n  }\n}\n",
+	"cart.go": "package cart\n\n// Size is the number of items.\nfunc (c Cart) Size() int {\n\treturn len(c) + 1\n}\n\nfunc (b Box) Size() int {\n\treturn 1\n}\n",
+}
+
+func briefOf(t *testing.T, path string, names ...string) Brief {
+	parsed, err := index.Parse(t.Context(), path, []byte(sources[path]))
+	require.NoError(t, err)
+	b := Brief{Test: "assert cart.size == 0", Failure: "assert 1 == 0"}
+	for _, name := range names {
+		s := parsed.Symbols[slices.IndexFunc(parsed.Symbols, func(s structure.Symbol) bool { return s.Name == name })]
+		b.Functions = append(b.Functions, Read(contract.Suspect{Path: path, Name: name, Line: s.NameLine, Share: 0.5, Ran: true}, parsed, []byte(sources[path])))
+	}
+	return b
+}
+
+func TestEachStyleHasAShortPromptOfItsOwn(t *testing.T) {
+	b, prompts := briefOf(t, "shop.py", "Cart.size", "Cart.empty"), map[string]bool{}
+	for _, line := range b.Lines() {
+		request := b.Request(strings.Repeat("A long report.\n", 5000), line)
+		prompt := request.Messages[0].Content
+		require.Less(t, model.EstimateTokens(request), 700)
+		require.Equal(t, line.Style != contract.StyleRewrite, strings.Contains(prompt, "    return "), "only a rewrite hides the faulty code")
+		require.Equal(t, line.Suspect == 0, strings.Contains(prompt, "\nThe number of items.\n"))
+		prompts[prompt] = true
+	}
+	require.Len(t, prompts, 6, "what has no documentation cannot be written anew")
+	require.Equal(t, "Size is the number of items.", briefOf(t, "cart.go", "Cart.Size").Functions[0].Documentation)
+}
+
+func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
+	const size = "def size(self):\n    return len(self.items)\n"
+	fence := func(code string) string { return "```python\n" + code + "```\n" }
+	fixed := strings.Replace(shop, "items) + 1", "items)", 1)
+	for name, c := range map[string]struct{ path, reply, want string }{
+		"a method among namesakes": {"shop.py", fence(size), fixed},
+		"no fence":                 {"shop.py", "Here it is:\n" + size + "This drops the extra one.", fixed},
+		"indented, in its class":   {"shop.py", fence("class Cart:\n    def size(self):\n        return len(self.items)\n"), fixed},
+		"a docstring of its own":   {"shop.py", fence("def size(self):\n    \"\"\"Fixed.\"\"\"\n    return len(self.items)\n"), fixed},
+		"the old code first":       {"shop.py", fence("def size(self):\n    return len(self.items) + 1\n") + "becomes\n" + fence(size), fixed},
+		"an example after it":      {"shop.py", fence(size+"\ndef test_size():\n    pass\n\nn = Cart().size\nprint(n)\n") + fence("print(1)\n"), fixed},
+		"two functions":            {"shop.py", "def empty(self):\n    n = self.size\n    return n == 0\n\n" + size, strings.Replace(fixed, "return self.size == 1", "n = self.size\n        return n == 0", 1)},
+		"an import":                {"shop.py", fence("import os\n\n" + size), strings.Replace(fixed, "math\n", "math\nimport os\n", 1)},
+		"an edit":                  {"shop.py", "shop.py\n<<<<<<< SEARCH\nitems) + 1\n=======\nitems)\n>>>>>>> REPLACE\n", fixed},
+		"JavaScript":               {"cart.js", "size() {\n  const n = this.items.length;\n  return n;\n}", strings.Replace(sources["cart.js"], "n + 1", "n", 1)},
+		"Go":                       {"cart.go", "```go\npackage main\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc main() {}\n```", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
+	} {
+		b := briefOf(t, c.path, map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.js": {"Cart.size"}, "cart.go": {"Cart.Size"}}[c.path]...)
+		blocks, talks := b.Blocks(t.Context(), contract.Line{Style: contract.StyleTogether}, c.reply)
+		require.False(t, talks, name)
+		applied, err := edit.Apply(t.Context(), blocks, func(path string) ([]byte, bool, error) { return []byte(sources[path]), true, nil })
+		require.NoError(t, err, name)
+		require.Equal(t, c.want, string(applied.Contents[c.path]), name)
+	}
+}
+
+func TestWordsAndCommandsAskForAConversation(t *testing.T) {
+	for _, reply := range []string{"The size is meant to be that way.", "```bash\ngrep -rn size .\n```"} {
+		_, talks := briefOf(t, "shop.py", "Cart.size").Blocks(t.Context(), contract.Line{}, reply)
+		require.True(t, talks, reply)
+	}
+}
+
+func TestCommentsAndSpacingMakeNoNewCandidate(t *testing.T) {
+	describe := func(old, now string) contract.SpliceResult {
+		return Describe([]lang.Change{{Path: "shop.py", Before: []byte(shop), After: []byte(strings.Replace(shop, old, now, 1))}})
+	}
+	require.Equal(t, contract.SampleUnchanged, describe(" + 1\n", "+1  # right\n").Fate)
+	require.Equal(t, describe(" + 1", " - 1").Digest, describe(" + 1", "-1  # less").Digest)
+	require.NotEqual(t, describe(" + 1", " - 1").Digest, describe(" + 1", " - 2").Digest)
+	require.Equal(t, 2, describe(" + 1", "").Size)
+	require.Equal(t, contract.SampleNew, describe("    def empty(self):\n        return", "def empty(self):\n    return").Fate, "indentation is meaning")
+}
