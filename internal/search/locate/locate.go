@@ -80,11 +80,7 @@ func Locate(ctx context.Context, prover *proof.Prover, b proof.Baseline, in cont
 			Failing: result.Failing[lead.Path], Passing: result.Passing[lead.Path], Loading: result.Loading[lead.Path],
 		})
 	}
-	var called []string
-	for _, test := range result.Tests {
-		called = append(called, test.Calls...)
-	}
-	result.Test, result.Suspects = prover.Settings.Test, Rank(files, called)
+	result.Test, result.Suspects = prover.Settings.Test, Rank(files, result.Tests)
 	return result, nil
 }
 

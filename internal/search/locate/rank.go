@@ -3,12 +3,15 @@ package locate
 import (
 	"cmp"
 	"math"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"hydranet/internal/code/retrieval"
 	"hydranet/internal/contract"
 	"hydranet/internal/lang/structure"
+	"hydranet/internal/proof/verdict"
 )
 
 // File is all that is known of one source file. Failing, Passing and Loading are lines, as in proof.Coverage.
@@ -35,7 +38,9 @@ const (
 	Long Signal = "long"
 	// Called means that a failing test calls it by name.
 	Called Signal = "called"
-	Blamed Signal = "blamed"
+	// Namesake means that its file is named like that of a failing test.
+	Namesake Signal = "namesake"
+	Blamed   Signal = "blamed"
 	// These three are as in retrieval.Match. InFile falls with its file's place in retrieval's ranking.
 	Trace  Signal = "trace"
 	Words  Signal = "words"
@@ -55,7 +60,7 @@ var weights = []struct {
 	{Trace, 0.8, "in the stack trace"},
 	{Called, 0.3, "called by the test"},
 	{Named, 0.5, "named in the report"},
-	{Words, 2.5, ""}, {InFile, 1, ""}, {Loaded, 2, ""}, {Busy, 1.5, ""}, {Long, 1, ""},
+	{Words, 2.5, ""}, {InFile, 0.7, ""}, {Namesake, 1, ""}, {Loaded, 2, ""}, {Busy, 1.5, ""}, {Long, 1, ""},
 }
 
 // Ranked is a suspect with the evidence against it.
@@ -68,8 +73,12 @@ type Ranked struct {
 // wholeLines is the length up to which a function is one suspect with all the functions inside it.
 const wholeLines = 80
 
-// Rank orders the functions of some files, which come in retrieval's order. called are the names that the tests call.
-func Rank(files []File, called []string) (ranked []Ranked) {
+// Rank orders the functions of some files, which come in retrieval's order, for some failing tests.
+func Rank(files []File, tests []verdict.Test) (ranked []Ranked) {
+	var called, subjects []string
+	for _, test := range tests {
+		called, subjects = append(called, test.Calls...), append(subjects, subject(test.Place))
+	}
 	total := 0.0
 	for place, f := range files {
 		owners := f.owners()
@@ -85,7 +94,7 @@ func Rank(files []File, called []string) (ranked []Ranked) {
 			signals := map[Signal]float64{
 				Ran: one(beyond(loading[i])), Loaded: one(len(failing[i]) > 0), Distinct: one(beyond(slices.Concat(passing[i], loading[i]))),
 				Busy: scale(len(failing[i]), 30), Long: scale(s.EndLine-s.NameLine, wholeLines),
-				Called: one(slices.Contains(called, s.Short())),
+				Called: one(slices.Contains(called, s.Short())), Namesake: one(slices.Contains(subjects, subject(f.Path))),
 				Blamed: one(slices.ContainsFunc(f.Blamed, func(name string) bool { return name == s.Name || strings.HasPrefix(name, s.Name+".") })),
 				Trace:  match.Trace, Words: match.Words, Named: match.Named, InFile: 1 / float64(1+place),
 			}
@@ -101,6 +110,13 @@ func Rank(files []File, called []string) (ranked []Ranked) {
 		ranked[i].Share = math.Round(ranked[i].Share/total*1e4) / 1e4
 	}
 	return ranked
+}
+
+var decoration = regexp.MustCompile(`^test_|^_|([._-](tests?|spec))?\.\w+$`)
+
+// subject is what a file and the file of its tests have in common in their names.
+func subject(name string) string {
+	return decoration.ReplaceAllString(strings.ToLower(path.Base(name)), "")
 }
 
 func weigh(signals map[Signal]float64) (odds float64, why string) {
