@@ -1,4 +1,4 @@
-"""Stands between an agent and the model server, so that all agents are counted alike, and no reply is paid for twice."""
+"""Stands between an agent and the model server, so that all are counted alike, and no reply is paid for twice."""
 
 from __future__ import annotations
 
@@ -38,6 +38,10 @@ class Meter(ThreadingHTTPServer):
         # One call at a time, in one of llama.cpp's slots, reads a repeated prompt only once.
         self.calls = ThreadPoolExecutor(1)
         threading.Thread(target=self.serve_forever, args=(5,), daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
 
     def forward(self, path: str, body: Any = None) -> Any:
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.getenv('OPENAI_API_KEY', '')}"}

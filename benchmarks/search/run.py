@@ -19,7 +19,7 @@ from bugs import Bug
 from meter import Meter, save
 
 # Seconds between the first bugs. Started together, their tests would crowd each other into their time limits.
-STAGGER = 8
+STAGGER = 3
 writing = threading.Lock()
 
 
@@ -49,7 +49,7 @@ def measure(given: argparse.Namespace, bug: Bug, shown: list[int], arm: str, slo
     try:
         outcome = ARMS[arm](Trial(bug, shown, meter, given.budget, given.hydra, given.first_hydra, work, request))
     finally:
-        threading.Thread(target=lambda: (meter.shutdown(), meter.server_close())).start()
+        threading.Thread(target=meter.close).start()
     save(work / "transcripts" / f"{bug.name}, {arm}.json", meter.transcript)
     fixed = outcome.program != bug.faulty and bug.passes(outcome.program, range(bug.cases))
     facts = {"fixed": fixed, "claimed": outcome.claimed, "ending": outcome.ending}

@@ -40,7 +40,11 @@ def quixbug(clone: Path, paths: str, name: str, split: str) -> Bug:
     def read(path: str) -> str:
         return git(clone, "show", f"HEAD:{path}")
 
-    program, test, table = f"python_programs/{name}.py", f"python_testcases/test_{name}.py", f"json_testcases/{name}.json"
+    program, test, table = (
+        f"python_programs/{name}.py",
+        f"python_testcases/test_{name}.py",
+        f"json_testcases/{name}.json",
+    )
     source = CHOICE.sub(r"\1", read(test)).replace("pytest.run_slow", "False")
     helper = "python_testcases/" + ("load_testdata.py" if table in paths else "node.py")
     files = {test: source, helper: read(helper)}
@@ -64,7 +68,9 @@ def fix(task: dict[str, Any]) -> Bug:
     """Each statement of `check` that asserts something becomes a test, with the other statements before it."""
     function, body = task["entry_point"], ast.parse(task["test"]).body
     check = next(node for node in body if isinstance(node, ast.FunctionDef) and node.name == "check")
-    helpers = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef) and node != check]
+    helpers = [
+        node for node in body if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef) and node != check
+    ]
     head = "".join(ast.unparse(node) + "\n" for node in helpers) + "from solution import *\n"
     before, cases = "", []
     for node in check.body:

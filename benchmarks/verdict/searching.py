@@ -6,10 +6,6 @@ import json
 import os
 import re
 import subprocess
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,19 +17,18 @@ LOCATED, FIXED = HERE / "results" / "locate.jsonl", HERE / "results" / "fix.json
 DEPTH = 50
 
 
-@contextmanager
-def failing(commit: Commit) -> Iterator[Path]:
-    """Lends a clone whose HEAD is the fix's parent with the fix's tests, and has the parent's date."""
-    with tempfile.TemporaryDirectory() as folder:
-        clone = Path(folder) / commit.repo.name
-        git(commit.repo, "clone", "--quiet", "--shared", "--no-checkout", ".", str(clone))
-        git(clone, "checkout", "--quiet", "--detach", commit.parent)
-        git(clone, "apply", "--index", stdin=commit.diff(*commit.tests))
-        date = git(clone, "log", "-1", "--format=%cI").strip()
-        who = ["-c", "user.name=benchmark", "-c", "user.email=none@localhost"]
-        command = ["git", "-C", str(clone), *who, "commit", "--quiet", "--no-verify", "--message", "Add tests"]
-        subprocess.run(command, env={**os.environ, "GIT_COMMITTER_DATE": date}, check=True)
-        yield clone
+def failing(m: Measurement, commit: Commit) -> Path:
+    """Returns a clone whose HEAD is the fix's parent with the fix's tests, and has the parent's date."""
+    clone = m.work / "failing" / commit.repo.name
+    if not clone.exists():
+        git(commit.repo, "clone", "--quiet", "--shared", ".", str(clone))
+    git(clone, "checkout", "--quiet", "--force", "--detach", commit.parent)
+    git(clone, "apply", "--index", stdin=commit.diff(*commit.tests))
+    date = git(clone, "log", "-1", "--format=%cI").strip()
+    who = ["-c", "user.name=benchmark", "-c", "user.email=none@localhost"]
+    command = ["git", "-C", str(clone), *who, "commit", "--quiet", "--no-verify", "--message", "Add tests"]
+    subprocess.run(command, env={**os.environ, "GIT_COMMITTER_DATE": date}, check=True)
+    return clone
 
 
 def hydra(m: Measurement, clone: Path, *arguments: str) -> dict[str, Any]:
@@ -54,15 +49,14 @@ def locate(m: Measurement, project: Project) -> None:
     for _, commit in m.tasks(project):
         if commit.id in {row["commit"] for row in read(LOCATED)}:
             continue
-        with failing(commit) as clone:
-            started = time.monotonic()
-            tests = [path for path in commit.tests if (clone / path).exists()]
-            said = hydra(m, clone, "locate", "--limit", str(DEPTH), *tests)
+        clone = failing(m, commit)
+        tests = [path for path in commit.tests if (clone / path).exists()]
+        said = hydra(m, clone, "locate", "--limit", str(DEPTH), *tests)
         suspects = [each | {"right": is_right(commit, each)} for each in said.get("suspects", [])]
         append(m.work / "suspects.jsonl", {"commit": commit.id, "split": project.split, "suspects": suspects})
         rank = next((at for at, each in enumerate(suspects, 1) if each["right"]), 0)
         row = {"project": project.name, "commit": commit.id, "split": project.split, "rank": rank}
-        row |= {"covered": any(each.get("ran") for each in suspects), "seconds": round(time.monotonic() - started)}
+        row |= {"covered": any(each.get("ran") for each in suspects)}
         append(LOCATED, row | {key: said[key] for key in ("test", "error") if key in said})
         print(row, said.get("error", ""), flush=True)
 
@@ -73,8 +67,7 @@ def fix(m: Measurement, project: Project) -> None:
     for _, commit in m.tasks(project):
         if not tests.get(commit.id) or commit.id in {row["commit"] for row in read(FIXED)}:
             continue
-        with failing(commit) as clone:
-            said = hydra(m, clone, "fix", "--test", str(tests[commit.id]))
+        said = hydra(m, failing(m, commit), "fix", "--test", str(tests[commit.id]))
         row = {"project": project.name, "commit": commit.id, "tokens": said.get("spent", {}).get("tokens")}
         row |= {key: said[key] for key in ("model", "run", "verdict", "ending", "error") if key in said}
         append(FIXED, row)
