@@ -5,7 +5,7 @@ const sections = {
   Start: ["getting-started", "models", "verdict", "operations", "security"],
   Use: ["tour", "verify", "configuration", "dashboard", "environments", "apps", "batches", "mesh", "api"],
   Trust: ["sandbox", "inspection", "evidence"],
-  "How it works": ["architecture", "reaper", "retrieval", "edits", "benchmarks"],
+  "How it works": ["architecture", "search", "reaper", "retrieval", "edits", "benchmarks"],
 };
 
 const listed = Object.values(sections).flat();
