@@ -23,7 +23,7 @@ var query string
 var reading = structure.Reading{
 	Dialects: []*structure.Dialect{{
 		Name: "go", Extensions: []string{".go"}, Parser: parser.GetLanguage(), Query: query, Imports: readImports, Errors: syntaxErrors,
-		Comments: structure.CComments, Text: structure.CText, Gap: 1,
+		Comments: structure.CComments, Text: structure.CText, Gap: 1, ImportKeyword: "import ",
 	}},
 	IsConfig: func(name string) bool { return name == "go.mod" },
 	Link:     link,
@@ -39,7 +39,11 @@ func readImports(node *sitter.Node, src []byte) []structure.Import {
 	if module == "" {
 		return nil
 	}
-	return []structure.Import{{Module: module, Alias: cmp.Or(structure.FieldText(node, "name", src), path.Base(module))}}
+	name := path.Base(module)
+	if match := importedName.FindStringSubmatch(module + `"`); match != nil {
+		name = match[1]
+	}
+	return []structure.Import{{Module: module, Alias: cmp.Or(structure.FieldText(node, "name", src), name)}}
 }
 
 // syntaxErrors asks Go's own parser, which knows the newest syntax.

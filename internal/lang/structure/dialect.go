@@ -31,6 +31,8 @@ type Dialect struct {
 	// Imports reads an @import, or a @call of the function ImportCall.
 	Imports    func(node *sitter.Node, src []byte) []Import
 	ImportCall string
+	// ImportKeyword is set where imports may stand in a group. It makes a statement of one entry.
+	ImportKeyword string
 	// Assigned, if set, gives a name the kind of the function or class that is assigned to it, and returns that node.
 	// It returns nil for a name that is only an import.
 	Assigned func(kind string, node *sitter.Node, src []byte) (string, *sitter.Node)

@@ -16,32 +16,6 @@ type merger struct {
 	changes    []change
 }
 
-func (m *merger) addImports(known map[string]bool) {
-	at := -1
-	for _, imp := range m.old.Imports {
-		if !imp.Nested && indentOf(m.old.lines[imp.StartLine-1]) == "" {
-			at = imp.EndLine
-		}
-	}
-	var lines []string
-	done := 0
-	for _, imp := range m.fresh.Imports {
-		statement := m.fresh.lines[imp.StartLine-1 : imp.EndLine]
-		if !imp.Nested && imp.StartLine > done && slices.ContainsFunc(statement, func(line string) bool { return !known[strings.TrimSpace(line)] }) {
-			lines, done = append(lines, statement...), imp.EndLine
-		}
-	}
-	if len(lines) == 0 {
-		return
-	}
-	if at < 0 {
-		if at, lines = 0, append(lines, ""); len(m.old.Symbols) > 0 {
-			at = m.old.Symbols[0].StartLine - 1
-		}
-	}
-	m.changes = append(m.changes, change{at, at, lines})
-}
-
 // merge puts the members of one fresh definition into an old one; -1 is the top level.
 func (m *merger) merge(freshParent, oldParent int) *Refusal {
 	var added []structure.Symbol // new definitions, waiting for a neighbour whose place is known
@@ -122,7 +96,7 @@ func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	if s.StartLine == s.NameLine {
 		start = old.NameLine
 	}
-	lines := m.linesOf(s, end, indentOf(m.old.lines[start-1]))
+	lines := m.linesOf(s, end, indentOf(m.old.lines[start-1]), m.old.level(old))
 	if header := s.HeaderEnd - s.StartLine + 1; old.DocEnd > old.HeaderEnd && (s.DocEnd == 0 || m.Symbol != "") && end > max(s.HeaderEnd, s.DocEnd) && s.HeaderEnd > 0 {
 		lines = slices.Replace(lines, header, header+max(0, s.DocEnd-s.HeaderEnd), m.old.lines[old.HeaderEnd:old.DocEnd]...)
 	}
@@ -136,9 +110,10 @@ func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 
 // insert adds definitions beside an old one, or with a neighbour of -1 at the end of the file.
 func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
-	at, indent := len(m.old.lines), ""
+	at, indent, level := len(m.old.lines), "", ""
 	if neighbour >= 0 {
 		old := m.old.Symbols[neighbour]
+		level = m.old.level(old)
 		if at, indent = old.StartLine-1, indentOf(m.old.lines[old.StartLine-1]); after {
 			at = old.EndLine
 		}
@@ -148,7 +123,7 @@ func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 		gap = make([]string, index.DialectOf(m.Path).Gap)
 	}
 	for _, s := range symbols {
-		lines := m.linesOf(s, s.EndLine, indent)
+		lines := m.linesOf(s, s.EndLine, indent, level)
 		if after {
 			lines = slices.Concat(gap, lines)
 		} else {
@@ -158,14 +133,43 @@ func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 	}
 }
 
-// linesOf returns a fresh definition up to line end, moved to the given indentation.
-func (m *merger) linesOf(s structure.Symbol, end int, indent string) []string {
+// linesOf returns a fresh definition up to line end, moved to the given indentation, and with level for each step
+// inward from there.
+func (m *merger) linesOf(s structure.Symbol, end int, indent, level string) []string {
 	lines := slices.Clone(m.fresh.lines[s.StartLine-1 : end])
-	from := indentOf(lines[0])
+	from, step, quoted := indentOf(lines[0]), m.fresh.level(s), m.fresh.quoted(lines)
 	for i, line := range lines {
 		if rest, ok := strings.CutPrefix(line, from); ok && !blank(line) {
+			if margin := indentOf(rest); step != "" && level != "" && !quoted[i] {
+				rest = strings.ReplaceAll(margin, step, level) + rest[len(margin):]
+			}
 			lines[i] = indent + rest
 		}
 	}
 	return lines
+}
+
+// level is how much further a definition's body is indented than the definition. It is empty for one of one line.
+func (o outline) level(s structure.Symbol) string {
+	for _, line := range o.lines[min(max(s.HeaderEnd, s.NameLine), s.EndLine):s.EndLine] {
+		if level, ok := strings.CutPrefix(indentOf(line), indentOf(o.lines[s.StartLine-1])); ok && !blank(line) && s.Kind != structure.Variable {
+			return level
+		}
+	}
+	return ""
+}
+
+// quoted marks the lines that begin inside a string or a comment, where indentation is content.
+func (o outline) quoted(lines []string) map[int]bool {
+	code, inside := joinLines(lines), map[int]bool{}
+	if o.dialect.Text == nil {
+		return nil
+	}
+	for _, span := range o.dialect.Text.FindAllStringIndex(code, -1) {
+		first := strings.Count(code[:span[0]], "\n")
+		for n := range strings.Count(code[span[0]:span[1]], "\n") {
+			inside[first+n+1] = true
+		}
+	}
+	return inside
 }

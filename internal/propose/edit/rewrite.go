@@ -13,12 +13,13 @@ import (
 // outline is source code with its structure.
 type outline struct {
 	structure.File
-	lines []string
+	dialect *structure.Dialect
+	lines   []string
 }
 
 func newOutline(ctx context.Context, path string, lines []string) (outline, error) {
 	file, err := index.Parse(ctx, path, []byte(joinLines(lines)))
-	return outline{file, lines}, err
+	return outline{file, index.DialectOf(path), lines}, err
 }
 
 // members lists the definitions directly inside parent; -1 is the top level.
@@ -108,7 +109,7 @@ func planRewrite(ctx context.Context, b Block, file []string) ([]change, error) 
 		return nil, unplaced
 	}
 	m := merger{Block: b, old: old, fresh: fresh}
-	m.addImports(known)
+	m.addImports()
 	if refusal := m.merge(-1, -1); refusal != nil {
 		return nil, refusal
 	}
@@ -136,7 +137,7 @@ func outlinePiece(ctx context.Context, path string, code []string) (outline, err
 // bareMethods outlines methods that parse only inside a class.
 func bareMethods(ctx context.Context, path string, lines []string) (outline, error) {
 	o, err := newOutline(ctx, path, slices.Concat([]string{index.DialectOf(path).Class}, lines, []string{"}"}))
-	out := outline{lines: lines}
+	out := outline{dialect: o.dialect, lines: lines}
 	if err != nil || len(o.Errors) > 0 {
 		return out, err
 	}

@@ -23,7 +23,7 @@ func (b Brief) Blocks(ctx context.Context, line contract.Line, reply string) (bl
 	if slices.ContainsFunc(parsed.Blocks, func(block edit.Block) bool { return !block.Rewrite && block.Path != "" }) {
 		return parsed.Blocks, false
 	}
-	pieces := []string{unfenced(reply, shown)}
+	pieces := []string{unfenced(reply, b.Functions)}
 	if found := fenced.FindAllStringSubmatch(reply, -1); found != nil {
 		pieces = nil
 		for _, match := range found {
@@ -41,12 +41,12 @@ func (b Brief) Blocks(ctx context.Context, line contract.Line, reply string) (bl
 	return blocks, len(blocks) == 0 && strings.TrimSpace(strings.Join(pieces, "")) == ""
 }
 
-// unfenced finds the code in a reply without a fence: from the first line that begins as a shown function does, to
+// unfenced finds the code in a reply without a fence: from the first line that begins as a suspect does, to
 // the first one after it that reads as a sentence.
-func unfenced(reply string, shown []Function) string {
+func unfenced(reply string, suspects []Function) string {
 	lines := strings.Split(reply, "\n")
 	start := slices.IndexFunc(lines, func(line string) bool {
-		return slices.ContainsFunc(shown, func(f Function) bool { return strings.HasPrefix(strings.TrimSpace(line), f.Opening) })
+		return slices.ContainsFunc(suspects, func(f Function) bool { return f.Opening != "" && strings.HasPrefix(strings.TrimSpace(line), f.Opening) })
 	})
 	if start < 0 {
 		return ""
@@ -65,17 +65,17 @@ var sentence = regexp.MustCompile(`^[*_]*[A-Z][a-z']*([ ,]+[^ =(]|[.:!*]+\s*$)`)
 func short(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
 // place gives each definition in a piece of code the suspect of its name, a shown one before any other. What has no
-// such namesake is a helper or an import, and goes with the first that has. A piece without any is only an example.
+// such namesake is a helper, and goes with the first that has. A piece without any is only an example.
 func (b Brief) place(ctx context.Context, shown []Function, piece string, placed map[string]bool) (blocks []edit.Block) {
-	definitions, imports, _ := edit.Definitions(ctx, shown[0].Path, piece)
-	suspects, helpers := slices.Concat(shown, b.Functions), ""
+	definitions, _ := edit.Definitions(ctx, shown[0].Path, piece)
+	suspects, helpers, imports := slices.Concat(shown, b.Functions), "", ""
 	for _, d := range definitions {
 		at := slices.IndexFunc(suspects, func(f Function) bool { return slices.Contains(d.Names, short(f.Name)) })
 		if at >= 0 && !placed[suspects[at].Path+" "+suspects[at].Name] {
 			placed[suspects[at].Path+" "+suspects[at].Name] = true
-			blocks = append(blocks, edit.Block{Path: suspects[at].Path, Replace: d.Code, Rewrite: true, Symbol: suspects[at].Name, Line: suspects[at].Line})
+			blocks = append(blocks, edit.Block{Path: suspects[at].Path, Replace: strings.Join(d.Imports, "") + d.Code, Rewrite: true, Symbol: suspects[at].Name, Line: suspects[at].Line})
 		} else if at < 0 && !isExample(d.Names[0]) {
-			helpers += d.Code
+			helpers, imports = helpers+d.Code, imports+strings.Join(d.Imports, "")
 		}
 	}
 	// Later lines go first, so that no edit moves the next one's function.

@@ -36,6 +36,7 @@ class Cart:
 var sources = map[string]string{
 	"shop.py": shop,
 	"cart.js": "export class Cart {\n  // The number of items.\n  size() {\n    const n = this.items.length;\n    return n + 1;\n  }\n}\n",
+	"name.go": "package cart\n\nimport (\n\t\"os\"\n\t\"strings\"\n)\n\nfunc Name() string {\n\treturn strings.ToLower(os.Args[0])\n}\n",
 	"cart.go": "package cart\n\n// Size is the number of items.\nfunc (c Cart) Size() int {\n\treturn len(c) + 1\n}\n\nfunc (b Box) Size() int {\n\treturn 1\n}\n",
 }
 
@@ -76,12 +77,18 @@ func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
 		"the old code first":       {"shop.py", fence("def size(self):\n    return len(self.items) + 1\n") + "becomes\n" + fence(size), fixed},
 		"an example after it":      {"shop.py", fence(size+"\ndef test_size():\n    pass\n\nn = Cart().size\nprint(n)\n") + fence("print(1)\n"), fixed},
 		"two functions":            {"shop.py", "def empty(self):\n    n = self.size\n    return n == 0\n\n" + size, strings.Replace(fixed, "return self.size == 1", "n = self.size\n        return n == 0", 1)},
-		"an import":                {"shop.py", fence("import os\n\n" + size), strings.Replace(fixed, "math\n", "math\nimport os\n", 1)},
+		"an import":                {"shop.py", fence("import os\nimport math\nimport re\n\n" + strings.Replace(size, "self.items", "os.environ or math.pi", 1)), strings.NewReplacer("math\n", "math\nimport os\n", "self.items", "os.environ or math.pi").Replace(fixed)},
+		"two spaces":               {"shop.py", fence("def size(self):\n  return len(self.items)\n"), fixed},
+		"tabs":                     {"shop.py", fence("def size(self):\n\treturn len(self.items)\n"), fixed},
+		"a string's indentation":   {"shop.py", fence("def size(self):\n  return len(\"\"\"\n  a\"\"\")\n"), strings.Replace(fixed, "self.items", "\"\"\"\n      a\"\"\"", 1)},
+		"Go with spaces":           {"cart.go", "func (c Cart) Size() int {\n    return len(c)\n}", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
+		"Go's first import":        {"cart.go", "```go\nimport (\n\t\"fmt\"\n\t\"math/rand/v2\"\n)\n\nfunc (c Cart) Size() int {\n\treturn rand.Int()\n}\n\nfunc main() { fmt.Println() }\n```", strings.NewReplacer("// Size", "import \"math/rand/v2\"\n\n// Size", "len(c) + 1", "rand.Int()").Replace(sources["cart.go"])},
+		"Go's group of imports":    {"name.go", "```go\nimport \"strings\"\nimport \"path\"\n\nfunc Name() string {\n\treturn path.Base(strings.ToLower(os.Args[0]))\n}\n```", strings.NewReplacer("\t\"strings", "\t\"path\"\n\t\"strings", "return ", "return path.Base(", "])", "]))").Replace(sources["name.go"])},
 		"an edit":                  {"shop.py", "shop.py\n<<<<<<< SEARCH\nitems) + 1\n=======\nitems)\n>>>>>>> REPLACE\n", fixed},
 		"JavaScript":               {"cart.js", "size() {\n  const n = this.items.length;\n  return n;\n}", strings.Replace(sources["cart.js"], "n + 1", "n", 1)},
 		"Go":                       {"cart.go", "```go\npackage main\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc main() {}\n```", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
 	} {
-		b := briefOf(t, c.path, map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.js": {"Cart.size"}, "cart.go": {"Cart.Size"}}[c.path]...)
+		b := briefOf(t, c.path, map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.js": {"Cart.size"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}}[c.path]...)
 		blocks, talks := b.Blocks(t.Context(), contract.Line{Style: contract.StyleTogether}, c.reply)
 		require.False(t, talks, name)
 		applied, err := edit.Apply(t.Context(), blocks, func(path string) ([]byte, bool, error) { return []byte(sources[path]), true, nil })
