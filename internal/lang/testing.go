@@ -88,6 +88,11 @@ type Runners struct {
 	// command is not this language's. A known command that cannot be narrowed has no words.
 	Narrow func(command Command, files []string) (narrowed Command, known bool)
 
+	// Call is the pattern of a program, with its first arguments, that runs tests. Wrapper is that of the words that
+	// only start another program, and may be empty.
+	Call, Wrapper string
+	// Shorten drops what its runners add to a failure, and returns any other as it is. It may be nil.
+	Shorten func(failure string, to Detail) string
 	// Named matches a command that plainly starts a runner, and CannotStart a line that says it was used wrongly.
 	Named, CannotStart *regexp.Regexp
 	// Headline matches the line of a failure that says most. It is nil where that is the last one to name an exception.
@@ -96,3 +101,16 @@ type Runners struct {
 	// The first group that is not empty is that name.
 	MissingModule, MissingName *regexp.Regexp
 }
+
+// Detail is how much of a failure is kept.
+type Detail int
+
+// The levels of Detail.
+const (
+	// Condensed keeps all that bears on the cause.
+	Condensed Detail = iota
+	// Brief keeps what was given, what was expected, and what came.
+	Brief
+	// Gist keeps only the error.
+	Gist
+)

@@ -33,6 +33,7 @@ var runners = lang.Runners{
 	Read:    parseGoTest,
 	Narrow:  narrow,
 
+	Call:          `go( -\S+)* test|gotestsum`,
 	Named:         regexp.MustCompile(`(?:^|[\s/])(go) test(?:\s|$)`),
 	CannotStart:   regexp.MustCompile(`(?m)^(go: |flag provided but not defined).*`),
 	Headline:      regexp.MustCompile(`(?m)^panic: .*|^\s*\S+\.go:\d+(:\d+)?: \S.*`),

@@ -27,6 +27,14 @@ var runners = lang.Runners{
 	ReadConsole: parseJest,
 	Narrow:      narrow,
 
+	Call: strings.Join([]string{
+		`(pnpm |yarn )?(jest|vitest|mocha|ava|tap|tape|jasmine)`,
+		`node( -\S+)* (--test|(\S*/)?([^/ ]*\.)?(test|spec)\.[cm]?[jt]s)`,
+		`(npm|pnpm|yarn|bun)( -\S+( [^- ]\S*)?)*( run)? (t|test|coverage)([:-]\S*)?`,
+	}, "|"),
+	Wrapper: `npx|bunx|nyc|c8|(npm|pnpm|yarn) exec`,
+	Shorten: func(failure string, _ lang.Detail) string { return runnerFrame.ReplaceAllString(failure, "") },
+
 	Named: regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\s|$)`),
 	CannotStart: regexp.MustCompile(`(?m)^(npm (error|ERR!) (Missing script|enoent|code ENO|code EAI|could not determine|npx canceled)|` +
 		`.*(Unrecognized CLI Parameter|Could not find a config file)|No (tests|test files) found, exiting|Error: No test files found|Could not find ').*`),
@@ -35,6 +43,10 @@ var runners = lang.Runners{
 	MissingName: regexp.MustCompile(`(\w+)\)?(?: is not (?:a function|a constructor|defined))|(?:export named|Named export|has no exported member(?: named)?|Property) '(\w+)'|` +
 		`(?:Cannot find module|Failed to (?:load url|resolve import)) ['"]?[^\s'"]*?([\w-]+)(?:\.\w+)?['"\s]`),
 }
+
+// runnerFrame is a line of a stack that lies in Node or in the test runner. There are a dozen to each failure, which
+// would fill a small model's window.
+var runnerFrame = regexp.MustCompile(`(?m)^[ \t]+at (?:.*[ (])?(?:node:|<anonymous>|\S*node_modules/(?:@?jest|@?vitest|tinypool)[-/]).*\n?`)
 
 // Runners implements lang.Testing.
 func (Language) Runners() lang.Runners { return runners }

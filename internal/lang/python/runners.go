@@ -3,6 +3,7 @@ package python
 import (
 	"embed"
 	"regexp"
+	"strings"
 
 	"hydranet/internal/lang"
 )
@@ -42,6 +43,14 @@ var runners = lang.Runners{
 	ReadConsole: readConsole,
 	Narrow:      narrow,
 
+	Call: strings.Join([]string{
+		`pytest|py\.test|tox|nox|nose2`,
+		startsPython + ` -m (pytest|unittest|doctest|tox|nox|django test)`,
+		`(` + startsPython + ` )?(\S*/)?(runtests\.py|manage\.py test|test_[^/ ]*\.py|[^/ ]*_test\.py)`,
+	}, "|"),
+	Wrapper: `(uv|poetry|pipenv|pdm|hatch) run`,
+	Shorten: shorten,
+
 	Named: regexp.MustCompile(`(?:^|[\s/])(pytest|unittest|tests/runtests\.py|manage\.py test)(?:\s|$)`),
 	CannotStart: regexp.MustCompile(`(?m)^(\S*python[\d.]*: (No module named|can't open file) |ERROR: (file or directory not found|not found|usage)|` +
 		`.*: error: (unrecognized arguments|argument )|ImportError: (Start directory is not importable|Couldn't import Django)).*`),
@@ -50,6 +59,8 @@ var runners = lang.Runners{
 	MissingName: regexp.MustCompile(`cannot import name '(\w+)'|No module named '(?:\w+\.)*(\w+)'|name '(\w+)' is not defined|` +
 		`(?:has no attribute|does not have the attribute|unexpected keyword argument) '(\w+)'`),
 }
+
+const startsPython = `(python[\d.]*( -m coverage run)?|coverage run)( -[WX] \S+| -\S+)*`
 
 // Runners implements lang.Testing.
 func (Language) Runners() lang.Runners { return runners }

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"hydranet/internal/lang"
@@ -10,34 +11,22 @@ import (
 	"hydranet/internal/sandbox"
 )
 
-// runnerFrame is a line of a JavaScript stack that lies in Node or in the test runner. There are a dozen to each
-// failure, which would fill a small model's window.
-var runnerFrame = regexp.MustCompile(`(?m)^[ \t]+at (?:.*[ (])?(?:node:|<anonymous>|\S*node_modules/(?:@?jest|@?vitest|tinypool)[-/]).*\n?`)
-
-var (
-	// pytest lists each function from its first line down to the one that failed, which it marks with ">".
-	pytestListing = regexp.MustCompile(`(?m)^    (?:@|def |async def ).*\n(?:    .*\n)*?((?:    .*\n)?>   )`)
-	pytestRule    = regexp.MustCompile(`(?m)^(?:_ ){10,}_? *\n`)
-	pytestFrame   = regexp.MustCompile(`(?m)^\S+:\d+: in .*\n(?:    .*\n)*`)
-)
-
-// condense drops what says nothing of the cause, so that clipping does not take the error instead.
-func condense(failure string) string {
-	failure = pytestRule.ReplaceAllString(runnerFrame.ReplaceAllString(failure, ""), "")
-	seen := map[string]bool{}
-	return pytestFrame.ReplaceAllStringFunc(pytestListing.ReplaceAllString(failure, "$1"), func(frame string) string {
-		if seen[frame] { // a recursion
-			return ""
+// reduce has each language shorten the failures of its own runners.
+func reduce(failure string, to lang.Detail) string {
+	for _, language := range languages.All {
+		if shorten := language.Runners().Shorten; shorten != nil {
+			failure = shorten(failure, to)
 		}
-		seen[frame] = true
-		return frame
-	})
+	}
+	return failure
 }
 
 // Explain writes failures for a model to read: the first few in full, and the others by name.
 func Explain(cases []lang.Case, output string) string {
 	var text strings.Builder
-	for i, c := range cases {
+	// When code does not compile, one case has the cause, and all the others are only missing.
+	broken := slices.DeleteFunc(slices.Clone(cases), func(c lang.Case) bool { return !c.Broken() })
+	for i, c := range append(broken, slices.DeleteFunc(slices.Clone(cases), lang.Case.Broken)...) {
 		if i == maxListed {
 			fmt.Fprintf(&text, "and %d more\n", len(cases)-i)
 			break
@@ -47,10 +36,10 @@ func Explain(cases []lang.Case, output string) string {
 			fmt.Fprintf(&text, " (%s, which is no pass)", c.Status)
 		}
 		if text.WriteString("\n"); i < 3 && c.Message != "" {
-			text.WriteString(sandbox.Clip(strings.TrimRight(condense(c.Message), "\n"), 4000) + "\n\n")
+			text.WriteString(sandbox.Clip(strings.TrimRight(reduce(c.Message, lang.Condensed), "\n"), 4000) + "\n\n")
 		}
 	}
-	return strings.TrimSpace(text.String() + sandbox.Clip(condense(output), 4000))
+	return strings.TrimSpace(text.String() + sandbox.Clip(reduce(output, lang.Condensed), 4000))
 }
 
 var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)
@@ -76,32 +65,15 @@ func shorten(text string) string {
 	return strings.ToValidUTF8(text[:300], "") + "…"
 }
 
-var (
-	// place is a part of a failure that only says where it happened.
-	place       = regexp.MustCompile(`(?m)^\s*(at |File ").*$|\S+\.\w+:\d+(:\d+)?:?`)
-	pytestError = regexp.MustCompile(`(?m)^E  .*$`)
-)
+// place is a part of a failure that only says where it happened.
+var place = regexp.MustCompile(`(?m)^\s*(at |File ").*$|\S+\.\w+:\d+(:\d+)?:?`)
 
 // Gist is a failure without its stack and its line numbers.
-func Gist(failure string) string {
-	if strings.Contains(failure, "\nE  ") { // pytest also lists the code that it passed through
-		failure = strings.Join(pytestError.FindAllString(failure, -1), "\n")
-	}
-	return place.ReplaceAllString(failure, "")
-}
+func Gist(failure string) string { return place.ReplaceAllString(reduce(failure, lang.Gist), "") }
 
-var (
-	// pytestGist is the arguments of a test, the lines that failed, and pytest's words on them.
-	pytestGist = regexp.MustCompile(`(?m)\A(?:\w+ = .*\n)+|^[E>]  .*\n?`)
-	padding    = regexp.MustCompile(`(?m)^>\s+(?:assert |self\.assert).*\n|^(?:self|\w+) = <.*\n|^E\s*(?:Use -v+ to .*\n?|Full diff(?s:.*))|^E?\s+`)
-)
+var margin = regexp.MustCompile(`(?m)^\s+`)
 
 // Brief is a failure in as few words as still say what was given, what was expected, and what came.
 func Brief(failure string) string {
-	if strings.Contains(failure, "\nE  ") {
-		failure = strings.Join(pytestGist.FindAllString(failure, -1), "")
-	} else {
-		failure = Gist(failure)
-	}
-	return strings.TrimSpace(padding.ReplaceAllString(failure, ""))
+	return strings.TrimSpace(margin.ReplaceAllString(place.ReplaceAllString(reduce(failure, lang.Brief), ""), ""))
 }

@@ -7,23 +7,21 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"hydranet/internal/lang/languages"
 )
 
-var (
-	// launcher matches the words in front of a program that only start it.
-	launcher = regexp.MustCompile(`^((env|time|nice|timeout|exec|command|npx|bunx|nyc|c8|xvfb-run|(uv|poetry|pipenv|pdm|hatch) run|(npm|pnpm|yarn) exec)` +
-		`( -\S+| \d+[smh]?| \w+=\S*)* )+`)
-	python = `(python[\d.]*( -m coverage run)?|coverage run)( -[WX] \S+| -\S+)*`
-	runner = regexp.MustCompile(`^(` + strings.Join([]string{
-		`(pnpm |yarn )?(pytest|py\.test|tox|nox|nose2|jest|vitest|mocha|ava|tap|tape|jasmine|gotestsum)`,
-		python + ` -m (pytest|unittest|doctest|tox|nox|django test)`,
-		`(` + python + ` )?(\S*/)?(runtests\.py|manage\.py test|test_[^/ ]*\.py|[^/ ]*_test\.py)`,
-		`node( -\S+)* (--test|(\S*/)?([^/ ]*\.)?(test|spec)\.[cm]?[jt]s)`,
-		`(npm|pnpm|yarn|bun)( -\S+( [^- ]\S*)?)*( run)? (t|test|coverage)([:-]\S*)?`,
-		`(go|cargo|mvn|gradle|gradlew)( -\S+)* test`,
-		`make( \S+)* (tests?|check|coverage)`,
-	}, "|") + `)( |$)`)
-)
+// launcher matches the words in front of a program that only start it, and runner a program that runs tests.
+var launcher, runner = func() (*regexp.Regexp, *regexp.Regexp) {
+	wrappers, calls := `env|time|nice|timeout|exec|command|xvfb-run`, `(cargo|mvn|gradle|gradlew)( -\S+)* test|make( \S+)* (tests?|check|coverage)`
+	for _, language := range languages.All {
+		runners := language.Runners()
+		if calls += "|" + runners.Call; runners.Wrapper != "" {
+			wrappers += "|" + runners.Wrapper
+		}
+	}
+	return regexp.MustCompile(`^((` + wrappers + `)( -\S+| \d+[smh]?| \w+=\S*)* )+`), regexp.MustCompile(`^(` + calls + `)( |$)`)
+}()
 
 // MarkTestRuns puts the commands begin and end around each part of a model's script that runs tests, with its pipes
 // and redirections. known are the run's own test commands, whose last program counts as a test runner too.
