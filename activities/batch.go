@@ -14,6 +14,7 @@ import (
 
 	"hydranet/internal/batch"
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/secret"
@@ -31,23 +32,25 @@ type Batches struct {
 
 // Register offers them on a worker.
 func (b *Batches) Register(w worker.ActivityRegistry) {
-	register(w, map[string]any{
-		contract.CheckBatch: b.check,
-		contract.OpenBatch:  b.open,
-		contract.PrepareTask: onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (prepared contract.PreparedTask, err error) {
-			prepared.Run, err = of.Prepare(ctx, b.Service, in.Task, in.Share)
-			prepared.Loop = b.Service.Control.Loop.Name
-			return prepared, err
-		}),
-		contract.AttendTask: onTask(b, b.attend),
-		contract.GradeTask: onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Spend, error) {
-			return of.Grade(ctx, b.Service, in.Task, in.Problem)
-		}),
-		contract.CloseBatch: onTask(b, func(_ context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
-			defer b.opened.Delete(of.ID)
-			return contract.Nothing{}, of.Close(in.Problem)
-		}),
-	})
+	register(w, map[string]any{contract.CheckBatch: b.check})
+	offerBatch(w, step.OpenBatch, b.open)
+	offerBatch(w, step.PrepareTask, onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (prepared contract.PreparedTask, err error) {
+		prepared.Run, err = of.Prepare(ctx, b.Service, in.Task, in.Share)
+		prepared.Loop = b.Service.Control.Loop.Name
+		return prepared, err
+	}))
+	offerBatch(w, step.AttendTask, onTask(b, b.attend))
+	offerBatch(w, step.GradeTask, onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Spend, error) {
+		return of.Grade(ctx, b.Service, in.Task, in.Problem)
+	}))
+	offerBatch(w, step.CloseBatch, onTask(b, func(_ context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
+		defer b.opened.Delete(of.ID)
+		return contract.Nothing{}, of.Close(in.Problem)
+	}))
+}
+
+func offerBatch[I, R any](w worker.ActivityRegistry, name step.OfBatch[I, R], handle func(context.Context, I) (R, error)) {
+	w.RegisterActivityWithOptions(handle, activity.RegisterOptions{Name: string(name)})
 }
 
 // Running reports whether this process is doing that activity now.

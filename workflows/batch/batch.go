@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/contract/step"
 	"hydranet/workflows/durable"
 )
 
@@ -50,7 +51,7 @@ func Batch(ctx workflow.Context, in contract.BatchInput) error {
 			b.resumes++
 		}
 	})
-	if err := b.do(ctx, contract.OpenBatch, "", b.BatchInput, &b.plan); err != nil {
+	if err := do(ctx, b, step.OpenBatch, "", b.BatchInput, &b.plan); err != nil {
 		return err
 	}
 	b.Batch, b.Request = b.plan.Batch, nil
@@ -64,7 +65,7 @@ func Batch(ctx workflow.Context, in contract.BatchInput) error {
 	} else if why == "" && b.Next < b.plan.Tasks {
 		return workflow.NewContinueAsNewError(ctx, contract.BatchWorkflow, b.BatchInput)
 	}
-	return b.do(lasting, contract.CloseBatch, "", contract.TaskInput{Batch: b.Batch, Problem: why}, nil)
+	return do(lasting, b, step.CloseBatch, "", contract.TaskInput{Batch: b.Batch, Problem: why}, new(contract.Nothing))
 }
 
 // CheckBatch returns why its worker could not run a batch now, or nothing.
@@ -132,18 +133,18 @@ func (b *batch) task(ctx workflow.Context, in contract.TaskInput, held contract.
 	defer func() { b.reserve(held, contract.Budget{}) }()
 	name := fmt.Sprint("task ", in.Task+1)
 	var prepared contract.PreparedTask
-	err := b.do(ctx, contract.PrepareTask, name, in, &prepared)
+	err := do(ctx, b, step.PrepareTask, name, in, &prepared)
 	if err == nil && prepared.Run != nil {
 		held = b.reserve(held, prepared.Run.Settings.Budget)
 		err = b.run(ctx, name, in, *prepared.Run, prepared.Loop)
 	}
 	var spent contract.Spend
 	if err == nil {
-		err = b.do(ctx, contract.GradeTask, name, in, &spent)
+		err = do(ctx, b, step.GradeTask, name, in, &spent)
 	}
 	if err != nil && ctx.Err() == nil {
 		in.Problem = err.Error()
-		_ = b.do(ctx, contract.GradeTask, name, in, &spent) // without a result, the report says that the task was not run
+		_ = do(ctx, b, step.GradeTask, name, in, &spent) // without a result, the report says that the task was not run
 	}
 	b.Spent = b.Spent.Plus(spent)
 }
@@ -160,22 +161,22 @@ func (b *batch) run(ctx workflow.Context, name string, in contract.TaskInput, ru
 	if err := child.GetChildWorkflowExecution().Get(lasting, nil); err != nil && !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 		return err
 	}
-	err := b.do(ctx, contract.AttendTask, name, in, nil)
+	err := do(ctx, b, step.AttendTask, name, in, new(contract.Nothing))
 	if ctx.Err() != nil {
 		b.status.Suspended, in.Abort = "", true
-		return errors.Join(ctx.Err(), b.do(lasting, contract.AttendTask, name, in, nil)) // the run needs a worker to clean up
+		return errors.Join(ctx.Err(), do(lasting, b, step.AttendTask, name, in, new(contract.Nothing))) // the run needs a worker to clean up
 	}
 	return err
 }
 
 // do does one activity. An outage holds the whole batch, and counts against no task.
-func (b *batch) do(ctx workflow.Context, activity, summary string, in, result any) error {
+func do[I, R any](ctx workflow.Context, b *batch, activity step.OfBatch[I, R], summary string, in I, result *R) error {
 	options := workflow.WithActivityOptions(ctx, durable.ActivityOptions(summary))
 	for reissues, retries, resumes := 0, 0, b.resumes; ; {
 		if err := workflow.Await(ctx, func() bool { return b.status.Suspended == "" }); err != nil {
 			return err
 		}
-		err := workflow.ExecuteActivity(options, activity, in).Get(ctx, result)
+		err := workflow.ExecuteActivity(options, string(activity), in).Get(ctx, result)
 		failure, _ := errors.AsType[*temporal.ApplicationError](err)
 		switch kind := durable.FailureKind(err); {
 		case err == nil || ctx.Err() != nil:

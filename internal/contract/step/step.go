@@ -44,3 +44,15 @@ const (
 	// Explain returns why no node of a role takes work.
 	Explain Of[contract.Role, string] = contract.Explain
 )
+
+// OfBatch is like Of, for a batch. Its input and result travel as they are, with no key.
+type OfBatch[I, R any] string
+
+// The activities of a batch.
+const (
+	OpenBatch   OfBatch[contract.BatchInput, contract.BatchPlan]   = contract.OpenBatch
+	PrepareTask OfBatch[contract.TaskInput, contract.PreparedTask] = contract.PrepareTask
+	AttendTask  OfBatch[contract.TaskInput, contract.Nothing]      = contract.AttendTask
+	GradeTask   OfBatch[contract.TaskInput, contract.Spend]        = contract.GradeTask
+	CloseBatch  OfBatch[contract.TaskInput, contract.Nothing]      = contract.CloseBatch
+)
