@@ -26,8 +26,10 @@ func locateCommand(t *terminal) *cobra.Command {
 	flags := config.Bind(cmd.Flags(), append([]string{"test", "suite", "sandbox", "image", "memory", "disk", "path", "suite_timeout", "test_timeout"}, setUpSettings...)...)
 	return inHome(cmd, func(ctx context.Context, service *runs.Service, files []string) error {
 		origin, settings, err := service.Inspect(ctx, repo, flags, t.progress)
-		if err == nil && (cmd.Flags().Changed("test") && len(files) > 0 || limit < 1) {
-			err = usage(cmd, "name files or --test, not both, and a --limit of at least 1")
+		if err == nil && cmd.Flags().Changed("test") && len(files) > 0 {
+			err = usage(cmd, "name files or --test, not both")
+		} else if err == nil && limit < 1 {
+			err = usage(cmd, "--limit must be at least 1")
 		}
 		if err == nil && issue != "" {
 			issue, err = service.Intake.ReadIssue(ctx, issue, t.stdin)

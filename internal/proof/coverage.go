@@ -21,6 +21,8 @@ type Coverage struct {
 	// Failing is empty if the probes did not work. Passing is of passing tests in the same files, and Loading of no
 	// test at all.
 	Failing, Passing, Loading map[string][]int
+	// Common is what two halves of the failing tests both run. It is empty for a single test.
+	Common map[string][]int
 }
 
 // FailingTests describes what keeps a run of the target from passing on a tree.
@@ -50,16 +52,22 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 	if err != nil || count == 0 {
 		return c, err
 	}
-	var failing, passing, loading testreport.Report
+	var failing, others, passing, loading testreport.Report
 	jobs := []job{{tree: probed, command: p.Settings.Test, only: selecting(c.Tests, ""), into: &failing}}
 	if jobs[0].only != "" {
+		half := len(c.Tests) / 2
+		if first, second := selecting(c.Tests[:half], ""), selecting(c.Tests[half:], ""); first != "" && first != jobs[0].only && second != jobs[0].only {
+			jobs[0].only = first
+			jobs = append(jobs, job{tree: probed, command: p.Settings.Test, only: second, into: &others})
+		}
 		jobs = append(jobs, job{tree: probed, command: p.Settings.Test, only: "^no such test$", into: &loading})
 		if command, only := p.neighbours(b, report, c.Tests); only != "" {
 			jobs = append(jobs, job{tree: probed, command: command, only: only, into: &passing})
 		}
 	}
 	err = p.run(ctx, jobs...)
-	c.Failing, c.Passing, c.Loading = everywhere.lines(failing), everywhere.lines(passing), everywhere.lines(loading)
+	c.Failing, c.Passing, c.Loading = everywhere.lines(slices.Concat(failing.Ran, others.Ran)), everywhere.lines(passing.Ran), everywhere.lines(loading.Ran)
+	c.Common = everywhere.lines(slices.DeleteFunc(others.Ran, func(probe int) bool { return !slices.Contains(failing.Ran, probe) }))
 	return c, err
 }
 
@@ -85,9 +93,9 @@ func (p *Prover) neighbours(b Baseline, target testreport.Report, failing []verd
 	return command, selecting(passing, "")
 }
 
-// lines returns where the probes stand that a run has passed.
-func (p *probes) lines(report testreport.Report) map[string][]int {
-	ran, lines := slices.Sorted(slices.Values(report.Ran)), map[string][]int{}
+// lines returns where the probes stand that were passed.
+func (p *probes) lines(passed []int) map[string][]int {
+	ran, lines := slices.Compact(slices.Sorted(slices.Values(passed))), map[string][]int{}
 	for _, f := range p.files {
 		for ; len(ran) > 0 && ran[0] < f.first+len(f.sites); ran = ran[1:] {
 			if ran[0] >= f.first {

@@ -77,7 +77,7 @@ func Locate(ctx context.Context, prover *proof.Prover, b proof.Baseline, in cont
 		}
 		files = append(files, File{
 			Lead: lead, Symbols: parsed.Symbols, Blamed: blamed[lead.Path],
-			Failing: result.Failing[lead.Path], Passing: result.Passing[lead.Path], Loading: result.Loading[lead.Path],
+			Failing: result.Failing[lead.Path], Common: result.Common[lead.Path], Passing: result.Passing[lead.Path], Loading: result.Loading[lead.Path],
 		})
 	}
 	result.Test, result.Suspects = prover.Settings.Test, Rank(files, result.Tests)

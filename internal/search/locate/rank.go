@@ -14,11 +14,11 @@ import (
 	"hydranet/internal/proof/verdict"
 )
 
-// File is all that is known of one source file. Failing, Passing and Loading are lines, as in proof.Coverage.
+// File is all that is known of one source file. Failing, Common, Passing and Loading are lines, as in proof.Coverage.
 type File struct {
 	retrieval.Lead
-	Symbols                   []structure.Symbol
-	Failing, Passing, Loading []int
+	Symbols                           []structure.Symbol
+	Failing, Common, Passing, Loading []int
 	// Blamed are the definitions that the commit changed after which the tests fail.
 	Blamed []string
 }
@@ -31,6 +31,8 @@ const (
 	// Ran means that a failing test runs a statement of it that merely loading the tests does not, and Loaded any.
 	Ran    Signal = "ran"
 	Loaded Signal = "loaded"
+	// Common means that several of the failing tests run it.
+	Common Signal = "common"
 	// Distinct means that it has a statement which the failing tests run, and their passing neighbours do not.
 	Distinct Signal = "distinct"
 	// Busy grows with the statements that the failing tests run in it, and Long with its lines.
@@ -56,6 +58,7 @@ var weights = []struct {
 }{
 	{Blamed, 4, "changed by the commit that broke the test"},
 	{Ran, 2.5, "run by the failing test"},
+	{Common, 1.5, "and by others that fail"},
 	{Distinct, 1, "in lines that its passing neighbours do not run"},
 	{Trace, 0.8, "in the stack trace"},
 	{Called, 0.3, "called by the test"},
@@ -83,6 +86,7 @@ func Rank(files []File, tests []verdict.Test) (ranked []Ranked) {
 	for place, f := range files {
 		owners := f.owners()
 		failing, passing, loading := linesBy(owners, f.Failing), linesBy(owners, f.Passing), linesBy(owners, f.Loading)
+		common := linesBy(owners, f.Common)
 		for i, s := range f.Symbols {
 			if owner, owned := owners[s.NameLine]; !owned || owner != i {
 				continue
@@ -93,7 +97,7 @@ func Rank(files []File, tests []verdict.Test) (ranked []Ranked) {
 			match := f.match(s)
 			signals := map[Signal]float64{
 				Ran: one(beyond(loading[i])), Loaded: one(len(failing[i]) > 0), Distinct: one(beyond(slices.Concat(passing[i], loading[i]))),
-				Busy: scale(len(failing[i]), 30), Long: scale(s.EndLine-s.NameLine, wholeLines),
+				Common: one(len(common[i]) > 0 && beyond(loading[i])), Busy: scale(len(failing[i]), 30), Long: scale(s.EndLine-s.NameLine, wholeLines),
 				Called: one(slices.Contains(called, s.Short())), Namesake: one(slices.Contains(subjects, subject(f.Path))),
 				Blamed: one(slices.ContainsFunc(f.Blamed, func(name string) bool { return name == s.Name || strings.HasPrefix(name, s.Name+".") })),
 				Trace:  match.Trace, Words: match.Words, Named: match.Named, InFile: 1 / float64(1+place),

@@ -21,6 +21,7 @@ func TestEachKindOfEvidenceLiftsItsFunction(t *testing.T) {
 		"running beats the report's words": {File{Failing: []int{6}, Lead: retrieval.Lead{Functions: map[string]retrieval.Match{"idle": {Words: 1, Named: 1}}}}, []string{"second", "idle"}},
 		"lines that no passing test runs":  {File{Failing: both, Passing: []int{2, 6, 7}}, []string{"first", "second"}},
 		"what loading does not run":        {File{Failing: both, Loading: []int{6, 7}}, []string{"first", "second"}},
+		"what several failing tests run":   {File{Failing: both, Common: []int{2}}, []string{"first", "second"}},
 		"the stack trace":                  {File{Failing: both, Lead: traced}, []string{"first", "second"}},
 		"the commit that broke the test":   {File{Failing: both, Lead: traced, Blamed: []string{"second.inner"}}, []string{"second", "first"}},
 		"no evidence, no suspect":          {File{}, nil},
