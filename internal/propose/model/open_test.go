@@ -79,11 +79,11 @@ func TestCheckSpendsNoTokens(t *testing.T) {
 		info, err := client.Check(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, map[string]model.Info{
-			"ollama":    {Window: 16384, MaxOutput: 4096},
-			"openai":    {Window: modeltest.Window, MaxOutput: 4096},
-			"anthropic": {Window: modeltest.Window, MaxOutput: 4096, Tools: true},
-			"gemini":    {Window: modeltest.Window, MaxOutput: 4096, Tools: true, Paid: true},
-			"azure":     {Window: 128000, MaxOutput: 32000, Tools: true, Paid: true},
+			"ollama":    {Window: 16384, MaxOutput: 4096, Small: true},
+			"openai":    {Window: modeltest.Window, MaxOutput: 4096, Small: true},
+			"anthropic": {Window: modeltest.Window, MaxOutput: 4096, Tools: true, Batches: true},
+			"gemini":    {Window: modeltest.Window, MaxOutput: 4096, Tools: true, Batches: true, Paid: true},
+			"azure":     {Window: 128000, MaxOutput: 32000, Tools: true, Batches: true, Paid: true},
 		}[provider], info)
 		require.Empty(t, server.Requests())
 

@@ -148,7 +148,7 @@ func TestOllamaKeepsALargerWindowThatItsServerChose(t *testing.T) {
 		model.Load(t.Context(), "ollama/m", getenv)
 		info, err := mustOpen(t, "ollama/m", getenv).Check(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, model.Info{Window: want, MaxOutput: 4096, Reasons: true}, info)
+		require.Equal(t, model.Info{Window: want, MaxOutput: 4096, Small: true, Reasons: true}, info)
 	}
 	info, err := mustOpen(t, "ollama/m", envFor(answering(t, `{"remote_host": "https://example.com", "capabilities": ["completion", "tools"]}`))).Check(t.Context())
 	require.NoError(t, err)
