@@ -133,6 +133,9 @@ func (s *deliverySteps) commitMessage(outcome contract.Outcome) string {
 	for _, test := range outcome.Proof.Fixed {
 		fmt.Fprintf(&m, "Failed before, passes now: %s\n", test)
 	}
+	if more := outcome.Proof.MoreFixed; more > 0 {
+		fmt.Fprintf(&m, "So do %d more tests.\n", more)
+	}
 	for _, reason := range outcome.Proof.Reasons {
 		fmt.Fprintf(&m, "Not proved: %s\n", reason)
 	}

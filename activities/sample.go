@@ -54,27 +54,29 @@ func (s *modelSteps) sample(ctx context.Context, key string, in contract.SampleI
 // splice puts a sample's code into a tree, and describes the change so that repeats can be dropped untested.
 func (s *changeSteps) splice(ctx context.Context, _ string, in contract.SpliceInput) (contract.SpliceResult, error) {
 	var brief sample.Brief
-	unusable := contract.SpliceResult{Fate: contract.SampleUnusable}
+	unusable := func(why string) contract.SpliceResult {
+		return contract.SpliceResult{Fate: contract.SampleUnusable, Why: conversation.OneLine(why)}
+	}
 	reply, err := s.run.Text(in.Reply)
 	if err == nil {
 		reply, err = s.withoutSecrets(reply)
 	}
 	if err = cmp.Or(err, s.run.GetJSON(in.Brief, &brief)); err != nil || reply == "" {
-		return unusable, err
+		return unusable("the reply is empty or cut off"), err
 	}
 	blocks, talks := brief.Blocks(ctx, in.Line, reply)
 	if talks {
 		return contract.SpliceResult{Fate: contract.SampleTalks}, nil
 	} else if len(blocks) == 0 {
-		return unusable, ctx.Err()
+		return unusable("its code defines none of the suspects"), ctx.Err()
 	}
 	tree, _, err := s.apply(ctx, in.Tree, blocks)
 	if refusal, is := errors.AsType[*edit.Refusal](err); is && refusal.Reason == edit.NoChange {
 		return contract.SpliceResult{Fate: contract.SampleUnchanged}, nil
 	} else if is {
-		return unusable, nil
+		return unusable(refusal.Error()), nil
 	} else if err != nil {
-		return unusable, err
+		return contract.SpliceResult{}, err
 	}
 	var changes []lang.Change
 	err = s.eachChange(in.Tree, tree, func(change workspace.Change, before, after []byte) {

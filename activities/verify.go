@@ -55,7 +55,7 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 		return result, err
 	}
 	if decision.Verdict == contract.Verified {
-		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed), decision.StillPass)
+		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed)+decision.MoreFixed, decision.StillPass)
 		return result, nil
 	}
 	result.Summary = conversation.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, result.Proof.Reasons[0]))

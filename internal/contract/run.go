@@ -111,6 +111,8 @@ type Proof struct {
 	// Fixed are the tests that failed on the base and pass now; BaseFailure is how the first one failed.
 	Fixed       []string `json:"fixed,omitempty"`
 	BaseFailure string   `json:"base_failure,omitempty"`
+	// MoreFixed counts those that Fixed has no room to list.
+	MoreFixed int `json:"more_fixed,omitempty"`
 	// NotRun are the changed lines that no test ran, each as "file:line" or "file:first-last".
 	NotRun []string `json:"lines_not_run,omitempty"`
 

@@ -101,6 +101,8 @@ type SpliceInput struct {
 type SpliceResult struct {
 	Fate Fate   `json:"fate"`
 	Tree string `json:"tree,omitempty"`
+	// Why says what makes a sample unusable.
+	Why string `json:"why,omitempty"`
 	// Digest is the same for trees that differ only in comments and spacing.
 	Digest string `json:"digest,omitempty"`
 	// Size counts the lines added and removed, and Touched identifies the places in the old files.

@@ -126,6 +126,11 @@ def load_tests(loader, tests, pattern):
 		}
 		require.Equal(t, []string{"multiplies"}, prooftest.New(t, base, options{Test: "make test"}).Expect(t, fix(base)).Fixed)
 	})
+	story("fixed tests past the list's end are counted", func(t *testing.T) {
+		base := files{"shop.py": shop["shop.py"], "test_shop.py": "import pytest, shop\n\n@pytest.mark.parametrize('n', range(10, 36))\ndef test_total(n):\n    assert shop.total(3, n) == 3 * n\n"}
+		proved := prooftest.New(t, base, options{Test: "python3 -m pytest"}).Expect(t, fix(base))
+		require.Equal(t, [2]int{20, 6}, [2]int{len(proved.Fixed), proved.MoreFixed})
+	})
 	story("a Go proof may span files, and a command without tests must still build", func(t *testing.T) {
 		test := func(name string) string {
 			return "package shop\n\nimport \"testing\"\n\nfunc Test" + name + "(t *testing.T) {\n\tif Total(3, 4) != 12 {\n\t\tt.Fail()\n\t}\n}\n"

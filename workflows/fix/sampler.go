@@ -64,7 +64,7 @@ func (s sampler) advance(ctx workflow.Context, h *head) error {
 		}
 		if spliced.Fate != "" {
 			drawn := contract.SampleEvent{Number: h.Policy.Sampling.Drawn + 1, Line: line, Fate: h.Policy.Sampling.FateOf(spliced)}
-			s.run.Log.Emit(ctx, event.Sampled(h.Attempt, drawn, result))
+			s.run.Log.Emit(ctx, event.Sampled(h.Attempt, drawn, spliced.Why, result))
 			s.search.observe(h, policy.Drawn{SpliceResult: spliced, Line: line})
 		} else if result.Call.Tokens > 0 {
 			s.run.Log.Emit(ctx, event.Thought(h.Attempt, "no sample came", contract.Text{}, result.Call))

@@ -51,9 +51,12 @@ func Bisected(culprit contract.Culprit) Event {
 	return of(contract.ToolResult, 0, contract.Revision, summary, contract.Event{})
 }
 
-// Sampled is a sample's model call.
-func Sampled(attempt int, sample contract.SampleEvent, result contract.SampleResult) Event {
+// Sampled is a sample's model call. why is as in contract.SpliceResult.
+func Sampled(attempt int, sample contract.SampleEvent, why string, result contract.SampleResult) Event {
 	summary := fmt.Sprintf("sample %d, %s %s: %s", sample.Number, sample.Line.Style, sample.Line.Place, sample.Fate)
+	if why != "" {
+		summary += ": " + why
+	}
 	return of(contract.AgentThought, attempt, contract.Sample, summary, contract.Event{Detail: result.Reply, Call: &result.Call, Sample: &sample})
 }
 

@@ -139,6 +139,7 @@ func (d *Decision) judgeProof(f Facts) {
 		return
 	}
 	d.Kind, d.Fixed, d.BaseFailure = proof.Kind, first(ids(proof.Tests)), Headline(proof.Output)
+	d.MoreFixed = len(proof.Tests) - len(d.Fixed)
 	if !proof.RanPatch {
 		d.doubt(contract.DoubtPatchNotRun, curable, "the tests that now pass run none of the changed lines; add one that calls the changed code")
 	}

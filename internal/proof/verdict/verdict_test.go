@@ -244,3 +244,8 @@ func TestAMissingProofNamesTheTestsThatCannotRun(t *testing.T) {
 	require.Contains(t, doubt("g::a+ f!", "f"), "f cannot run")
 	require.Contains(t, doubt("g::a+ f!", "g"), "add one that shows the bug")
 }
+
+func TestACauseIsExplainedHoweverManyTestsAreMissingBeforeIt(t *testing.T) {
+	cases := append(slices.Repeat([]lang.Case{{ID: "g::a", Status: lang.Skipped}}, 30), report("f!").Cases...)
+	require.Equal(t, "ValueError: f", Headline(Explain(cases, "")))
+}

@@ -14,7 +14,8 @@ const (
 	// patience is how many samples in a row may show the tests nothing new, before the Reaper quits their line.
 	patience = 2 * round
 	// maxSamples bounds a run's samples. They never take more than half of its steps either.
-	maxSamples = 90
+	maxSamples  = 90
+	maxUnusable = 2 * patience
 	// oneLine is the size of a patch that replaces a single line, which no other can improve on.
 	oneLine = 2
 )
@@ -29,6 +30,8 @@ type Sampling struct {
 	Current int `json:"current"`
 	Round   int `json:"round"`
 	Drawn   int `json:"drawn"`
+	// Unusable counts the latest samples in a row that gave no edit.
+	Unusable int `json:"unusable,omitempty"`
 	// Scarce says that the budget has no room for several calls at once.
 	Scarce     bool        `json:"scarce,omitempty"`
 	Candidates []Candidate `json:"candidates,omitempty"`
@@ -91,9 +94,10 @@ func nextSample(s State, o Observation) (State, Move, bool) {
 			return s, Move{Kind: Open, Samples: true}, true
 		}
 	case Drawn:
-		// A model that answers its first sample with words or commands has something to say, or to find out.
-		talks = g.Drawn == 0 && e.Fate == contract.SampleTalks
+		// A model that answers its first sample with words or commands has something to say, or to find out. One whose
+		// samples cannot be used can be told why only in a conversation.
 		g.drawn(e)
+		talks = g.Drawn == 1 && e.Fate == contract.SampleTalks || g.Unusable >= maxUnusable
 	case Starved:
 		talks, g.Scarce = e.Alone, true
 	case Tried:
@@ -139,6 +143,9 @@ func (s *Sampling) drawn(e Drawn) {
 	s.Current = max(0, slices.IndexFunc(s.Lines, func(y Yield) bool { return y.Line == e.Line }))
 	line := &s.Lines[s.Current]
 	s.Drawn, s.Round, line.Drawn, line.Barren = s.Drawn+1, s.Round+1, line.Drawn+1, line.Barren+1
+	if s.Unusable++; e.Fate != contract.SampleUnusable && e.Fate != contract.SampleTalks {
+		s.Unusable = 0
+	}
 	switch s.FateOf(e.SpliceResult) {
 	case contract.SampleNew:
 		s.Candidates = append(s.Candidates, Candidate{SpliceResult: e.SpliceResult, Number: s.Drawn, Votes: 1})

@@ -48,7 +48,7 @@ func play(t require.TestingT, adjust func(*Observation), draw func(n int, line c
 			next(Located{twoLines})
 		case Draw:
 			moves = append(moves, fmt.Sprint(now.Line.Style, now.Count))
-			for range now.Count {
+			for i := 0; i < now.Count && state.Sampling != nil; i++ {
 				drawn++
 				d := draw(drawn, now.Line)
 				spliced := contract.SpliceResult{Fate: contract.SampleNew, Tree: d.digest, Digest: d.digest, Size: d.size, Touched: d.touched}
@@ -104,6 +104,7 @@ func TestWhatFollowsASeriesOfSamples(t *testing.T) {
 		"repeats are not tested, and end a line": {[]drawing{wrong}, nil, "a1, try W, a2, b3, a3, b3, quit b, a3, quit a, converse at B"},
 		"without the Reaper, one line goes on":   {[]drawing{wrong}, noReaper, "a1, try W, a2, a3, a3, converse at B"},
 		"a model that talks gets a conversation": {[]drawing{{talks: true}}, nil, "a1, converse at B"},
+		"and one whose samples give no edit":     {[]drawing{wrong, {talks: true}}, func(o *Observation) { o.Settings.Reaper.Enabled = false }, "a1, try W, a2, a3, a3, a3, a3, converse at B"},
 		"and so does an instruction":             {[]drawing{tiny}, func(o *Observation) { o.Unheard = true }, "converse at B"},
 		"one call at a time without batching":    {[]drawing{wrong, wrong, tiny}, func(o *Observation) { o.Batches = false }, "a1, try W, a1, a1, try T, take T, conclude"},
 	} {

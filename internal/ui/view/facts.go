@@ -57,11 +57,15 @@ func proofFacts(p contract.Proof) sheet {
 		s.add("doubt", fmt.Sprintf("`%s`: %s", doubt.Code, doubt.Detail))
 	}
 	s.add("its case", p.TestChangeReason)
+	fixed := strings.Join(p.Fixed, ", ")
+	if p.MoreFixed > 0 {
+		fixed += fmt.Sprintf(" and %d more", p.MoreFixed)
+	}
 	s.add("proof", map[string]string{
 		contract.ProofTarget:    "the target test failed on the base, and passes in a fresh sandbox: ",
 		contract.ProofAddedTest: "a test that the fix adds fails on the base, and passes in a fresh sandbox: ",
 		contract.ProofExitCode:  "the test command failed on the base, and exits with 0 in a fresh sandbox",
-	}[p.Kind]+strings.Join(p.Fixed, ", "))
+	}[p.Kind]+fixed)
 	s.add("on base", p.BaseFailure)
 	if len(p.NotRun) > 0 {
 		s.add("not run", "no test ran these changed lines: "+strings.Join(p.NotRun, ", "))

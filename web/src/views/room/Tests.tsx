@@ -64,6 +64,7 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {proof.test_change_reason && <li>{proof.test_change_reason}</li>}
       {list("red", "breaks", proof.broken)}
       {list("green", "fixes", proof.fixed)}
+      {proof.more_fixed !== undefined && <li>and {proof.more_fixed} more</li>}
       {list("amber", "flaky", proof.flaky)}
       {list("grey", "still fails", proof.still_failing)}
       {proof.could_not_run > 0 && <li>{proof.could_not_run} could not run</li>}
