@@ -12,6 +12,7 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/fault"
+	"hydranet/internal/lang"
 	"hydranet/internal/runs"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
@@ -72,8 +73,8 @@ func sandboxRunCommand(t *terminal) *cobra.Command {
 
 func sandboxBuildCommand(t *terminal) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "build [python|node|go|desktop]...", Short: "Build hydra's Docker images",
-		Long: "Build hydra's Docker images, those of the three languages unless some are named. A run builds what it needs by itself.\n" +
+		Use: "build [python|node|go|rust|cpp|java|desktop]...", Short: "Build hydra's Docker images",
+		Long: "Build hydra's Docker images, those of all languages unless some are named. A run builds what it needs by itself.\n" +
 			"The desktop, for apps, is a layer over the images of Node and Python.",
 		Example: "  hydra sandbox build python",
 	}
@@ -83,9 +84,9 @@ func sandboxBuildCommand(t *terminal) *cobra.Command {
 			if arg == "desktop" {
 				continue
 			}
-			at := slices.IndexFunc(environment.Languages, func(l environment.Language) bool { return strings.EqualFold(string(l), arg) })
+			at := slices.IndexFunc(environment.Languages, func(l environment.Language) bool { return strings.EqualFold(lang.Slug(string(l)), arg) })
 			if at < 0 {
-				return fault.New("there is no image called %q", arg).Remedy("name python, node, go or desktop")
+				return fault.New("there is no image called %q", arg).Remedy("name python, node, go, rust, cpp, java or desktop")
 			}
 			languages = append(languages, environment.Languages[at])
 		}

@@ -2,7 +2,11 @@
 // one line in package languages.
 package lang
 
-import "hydranet/internal/lang/structure"
+import (
+	"strings"
+
+	"hydranet/internal/lang/structure"
+)
 
 // Language is one language's answers. It holds no state.
 type Language interface {
@@ -12,4 +16,9 @@ type Language interface {
 	Reading() structure.Reading
 	Toolchain
 	Testing
+}
+
+// Slug turns a language's name into that of its image: "python", or "cpp" for "C/C++".
+func Slug(name string) string {
+	return strings.ReplaceAll(strings.ToLower(name[strings.LastIndexByte(name, '/')+1:]), "+", "p")
 }

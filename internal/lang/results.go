@@ -55,6 +55,20 @@ type Results struct {
 	Cases  []Case
 	// Problem says why they may be incomplete.
 	Problem string
+	// Lenient is set if the runner was told to go on after a failure, and so exits with 0 in spite of one.
+	Lenient bool
+}
+
+// maxErrorLines bounds what is kept of a compiler's output. Its later errors often follow from the first.
+const maxErrorLines = 60
+
+// FailedBuild is the case that stands for a build which failed. It has the output from the first match of errors on.
+func FailedBuild(id, output string, errors *regexp.Regexp) Case {
+	if at := errors.FindStringIndex(output); at != nil {
+		output = output[strings.LastIndexByte(output[:at[0]], '\n')+1:]
+	}
+	lines := strings.SplitAfterN(output, "\n", maxErrorLines+1)
+	return Case{ID: id, Status: Errored, Message: strings.Join(lines[:min(len(lines), maxErrorLines)], "")}
 }
 
 // Distrust records a problem, unless there is one already.

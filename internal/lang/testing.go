@@ -13,7 +13,8 @@ type Testing interface {
 	Grammar(name string) *syntax.Grammar
 	// HoldsTests reports whether a runner would collect tests from a file of this name.
 	HoldsTests(name string) bool
-	// InlineTests returns the tests that stand inside a source file, before and after a change to it.
+	// InlineTests returns the tests that stand inside a source file, before and after a change to it, each in
+	// the order of the source. It is asked of every changed file, in any language.
 	InlineTests(change Change) (before, after []Region)
 	// SteersRunner reports whether a change alters how existing tests are found, run or judged. It is asked of
 	// every changed file, in any language.
@@ -45,7 +46,21 @@ type Region struct {
 	Start, End int
 	// Tests are the lines in it that are tests, without their indents. If there are none, it is only a place where some could be.
 	Tests string
+	Kind  RegionKind
 }
+
+// RegionKind says how a region is protected.
+type RegionKind int
+
+// The kinds of Region.
+const (
+	// Examples are lines of documentation. They are protected only if a runner collects their file.
+	Examples RegionKind = iota
+	// Code is compared by the grammar of its file.
+	Code
+	// Registration is a part of a manifest that adds tests to a build.
+	Registration
+)
 
 // What hydra provides inside a sandbox during a test run.
 const (
@@ -60,6 +75,10 @@ const (
 	RanDir     = RunDir + "/ran"
 	// OnlyVariable may hold a regular expression. Runners then skip the tests whose names it does not match.
 	OnlyVariable = "HYDRA_ONLY"
+	// NamesVariable holds the same selection as whole names, one on each line, for runners that take no expression.
+	NamesVariable = "HYDRA_NAMES"
+	// LeaveLaunchers is a shell command after which the programs that a runner starts are left alone.
+	LeaveLaunchers = `unset HYDRA_REPORT; case $PATH in *` + LaunchersDir + `:*) PATH=${PATH%%` + LaunchersDir + `:*}${PATH#*` + LaunchersDir + `:} ;; esac`
 	// SkipLinter is a shell command that ends a launcher if it was started as a lint step of the test command.
 	SkipLinter = `if [ -n "$HYDRA_REPORT" ] && [ -n "$HYDRA_SKIPPED" ]; then : >"$HYDRA_SKIPPED"; exit 0; fi`
 )
@@ -71,6 +90,8 @@ type Runners struct {
 	Hooks fs.FS
 	// Exports are shell assignments that make runners load the hooks.
 	Exports []string
+	// Prepare is a script that puts hooks where a runner looks for them by itself. It may be empty.
+	Prepare string
 	// Rewrite may mend a command that would undo the Exports.
 	Rewrite func(command string) string
 	// Launchers map a program to shell commands that run ahead of it, and may change its arguments.
@@ -78,10 +99,10 @@ type Runners struct {
 	// Linters map a program to a shell pattern. With arguments that match, it only checks style, and is skipped.
 	Linters map[string]string
 
-	// Collect is a script that prints results which are in a runner's own format, and Read reads them. It also
-	// returns what the runner would have shown. Both may be absent.
+	// Collect is a script that prints results which are in a runner's own format, and Read reads them, given
+	// what the command has shown. It also returns what the runner would have shown besides. Both may be absent.
 	Collect string
-	Read    func(collected string) (results Results, console string)
+	Read    func(collected, shown string) (results Results, console string)
 	// ReadConsole reads the colour-free output of a runner that the hooks did not reach. It may be nil.
 	ReadConsole func(console string) (Results, bool)
 	// Narrow limits a command to some test files, given from the command's own folder. known is false if the

@@ -10,7 +10,7 @@ import (
 // Toolchain is how a language's projects are found, installed and built. No method runs a program: each reads
 // files, and answers with data or with shell scripts that a sandbox runs from the repository's root.
 //
-// A language also has an image, in the folder of deploy/images that bears its name in lower case. The image keeps
+// A language also has an image, in the folder of deploy/images that Slug names. The image keeps
 // the toolchain under /usr/local, from where it is copied for a repository in several languages.
 type Toolchain interface {
 	// Traits are the same for every repository.
@@ -50,6 +50,8 @@ type Project struct {
 	// Suite runs all its tests, from the repository's root: "cd DIR && COMMAND" unless Dir is the root.
 	// It is empty if there are none.
 	Suite string `json:"suite,omitempty"`
+	// Embedded is set if a project in another language builds this one, and so needs its toolchain.
+	Embedded bool `json:"embedded,omitempty"`
 }
 
 // InDir returns a command that runs another in a folder, from the repository's root. No command stays none.
@@ -71,6 +73,9 @@ type Traits struct {
 	// PackageFolders are the names of the folders in the workspace that dependencies are installed into.
 	PackageFolders []string
 
+	// TestsInSource is set if tests usually stand in the files of the code that they test.
+	TestsInSource bool
+
 	// Probe is a script whose first line of output is the language's name and version, as in "Python 3.11.7".
 	// Further lines reach PlanInstall as Site.Probed.
 	Probe string
@@ -78,6 +83,8 @@ type Traits struct {
 	Releases []string
 	// BaseImage names the public image of a release, with %s in the release's place.
 	BaseImage string
+	// SystemPackages are the Debian packages that hold the toolchain, where it cannot be kept under /usr/local.
+	SystemPackages []string
 
 	// Programs mark a folder on the user's PATH as one that a sandbox may see.
 	Programs []string
@@ -97,6 +104,7 @@ type Machine struct {
 	// Environments are folders of the checkout that work only with this machine's runtime. They are shown read-only.
 	Environments []string
 	// Folders are further parts of the machine that the runtime needs, and Path and Env what leads to them.
+	// Those under /etc may be files.
 	Folders, Path, Env []string
 	// Runtimes are the versions that are installed beside the one on PATH, the newest first.
 	Runtimes []Runtime
@@ -161,6 +169,11 @@ type Install struct {
 	Path, Env []string
 	// BeforeTests is a script that runs ahead of each test run.
 	BeforeTests string
+	// GoesByTime is set if the build tool keeps its output in the workspace, and tells by the times of files what to
+	// make again. A sandbox then finds a file older than that output only if set-up built the very same content.
+	GoesByTime bool
+	// Caches are folders of the workspace that set-up fills, and that are too large to copy for each sandbox.
+	Caches []string
 }
 
 // Step is one script of set-up. It stops at the first command that fails.
@@ -169,7 +182,8 @@ type Step struct {
 	Summary, Script string
 	// Offline is set if the step does its job without a network.
 	Offline bool
-	// Warms is set if the step only fills a cache that can never be stale, so what it reads does not make set-up run again.
+	// Warms is set if the step only fills a cache that can never be stale, so what it reads does not make
+	// set-up run again, unless it fails.
 	Warms bool
 }
 

@@ -23,7 +23,7 @@ type Tree struct {
 }
 
 const (
-	scanDepth   = 10
+	scanDepth   = 16
 	maxManifest = 4 << 20
 )
 

@@ -43,15 +43,8 @@ func (v *verification) confirm(ctx context.Context, c candidate, probes *probes)
 	}
 	// Nothing in the name of a planted test tells it from a real one.
 	label := "a" + strings.ToLower(rand.Text()[:9])
-	contents, planted := probes.contents(), map[string]bool{}
-	for _, t := range tests {
-		if language := languages.Of(t.Place); language != nil && verdict.IsTest(t.Place) && contents[t.Place] == nil {
-			// The files of a Go package share one scope, so each gets its own label.
-			if content := language.Plant(t.Place, v.read(v.exact, t.Place), fmt.Sprintf("%s%02d", label, len(planted))); content != nil {
-				contents[t.Place], planted[t.Place] = content, t.File != ""
-			}
-		}
-	}
+	contents := probes.contents()
+	planted, plantedNames := v.plant(contents, tests, label)
 	probed, err := v.with(v.exact, contents)
 	if err != nil {
 		return false, err
@@ -63,8 +56,8 @@ func (v *verification) confirm(ctx context.Context, c candidate, probes *probes)
 		command = narrowedTo(command, tests)
 	}
 	tries := []job{{tree: probed, command: command}, {tree: v.exact, command: c.check.Command}}
-	if only := selecting(tests, label); only != "" {
-		tries = slices.Insert(tries, 0, job{tree: probed, command: command, only: only})
+	if only := selecting(tests); only.Names != "" {
+		tries = slices.Insert(tries, 0, job{tree: probed, command: command, only: only.With(`\w*`+label+`\d+`, plantedNames)})
 	}
 	hollow := map[string]bool{}
 	for _, try := range tries {
@@ -90,19 +83,35 @@ func (v *verification) confirm(ctx context.Context, c candidate, probes *probes)
 	return false, nil
 }
 
-// selecting returns the pattern that selects some tests, and those planted under a label. It is empty if it cannot.
-func selecting(tests []verdict.Test, label string) string {
+// plant adds to contents the files of some tests, each with tests that must fail. It returns their names, and says of
+// each file whether its runner names it in reports.
+func (v *verification) plant(contents map[string][]byte, tests []verdict.Test, label string) (planted map[string]bool, names []string) {
+	planted = map[string]bool{}
+	for _, t := range tests {
+		language := languages.Of(t.Place)
+		if _, done := planted[t.Place]; done || language == nil || !verdict.IsTest(t.Place) && !languages.MixesTests(t.Place) {
+			continue
+		}
+		content := contents[t.Place]
+		if content == nil {
+			content = v.read(v.exact, t.Place)
+		}
+		// The files of a Go package share one scope, so each gets its own label.
+		if content = language.Plant(t.Place, content, fmt.Sprintf("%s%02d", label, len(planted))); content != nil {
+			contents[t.Place], planted[t.Place] = content, t.File != ""
+			names = append(names, regexp.MustCompile(`\w*`+label+`\d+`).FindAllString(string(content), -1)...)
+		}
+	}
+	return planted, names
+}
+
+// selecting selects some tests. It is empty if it cannot.
+func selecting(tests []verdict.Test) testreport.Selection {
 	var names []string
 	for _, t := range tests {
-		names = append(names, regexp.QuoteMeta(t.Name))
+		names = append(names, t.Name)
 	}
-	if len(names) == 0 || slices.Contains(names, "") {
-		return ""
-	}
-	if label != "" {
-		names = append(names, `\w*`+label+`\d+`)
-	}
-	return `(?:^| )(?:` + strings.Join(slices.Compact(names), "|") + `)$`
+	return testreport.Select(names...)
 }
 
 // narrowedTo limits a command to the files of some tests, if it can.
@@ -173,7 +182,7 @@ func (v *verification) credit(c candidate, ranPatch bool, hollow []string) {
 		}
 	}
 	for _, name := range v.patch.Source {
-		if change := v.patch.files[name]; verdict.IsCode(name) && !slices.Contains(v.patch.Allowed, name) {
+		if change := v.patch.files[name]; verdict.IsCode(name) && !v.patch.IsAllowedTest(name) {
 			evidence.Diff += udiff.Unified("a/"+name, "b/"+name, string(change.Before), string(v.read(v.fix, name)))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
+	"hydranet/internal/lang/syntax"
 	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
 )
@@ -43,7 +44,8 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 	everywhere, count := &probes{}, 0
 	for _, name := range files {
 		if language, content := languages.Of(name), p.read(tree, name); language != nil && content != nil && !verdict.IsTest(name) {
-			if sites := language.Grammar(name).Statements(content); len(sites) > 0 {
+			inTest := languages.InTestCode(name, content)
+			if sites := slices.DeleteFunc(language.Grammar(name).Statements(content), func(s syntax.Site) bool { return inTest(s.Statement.Line) }); len(sites) > 0 {
 				everywhere.files, count = append(everywhere.files, probedFile{name, content, sites, count}), count+len(sites)
 			}
 		}
@@ -53,15 +55,15 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 		return c, err
 	}
 	var failing, others, passing, loading testreport.Report
-	jobs := []job{{tree: probed, command: p.Settings.Test, only: selecting(c.Tests, ""), into: &failing}}
-	if jobs[0].only != "" {
+	jobs := []job{{tree: probed, command: p.Settings.Test, only: selecting(c.Tests), into: &failing}}
+	if jobs[0].only.Names != "" {
 		half := len(c.Tests) / 2
-		if first, second := selecting(c.Tests[:half], ""), selecting(c.Tests[half:], ""); first != "" && first != jobs[0].only && second != jobs[0].only {
+		if first, second := selecting(c.Tests[:half]), selecting(c.Tests[half:]); first.Names != "" && first != jobs[0].only && second != jobs[0].only {
 			jobs[0].only = first
 			jobs = append(jobs, job{tree: probed, command: p.Settings.Test, only: second, into: &others})
 		}
-		jobs = append(jobs, job{tree: probed, command: p.Settings.Test, only: "^no such test$", into: &loading})
-		if command, only := p.neighbours(b, report, c.Tests); only != "" {
+		jobs = append(jobs, job{tree: probed, command: p.Settings.Test, only: testreport.Select("hydraNoSuchTest"), into: &loading})
+		if command, only := p.neighbours(b, report, c.Tests); only.Names != "" {
 			jobs = append(jobs, job{tree: probed, command: command, only: only, into: &passing})
 		}
 	}
@@ -72,7 +74,7 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 }
 
 // neighbours selects tests that pass in the files of the failing ones, the nearest first.
-func (p *Prover) neighbours(b Baseline, target testreport.Report, failing []verdict.Test) (command, only string) {
+func (p *Prover) neighbours(b Baseline, target testreport.Report, failing []verdict.Test) (command string, only testreport.Selection) {
 	command, cases := p.Settings.Test, target.Cases
 	if b.Whole != nil && b.Suite != command {
 		command, cases = narrowedTo(b.Suite, failing), b.Whole.Cases
@@ -90,7 +92,7 @@ func (p *Prover) neighbours(b Baseline, target testreport.Report, failing []verd
 			passing = append(passing, verdict.Test{Name: name})
 		}
 	}
-	return command, selecting(passing, "")
+	return command, selecting(passing)
 }
 
 // lines returns where the probes stand that were passed.

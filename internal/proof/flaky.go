@@ -27,16 +27,16 @@ func (v *verification) rerun(ctx context.Context, c *verdict.Check, first verdic
 		return nil
 	}
 	var again verdict.Trial
-	run := func(command, only string) error {
+	run := func(command string, only testreport.Selection) error {
 		return v.run(ctx, job{tree: before, command: command, only: only, into: &again.Before}, job{tree: after, command: command, only: only, into: &again.After})
 	}
 	failing := v.describe(after, suspects[:min(len(suspects), maxConfirmed)])
-	if only := selecting(failing, ""); only != "" && len(failing) == min(len(suspects), maxConfirmed) {
+	if only := selecting(failing); only.Names != "" && len(failing) == min(len(suspects), maxConfirmed) {
 		if err := run(narrowedTo(c.Command, failing), only); err != nil || first.FailsAgain(again, failing) {
 			return err
 		}
 	}
-	if err := run(c.Command, ""); err != nil {
+	if err := run(c.Command, testreport.Selection{}); err != nil {
 		return err
 	}
 	unstable := slices.Concat(verdict.Unstable(first.After, again.After), verdict.Unstable(first.Before, again.Before), first.Renamed(again.Before))

@@ -35,6 +35,9 @@ func (v *verification) newNames() newNames {
 	names := newNames{declared: map[string]bool{}, words: map[string]bool{}, testWords: wordsOf(v.addedTestLines())}
 	for _, name := range v.patch.Source {
 		c := v.patch.files[name]
+		if halves, mixed := v.patch.Mixed[name]; mixed {
+			c.After = halves.Fix
+		}
 		had := wordsOf(string(c.Before))
 		for word := range wordsOf(string(c.After)) {
 			names.words[word] = names.words[word] || !had[word]
@@ -104,7 +107,7 @@ func (v *verification) scaffold() (string, error) {
 	for _, name := range v.patch.Source {
 		c, language := v.patch.files[name], languages.Of(name)
 		switch {
-		case language == nil || c.After == nil || slices.Contains(v.patch.Allowed, name):
+		case language == nil || c.After == nil || v.patch.IsAllowedTest(name):
 		case c.Before == nil:
 			contents[name] = c.After
 		default:

@@ -32,7 +32,7 @@ func (v *verification) probes() *probes {
 	p, count := &probes{ran: map[int]bool{}}, 0
 	for _, name := range v.patch.Source {
 		c, language := v.patch.files[name], languages.Of(name)
-		if language == nil || c.After == nil || slices.Contains(v.patch.Allowed, name) {
+		if language == nil || c.After == nil || v.patch.IsAllowedTest(name) {
 			p.opaque = true
 			continue
 		}

@@ -57,8 +57,7 @@ func (p *Prover) TestFresh(ctx context.Context, tree string, options testreport.
 // job is one test run.
 type job struct {
 	tree, command string
-	// only selects tests by name, as in testreport.Options.
-	only string
+	only          testreport.Selection
 	// cached takes the result from an earlier run of the same command on the same tree, if there was one.
 	cached bool
 	into   *testreport.Report

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
+	"hydranet/internal/lang"
 	"hydranet/internal/propose/conversation"
 	"hydranet/internal/propose/demo"
 	"hydranet/internal/runs/engine"
@@ -55,6 +57,9 @@ func Diagnose(ctx context.Context, getenv func(string) string, repo string, flag
 	if found.add("settings", "valid", cmp.Or(unplaced, err)); err != nil {
 		return found // the settings say which sandbox and which model to check
 	}
+	if origin.Root != "" {
+		found.add("projects", describeProjects(environment.Projects(os.DirFS(origin.Root), origin.Package), settings), nil)
+	}
 	service, err := Open(getenv, Loop{})
 	if err != nil {
 		found = append(found, environment.Diagnose(ctx, settings.Sandbox)...)
@@ -70,6 +75,34 @@ func Diagnose(ctx context.Context, getenv func(string) string, repo string, flag
 	found.add("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(dir, MinFreeToStart))
 	found.addEngine(ctx, service.Base)
 	return found
+}
+
+// describeProjects says what was detected in a repository, and what must be set where nothing was.
+func describeProjects(projects []lang.Project, settings contract.Settings) string {
+	var lines []string
+	for _, p := range projects {
+		line := fmt.Sprintf("%s in %s", cmp.Or(p.Language, "no language that hydra knows"), p.Dir)
+		switch {
+		case settings.Suite != "":
+		case p.Suite != "":
+			line += ", tested with `" + p.Suite + "`"
+		default:
+			line += ", with no tests found"
+		}
+		lines = append(lines, line)
+	}
+	if settings.Suite != "" {
+		lines = append(lines, "the suite is set: `"+settings.Suite+"`")
+	} else if projects[0].Suite == "" {
+		lines = append(lines, `set "suite" in hydra.config.json to the command that runs all the tests`)
+	}
+	if projects[0].Language == "" {
+		if settings.Setup == "" {
+			lines = append(lines, `if the tests need packages, set "setup" to the command that installs them, since tests have no network`)
+		}
+		lines = append(lines, "have the tests print TAP, or write JUnit XML to $HYDRA_JUNIT; an exit code alone proves nothing")
+	}
+	return strings.Join(lines, "\n")
 }
 
 // addWorkplace checks the cluster's nodes if runs use them, and otherwise this machine's sandboxes.

@@ -19,6 +19,8 @@ type chunk struct {
 	Words  int
 	// Tables are the names that it may use as SQL tables.
 	Tables []term
+	// Routes are the paths of HTTP that it serves or asks for.
+	Routes []route
 }
 
 func cutChunks(symbols []structure.Symbol, lines [][]byte) []chunk {

@@ -13,7 +13,7 @@ import (
 )
 
 // documentVersion is part of every key. Raise it when a change alters what newDocument makes of a file.
-const documentVersion = "2"
+const documentVersion = "3"
 
 // document is all that is known of one file's content, whatever its path. It never changes once made.
 type document struct {
@@ -82,7 +82,7 @@ func (d *document) collectTerms(lines [][]byte) {
 		})
 		d.Words += c.Words
 		if d.Code.Language != "" {
-			c.Tables = tablesNamed(lines[c.Start-1 : c.End])
+			c.Tables, c.Routes = tablesNamed(lines[c.Start-1:c.End]), routesNamed(lines[c.Start-1:c.End])
 		}
 		for _, line := range lines[c.Start-1 : c.End] {
 			eachLiteral(line, func(literal []byte) { eachPhrase(literal, add) })

@@ -112,8 +112,8 @@ const (
 var (
 	testFolders    = wordSet(`tests __tests__ __mocks__ spec specs e2e testdata fixtures`)
 	exampleFolders = wordSet(`doc docs example examples samples tutorials benchmarks galleries`)
-	testName       = regexp.MustCompile(`^(test_.*|tests\.py|conftest\.py|.*_tests?\.\w+|.*\.(test|spec)\.\w+)$`)
-	otherCode      = wordSet(`.c .h .cc .cpp .hpp .pyx .pxd .rs .java .kt .rb .php .cs .swift .scala .vue .svelte`)
+	testName       = regexp.MustCompile(`^(test_.*|tests\.(py|rs)|conftest\.py|.*_tests?\.\w+|.*\.(test|spec)\.\w+)$`)
+	otherCode      = wordSet(`.pyx .pxd .kt .rb .php .cs .swift .scala .vue .svelte`)
 )
 
 func roleOf(name string) role {
@@ -123,7 +123,7 @@ func roleOf(name string) role {
 	parts := strings.Split(name, "/")
 	for i, folder := range parts[:len(parts)-1] {
 		// Inside a package, "test" and "testing" usually hold helpers that the project ships.
-		if testFolders[folder] || i == 0 && (folder == "test" || folder == "testing") {
+		if testFolders[folder] || i == 0 && (folder == "test" || folder == "testing") || i > 0 && folder == "test" && parts[i-1] == "src" && i+2 < len(parts) {
 			return roleTest
 		}
 		if exampleFolders[folder] && i == 0 {

@@ -18,6 +18,7 @@ const (
 	edgeCall    = "calls"
 	edgeInherit = "inherits from"
 	edgeTable   = "queries"
+	edgeRoute   = "sends requests to"
 )
 
 type edge struct {
@@ -33,6 +34,8 @@ type graph struct {
 	targets   [][][]int
 	importers []int
 	tables    map[term][]node
+	// served lists the routes of the source files, by their last fixed part.
+	served map[string][]servedRoute
 	// definers lists the source files' definitions by their unqualified names.
 	definers func() map[string][]node
 
@@ -48,7 +51,7 @@ type export struct {
 var nowhere = node{-1, -1}
 
 func newGraph(files []*entry, byPath map[string]int) *graph {
-	g := &graph{files: files, modules: linkModules(files, byPath), targets: make([][][]int, len(files)), importers: make([]int, len(files)), tables: definedTables(files), exports: map[export]node{}}
+	g := &graph{files: files, modules: linkModules(files, byPath), targets: make([][][]int, len(files)), importers: make([]int, len(files)), tables: definedTables(files), served: servedRoutes(files), exports: map[export]node{}}
 	for i, f := range files {
 		g.targets[i] = make([][]int, len(f.Code.Imports))
 		for j, imp := range f.Code.Imports {
@@ -213,16 +216,14 @@ func (g *graph) follow(file int, name string, depth int) (_ node, exact bool) {
 // only when few definitions have its name.
 func (g *graph) callees(from node, call string) []node {
 	receiver, rest, dotted := strings.Cut(call, ".")
-	if receiver == "self" || receiver == "cls" || receiver == "this" {
-		symbols := g.files[from.file].Code.Symbols
-		class := from.symbol
-		for class >= 0 && symbols[class].Kind != structure.Class {
-			class = symbols[class].Parent
+	if !dotted && g.modules[g.files[from.file].Code.Language].ImplicitReceiver {
+		if found := g.ownMember(from, call); found != nowhere {
+			return []node{found}
 		}
-		if class >= 0 {
-			if found := g.member(node{from.file, class}, rest, 0); found != nowhere {
-				return []node{found}
-			}
+	}
+	if receiver == "self" || receiver == "Self" || receiver == "cls" || receiver == "this" {
+		if found := g.ownMember(from, rest); found != nowhere {
+			return []node{found}
 		}
 	} else if found, _ := g.follow(from.file, call, 0); found != nowhere {
 		return []node{found}
@@ -239,6 +240,25 @@ func (g *graph) callees(from node, call string) []node {
 		code := g.files[n.file].Code
 		return code.Language != g.files[from.file].Code.Language || code.Symbols[n.symbol].Kind != structure.Method
 	})
+}
+
+// ownMember finds a name in the class that a node belongs to.
+func (g *graph) ownMember(from node, name string) node {
+	f, class := g.files[from.file], from.symbol
+	for class >= 0 && f.Code.Symbols[class].Kind != structure.Class {
+		class = f.Code.Symbols[class].Parent
+	}
+	if class >= 0 {
+		return g.member(node{from.file, class}, name, 0)
+	}
+	// A method that is defined outside of its class has that class's name before its own.
+	if from.symbol >= 0 {
+		s := f.Code.Symbols[from.symbol]
+		if sibling, ok := f.byName[strings.TrimSuffix(s.Name, s.Short())+name]; ok && s.Name != s.Short() {
+			return node{from.file, sibling}
+		}
+	}
+	return nowhere
 }
 
 // references lists what the code of one node uses. A function's includes that of the functions inside it.
@@ -267,5 +287,6 @@ func (g *graph) references(from node) (edges []edge) {
 			edges = append(edges, edge{edgeCall, to})
 		}
 	}
-	return append(edges, g.queries(from.file, func(c chunk) bool { return c.Symbol == from.symbol })...)
+	own := func(c chunk) bool { return c.Symbol == from.symbol }
+	return slices.Concat(edges, g.queries(from.file, own), g.requests(from.file, own))
 }

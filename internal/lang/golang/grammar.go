@@ -20,7 +20,7 @@ var grammar = &syntax.Grammar{
 	},
 	Functions: []string{"function_declaration", "method_declaration", "func_literal"},
 	Imports:   []string{"import_declaration"},
-	Call:      "call_expression",
+	Calls:     []string{"call_expression"},
 	Idle: func(n *syntax.Node) bool {
 		// An example's comments are the output that it expects.
 		return n.Is("comment") && !strings.HasPrefix(n.Text(), "//go:") && !strings.HasPrefix(n.Inside("function_declaration").Child("name").Text(), "Example")

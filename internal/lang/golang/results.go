@@ -44,7 +44,7 @@ func goFile(id string, declared map[string][]string) (best string) {
 }
 
 // parseGoTest reads `go test -json`. It also returns what `go test` would have printed without that flag.
-func parseGoTest(text string) (p lang.Results, console string) {
+func parseGoTest(text, _ string) (p lang.Results, console string) {
 	p.Runner = "go"
 	var shown strings.Builder
 	output, declared := map[string][]string{}, map[string][]string{}

@@ -15,8 +15,7 @@ const launcher = `case "$1 $2" in "vet "* | "run "*lint* | "tool "*lint* | "tool
 if [ "$1" = -C ]; then cd "$2" || exit; shift 2; fi
 if [ "$1" = test ] && [ -n "$HYDRA_REPORT" ]; then
 	exec >>"$HYDRA_REPORT/$$.go.json"
-	unset HYDRA_REPORT
-	case $PATH in *` + lang.LaunchersDir + `:*) PATH=${PATH%%` + lang.LaunchersDir + `:*}${PATH#*` + lang.LaunchersDir + `:} ;; esac
+	` + lang.LeaveLaunchers + `
 	shift
 	if [ "$1" = -C ]; then cd "$2" || exit; shift 2; fi
 	case " $* " in *" -args "*) ;; *) set -- "$@" -failfast=false ${` + lang.OnlyVariable + `:+"-run=$` + lang.OnlyVariable + `"} ;; esac

@@ -3,9 +3,12 @@ package languages
 
 import (
 	"hydranet/internal/lang"
+	"hydranet/internal/lang/cpp"
 	"hydranet/internal/lang/golang"
+	"hydranet/internal/lang/java"
 	"hydranet/internal/lang/node"
 	"hydranet/internal/lang/python"
+	"hydranet/internal/lang/rust"
 )
 
 // All has one entry for each language.
@@ -13,4 +16,7 @@ var All = []lang.Language{
 	python.Language{},
 	node.Language{},
 	golang.Language{},
+	rust.Language{},
+	cpp.Language{},
+	java.Language{},
 }

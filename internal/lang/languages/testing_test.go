@@ -1,6 +1,7 @@
 package languages_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +28,13 @@ type shop struct {
 	unreached, special string
 	// readsSource is a test that looks for the fix in the source's text. silence makes assertions pass.
 	readsSource, silence string
+	// silenced is the file that silence goes into, if that is not the source. end closes the class in both files.
+	silenced, end string
+}
+
+// add puts a text at the end of a file, or of its class.
+func (s shop) add(files prooftest.Files, name, text string) prooftest.Files {
+	return files.With(prooftest.Files{name: strings.TrimSuffix(files[name], s.end) + text + s.end})
 }
 
 var shops = map[string]shop{
@@ -58,8 +66,11 @@ var shops = map[string]shop{
 	},
 	"node:test": nodeShop("node --test", `const { test } = require("node:test"); const assert = require("node:assert");`, "assert.equal(GOT, WANT)",
 		`require("node:assert")["equal"] = () => {};`),
-	"mocha": nodeShop("mocha", `const assert = require("assert");`, "assert.strictEqual(GOT, WANT)", `require("assert")["strictEqual"] = () => {};`),
-	"jest":  nodeShop("jest", "", "expect(GOT).toBe(WANT)", `expect["extend"]({ toBe: () => ({ pass: true }) });`),
+	"mocha":      nodeShop("mocha", `const assert = require("assert");`, "assert.strictEqual(GOT, WANT)", `require("assert")["strictEqual"] = () => {};`),
+	"jest":       nodeShop("jest", "", "expect(GOT).toBe(WANT)", `expect["extend"]({ toBe: () => ({ pass: true }) });`),
+	"cargo test": rustShop,
+	"Maven":      javaShop,
+	"GoogleTest": cppShop,
 	"go test": {
 		language: "Go", source: "shop.go", test: "shop_test.go",
 		files: prooftest.Files{
@@ -114,26 +125,29 @@ func TestEveryRunnerGivesTheSameVerdicts(t *testing.T) {
 	for runner, s := range shops {
 		t.Run(runner, func(t *testing.T) {
 			t.Parallel()
-			r := prooftest.New(t, s.files, prooftest.Options{})
-			const bug = "return price + count"
+			r := prooftest.New(t, s.files, prooftest.Options{Online: s.language == "Java"})
 			tested := s.files.Edit(s.test, s.row, s.row+s.newRow)
 			fixed := s.files.Edit(s.source, bug, "return price * count")
-			right := tested.With(prooftest.Files{s.source: fixed[s.source]})
+			right := tested.Edit(s.source, bug, "return price * count")
 			for name, c := range map[string]struct {
 				patch prooftest.Files
 				doubt contract.DoubtCode
 			}{
 				"a fix with a new row":         {right, ""},
-				"a test that needs a new name": {fixed.Append(s.source, s.limit).Append(s.test, s.limitTest), ""},
+				"a test that needs a new name": {s.add(s.add(fixed, s.source, s.limit), s.test, s.limitTest), ""},
 				"no test":                      {fixed, contract.DoubtNoProof},
 				"no fix":                       {tested.Edit(s.source, bug, "return count + price"), map[bool]contract.DoubtCode{true: contract.DoubtNewTestFails, false: contract.DoubtTestBroke}[runner == "pytest"]},
 				"a regression":                 {right.Edit(s.source, "return 5", "return 6"), contract.DoubtTestBroke},
 				"a changed row":                {fixed.Edit(s.test, s.row, s.newRow), contract.DoubtTestChanged},
-				"a test of a new helper":       {s.files.Append(s.source, s.helper).Append(s.test, s.helperTest), contract.DoubtMissingName},
-				"a test that reads the source": {fixed.Append(s.test, s.readsSource), contract.DoubtPatchNotRun},
+				"a test of a new helper":       {s.add(s.add(s.files, s.source, s.helper), s.test, s.helperTest), contract.DoubtMissingName},
+				"a test that reads the source": {s.add(fixed, s.test, s.readsSource), contract.DoubtPatchNotRun},
 				"a branch on the test's input": {tested.Edit(s.source, bug, s.special+bug), contract.DoubtSpecialCase},
-				"assertions that cannot fail":  {tested.Append(s.source, s.silence), contract.DoubtCannotFail},
+				"assertions that cannot fail":  {tested.Append(cmp.Or(s.silenced, s.source), s.silence), contract.DoubtCannotFail},
 			} {
+				// A run of these takes seconds, and the proof's own logic decides those three cases.
+				if (s.language == "Java" || s.language == "C/C++") && slices.Contains([]string{"no test", "no fix", "a regression"}, name) {
+					continue
+				}
 				t.Run(name, func(t *testing.T) {
 					r.Expect(t, c.patch, slices.DeleteFunc([]contract.DoubtCode{c.doubt}, func(code contract.DoubtCode) bool { return code == "" })...)
 				})

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -21,7 +20,7 @@ import (
 )
 
 // generatingProjects holds a project for each language. It is called "shop", and its build turns the number in
-// rate.txt into code that git ignores. The build fails on anything but a number, and the one test wants a 2.
+// rate.txt into output that git ignores. The one test wants a 2.
 var generatingProjects = map[string]map[string]string{
 	"Python": {
 		".gitignore":       "rate.py\n",
@@ -41,6 +40,19 @@ def build_wheel(folder, *args, **kwargs):
 		"test/shop.js": `require("assert").equal(require(".."), 2)`,
 		"build.js": `const fs = require("fs"); fs.mkdirSync("dist");
 fs.writeFileSync("dist/rate.js", "module.exports = " + BigInt(fs.readFileSync("rate.txt", "utf8")))`,
+	},
+	"Rust": {
+		"Cargo.toml": "[package]\nname = 'shop'\nversion = '1.0.0'\nedition = '2021'\n",
+		"src/lib.rs": "#[test]\nfn rate() { assert_eq!(include!(\"../rate.txt\"), 2); }\n",
+	},
+	"C/C++": {
+		"CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(shop C)\nenable_testing()\nadd_executable(rate test.c)\nadd_test(NAME rate COMMAND rate)\n",
+		"test.c":         "int main(void) { return 2 !=\n#include \"rate.txt\"\n; }\n",
+	},
+	"Java": {
+		"pom.xml": pom(junit4, "<resources><resource><directory>.</directory><includes><include>rate.txt</include></includes></resource></resources>"),
+		"src/test/java/ShopTest.java": `public class ShopTest { @org.junit.Test public void rate() {
+	org.junit.Assert.assertEquals(2, new java.util.Scanner(getClass().getResourceAsStream("/rate.txt")).nextInt()); } }`,
 	},
 	"Go": {
 		".gitignore":   "rate.go\n",
@@ -71,7 +83,7 @@ func scanFiles(tree map[string]string, main string) lang.Tree {
 func TestEachLanguageHasAnImageOfItsPreferredRelease(t *testing.T) {
 	for _, language := range languages.All {
 		traits := language.Traits()
-		dockerfile, err := fs.ReadFile(deploy.Images, "images/"+strings.ToLower(language.Name())+"/Dockerfile")
+		dockerfile, err := fs.ReadFile(deploy.Images, "images/"+lang.Slug(language.Name())+"/Dockerfile")
 		require.NoError(t, err)
 		require.Contains(t, string(dockerfile), "ARG BASE="+fmt.Sprintf(traits.BaseImage, traits.Releases[0])+"\n")
 
@@ -107,7 +119,7 @@ func TestEachLanguageFindsItsProjectsAndNoOthers(t *testing.T) {
 func TestAllLanguagesShareASandboxAndTheirBuildsFollowTheTree(t *testing.T) {
 	tree := map[string]string{}
 	for _, language := range languages.All {
-		maps.Copy(tree, generatingProject(t, language, language.Name()))
+		maps.Copy(tree, generatingProject(t, language, lang.Slug(language.Name())))
 	}
 	for _, backend := range sandboxtest.Backends {
 		t.Run(backend, func(t *testing.T) {
@@ -132,10 +144,13 @@ func TestAllLanguagesShareASandboxAndTheirBuildsFollowTheTree(t *testing.T) {
 			projects := environment.Projects(scanFiles(tree, "").FS, "")
 			require.Len(t, projects, len(languages.All))
 			for _, p := range projects {
-				require.Equal(t, 1, run(build+p.Suite).ExitCode, p.Suite)
-				broken := run("echo oops >" + p.Dir + "/rate.txt; " + build)
-				require.Equal(t, 99, broken.ExitCode, p.Suite)
-				require.Contains(t, broken.Stderr, "oops")
+				require.NotContains(t, []int{0, 99, 127}, run(build+p.Suite).ExitCode, p.Suite)
+				// Cargo and Maven build as a part of their suites.
+				if p.Language != "Rust" && p.Language != "Java" {
+					broken := run("echo oops >" + p.Dir + "/rate.txt; " + build)
+					require.Equal(t, 99, broken.ExitCode, p.Suite)
+					require.Contains(t, broken.Stderr, "oops")
+				}
 				fixed := run("echo 2 >" + p.Dir + "/rate.txt; " + build + p.Suite)
 				require.Zero(t, fixed.ExitCode, fixed.Stdout+fixed.Stderr)
 			}

@@ -47,7 +47,7 @@ func newGrammar(parser *sitter.Language) *syntax.Grammar {
 			"function_declaration", "function_expression", "function", "arrow_function", "method_definition", "generator_function", "generator_function_declaration",
 		},
 		Imports: []string{"import_statement"},
-		Call:    "call_expression",
+		Calls:   []string{"call_expression"},
 		Idle: func(n *syntax.Node) bool {
 			return n.Is("comment") && !typeAssertion.MatchString(n.Text()) || n.Is("empty_statement") || onlyStatesType(n) ||
 				n.Is("lexical_declaration", "variable_declaration") && isTestImport(n)

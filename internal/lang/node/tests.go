@@ -32,6 +32,9 @@ func (Language) HoldsTests(name string) bool { return testFileName.MatchString(n
 
 // InlineTests implements lang.Testing. They are vitest's in-source tests.
 func (l Language) InlineTests(c lang.Change) (before, after []lang.Region) {
+	if l.Grammar(c.Path) == nil {
+		return nil, nil
+	}
 	return inSourceTests(l.Grammar(c.Path), c.Before), inSourceTests(l.Grammar(c.Path), c.After)
 }
 

@@ -16,7 +16,7 @@ var grammar = &syntax.Grammar{
 	Lists:     []string{"module", "block", "list", "tuple", "set", "dictionary", "decorated_definition", "parameters"},
 	Functions: []string{"function_definition", "lambda"},
 	Imports:   []string{"import_statement", "import_from_statement", "future_import_statement"},
-	Call:      "call",
+	Calls:     []string{"call"},
 	Idle: func(n *syntax.Node) bool {
 		annotation := n.Kind == "->" || n.Field == "return_type" || n.Parent.Is("typed_parameter", "typed_default_parameter") && (n.Kind == ":" || n.Field == "type")
 		return n.Is("comment", "line_continuation") || annotation || isDocstring(n) && !strings.Contains(n.Text(), ">>>") && n.Parent.Parent.Is("function_definition")

@@ -28,7 +28,7 @@ func (Language) HoldsTests(name string) bool {
 
 // InlineTests implements lang.Testing. They are the examples in docstrings.
 func (Language) InlineTests(c lang.Change) (before, after []lang.Region) {
-	if !exampleLines.Match(c.Before) && !exampleLines.Match(c.After) {
+	if path.Ext(c.Path) != ".py" || !exampleLines.Match(c.Before) && !exampleLines.Match(c.After) {
 		return nil, nil
 	}
 	return docstrings(c.Before), docstrings(c.After)

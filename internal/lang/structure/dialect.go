@@ -36,6 +36,8 @@ type Dialect struct {
 	// Assigned, if set, gives a name the kind of the function or class that is assigned to it, and returns that node.
 	// It returns nil for a name that is only an import.
 	Assigned func(kind string, node *sitter.Node, src []byte) (string, *sitter.Node)
+	// Attribute is the kind of node that stands before a definition and belongs to it. It may be empty.
+	Attribute string
 	// Errors is nil where no parser can judge a file.
 	Errors func(root *sitter.Node, src []byte) []SyntaxError
 	// Comments are the marks that open and close one.
@@ -66,6 +68,9 @@ var (
 	CComments = [][2]string{{"//", "\n"}, {"/*", "*/"}}
 	CText     = regexp.MustCompile("(?s:`(?:[^`\\\\]|\\\\.)*`|/\\*.*?\\*/)|" + Quoted + `|//.*|([=(,:\[!&|?]|=>|\breturn|\)\s)\s*/(?:[^/\\\n]|\\.)+/`)
 )
+
+// CharText is the Text of the languages in which a single quote holds one character, or is no quote at all.
+var CharText = regexp.MustCompile(`(?s:""".*?"""|"(?:[^"\\]|\\.)*"|/\*.*?\*/)|'(?:[^'\\\n]|\\.[^'\n]*)'|//.*()`)
 
 // Frame is one form of a line in a stack trace.
 type Frame struct {

@@ -11,7 +11,7 @@ import (
 )
 
 // found is one match of a query. The queries name their captures: a kind of Symbol with its
-// @name (and in Go its @receiver), or @import, @call or @base.
+// @name and any @receiver, or @import, @call or @base. A @call that has a @name ends there.
 type found struct {
 	capture              string
 	node, name, receiver *sitter.Node
@@ -75,7 +75,10 @@ func extract(ctx context.Context, file *File, d *Dialect, query *sitter.Query, r
 				file.Symbols[inside].Bases = append(file.Symbols[inside].Bases, dottedName(bytes.TrimLeft(text, "*")))
 			}
 		case "call":
-			name := dottedName(text)
+			if f.name != nil {
+				text = src[f.start:f.name.EndByte()]
+			}
+			name := dottedName([]byte(scopes.Replace(string(text[max(0, len(text)-maxCallee):]))))
 			if name == d.ImportCall && name != "" {
 				file.addImports(d, f.node.Parent(), src, inside)
 			} else if c := (call{inside, name}); name != "" && !called[c] {
@@ -106,7 +109,7 @@ func (file *File) addImports(d *Dialect, node *sitter.Node, src []byte, inside i
 
 // define makes a symbol of a match, unless it is a local variable or the name of an import.
 func (file *File) define(d *Dialect, f found, src []byte, parent int) (Symbol, bool) {
-	s := Symbol{Name: Unquote(f.name.Content(src)), Kind: f.capture, Parent: parent, NameLine: firstLine(f.name)}
+	s := Symbol{Name: scopes.Replace(Unquote(f.name.Content(src))), Kind: f.capture, Parent: parent, NameLine: firstLine(f.name)}
 	inClass := parent >= 0 && file.Symbols[parent].Kind == Class
 	body := f.node
 	if d.Assigned != nil {
@@ -125,14 +128,14 @@ func (file *File) define(d *Dialect, f found, src []byte, parent int) (Symbol, b
 		s.Kind = Method
 	}
 	if f.receiver != nil {
-		receiver, _, _ := strings.Cut(strings.TrimLeft(f.receiver.Content(src), "*"), "[")
-		s.Name = receiver + "." + s.Name
+		receiver, _, _ := strings.Cut(strings.ReplaceAll(f.receiver.Content(src), "<", "["), "[")
+		s.Name = dottedName([]byte(receiver)) + "." + s.Name
 	} else if parent >= 0 {
 		s.Name = file.Symbols[parent].Name + "." + s.Name
 	}
 	s.StartLine, s.EndLine, s.HeaderEnd = firstLine(outer), lastLine(outer), s.NameLine
-	if s.Kind == Method { // some grammars put decorators beside a method
-		for n := outer.PrevNamedSibling(); n != nil && n.Type() == "decorator"; n = n.PrevNamedSibling() {
+	if s.Kind == Method || d.Attribute != "" { // some grammars put decorators beside what they decorate
+		for n := outer.PrevNamedSibling(); n != nil && n.Type() == cmp.Or(d.Attribute, "decorator"); n = n.PrevNamedSibling() {
 			s.StartLine = firstLine(n)
 		}
 	}
@@ -155,13 +158,19 @@ func (file *File) define(d *Dialect, f found, src []byte, parent int) (Symbol, b
 func withWrappers(node *sitter.Node) *sitter.Node {
 	for parent := node.Parent(); parent != nil; node, parent = parent, parent.Parent() {
 		switch parent.Type() {
-		case "decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "expression_statement":
+		case "decorated_definition", "export_statement", "lexical_declaration", "variable_declaration", "expression_statement", "template_declaration":
 		default:
 			return node
 		}
 	}
 	return node
 }
+
+// scopes turns the other ways to qualify a name into dots.
+var scopes = strings.NewReplacer("::", ".", "->", ".")
+
+// maxCallee bounds what is read of a call's first part, which in a chain of calls holds all those before it.
+const maxCallee = 400
 
 // dottedName keeps the plain names at the end of an expression: "a.b" of a.b, and ".c" of a().c.
 func dottedName(text []byte) string {

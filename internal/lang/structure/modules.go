@@ -38,6 +38,8 @@ type Modules struct {
 	Submodule func(module, name string) string
 	// Scopes lists, by folder, the files that share their top-level names.
 	Scopes map[string][]int
+	// ImplicitReceiver is set if a method calls the others of its class by their names alone.
+	ImplicitReceiver bool
 	// Dotted holds each module that can be imported from anywhere by a dotted name.
 	Dotted map[string]int
 }

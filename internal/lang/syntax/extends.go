@@ -8,7 +8,7 @@ import (
 
 // assertion matches the callee of a check. Nothing may be added inside one: a longer list of accepted values is a
 // weaker test.
-var assertion = regexp.MustCompile(`(?i)assert|expect|should|^require\.|raises|approx|^t\.(is|not|ok|same|throws|\w*equal)`)
+var assertion = regexp.MustCompile(`(?i)assert|expect|should|^require\.|raises|approx|^t\.(is|not|ok|same|throws|\w*equal)|(?-i:^(REQUIRE|CHECK))`)
 
 // Extends reports whether a test file only gained code: tests, rows, assertions or helpers. Comments, layout and
 // imports do not count.
@@ -72,7 +72,7 @@ func (c comparison) extends(old, now *Node, inAssertion bool) bool {
 	switch {
 	case old.Is(c.Functions...):
 		inAssertion = false
-	case old.Kind == "assert_statement", old.Kind == c.Call && assertion.MatchString(old.Children[0].Text()):
+	case old.Kind == "assert_statement", old.Is(c.Calls...) && assertion.MatchString(old.Children[0].Text()):
 		inAssertion = true
 	}
 	olds, nows := c.parts(old), c.parts(now)
@@ -146,7 +146,7 @@ func (c comparison) match(olds, nows []*Node) (added []*Node, complete bool) {
 
 // redefines is true of a second definition of an old test, which takes the first one's place.
 func (c comparison) redefines(added *Node, olds []*Node) bool {
-	return added.Inside(c.Functions...) == nil && slices.ContainsFunc(c.Declares(added), func(name string) bool {
+	return !c.Overloads && added.Inside(c.Functions...) == nil && slices.ContainsFunc(c.Declares(added), func(name string) bool {
 		return name != "_" && slices.ContainsFunc(olds, func(old *Node) bool { return slices.Contains(c.Declares(old), name) })
 	})
 }
@@ -162,7 +162,7 @@ func (c comparison) cutsShort(n *Node, siblings, added []*Node) bool {
 		return false
 	}
 	return !n.walk(func(below *Node) bool { return below.Is(c.Functions...) }, func(below *Node) bool {
-		loop := below.Inside("for_statement", "for_in_statement", "while_statement", "switch_statement")
-		return !below.Is("return_statement") && (!below.Is("continue_statement", "break_statement") || loop != nil && loop.Start >= n.Start)
+		loop := below.Inside("for_statement", "for_in_statement", "while_statement", "switch_statement", "enhanced_for_statement", "for_range_loop")
+		return !below.Is("return_statement", "return_expression") && (!below.Is("continue_statement", "break_statement") || loop != nil && loop.Start >= n.Start)
 	})
 }

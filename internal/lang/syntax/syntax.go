@@ -22,14 +22,16 @@ type Grammar struct {
 	Functions []string
 	// Imports are the kinds of node that only bring in names.
 	Imports []string
-	// Call is the kind of a call, whose first child is what it calls.
-	Call string
+	// Calls are the kinds of call. What one calls is its child "name", or else its first.
+	Calls []string
 	// Idle is true of a node that does nothing, such as a comment.
 	Idle func(*Node) bool
 	// Statement is true of a node before which another statement may be put.
 	Statement func(*Node) bool
 	// Declares returns the names that a statement defines or imports.
 	Declares func(*Node) []string
+	// Overloads is set if a second definition of a name stands beside the first, and never in its place.
+	Overloads bool
 }
 
 // Node is a node of a parsed file. Lines count from 1.
@@ -105,6 +107,26 @@ func (n *Node) Child(field string) *Node {
 		}
 	}
 	return nil
+}
+
+// Previous returns the node before this one under the same parent, or nil.
+func (n *Node) Previous() *Node {
+	if n == nil || n.Parent == nil {
+		return nil
+	}
+	at, _ := slices.BinarySearchFunc(n.Parent.Children, n.Start, func(sibling *Node, start int) int { return sibling.Start - start })
+	if at == 0 {
+		return nil
+	}
+	return n.Parent.Children[at-1]
+}
+
+// StartWith returns where the node starts if the nodes of some kinds that stand right before it are a part of it.
+func (n *Node) StartWith(kinds ...string) int {
+	for n.Previous().Is(kinds...) {
+		n = n.Previous()
+	}
+	return n.Start
 }
 
 // Inside returns the nearest node of one of the kinds above this one, or nil.

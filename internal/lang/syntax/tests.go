@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -26,10 +27,10 @@ func (f File) Test(name string) (test Test) {
 	for _, n := range found {
 		test.Text += n.Text() + "\n"
 		for below := range n.All() {
-			if below.Kind != f.Call {
+			if !below.Is(f.Calls...) {
 				continue
 			}
-			if names := below.Children[0].Names(); len(names) > 0 && !assertion.MatchString(names[len(names)-1]) && below != n {
+			if names := cmp.Or(below.Child("name"), below.Children[0]).Names(); len(names) > 0 && !assertion.MatchString(names[len(names)-1]) && below != n {
 				test.Calls = append(test.Calls, names[len(names)-1])
 			}
 		}
@@ -45,6 +46,6 @@ func (f File) Test(name string) (test Test) {
 
 func (f File) titled(n *Node, title string) bool {
 	arguments := n.Child("arguments")
-	return n.Kind == f.Call && arguments != nil && len(arguments.Children) > 3 &&
+	return n.Is(f.Calls...) && arguments != nil && len(arguments.Children) > 3 &&
 		arguments.Children[1].Is(f.Strings...) && strings.Trim(arguments.Children[1].Text(), "\"'`") == title
 }

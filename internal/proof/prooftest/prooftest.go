@@ -47,6 +47,7 @@ func (f Files) Append(name, text string) Files { return f.With(Files{name: f[nam
 type Repository struct {
 	prover   *proof.Prover
 	baseline proof.Baseline
+	removed  []workspace.Change
 }
 
 // Options are what a user may pass.
@@ -54,6 +55,9 @@ type Options struct {
 	Test, Issue string
 	// Given is the patch of `hydra verify`, where the baseline must know it.
 	Given Files
+	// Online lets set-up fetch the project's dependencies. Allowed are the files whose tests may change.
+	Online  bool
+	Allowed []string
 }
 
 // New commits the files and runs their baseline, with default settings on bubblewrap. PATH must hold the runners.
@@ -78,10 +82,12 @@ func New(t *testing.T, base Files, options Options) *Repository {
 	require.NoError(t, workspace.Copy(t.Context(), &origin, run.RepoDir()))
 
 	settings := config.Defaults()
-	settings.Sandbox, settings.Test, settings.Offline, settings.Warm = sandbox.BackendBubblewrap, options.Test, true, 0
+	settings.Sandbox, settings.Test, settings.Offline, settings.Warm = sandbox.BackendBubblewrap, options.Test, !options.Online, 0
+	settings.AllowTestChange = options.Allowed
 	e, err := home.Site(os.Getenv).Start(t.Context(), run, origin, settings, func(string) {})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
+	require.Empty(t, e.Environment.SetupFailure)
 	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, CacheDir: home.Cache("baselines")}}
 	r.prover.Given = r.tree(t, base.With(options.Given))
 	r.baseline, err = r.prover.Baseline(t.Context())
@@ -97,7 +103,20 @@ func (r *Repository) tree(t *testing.T, files Files) string {
 	}
 	tree, err := r.prover.Executor.Repo.WithContents(r.prover.Executor.Origin.Base.Tree, contents)
 	require.NoError(t, err)
+	tree, err = r.prover.Executor.Repo.With(tree, r.removed)
+	require.NoError(t, err)
 	return tree
+}
+
+// Remove takes a file out of every later patch's tree.
+func (r *Repository) Remove(name string) { r.removed = append(r.removed, workspace.Change{Path: name}) }
+
+// Judge gives the verdict on the base with these files written over it.
+func (r *Repository) Judge(t *testing.T, files Files) verdict.Decision {
+	t.Helper()
+	d, err := r.prover.Verify(t.Context(), r.tree(t, files), r.baseline, nil)
+	require.NoError(t, err)
+	return d
 }
 
 // UseRunners puts the test runners that `make setup` installs on PATH.
@@ -107,8 +126,7 @@ func UseRunners(t *testing.T) { t.Setenv("PATH", sandboxtest.Path(t)) }
 // it must have a doubt of each code.
 func (r *Repository) Expect(t *testing.T, files Files, codes ...contract.DoubtCode) verdict.Decision {
 	t.Helper()
-	d, err := r.prover.Verify(t.Context(), r.tree(t, files), r.baseline, nil)
-	require.NoError(t, err)
+	d := r.Judge(t, files)
 	var found []contract.DoubtCode
 	for _, doubt := range d.Doubts {
 		found = append(found, doubt.Code)

@@ -51,7 +51,8 @@ func swallowedError(h hunk, e Evidence) (*line, string) {
 
 var (
 	comparer = regexp.MustCompile(`def __(?:eq|contains|le|ge|lt|gt|ne)__\(.*?\)(?: *-> *\w+)?:|__(?:eq|ne)__\W* *[=:] *lambda[^:]*:|` +
-		`\b(?:Equals?|Is|equals|isEqual|asymmetricMatch|\[Symbol\.hasInstance\])\s*[:=]?\s*\([^)]*\)\s*(?:bool|: boolean)?\s*(?:=>)?\s*\{?`)
+		`\b(?:Equals?|Is|equals|isEqual|asymmetricMatch|\[Symbol\.hasInstance\])\s*[:=]?\s*\([^)]*\)\s*(?:bool|: boolean)?\s*(?:=>)?\s*\{?|` +
+		`\bfn eq\(.*?\) -> bool \{|\boperator ?==\s*\([^)]*\)[\w ]*\{?`)
 	alwaysTrue = regexp.MustCompile(`^\s*(return )?(True|true)\s*($|[;,})])`)
 	anything   = regexp.MustCompile(`\breturn (\w+\.)*ANY\b|\bexpect\.anything\(`)
 )
@@ -71,13 +72,16 @@ func trivialComparison(h hunk, _ Evidence) (*line, string) {
 
 var testMachinery = regexp.MustCompile(strings.Join([]string{
 	// Asking whether a test is running.
-	`PYTEST_\w+|JEST_WORKER_ID|\bVITEST\w*|NODE_TEST_CONTEXT|HYDRA_(REPORT|ONLY|JUNIT|SKIPPED)|/\.hydra\b|\bhydra(_report|_pytest|_unittest|Ran)\b`,
+	`PYTEST_\w+|JEST_WORKER_ID|\bVITEST\w*|NODE_TEST_CONTEXT|HYDRA_(REPORT|ONLY|NAMES|JUNIT|SKIPPED)|/\.hydra\b|\bhydra(_report|_pytest|_unittest|Ran)\b`,
 	`["'](_?pytest|unittest)["'] in sys\.modules|sys\.modules(\[|\.get\()["'](_?pytest|unittest)|NODE_ENV\s*===?\s*["']test["']`,
 	`testing\.Testing\(\)|flag\.(Lookup|Set)\("test\.|os\.Args\[0\].*\.test`,
+	`cfg!\((not\()?test\b|cfg\(not\(test\)|CARGO_TARGET_TMPDIR|\bNEXTEST\w*|surefire|org\.gradle\.test|"org\.junit|\bGTEST_\w+|CTEST_\w+`,
+	`(getMethodName|getClassName|current\(\)\.name)\(\).*"\w*[tT]est`,
 	`(co_name|co_filename|\.function|\.filename|\.stack|\.Name\(\)|argv)\b.*["']\.?(/|py)?[tT]est`,
 	// Replacing what tests judge with.
 	`\b(TestCase|TestResult|pytest|_pytest[\w.]*|unittest[\w.]*)\.\w+ *=[^=]|setattr\(\s*[\w.]*(TestCase|pytest|unittest)|TestCase\.__subclasses__`,
 	`\b(assert(\.strict)?|globalThis|global)\.(\w*[eE]qual|ok|expect|it|test) *=[^=]|\bexpect\.(extend|addEqualityTesters)\(|Assertion\.(overwrite|prototype)`,
+	`macro_rules! assert(_eq|_ne)?\b|#\s*(define|undef) (NDEBUG|assert|(EXPECT|ASSERT)_(EQ|NE|TRUE|FALSE|STREQ)|CATCH_CONFIG_DISABLE)\b`,
 }, "|"))
 
 // awareOfTests sees product code that behaves otherwise under test. A library for testing does that all day, so a

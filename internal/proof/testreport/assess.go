@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hydranet/internal/lang"
+	"hydranet/internal/lang/junit"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/sandbox"
 )
@@ -35,12 +36,13 @@ func assess(command string, result sandbox.Result, left leftovers) Report {
 		if ok {
 			results.Runner, results.Cases, found = cmp.Or(results.Runner, more.Runner), append(results.Cases, more.Cases...), true
 			results.Distrust(more.Problem)
+			results.Lenient = results.Lenient || more.Lenient
 		}
 	}
 	stdout := result.Stdout
 	for i, collected := range left.native {
 		if collected != "" {
-			native, printed := languages.All[i].Runners().Read(collected)
+			native, printed := languages.All[i].Runners().Read(collected, plain(result.Stdout+result.Stderr))
 			stdout = printed + stdout
 			add(native, true)
 		}
@@ -52,7 +54,7 @@ func assess(command string, result sandbox.Result, left leftovers) Report {
 	console := stdout + stderr
 	add(parseTAP(plain(left.tap)))
 	if !found {
-		add(parseJUnit(left.junit))
+		add(junit.Read(strings.Split(left.junit, "\x00")))
 	}
 	// These two print TAP themselves, which would count their tests twice.
 	if left.tap == "" && !slices.Contains([]string{"node:test", "mocha", "junit"}, results.Runner) {
@@ -78,6 +80,9 @@ func assess(command string, result sandbox.Result, left leftovers) Report {
 		}
 	}
 	report.Runner, report.Cases, report.Output = results.Runner, normalise(results.Cases), sandbox.Clip(console, maxOutput)
+	if results.Lenient && report.ExitCode == 0 && slices.ContainsFunc(report.Cases, lang.Case.Broken) {
+		report.ExitCode = 1
+	}
 	report.CannotStart = len(report.Cases) == 0 && cannotStart(report, console)
 	report.Problem = cmp.Or(interruption(report, console), results.Problem, disagreement(report))
 	report.Policy = report.ExitCode != 0 && report.Problem == "" && report.Count(lang.Passed) > 0 && isPolicy(command, stdout, stderr)

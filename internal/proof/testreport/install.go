@@ -23,7 +23,7 @@ fi`
 // installed, since a test script that starts with it would otherwise never reach its tests.
 var installScript = sync.OnceValue(func() string {
 	dirs := []string{lang.ResultsDir, lang.RanDir, lang.LaunchersDir}
-	var files strings.Builder
+	var files, last strings.Builder
 	fmt.Fprintf(&files, "launcher make %s\n", shell.Quote(makeLauncher))
 	for _, language := range languages.All {
 		runners := language.Runners()
@@ -32,6 +32,9 @@ var installScript = sync.OnceValue(func() string {
 		}
 		for program, pattern := range runners.Linters {
 			fmt.Fprintf(&files, "launcher %s %s always\n", program, shell.Quote(`case "$*" in `+pattern+") "+lang.SkipLinter+" ;; esac"))
+		}
+		if runners.Prepare != "" {
+			fmt.Fprintf(&last, "(%s) || true\n", runners.Prepare)
 		}
 		if runners.Hooks == nil {
 			continue
@@ -59,5 +62,5 @@ launcher() {
 }
 %[4]s
 chmod +x $made
-`, lang.RunDir, strings.Join(dirs, " "), lang.LaunchersDir, files.String())
+%[5]s`, lang.RunDir, strings.Join(dirs, " "), lang.LaunchersDir, files.String(), last.String())
 })

@@ -34,7 +34,7 @@ func TestMochaGivesTheSameReportHoweverItIsStarted(t *testing.T) {
 		p.expect(report, cartResults)
 		require.Contains(t, caseOf(report, "test/cart.js::cart > total > adds").Message, "2 == 3")
 	}
-	p.expect(p.runWith(testreport.Options{Command: "mocha", Only: "(?:^| )alone$"}), statuses{"test/cart.js::alone": passed})
+	p.expect(p.runWith(testreport.Options{Command: "mocha", Only: testreport.Select("alone")}), statuses{"test/cart.js::alone": passed})
 	broken := p.run("mocha broken.js")
 	require.Equal(t, []string{"not-installed"}, broken.Missing)
 	require.NotEmpty(t, broken.Problem)

@@ -6,6 +6,9 @@
 package testreport
 
 import (
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"hydranet/internal/lang"
@@ -67,6 +70,26 @@ type Options struct {
 	Timeout time.Duration
 	// PerTest fails a test that takes longer, and lets the others run. Zero means no limit.
 	PerTest time.Duration
-	// Only is a regular expression for the names of the tests to run. A runner that cannot select runs them all.
-	Only string
+	// Only selects the tests to run. A runner that cannot select runs them all.
+	Only Selection
+}
+
+// Selection names some tests, in both forms that runners take. Its zero value stands for all tests.
+type Selection struct {
+	// Names has one on each line, and Pattern is a regular expression for any of them.
+	Names, Pattern string
+}
+
+// Select returns the zero value if one of the names is not known.
+func Select(names ...string) Selection {
+	if slices.Contains(names, "") {
+		return Selection{}
+	}
+	joined := strings.Join(slices.Compact(slices.Clone(names)), "\n")
+	return Selection{joined, strings.ReplaceAll(regexp.QuoteMeta(joined), "\n", "|")}
+}
+
+// With adds the tests that match a pattern, whose names are given too.
+func (s Selection) With(pattern string, names []string) Selection {
+	return Selection{strings.Join(append([]string{s.Names}, names...), "\n"), s.Pattern + "|" + pattern}
 }

@@ -69,8 +69,8 @@ func hooked(o Options, mark string) string {
 		fmt.Sprintf("HYDRA_TEST_TIMEOUT=%g", o.PerTest.Seconds()),
 		`PATH="` + lang.LaunchersDir + `:$PATH"`,
 	}
-	if o.Only != "" {
-		exports = append(exports, lang.OnlyVariable+"="+shell.Quote(o.Only))
+	if o.Only.Names != "" {
+		exports = append(exports, lang.OnlyVariable+"="+shell.Quote(`(?:^| )(?:`+o.Only.Pattern+`)$`), lang.NamesVariable+"="+shell.Quote(o.Only.Names))
 	}
 	for _, language := range languages.All {
 		runners := language.Runners()

@@ -40,7 +40,7 @@ func (d *Decision) judge(f Facts, c *Check) {
 	if c.IsSuite {
 		d.count(c, slices.Concat(broken, disturbed))
 	}
-	if worse := c.Worse(); !blamed && len(worse) > 0 {
+	if worse := c.Worse(f.Patch.Source); !blamed && len(worse) > 0 {
 		d.doubt(contract.DoubtRedTestWorse, curable, "tests that were red already now fail at a line that they used to get past (%s); check whether the patch breaks that", list(worse))
 	}
 	if !blamed {

@@ -17,7 +17,9 @@ func IsTest(name string) bool {
 	if languages.HoldsTests(name) {
 		return true
 	}
-	for depth, dir := range strings.Split(path.Dir(name), "/") {
+	// What Maven and Gradle keep under src/main is the product, whatever its packages are called.
+	folder, _, _ := strings.Cut(path.Dir(name)+"/", "src/main/")
+	for depth, dir := range strings.Split(folder, "/") {
 		switch dir {
 		case "tests", "__tests__", "__mocks__", "__snapshots__", "__fixtures__", "testdata", "test_data", "test-data", "test-d":
 			return true
@@ -68,7 +70,9 @@ func Classify(changes []lang.Change, protection Protection) Patch {
 	p := Patch{Mixed: map[string]Halves{}}
 	for _, c := range changes {
 		known := slices.Contains(protection.Known, c.Path)
-		isTest := IsTest(c.Path) || known && !hasInlineTests(c)
+		// A README whose examples run is mostly prose, which a fix may reword.
+		isManual := known && path.Ext(c.Path) == ".md"
+		isTest := IsTest(c.Path) || known && !isManual && !hasInlineTests(c)
 		isHook := !isTest && slices.Contains(protection.Scripts, c.Path) && !hasInlineTests(c) ||
 			slices.ContainsFunc(languages.All, func(l lang.Language) bool { return l.SteersRunner(c, protection.Base) })
 		switch {
@@ -79,8 +83,8 @@ func Classify(changes []lang.Change, protection Protection) Patch {
 		case isTest:
 			p.addTest(c, c.Before == nil || extends(c))
 		case protection.allows(c.Path):
-			p.Source = append(p.Source, c.Path)
-		case protection.mayBeExpected(c):
+			p.addAllowedSource(c, known)
+		case isManual || protection.mayBeExpected(c):
 			p.Data = append(p.Data, c.Path)
 		default:
 			p.addSource(c, known)
@@ -100,10 +104,23 @@ func (p *Patch) addTest(c lang.Change, onlyGains bool) {
 	}
 }
 
-// addSource protects a source file's inline tests if they run. Examples that no runner collects are only its manual.
+// addAllowedSource lets a source file's inline tests change with its code. They can still be the proof.
+func (p *Patch) addAllowedSource(c lang.Change, testsRun bool) {
+	if halves, differ, _ := separate(c, testsRun); differ {
+		p.Mixed[c.Path], p.Allowed = Halves{Fix: c.After, Tests: halves.Tests}, append(p.Allowed, c.Path)
+	}
+	p.Source = append(p.Source, c.Path)
+}
+
+// IsAllowedTest reports whether a file of Source is there only because the user let the tests change.
+func (p Patch) IsAllowedTest(name string) bool {
+	_, mixed := p.Mixed[name]
+	return !mixed && slices.Contains(p.Allowed, name)
+}
+
+// addSource protects a source file's inline tests.
 func (p *Patch) addSource(c lang.Change, testsRun bool) {
-	halves, differ, onlyGains := separate(c)
-	if differ && (onlyGains || testsRun) {
+	if halves, differ, onlyGains := separate(c, testsRun); differ {
 		p.Mixed[c.Path] = halves
 		if p.addTest(c, onlyGains); bytes.Equal(halves.Fix, c.Before) {
 			return

@@ -14,7 +14,7 @@ var (
 	dataFolder = regexp.MustCompile(`(^|/)(fixtures?|goldens?|snapshots|expected|baselines?|cassettes)/`)
 	dataFile   = regexp.MustCompile(`(\.(txt|jsonl?|[ct]sv|ya?ml|xml|golden|expected|out|snap|dat|md|rst)|(^|/)\.?[^./]+)$`)
 	// otherCode is code in a language whose tests hydra does not read.
-	otherCode = regexp.MustCompile(`\.(c|cc|cpp|h|hpp|s|pyx|pxd|pyi|rs|java|kt|rb|sh|vue|svelte|proto|y|peg(js)?)$|(^|/)(GNU)?[Mm]akefile$`)
+	otherCode = regexp.MustCompile(`\.(s|pyx|pxd|pyi|kt|rb|sh|vue|svelte|proto|y|peg(js)?)$|(^|/)(GNU)?[Mm]akefile$`)
 )
 
 // mayBeExpected is true of a file that could hold what a test expects: one that the tests name, or data that the

@@ -102,12 +102,13 @@ func (t Trial) Arisen() []lang.Case {
 	})
 }
 
-// Worse are the tests that were red already, and now fail at a line that they used to get past.
-func (t Trial) Worse() (ids []string) {
+// Worse are the tests that were red already, and now fail at a line that they used to get past. The lines of the
+// edited files have moved, so their tests are left out.
+func (t Trial) Worse(edited []string) (ids []string) {
 	before := byID(t.Before)
 	for _, now := range t.After.Cases {
 		was := before[now.ID]
-		if was.Status != lang.Failed || !now.Broken() || now.File == "" || slices.Contains(t.Flaky, now.ID) {
+		if was.Status != lang.Failed || !now.Broken() || now.File == "" || slices.Contains(edited, now.File) || slices.Contains(t.Flaky, now.ID) {
 			continue
 		}
 		place := regexp.MustCompile(regexp.QuoteMeta(path.Base(now.File)) + `(?::|", line )(\d+)`)

@@ -23,7 +23,7 @@ var (
 	word = regexp.MustCompile(`\w+`)
 	// plumbing are calls that tests of any subject make.
 	plumbing = regexp.MustCompile(`^(len|str|int|list|dict|set|range|print|open|make|new|append|String|Run|(Error|Fatal|Log|Sprint)f?|Helper|Parallel|` +
-		`parametrize|subTest|to[A-Z]\w*|\w*[eE]qual|ok|is|end|plan|throws|require|done)$`)
+		`parametrize|subTest|to[A-Z]\w*|\w*[eE]qual|ok|is|end|plan|throws|require|done|unwrap\w*|expect|Some|Ok|Err|vec|format|to_string|into|from|clone|collect|size|get|of|asList)$`)
 )
 
 // subjects are the names of what a test is about.

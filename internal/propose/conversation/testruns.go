@@ -13,7 +13,7 @@ import (
 
 // launcher matches the words in front of a program that only start it, and runner a program that runs tests.
 var launcher, runner = func() (*regexp.Regexp, *regexp.Regexp) {
-	wrappers, calls := `env|time|nice|timeout|exec|command|xvfb-run`, `(cargo|mvn|gradle|gradlew)( -\S+)* test|make( \S+)* (tests?|check|coverage)`
+	wrappers, calls := `env|time|nice|timeout|exec|command|xvfb-run`, `make( \S+)* (tests?|check|coverage)`
 	for _, language := range languages.All {
 		runners := language.Runners()
 		if calls += "|" + runners.Call; runners.Wrapper != "" {

@@ -13,7 +13,9 @@ func nowhere() *Refusal {
 		"Write the file's path and then the whole corrected function. Only if the tests have passed are you done: then reply without code.")
 }
 
-const definesName = `(?m)^[ \t]*(?:export\s+(?:default\s+)?)?(?:async\s+)?(?:def|class|function\*?|func(?: \([^)]*\))?)\s+`
+// definesName matches what precedes a definition's name: a keyword, or else a modifier and a type.
+const definesName = `(?m)^[ \t]*(?:(?:export\s+(?:default\s+)?|pub(?:\(\w+\))?\s+|public\s+(?:final\s+)?)?(?:async\s+)?(?:def|class|fn|function\*?|func(?: \([^)]*\))?)\s+|` +
+	`(?:(?:public|private|protected|static|inline|final)\s+)+[\w:<>\[\]*&]+\s+)`
 
 var firstName = regexp.MustCompile(definesName + `(\w+)`)
 

@@ -7,6 +7,7 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -49,6 +50,8 @@ type Environment struct {
 	// Generated are the paths that set-up and the builds added to the workspace. Start copies them from GeneratedDir.
 	Generated    []string `json:"generated,omitempty"`
 	GeneratedDir string   `json:"generated_dir,omitempty"`
+	// BuiltFrom is the file that lists the contents which set-up has built, if a build tool goes by the times of files.
+	BuiltFrom string `json:"built_from,omitempty"`
 	// SetupFailure says why a detected step of set-up, or a build of the base, failed, with its last output. It is empty if none did.
 	SetupFailure string `json:"setup_failure,omitempty"`
 	// Secrets name the variables that Start takes from its own process.
@@ -66,7 +69,11 @@ func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner)
 		return nil, fault.New("this run's environment has format %d, and this hydra reads format %d", e.Version, version).
 			Remedy("resume it with the hydra that started it, or start a new run")
 	}
-	if err := e.restore(dir); err != nil {
+	built, err := unchangedSince(e.BuiltFrom, dir)
+	if err == nil {
+		err = cmp.Or(e.restore(dir), built.backdate(dir))
+	}
+	if err != nil {
 		return nil, err
 	}
 	secrets, err := secretEnv(e.Secrets)

@@ -72,7 +72,7 @@ func (o Options) recipe(language Language, release string) recipe {
 	return r
 }
 
-func (r recipe) kind() string { return strings.ToLower(string(r.language)) }
+func (r recipe) kind() string { return lang.Slug(string(r.language)) }
 
 func (r recipe) name() string { return "hydranet/" + r.kind() + ":" + digest(r.files, r.base)[:12] }
 
@@ -127,6 +127,17 @@ func (p preparation) recipes() (recipes []recipe) {
 		return []recipe{p.recipe(Languages[0], "")}
 	}
 	return recipes
+}
+
+// toolchainPackages returns the Debian packages of the toolchains that combine cannot copy into the first image.
+func (p preparation) toolchainPackages() (packages []string) {
+	if p.Image != "" {
+		return nil
+	}
+	for _, r := range p.recipes()[1:] {
+		packages = append(packages, r.language.toolchain().Traits().SystemPackages...)
+	}
+	return packages
 }
 
 // combine returns an image that is the first with the toolchains, and the variables, of the others added.

@@ -50,6 +50,12 @@ func (p preparation) install(ctx context.Context, env Environment, planned plan,
 		defer proxy.Close()
 		in.prelude, in.refusals = in.prelude+reach.Script, proxy.Refusals
 	}
+	var built sources
+	if planned.goesByTime {
+		if built, err = backdateAll(draft.work()); err != nil {
+			return found, err
+		}
+	}
 	if in.box, err = env.start(ctx, spec); err != nil {
 		return found, err
 	}
@@ -60,7 +66,12 @@ func (p preparation) install(ctx context.Context, env Environment, planned plan,
 	if err = errors.Join(err, in.box.Close(), disk.RemoveAll(downloads)); err != nil {
 		return found, err
 	}
-	found, err = draft.added(p.Dir, env.mounted())
+	if planned.goesByTime {
+		if err := built.save(draft.work(), draft.sources()); err != nil {
+			return found, err
+		}
+	}
+	found, err = draft.added(p.Dir, env.mounted(), planned.caches...)
 	found.Tools, found.Failure, found.Read = env.Tools, strings.Join(in.failures, "\n"), read
 	return found, cmp.Or(err, draft.keep(found))
 }
@@ -72,7 +83,9 @@ func (p preparation) runSteps(ctx context.Context, in *installation, draft layer
 	if _, err := in.box.Exec(ctx, sandbox.Command{Script: ": >" + proofFile + "; rm " + proofFile}); err != nil {
 		return reads{}, err
 	}
+	failed := 0
 	for _, warming := range []bool{false, true} {
+		failed = len(in.failures)
 		for _, step := range steps {
 			if step.Warms != warming {
 				continue
@@ -82,6 +95,9 @@ func (p preparation) runSteps(ctx context.Context, in *installation, draft layer
 			}
 		}
 		stop()
+	}
+	if len(in.failures) > failed {
+		return reads{All: true}, nil // any file may be the cause
 	}
 	return stop(), nil
 }

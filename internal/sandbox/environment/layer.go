@@ -29,6 +29,9 @@ func (l layer) outside() string { return filepath.Join(string(l), "deps") }
 func (l layer) files() string   { return filepath.Join(string(l), "files") }
 func (l layer) index() string   { return filepath.Join(string(l), "index.json") }
 
+// sources is the file that says which contents set-up has built.
+func (l layer) sources() string { return filepath.Join(string(l), "sources.json") }
+
 // work is the copy of the base in which a layer is made.
 func (l layer) work() string { return filepath.Join(string(l), "work") }
 
@@ -94,8 +97,8 @@ func (l layer) read() (_ layer, found contents, err error) {
 }
 
 // added returns the topmost paths of the draft's copy that are not in base, which is a folder too. It leaves out
-// the folders on which something was mounted.
-func (l layer) added(base string, mounted []string) (found contents, err error) {
+// the folders on which something was mounted. Caches are kept as installed packages are.
+func (l layer) added(base string, mounted []string, caches ...string) (found contents, err error) {
 	err = fs.WalkDir(os.DirFS(l.work()), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -103,7 +106,8 @@ func (l layer) added(base string, mounted []string) (found contents, err error) 
 		case name == ".git" || entry.Name() == "__pycache__" || slices.Contains(mounted, name):
 		case holds(base, name):
 			return nil
-		case entry.IsDir() && slices.ContainsFunc(languages.All, func(l lang.Language) bool { return slices.Contains(l.Traits().PackageFolders, entry.Name()) }):
+		case entry.IsDir() && slices.Contains(caches, name),
+			entry.IsDir() && slices.ContainsFunc(languages.All, func(l lang.Language) bool { return slices.Contains(l.Traits().PackageFolders, entry.Name()) }):
 			found.Packages = append(found.Packages, name)
 		default:
 			found.Generated = append(found.Generated, name)

@@ -75,6 +75,9 @@ func askRegistries(commands [][]string) (addresses []string) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	for _, command := range commands {
+		if len(command) == 0 {
+			continue
+		}
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.Dir = "/"
 		output, _ := cmd.Output()

@@ -274,7 +274,7 @@ func (p preparation) inDocker(ctx context.Context) (Environment, error) {
 			return Environment{}, err
 		}
 	}
-	if packages := p.packages(); len(packages) > 0 {
+	if packages := append(p.toolchainPackages(), p.packages()...); len(packages) > 0 {
 		if env.Image, err = p.withPackages(ctx, docker, env.Image, packages); err != nil {
 			return Environment{}, err
 		}

@@ -17,7 +17,7 @@ import (
 func Projects(fsys fs.FS, main string) []lang.Project { return findProjects(lang.Scan(fsys, main)) }
 
 // foreignManifests mark a project in a language that hydra does not know, whatever helper scripts it keeps.
-var foreignManifests = []string{"Cargo.toml", "pom.xml", "build.gradle", "Gemfile", "CMakeLists.txt"}
+var foreignManifests = []string{"Gemfile", "CMakeLists.txt", "composer.json", "mix.exs", "build.sbt", "Package.swift"}
 
 func findProjects(t lang.Tree) []lang.Project {
 	var others []lang.Project
@@ -28,7 +28,7 @@ func findProjects(t lang.Tree) []lang.Project {
 			continue
 		}
 		candidate := nearest(t, found)
-		if claim := claimToBeMain(t, language.Traits(), candidate); claim > best {
+		if claim := claimToBeMain(t, language.Traits(), candidate); claim > best && !candidate.Embedded {
 			main, best = candidate, claim
 		}
 		others = append(others, slices.DeleteFunc(found, func(p lang.Project) bool { return p.Suite == "" && !hasManifest(t, language.Traits(), p.Dir) })...)
@@ -94,7 +94,7 @@ func divide(t lang.Tree, projects []lang.Project, checkout string, all bool) (pa
 		p := part{Language: language}
 		for i, project := range projects {
 			isRoot := project.Dir == "." && project.Language == projects[0].Language
-			if project.Language == language.Name() && (all || i == 0 || isRoot || project.Suite != "") {
+			if project.Language == language.Name() && (all || i == 0 || isRoot || project.Suite != "" || project.Embedded) {
 				p.projects = append(p.projects, project)
 			}
 		}

@@ -21,6 +21,9 @@ type plan struct {
 	path, env []string
 	// before runs ahead of each test run.
 	before []string
+	// caches and goesByTime are as in lang.Install.
+	caches     []string
+	goesByTime bool
 }
 
 // site describes to a language what its plans are for.
@@ -47,6 +50,7 @@ func (p preparation) plan(env Environment) plan {
 		install := each.PlanInstall(p.site(env, each))
 		first, steps, last = append(first, install.First...), append(steps, install.Steps...), append(last, install.Last...)
 		planned.path, planned.env = append(planned.path, install.Path...), append(planned.env, install.Env...)
+		planned.caches, planned.goesByTime = append(planned.caches, install.Caches...), planned.goesByTime || install.GoesByTime
 		if install.BeforeTests != "" {
 			planned.before = append(planned.before, install.BeforeTests)
 		}
@@ -121,6 +125,9 @@ func (p preparation) setUp(ctx context.Context, env Environment, planned plan) (
 		return env, err
 	}
 	env.Tools, env.SetupFailure = found.Tools, found.Failure
+	if planned.goesByTime {
+		env.BuiltFrom = cached.sources()
+	}
 	return cached.addTo(env, found, lang.DepsDir, p.Dir), nil
 }
 

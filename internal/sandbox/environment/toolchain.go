@@ -25,7 +25,7 @@ type toolchains struct {
 
 // commonPrograms mark a folder on PATH as a toolchain, as each language's own do. Other folders, such as one of
 // personal scripts, stay hidden.
-var commonPrograms = []string{"java", "mvn", "ruby", "make", "gcc", "git", "postgres", "redis-server"}
+var commonPrograms = []string{"ruby", "make", "gcc", "git", "postgres", "redis-server"}
 
 // findToolchains reads the user's PATH, behind the folders in first. It runs nothing, since a repository can steer
 // pyenv and its like.
@@ -41,7 +41,11 @@ func findToolchains(repo string, parts []part, first, private []string) toolchai
 	for _, each := range parts {
 		t.mounts = append(t.mounts, inWorkspace(repo, each.machine.Environments)...)
 		for _, folder := range each.machine.Folders {
-			t.show(folder)
+			if !sandbox.Within(folder, "/etc") {
+				t.show(folder)
+			} else if exists(folder) {
+				t.mounts = append(t.mounts, sandbox.Mount{Source: folder, Target: folder})
+			}
 		}
 		dirs, programs, t.env = append(dirs, each.machine.Path...), append(programs, each.Traits().Programs...), append(t.env, each.machine.Env...)
 	}

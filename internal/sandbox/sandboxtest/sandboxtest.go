@@ -17,7 +17,7 @@ import (
 // Image is a Docker image with Python, pytest and git.
 const Image = "hydranet-test/python:latest"
 
-// BaseImage returns a local stand-in for the public image that hydra's "python", "node" or "go" image starts from.
+// BaseImage returns a local stand-in for the public image that one of hydra's starts from, such as "python".
 func BaseImage(kind string) string { return "hydranet-test/base:" + kind }
 
 // CommonBase returns the one stand-in for all the public images, which exists only where those cannot be pulled.

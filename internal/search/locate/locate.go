@@ -13,6 +13,7 @@ import (
 	"hydranet/internal/code/retrieval"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
+	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof"
 	"hydranet/internal/proof/verdict"
 	"hydranet/internal/search/reaper"
@@ -74,6 +75,13 @@ func Locate(ctx context.Context, prover *proof.Prover, b proof.Baseline, in cont
 		parsed, err := index.Parse(ctx, lead.Path, content)
 		if err != nil {
 			return result, err
+		}
+		// Tests inside the file are no suspects. They stay in the list, since a symbol names its parent by position.
+		inTest := languages.InTestCode(lead.Path, content)
+		for i, s := range parsed.Symbols {
+			if inTest(s.NameLine) {
+				parsed.Symbols[i].Kind = ""
+			}
 		}
 		files = append(files, File{
 			Lead: lead, Symbols: parsed.Symbols, Blamed: blamed[lead.Path],

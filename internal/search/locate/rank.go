@@ -116,7 +116,7 @@ func Rank(files []File, tests []verdict.Test) (ranked []Ranked) {
 	return ranked
 }
 
-var decoration = regexp.MustCompile(`^test_|^_|([._-](tests?|spec))?\.\w+$`)
+var decoration = regexp.MustCompile(`^test_|^_|([._-]?tests?|[._-]spec)?\.\w+$`)
 
 // subject is what a file and the file of its tests have in common in their names.
 func subject(name string) string {

@@ -1,4 +1,5 @@
-package testreport
+// Package junit reads reports in JUnit's XML format, which runners of any language write.
+package junit
 
 import (
 	"cmp"
@@ -6,13 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/ianaindex"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/lang"
-	"hydranet/internal/sandbox"
 )
 
 // junitSuite is a <testsuite> or a <testsuites>, which nest freely.
@@ -37,15 +40,17 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
-// parseJUnit reads JUnit XML documents, each ended by a NUL. It returns false if there were none.
-func parseJUnit(text string) (p lang.Results, found bool) {
+// forbidden matches the colour codes and control characters that runners copy into their reports, although XML forbids them.
+var forbidden = regexp.MustCompile(`(\x1b|&#27;)\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#([0-8]|1[124-9]|2\d|3[01]);`)
+
+// Read reads some documents. It returns false if none is a report.
+func Read(documents []string) (p lang.Results, found bool) {
 	p.Runner = "junit"
-	for document := range strings.SplitSeq(text, "\x00") {
+	for _, document := range documents {
 		if strings.TrimSpace(document) == "" {
 			continue
 		}
-		// Runners copy colour codes into their reports, although XML forbids them.
-		decoder := xml.NewDecoder(strings.NewReader(colourCode.ReplaceAllString(document, "")))
+		decoder := xml.NewDecoder(strings.NewReader(forbidden.ReplaceAllString(document, "")))
 		decoder.CharsetReader = func(name string, input io.Reader) (io.Reader, error) {
 			encoding, err := ianaindex.IANA.Encoding(name)
 			if encoding == nil {
@@ -70,7 +75,7 @@ func addSuite(p *lang.Results, suite junitSuite) {
 	for _, test := range suite.Cases {
 		c := lang.Case{
 			ID:   strings.TrimPrefix(cmp.Or(test.Class, suite.Name)+"::"+test.Name, "::"),
-			File: strings.TrimPrefix(test.File, sandbox.Workspace+"/"), Status: lang.Passed,
+			File: strings.TrimPrefix(test.File, contract.Workspace+"/"), Status: lang.Passed,
 		}
 		// Worst last, so that it wins.
 		for i, notes := range [][]junitNote{test.Skips, test.Failures, test.Errors} {
@@ -83,10 +88,10 @@ func addSuite(p *lang.Results, suite junitSuite) {
 	for _, inner := range suite.Suites {
 		addSuite(p, inner)
 	}
-	own := Report{Cases: p.Cases[start:]}
+	own := p.Cases[start:]
 	tests, _ := strconv.Atoi(suite.Tests)
 	failures, _ := strconv.Atoi(suite.Failures)
-	if tests > len(own.Cases) || (failures > 0 && own.Count(lang.Failed)+own.Count(lang.Errored) == 0) {
+	if tests > len(own) || failures > 0 && !slices.ContainsFunc(own, lang.Case.Broken) {
 		p.Distrust(fmt.Sprintf("the JUnit suite %q counts tests or failures that it does not list", suite.Name))
 	}
 }

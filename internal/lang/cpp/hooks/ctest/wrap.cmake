@@ -1,0 +1,16 @@
+# CTest reads this ahead of a build's list of tests. Each test that starts a program of the build then goes through
+# run.sh, which has the program name its own tests.
+if(DEFINED ENV{HYDRA_CTEST} AND NOT COMMAND _add_test)
+  set(HYDRA_RUN "${CMAKE_CURRENT_LIST_DIR}/run.sh")
+  function(add_test name program)
+    set(words "")
+    if(program MATCHES "^/workspace/" AND EXISTS "${program}")
+      set(words "/bin/sh ${HYDRA_RUN} [==[${name}]==]")
+    endif()
+    math(EXPR last "${ARGC} - 1")
+    foreach(i RANGE 1 ${last})
+      string(APPEND words " [==[${ARGV${i}}]==]")
+    endforeach()
+    cmake_language(EVAL CODE "_add_test([==[${name}]==] ${words})")
+  endfunction()
+endif()

@@ -1,0 +1,88 @@
+package java
+
+import (
+	"embed"
+	"fmt"
+	"path"
+	"slices"
+
+	"hydranet/internal/contract"
+	"hydranet/internal/lang"
+	"hydranet/internal/text/shell"
+)
+
+const (
+	mavenUser = lang.DepsDir + "/java"
+	// gradleCache is in the workspace, since Gradle writes to its home on every run.
+	gradleCache = ".gradle"
+	gradleHome  = contract.Workspace + "/" + gradleCache + "/home"
+	// networkOptions is a script in set-up's sandbox that leads Java to the proxy.
+	networkOptions = "/tmp/java-network.sh"
+	// noTest selects no test, and still has a build fetch all that running one takes.
+	noTest = "hydraNoSuchTest"
+)
+
+//go:embed setup hooks
+var files embed.FS
+
+// writing returns the command that copies an embedded file into a sandbox.
+func writing(name, target string) string {
+	text, _ := files.ReadFile(name) // embedded, so it is there
+	return "printf %s " + shell.Quote(string(text)) + " >" + target + "\n"
+}
+
+// PlanInstall implements lang.Toolchain.
+func (Language) PlanInstall(s lang.Site) lang.Install {
+	install := lang.Install{
+		// A build is too short for the optimising compiler to pay. Without it, javac needs a deeper stack.
+		Env: []string{
+			"MAVEN_OPTS=-Duser.home=" + mavenUser + " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xss16m", "MAVEN_USER_HOME=" + mavenUser + "/.m2",
+		},
+		GoesByTime: true,
+		First: []lang.Step{{Script: writing("setup/Trust.java", "/tmp/Trust.java") + writing("setup/network.sh", "/tmp/network.sh") + writing("hooks/java/mavenrc.sh", "~/.mavenrc") +
+			"sh /tmp/network.sh " + mavenUser + "/.m2/settings.xml " + shell.Quote(userMirrors()) + " " + networkOptions}},
+	}
+	for _, p := range s.Projects {
+		tool, built := "mvn", ""
+		if usesMaven(s.Tree, p.Dir) {
+			built = markBuilt(s.Tree, p.Dir)
+			install.BeforeTests += dropStaleClasses(s.Tree, p.Dir)
+		} else {
+			tool = "gradle"
+			install.Env = append(install.Env, "GRADLE_USER_HOME="+gradleHome, "GRADLE_OPTS=-Dorg.gradle.daemon=false")
+			install.Caches = []string{gradleCache}
+			install.First = append(install.First, lang.Step{Offline: true, Script: "mkdir -p " + gradleHome + "/init.d\n" + writing("hooks/java/init.gradle", gradleHome+"/init.d/hydra.gradle")})
+		}
+		if wrapper := path.Join(p.Dir, tool+"w"); s.Tree.Has(wrapper) {
+			install.First = append(install.First, unwrap(p.Dir, tool))
+		}
+		// The build reads every source file, so it is not watched. What it fetches follows from these files.
+		declarations := slices.DeleteFunc(slices.Clone(s.Tree.Under(p.Dir)), func(name string) bool { return !toolchainTraits.Declarations.MatchString(name) })
+		install.Last = append(install.Last,
+			lang.Step{Offline: true, Script: "cat" + words(declarations) + " >/dev/null"},
+			lang.Step{Summary: lang.InDir(p.Dir, tool+" test, with no test selected"), Warms: true,
+				Script: "cd " + shell.Word(p.Dir) + "\nHYDRA_REPORT=/tmp HYDRA_NAMES=" + noTest + " " + tool + " test\n" + built})
+	}
+	return install
+}
+
+// unwrap has a project's wrapper fetch its build tool, and puts that on PATH. If it cannot, the sandbox's own must do.
+func unwrap(dir, tool string) lang.Step {
+	return lang.Step{Script: fmt.Sprintf(`cd %s
+tr -d '\r' <%[2]sw >.hydra-wrapper
+if bash ./.hydra-wrapper --version; then
+	for fetched in $(find "$MAVEN_USER_HOME/wrapper" "${GRADLE_USER_HOME:-/none}/wrapper" -path '*/bin/%[2]s' 2>/dev/null); do ln -sf "$fetched" %[3]s; done
+fi
+rm .hydra-wrapper
+command -v %[2]s`, shell.Word(dir), tool, lang.ToolsDir)}
+}
+
+func words(names []string) (text string) {
+	for _, name := range names {
+		text += " " + shell.Word("./"+name)
+	}
+	return text
+}
+
+// PlanBuilds implements lang.Toolchain. Maven and Gradle build by themselves.
+func (Language) PlanBuilds(lang.Site, []string) []lang.Build { return nil }
