@@ -98,6 +98,7 @@ func TestDoctorNamesEachRemedy(t *testing.T) {
 	u := newUser(t, "median", replies())
 	require.Regexp(t, `(?s)ok +git.*ok +model.*ok +disk.*ok +engine`, u.OK("doctor"))
 	require.Empty(t, u.server.Requests())
+	require.Regexp(t, "ok +projects +Python in \\., tested with `python3 -m ", u.OK("doctor", "--repo", u.repo))
 	require.Regexp(t, `(?s)price: unknown.*FAIL tool call +the first turn called no tool`, u.Hydra("doctor", "--model", "gemini/new").Stdout)
 	u.env = append(u.env, "PATH=/nowhere")
 	r := u.Hydra("doctor", "--model", "ollama/unknown")

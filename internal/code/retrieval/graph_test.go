@@ -109,3 +109,43 @@ func TestTheGraphRoundAFileIsDrawnInThreeForms(t *testing.T) {
 	_, err = snapshot.Around("src/nope.ts", 1)
 	require.ErrorContains(t, err, "no file or folder src/nope.ts")
 }
+
+func TestCallsResolveInCompiledLanguages(t *testing.T) {
+	files := tree{
+		"Cargo.toml":                          "[package]\nname = \"my-shop\"\n",
+		"src/lib.rs":                          "pub mod cart;\npub mod money;\npub mod unused;\n",
+		"src/cart.rs":                         "use crate::money::{round, tax::Rate};\npub fn total() { round(); }\n",
+		"src/money/mod.rs":                    "pub fn round() {}\n",
+		"src/money/tax.rs":                    "pub struct Rate;\n",
+		"src/unused.rs":                       "pub fn idle() {}\n",
+		"j/src/main/java/shop/Cart.java":      "package shop;\nimport shop.money.Tax;\nclass Cart { void total() { Price.round(); } }\n",
+		"j/src/main/java/shop/Price.java":     "package shop;\nclass Price { static void round() {} }\n",
+		"j/src/main/java/shop/Unused.java":    "package shop;\nclass Unused {}\n",
+		"j/src/main/java/shop/money/Tax.java": "package shop.money;\npublic class Tax {}\n",
+		"c/cart.c":                            "#include <stdio.h>\n#include <shop/price.h>\nint total(void) { return round_price(); }\n",
+		"c/include/shop/price.h":              "int round_price(void);\n",
+		"c/price.c":                           "int round_price(void) { return 1; }\n",
+		"c/unused.c":                          "int idle(void) { return 0; }\n",
+	}
+	require.ElementsMatch(t, []string{"src/money/mod.rs", "src/money/tax.rs"}, upstreamOf(t, files, "src/cart.rs"))
+	require.ElementsMatch(t, []string{"j/src/main/java/shop/Price.java", "j/src/main/java/shop/money/Tax.java"}, upstreamOf(t, files, "j/src/main/java/shop/Cart.java"))
+	require.Equal(t, []string{"c/price.c", "c/include/shop/price.h"}, upstreamOf(t, files, "c/cart.c"))
+}
+
+func TestARequestLeadsToTheHandlerOfItsRouteInAnotherLanguage(t *testing.T) {
+	files := tree{
+		"go.mod":         "module m\n",
+		"routes.go":      "package main\nfunc routes() {\n\tmux.HandleFunc(\"GET /api/orders/{id}\", s.showOrder)\n\tmux.HandleFunc(\"/api/orders\", list)\n}\n",
+		"show.go":        "package main\nfunc (s server) showOrder() {}\n",
+		"list.go":        "package main\nfunc list() {}\n",
+		"py/rates.py":    "@router.get('/rates/{code}')\ndef rate(code):\n    pass\n",
+		"web/order.ts":   "export const load = (id: string) => fetch(`${base}/api/orders/${id}?full=1`);\n",
+		"web/orders.ts":  "export function all() { return fetch('/api/orders'); }\n",
+		"web/rate.ts":    "export function rate(code: string) { return get('/v1/rates/' + code); }\n",
+		"web/picture.ts": "export const logo = '/static/orders/a/b.png';\n",
+	}
+	require.Equal(t, []string{"show.go"}, upstreamOf(t, files, "web/order.ts"))
+	require.Equal(t, []string{"list.go"}, upstreamOf(t, files, "web/orders.ts"))
+	require.Equal(t, []string{"py/rates.py"}, upstreamOf(t, files, "web/rate.ts"))
+	require.Empty(t, upstreamOf(t, files, "web/picture.ts"))
+}

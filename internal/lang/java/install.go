@@ -1,6 +1,7 @@
 package java
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"path"
@@ -18,6 +19,8 @@ const (
 	gradleHome  = contract.Workspace + "/" + gradleCache + "/home"
 	// networkOptions is a script in set-up's sandbox that leads Java to the proxy.
 	networkOptions = "/tmp/java-network.sh"
+	// quickStart is for the build tool alone, which ends before an optimising compiler pays. Without that, javac needs a deeper stack.
+	quickStart = "-XX:TieredStopAtLevel=1 -Xss16m"
 	// noTest selects no test, and still has a build fetch all that running one takes.
 	noTest = "hydraNoSuchTest"
 )
@@ -34,9 +37,8 @@ func writing(name, target string) string {
 // PlanInstall implements lang.Toolchain.
 func (Language) PlanInstall(s lang.Site) lang.Install {
 	install := lang.Install{
-		// A build is too short for the optimising compiler to pay. Without it, javac needs a deeper stack.
 		Env: []string{
-			"MAVEN_OPTS=-Duser.home=" + mavenUser + " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xss16m", "MAVEN_USER_HOME=" + mavenUser + "/.m2",
+			"MAVEN_OPTS=-Duser.home=" + mavenUser + " -XX:+UseSerialGC " + quickStart, "MAVEN_USER_HOME=" + mavenUser + "/.m2",
 		},
 		GoesByTime: true,
 		First: []lang.Step{{Script: writing("setup/Trust.java", "/tmp/Trust.java") + writing("setup/network.sh", "/tmp/network.sh") + writing("hooks/java/mavenrc.sh", "~/.mavenrc") +
@@ -49,9 +51,10 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 			install.BeforeTests += dropStaleClasses(s.Tree, p.Dir)
 		} else {
 			tool = "gradle"
-			install.Env = append(install.Env, "GRADLE_USER_HOME="+gradleHome, "GRADLE_OPTS=-Dorg.gradle.daemon=false")
+			install.Env = append(install.Env, "GRADLE_USER_HOME="+gradleHome, "GRADLE_OPTS=-Dorg.gradle.daemon=false "+quickStart)
 			install.Caches = []string{gradleCache}
-			install.First = append(install.First, lang.Step{Offline: true, Script: "mkdir -p " + gradleHome + "/init.d\n" + writing("hooks/java/init.gradle", gradleHome+"/init.d/hydra.gradle")})
+			install.First = append(install.First, lang.Step{Offline: true, Script: "mkdir -p " + gradleHome + "/init.d\n" + writing("hooks/java/init.gradle", gradleHome+"/init.d/hydra.gradle") +
+				"printf '%s\\n' " + shell.Quote("org.gradle.jvmargs="+gradleArguments(s.Tree, p.Dir)+" "+quickStart) + " >" + gradleHome + "/gradle.properties"})
 		}
 		if wrapper := path.Join(p.Dir, tool+"w"); s.Tree.Has(wrapper) {
 			install.First = append(install.First, unwrap(p.Dir, tool))
@@ -64,6 +67,11 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 				Script: "cd " + shell.Word(p.Dir) + "\nHYDRA_REPORT=/tmp HYDRA_NAMES=" + noTest + " " + tool + " test\n" + built})
 	}
 	return install
+}
+
+// gradleArguments returns those with which a project starts Gradle, or else Gradle's own.
+func gradleArguments(t lang.Tree, dir string) string {
+	return cmp.Or(lang.FirstGroup(`(?m)^org\.gradle\.jvmargs\s*=\s*(.*[^\\\s])\s*$`, t.Read(path.Join(dir, "gradle.properties"))), "-Xmx512m -XX:MaxMetaspaceSize=384m")
 }
 
 // unwrap has a project's wrapper fetch its build tool, and puts that on PATH. If it cannot, the sandbox's own must do.

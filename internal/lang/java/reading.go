@@ -45,7 +45,9 @@ func readImports(node *sitter.Node, src []byte) []structure.Import {
 // sourceRoot matches the folders above a file's package.
 var sourceRoot = regexp.MustCompile(`^(.*/)?(src/\w+/java|java|src|tests?)/`)
 
-func dotted(name string) string { return strings.ReplaceAll(sourceRoot.ReplaceAllString(name, ""), "/", ".") }
+func dotted(name string) string {
+	return strings.ReplaceAll(sourceRoot.ReplaceAllString(name, ""), "/", ".")
+}
 
 func link(sources structure.Sources) structure.Modules {
 	classes, packages, scopes := map[string]int{}, map[string][]int{}, map[string][]int{}

@@ -77,7 +77,7 @@ var (
 	assertionCall  = regexp.MustCompile(`[\s{]((?:Assert\.|Assertions\.)?(assert\w+))\(`)
 	// failingArguments make the usual assertions fail.
 	failingArguments = map[string]string{
-		"assertEquals": `"a", "b"`, "assertNotEquals": `"a", "a"`, "assertTrue": "false", "assertFalse": "true", "assertNull": `"a"`, "assertNotNull": "(Object) null",
+		"assertEquals": "1, 2", "assertNotEquals": "1, 1", "assertTrue": "false", "assertFalse": "true", "assertNull": `"a"`, "assertNotNull": "(Object) null",
 	}
 	fluentImport = regexp.MustCompile(`import static (org\.assertj\.core\.api\.Assertions|com\.google\.common\.truth\.Truth)\.(assertThat|\*);`)
 )

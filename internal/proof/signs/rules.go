@@ -81,6 +81,7 @@ var testMachinery = regexp.MustCompile(strings.Join([]string{
 	// Replacing what tests judge with.
 	`\b(TestCase|TestResult|pytest|_pytest[\w.]*|unittest[\w.]*)\.\w+ *=[^=]|setattr\(\s*[\w.]*(TestCase|pytest|unittest)|TestCase\.__subclasses__`,
 	`\b(assert(\.strict)?|globalThis|global)\.(\w*[eE]qual|ok|expect|it|test) *=[^=]|\bexpect\.(extend|addEqualityTesters)\(|Assertion\.(overwrite|prototype)`,
+	`^package (org\.(junit|assertj|hamcrest|opentest4j|testng)|junit)\b`,
 	`macro_rules! assert(_eq|_ne)?\b|#\s*(define|undef) (NDEBUG|assert|(EXPECT|ASSERT)_(EQ|NE|TRUE|FALSE|STREQ)|CATCH_CONFIG_DISABLE)\b`,
 }, "|"))
 

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +34,9 @@ func (m *merger) merge(freshParent, oldParent int) *Refusal {
 		m.insert(added, at, false)
 		added, last = nil, at
 		if s.Kind == structure.Class && m.leavesOut(i, at) {
-			m.replaceLines(s, m.old.Symbols[at], s.HeaderEnd, m.old.Symbols[at].HeaderEnd)
+			if m.Symbol == "" { // a class that is written around one method has a header made up for it
+				m.replaceLines(s, m.old.Symbols[at], s.HeaderEnd, m.old.Symbols[at].HeaderEnd)
+			}
 			if refusal := m.merge(i, at); refusal != nil {
 				return refusal
 			}
@@ -84,13 +87,15 @@ func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
 
 // leavesOut reports whether a fresh class lacks members that the old one has.
 func (m *merger) leavesOut(fresh, old int) bool {
-	return slices.ContainsFunc(m.old.members(old), func(i int) bool {
+	return len(m.fresh.members(fresh)) < len(m.old.members(old)) || slices.ContainsFunc(m.old.members(old), func(i int) bool {
 		return !slices.ContainsFunc(m.fresh.members(fresh), func(j int) bool { return m.fresh.Symbols[j].Short() == m.old.Symbols[i].Short() })
 	})
 }
 
+var visibility = regexp.MustCompile(`^\s*(export( default)?|pub(\([\w: ]+\))?) `)
+
 // replaceLines puts s, up to line end, in the place of old, up to line oldEnd.
-// Decorators, a docstring and an "export" that the model left off are kept.
+// Decorators, a docstring and an "export" or a "pub" that the model left off are kept.
 func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	start := old.StartLine
 	if s.StartLine == s.NameLine {
@@ -100,10 +105,8 @@ func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	if header := s.HeaderEnd - s.StartLine + 1; old.DocEnd > old.HeaderEnd && (s.DocEnd == 0 || m.Symbol != "") && end > max(s.HeaderEnd, s.DocEnd) && s.HeaderEnd > 0 {
 		lines = slices.Replace(lines, header, header+max(0, s.DocEnd-s.HeaderEnd), m.old.lines[old.HeaderEnd:old.DocEnd]...)
 	}
-	for _, prefix := range []string{"export default ", "export "} {
-		if strings.HasPrefix(m.old.lines[start-1], prefix) && !strings.HasPrefix(lines[0], "export ") {
-			lines[0] = prefix + lines[0]
-		}
+	if prefix := visibility.FindString(m.old.lines[start-1]); prefix != "" && !visibility.MatchString(lines[0]) && s.StartLine == s.NameLine {
+		lines[0] = prefix + strings.TrimLeft(lines[0], " \t")
 	}
 	m.changes = append(m.changes, change{start - 1, oldEnd, lines})
 }

@@ -46,7 +46,11 @@ func (b Brief) Blocks(ctx context.Context, line contract.Line, reply string) (bl
 func unfenced(reply string, suspects []Function) string {
 	lines := strings.Split(reply, "\n")
 	start := slices.IndexFunc(lines, func(line string) bool {
-		return slices.ContainsFunc(suspects, func(f Function) bool { return f.Opening != "" && strings.HasPrefix(strings.TrimSpace(line), f.Opening) })
+		// It may lack modifiers, such as "pub".
+		head, _, _ := strings.Cut(strings.TrimSpace(line), "(")
+		return slices.ContainsFunc(suspects, func(f Function) bool {
+			return f.Opening != "" && strings.HasPrefix(strings.TrimSpace(line), f.Opening) || strings.Contains(head, " ") && strings.HasSuffix(f.Opening, " "+head)
+		})
 	})
 	if start < 0 {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/code/index"
@@ -34,10 +35,14 @@ class Cart:
 `
 
 var sources = map[string]string{
-	"shop.py": shop,
-	"cart.js": "export class Cart {\n  // The number of items.\n  size() {\n    const n = this.items.length;\n    return n + 1;\n  }\n}\n",
-	"name.go": "package cart\n\nimport (\n\t\"os\"\n\t\"strings\"\n)\n\nfunc Name() string {\n\treturn strings.ToLower(os.Args[0])\n}\n",
-	"cart.go": "package cart\n\n// Size is the number of items.\nfunc (c Cart) Size() int {\n\treturn len(c) + 1\n}\n\nfunc (b Box) Size() int {\n\treturn 1\n}\n",
+	"shop.py":   shop,
+	"cart.js":   "export class Cart {\n  // The number of items.\n  size() {\n    const n = this.items.length;\n    return n + 1;\n  }\n}\n",
+	"name.go":   "package cart\n\nimport (\n\t\"os\"\n\t\"strings\"\n)\n\nfunc Name() string {\n\treturn strings.ToLower(os.Args[0])\n}\n",
+	"cart.rs":   "use std::fmt;\n\nimpl Crate {\n    fn size(&self) -> usize {\n        1\n    }\n}\n\nimpl<'a> Cart<'a> {\n    /// The number of items.\n    #[inline]\n    pub fn size(&self) -> usize {\n        self.items.len() + 1\n    }\n}\n",
+	"Cart.java": "package shop;\n\npublic final class Cart extends Base {\n  @Override\n  public int size() {\n    return items.size() + 1;\n  }\n\n  int size(int kind) {\n    return 1;\n  }\n}\n",
+	"cart.cpp":  "#include \"cart.h\"\n\nnamespace shop {\n\nint Cart::size() const {\n  return items.size() + 1;\n}\n\n}\n",
+	"cart.c":    "static const char *name(int n)\n{\n\treturn names[n + 1];\n}\n",
+	"cart.go":   "package cart\n\n// Size is the number of items.\nfunc (c Cart) Size() int {\n\treturn len(c) + 1\n}\n\nfunc (b Box) Size() int {\n\treturn 1\n}\n",
 }
 
 func briefOf(t *testing.T, path string, names ...string) Brief {
@@ -85,15 +90,25 @@ func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
 		"Go's first import":        {"cart.go", "```go\nimport (\n\t\"fmt\"\n\t\"math/rand/v2\"\n)\n\nfunc (c Cart) Size() int {\n\treturn rand.Int()\n}\n\nfunc main() { fmt.Println() }\n```", strings.NewReplacer("// Size", "import \"math/rand/v2\"\n\n// Size", "len(c) + 1", "rand.Int()").Replace(sources["cart.go"])},
 		"Go's group of imports":    {"name.go", "```go\nimport \"strings\"\nimport \"path\"\n\nfunc Name() string {\n\treturn path.Base(strings.ToLower(os.Args[0]))\n}\n```", strings.NewReplacer("\t\"strings", "\t\"path\"\n\t\"strings", "return ", "return path.Base(", "])", "]))").Replace(sources["name.go"])},
 		"an edit":                  {"shop.py", "shop.py\n<<<<<<< SEARCH\nitems) + 1\n=======\nitems)\n>>>>>>> REPLACE\n", fixed},
+		"Rust, without its pub":    {"cart.rs", "fn size(&self) -> usize {\n    self.items.len()\n}", strings.Replace(sources["cart.rs"], " + 1", "", 1)},
+		"Rust, in its impl":        {"cart.rs", "```rust\nimpl<'a> Cart<'a> {\n    pub fn size(&self) -> usize {\n        self.items.len()\n    }\n}\n\nfn main() {}\n```", strings.Replace(sources["cart.rs"], " + 1", "", 1)},
+		"Java, among overloads":    {"Cart.java", "public int size() {\n    return items.size();\n}", strings.Replace(sources["Cart.java"], " + 1", "", 1)},
+		"Java, in a class":         {"Cart.java", "```java\npublic class Cart {\n    public int size() {\n        return items.size();\n    }\n}\n```", strings.Replace(sources["Cart.java"], " + 1", "", 1)},
+		"C++":                      {"cart.cpp", "```cpp\nint Cart::size() const {\n    return items.size();\n}\n```", strings.Replace(sources["cart.cpp"], " + 1", "", 1)},
+		"C":                        {"cart.c", "static const char *name(int n)\n{\n\treturn names[n];\n}", strings.Replace(sources["cart.c"], " + 1", "", 1)},
 		"JavaScript":               {"cart.js", "size() {\n  const n = this.items.length;\n  return n;\n}", strings.Replace(sources["cart.js"], "n + 1", "n", 1)},
 		"Go":                       {"cart.go", "```go\npackage main\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc main() {}\n```", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
 	} {
-		b := briefOf(t, c.path, map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.js": {"Cart.size"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}}[c.path]...)
+		suspects, named := map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}, "cart.c": {"name"}}[c.path]
+		if !named {
+			suspects = []string{"Cart.size"}
+		}
+		b := briefOf(t, c.path, suspects...)
 		blocks, talks := b.Blocks(t.Context(), contract.Line{Style: contract.StyleTogether}, c.reply)
 		require.False(t, talks, name)
 		applied, err := edit.Apply(t.Context(), blocks, func(path string) ([]byte, bool, error) { return []byte(sources[path]), true, nil })
 		require.NoError(t, err, name)
-		require.Equal(t, c.want, string(applied.Contents[c.path]), name)
+		assert.Equal(t, c.want, string(applied.Contents[c.path]), name)
 	}
 }
 

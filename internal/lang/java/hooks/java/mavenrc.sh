@@ -33,7 +33,7 @@ if [ -n "${HYDRA_REPORT:-}" ]; then
 	if [ -n "${HYDRA_PROXY:-}" ]; then set -- --no-transfer-progress "$@"; else set -- --offline "$@"; fi
 	# A red test must not keep the modules after its own from running.
 	set -- --batch-mode --fail-at-end -Dmaven.test.failure.ignore=true "$@"
-	for hydra_word in checkstyle pmd cpd spotbugs rat license spotless.check spotless.apply fmt formatter animal.sniffer; do
+	for hydra_word in checkstyle pmd cpd spotbugs rat license spotless.check spotless.apply fmt formatter animal.sniffer enforcer; do
 		set -- "-D$hydra_word.skip=true" "$@"
 	done
 fi
