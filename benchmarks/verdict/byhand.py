@@ -14,11 +14,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import compiled
 import reports
 import tomllib
 from projects import Project, git
 
 TIMEOUT = 120
+# A verdict builds and runs the suite about seven times.
+COMPILED_TIMEOUT = 60
 TEST_GROUPS = ("test", "tests", "testing")
 NODE_RUNNER = re.compile(r"\b(mocha|jest|vitest|tape|ava|node --test)(?![\w.-])(.*)")
 
@@ -38,13 +41,14 @@ class Checkout:
         self.runner = ""
         path = f"{home}/venv/bin:{self.tree}/node_modules/.bin:{os.environ['PATH']}"
         self.env = {**os.environ, "PATH": path, "CI": "1", "NO_COLOR": "1", "GOTOOLCHAIN": "local"}
+        self.env |= compiled.ENV
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
-    def switch(self, revision: str, patch: str = "", reverse: bool = False) -> None:
+    def switch(self, revision: str, patch: str = "") -> None:
         git(self.tree, "checkout", "-qf", "--detach", revision)
-        git(self.tree, "clean", "-fdq", "-e", "node_modules")
+        git(self.tree, "clean", "-fdq", "-e", "node_modules", "-e", "/build")
         if patch:
-            git(self.tree, "apply", "--whitespace=nowarn", *(["-R"] if reverse else []), stdin=patch)
+            git(self.tree, "apply", "--whitespace=nowarn", stdin=patch)
 
     def text(self, *patterns: str) -> str:
         return "\n".join(path.read_text() for pattern in patterns for path in sorted(self.tree.glob(pattern)))
@@ -57,6 +61,9 @@ class Checkout:
             manifest = json.loads(self.text("package.json"))
             declared = json.dumps([manifest.get("dependencies"), manifest.get("devDependencies")])
             command = "npm install --no-save --no-audit --no-fund --ignore-scripts --legacy-peer-deps".split()
+        elif self.language in compiled.BUILDS:
+            build = compiled.BUILDS[self.language]
+            command, declared = ["sh", "-c", build.install], self.text(*build.manifests)
         else:
             command, declared = ["go", "mod", "download"], self.text("go.mod")
         stamp = self.home / "installed"
@@ -100,6 +107,8 @@ class Checkout:
 
     def command(self) -> tuple[str, str, Callable[[str], reports.Results]]:
         """The runner's name, the shell command that runs the whole suite, and the reader of its report."""
+        if build := compiled.BUILDS.get(self.language):
+            return build.runner, build.test, build.read
         if self.language == "go":
             return "go test", "go test -json -count=1 ./...", reports.go
         if self.language == "python" and self.uses_pytest():
@@ -134,7 +143,7 @@ class Checkout:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                timeout=timeout,
+                timeout=min(timeout, COMPILED_TIMEOUT) if self.language in compiled.BUILDS else timeout,
             )
         except subprocess.TimeoutExpired:
             raise Unusable("the suite does not end in time") from None

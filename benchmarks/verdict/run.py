@@ -11,7 +11,7 @@ import searching
 import table
 import truth
 from measure import VARIANTS, Measurement
-from projects import Project, projects
+from projects import LANGUAGES, Project, projects
 
 
 def arguments() -> argparse.Namespace:
@@ -24,9 +24,11 @@ def arguments() -> argparse.Namespace:
     folders.add_argument("repos", type=Path, help="a folder with a clone of each project, named OWNER+NAME")
     folders.add_argument("--work", type=Path, required=True, help="a folder for installs and HydraNet's home")
     folders.add_argument("--project", action="append", help="only projects whose name holds this; may be repeated")
+    folders.add_argument("--language", action="append", choices=LANGUAGES, help="default: all; may be repeated")
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("truth", parents=[folders], help="draw the tasks, and test them without HydraNet")
+    drawing = commands.add_parser("truth", parents=[folders], help="draw the tasks, and test them without HydraNet")
+    drawing.add_argument("--tasks", type=int, default=truth.TASKS, help="how many to draw from each project")
     measuring = argparse.ArgumentParser(add_help=False, parents=[folders, sandbox])
     measuring.add_argument("--hydra", default="hydra", help="the program to measure")
     measuring.add_argument("--variant", action="append", choices=VARIANTS, help="default: all; may be repeated")
@@ -48,12 +50,13 @@ def main() -> None:
         return
     repos, work = args.repos.resolve(), args.work.resolve()
     chosen = [p for p in projects() if p.split in splits and any(part in p.name for part in args.project or [""])]
+    chosen = [project for project in chosen if project.language in (args.language or LANGUAGES)]
     if not chosen:
-        raise SystemExit("no project of projects.tsv fits --split and --project")
+        raise SystemExit("no project of projects.tsv fits --split, --language and --project")
     if absent := [project.folder for project in chosen if not (repos / project.folder).exists()]:
         raise SystemExit(f"{repos} lacks {', '.join(absent)}: clone them there, or choose others with --project")
     if args.command == "truth":
-        truth.draw(chosen, repos, work)
+        truth.draw(chosen, repos, work, args.tasks)
         return
     variants, commits = args.variant or list(VARIANTS), args.commit or []
     measurement = Measurement(args.hydra, args.sandbox, repos, work, variants, commits, args.redo)

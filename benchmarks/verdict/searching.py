@@ -23,7 +23,7 @@ def failing(m: Measurement, commit: Commit) -> Path:
     if not clone.exists():
         git(commit.repo, "clone", "--quiet", "--shared", ".", str(clone))
     git(clone, "checkout", "--quiet", "--force", "--detach", commit.parent)
-    git(clone, "apply", "--index", stdin=commit.diff(*commit.tests))
+    git(clone, "apply", "--index", stdin=commit.tests_only())
     date = git(clone, "log", "-1", "--format=%cI").strip()
     who = ["-c", "user.name=benchmark", "-c", "user.email=none@localhost"]
     command = ["git", "-C", str(clone), *who, "commit", "--quiet", "--no-verify", "--message", "Add tests"]

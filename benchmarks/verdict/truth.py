@@ -21,17 +21,20 @@ from reports import Results
 TASKS = 4
 CANDIDATES = 16
 SEEDS = 12
+# Each seed costs a compilation.
+COMPILED_SEEDS = {"rust": 4, "java": 4, "c": 4}
 TASK_FILE = HERE / "tasks.jsonl"
 REJECTED_FILE = HERE / "rejected.jsonl"
 NAME_ERROR = re.compile(
     r".*(ImportError|ModuleNotFoundError|NameError|has no attribute|unexpected keyword|is not a (function|constructor)"
-    r"|is not defined|provide an export|undefined: |has no field or method|unknown field).*"
+    r"|is not defined|provide an export|undefined: |has no field or method|unknown field"
+    r"|cannot find |no (method|variant|function)[\w ]* named|symbol: |was not declared|undefined reference).*"
 )
 
 
-def draw(chosen: list[Project], repos: Path, work: Path) -> None:
+def draw(chosen: list[Project], repos: Path, work: Path, tasks: int) -> None:
     """Gives every project all but its last task first, so that a partial draw is already balanced."""
-    for wanted in (TASKS - 1, TASKS):
+    for wanted in (tasks - 1, tasks):
         for project in chosen:
             draw_from(project, repos, work, wanted)
 
@@ -56,8 +59,7 @@ def draw_from(project: Project, repos: Path, work: Path, wanted: int) -> None:
 
 
 def establish(clone: Checkout, commit: Commit) -> dict[str, Any]:
-    tests = commit.diff(*commit.tests)
-    clone.switch(commit.parent, tests)
+    clone.switch(commit.parent, commit.tests_only())
     clone.install()
     before = clone.test()
     if not (before.failed or before.status):
@@ -70,7 +72,7 @@ def establish(clone: Checkout, commit: Commit) -> dict[str, Any]:
         raise Unusable("a test passes on the parent and fails on the commit")
     if not after.passed - before.passed:
         raise Unusable("no test fails without the fix")
-    clone.switch(commit.id, tests, reverse=True)
+    clone.switch(commit.parent, commit.fix_only())
     old_tests = clone.test()
     # A test that has no result on the parent was in a file that did not load. Only the new ones are the fix's own.
     own = (after.passed & before.failed.keys()) or (after.passed - before.passed - old_tests.passed)
@@ -101,7 +103,7 @@ def lacks_name(failure: str, commit: Commit) -> bool:
 
 def find_seed(clone: Checkout, commit: Commit, own: set[str], after: Results, others: set[str]) -> variants.Seed | None:
     """The first seed under which the fix's own tests pass, and a test that the parent already had fails."""
-    for seed in variants.seeds(commit)[:SEEDS]:
+    for seed in variants.seeds(commit)[: COMPILED_SEEDS.get(clone.language, SEEDS)]:
         clone.switch(commit.parent, variants.seeded(commit, seed))
         try:
             results = clone.test(timeout=10 + 3 * after.seconds)
