@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import rebuilds
 import searching
 import table
 import truth
@@ -36,6 +37,7 @@ def arguments() -> argparse.Namespace:
     measuring.add_argument("--redo", choices=("all", "misses"), help="run tasks again that have a result")
     commands.add_parser("verify", parents=[measuring], help="run hydra verify on the tasks")
     commands.add_parser("time", parents=[measuring], help="after verify, and on an idle machine, time the slow suites")
+    commands.add_parser("rebuild", parents=[measuring], help="time the tests of a one-line change in compiled code")
     commands.add_parser("locate", parents=[measuring], help="run hydra locate on each fix's failing tests")
     commands.add_parser("fix", parents=[measuring], help="after locate, run hydra fix with those tests and HYDRA_MODEL")
     commands.add_parser("table", parents=[split, sandbox], help="print the measures")
@@ -61,7 +63,7 @@ def main() -> None:
     variants, commits = args.variant or list(VARIANTS), args.commit or []
     measurement = Measurement(args.hydra, args.sandbox, repos, work, variants, commits, args.redo)
     measure: dict[str, Callable[[Measurement, Project], None]] = {"verify": Measurement.run, "time": Measurement.time}
-    measure |= {"locate": searching.locate, "fix": searching.fix}
+    measure |= {"locate": searching.locate, "fix": searching.fix, "rebuild": rebuilds.measure}
     for project in chosen:
         measure[args.command](measurement, project)
 

@@ -21,8 +21,7 @@ var listsDependency = regexp.MustCompile(`(?m)dependencies\.|dependencies\]\s*(#
 // PlanInstall implements lang.Toolchain.
 func (Language) PlanInstall(s lang.Site) lang.Install {
 	install := lang.Install{
-		// Without a lock file, Cargo then prefers the releases that the project's own compiler could build.
-		Env:        []string{"CARGO_HOME=" + cargoHome, "CARGO_NET_OFFLINE=true", "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback"},
+		Env:        []string{"CARGO_HOME=" + cargoHome, "CARGO_NET_OFFLINE=true"},
 		Path:       []string{cargoHome + "/bin"},
 		GoesByTime: true,
 		First: []lang.Step{{Offline: true, Script: "mkdir -p " + cargoHome + "\nprintf '%s\\n' " + shell.Quote(userSources()) + " >" + cargoHome + "/config.toml\n" +
