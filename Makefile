@@ -31,7 +31,7 @@ setup: ## Install and start everything that the tests need
 	@scripts/setup test
 
 QUICK = ./workflows/... ./activities ./internal/search/... ./internal/propose/... ./internal/config ./internal/fault ./internal/secret \
-	./internal/proof ./internal/proof/verdict ./internal/proof/signs ./internal/proof/needed ./internal/proof/evidence \
+	./internal/proof ./internal/proof/verdict ./internal/proof/signs ./internal/proof/needed ./internal/proof/tidy ./internal/proof/evidence \
 	./internal/sandbox/guard ./internal/sandbox/egress ./internal/runs ./internal/runs/history ./internal/runs/store ./internal/batch ./internal/ui/...
 
 check: ## Run the tests that need no Docker and no engine, with the race detector

@@ -30,16 +30,17 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 	// A model that stands by an unverified patch has it judged again, and the tests would only say the same.
 	question := fmt.Sprint(in.Tree, in.Approved)
 	var decision verdict.Decision
+	var tidied *contract.Tidied
 	var err error
 	if known, asked := s.doubted.Load(question); asked {
 		decision = known.(verdict.Decision)
-	} else if decision, err = s.decide(ctx, in, b); err == nil && decision.Verdict == contract.Unverified {
+	} else if decision, tidied, err = s.decideOnLeanest(ctx, in, b); err == nil && decision.Verdict == contract.Unverified {
 		s.doubted.Store(question, decision)
 	}
 	if err != nil {
 		return contract.VerifyResult{}, err
 	}
-	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing)}
+	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing), Tidied: tidied}
 	if len(decision.TestChanges) > 0 {
 		claim, err := s.run.Text(in.Claim)
 		if err != nil {

@@ -151,3 +151,14 @@ func TestAnUntrackedTestThatProvesTheFixIsOnItsBranch(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.Equal(t, []string{"tests/test_median.py"}, r.Untracked)
 }
+
+func TestTheBranchHoldsTheFixWithoutTheModelsScratch(t *testing.T) {
+	u := newUser(t, "median", replies(bash("cp stats.py stats.py.bak; echo 'import stats' > try_it.py")+edit("stats.py", meanDef, "print('here')\n"+meanDef), fixMedian))
+	r := u.Fix()
+	u.Is(r, contract.Verified)
+	require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
+	require.NotContains(t, u.Git("diff", "HEAD", r.Branch), "print")
+	require.NotContains(t, u.OK("diff", r.Run), "try_it")
+	saved := u.Events(contract.CheckpointCreated)
+	require.Equal(t, []string{"stats.py", "stats.py.bak", "try_it.py"}, saved[len(saved)-1].Checkpoint.Files)
+}

@@ -247,6 +247,15 @@ type VerifyResult struct {
 	Failing int    `json:"failing"`
 	Summary string `json:"summary"`
 	Output  Text   `json:"output"`
+	// Tidied is set if the proof is of another tree than was asked about.
+	Tidied *Tidied `json:"tidied,omitempty"`
+}
+
+// Tidied is a patch without its scratch.
+type Tidied struct {
+	Tree string `json:"tree"`
+	// Files are those that were left out, or that lost a print.
+	Files []string `json:"files"`
 }
 
 // TurnStep is something that happened in a turn. Without an action it is the workflow's own test run.

@@ -19,6 +19,13 @@ func (r *run) prove(ctx workflow.Context, h *head) error {
 	if err != nil {
 		return err
 	}
+	if tidied := result.Tidied; tidied != nil {
+		h.Tree, h.Unsaved = tidied.Tree, &contract.Saved{Action: "leave out scratch files and prints", Files: tidied.Files}
+		if err := r.save(ctx, h); err != nil {
+			return err
+		}
+		at = h.At
+	}
 	if r.settings.App.Mode != "" && result.Proof.Verdict != contract.Failed {
 		app, err := durable.Do(ctx, r.Run, step.AppCheck, contract.AppCheckInput{Tree: at.Tree, Validate: true}, durable.Options{Summary: "validate the app", Head: &h.Head})
 		if err != nil {
@@ -50,6 +57,9 @@ func failingIn(result contract.VerifyResult) int {
 }
 
 func (s *search) proved(h *head, result contract.VerifyResult) {
+	if result.Tidied != nil {
+		h.Move.At = h.At
+	}
 	proof, move := result.Proof, h.Move
 	now := candidate{Attempt: h.Attempt, At: move.At, Failing: failingIn(result), Proof: &proof}
 	h.Proof = proof
