@@ -40,7 +40,7 @@ func TestAnAgentSearchesRunsVerifiesAndStartsAFixOverMCP(t *testing.T) {
 	require.Equal(t, contract.Verified, shown.Verdict)
 
 	u.Write(map[string]string{"stats.py": u.Git("show", "HEAD:stats.py") + "\nUNUSED = 1\n"})
-	require.Regexp(t, `"verdict": ?"unverified"`, call("verify", nil, false))
+	require.Regexp(t, `"verdict": ?"failed".*target_fails`, call("verify", nil, false))
 	u.Git("checkout", shown.Branch, "--", "stats.py")
 	require.Regexp(t, `"verdict": ?"verified"`, call("verify", nil, false))
 }
