@@ -13,10 +13,16 @@ import (
 	"hydranet/internal/lang/syntax"
 )
 
-var testFile = regexp.MustCompile(`^((unit_?)?tests?([_.-].*)?|.*([_.-](unit)?tests?|Tests?))\.(c|cc|cpp|cxx)$`)
+var (
+	testFile = regexp.MustCompile(`^((unit_?)?tests?[_.-].*|.*[tT]ests?)\.(c|cc|cpp|cxx)$`)
+	// otherWord matches the words that only end like "test".
+	otherWord = regexp.MustCompile(`(?i)(^|[^a-z])(la|con|at|pro|de|grea|fas|shor|smar|ligh|tigh|hot|bes)tests?\.\w+$`)
+)
 
 // HoldsTests implements lang.Testing.
-func (Language) HoldsTests(name string) bool { return testFile.MatchString(path.Base(name)) }
+func (Language) HoldsTests(name string) bool {
+	return testFile.MatchString(path.Base(name)) && !otherWord.MatchString(name)
+}
 
 var (
 	opensCommand = regexp.MustCompile(`(?m)^[ \t]*\w+\s*\(`)

@@ -156,6 +156,9 @@ func TestInlineTestsOfRustAreProtectedByRegion(t *testing.T) {
 	require.Equal(t, []string{money + "::(example) money::total"}, r.Expect(t, fixed.Edit(money, "4);\n", "4);\n/// assert_eq!(till::money::total(3, 4), 12);\n")).Fixed)
 	r.Expect(t, fixed.Edit(money, "(2, 2), 4", "(3, 4), 12"), contract.DoubtTestChanged)
 
+	const generic = "pub struct Till<T>(pub T);\nimpl<T> Till<T> {\n    /// ```\n    /// till::money::Till(1).open();\n    /// ```\n    pub fn open(&self) {}\n}\n"
+	prooftest.New(t, base.Append(money, generic), prooftest.Options{}).Expect(t, fixed.Append(money, strings.NewReplacer("<T>", "<U>", "pub T", "pub U").Replace(generic)+tests))
+
 	red := base.Append(money, tests)
 	r = prooftest.New(t, red, prooftest.Options{Test: "cargo test --lib -q"})
 	r.Expect(t, base.With(prooftest.Files{lib: base[lib] + "pub fn idle() {}\n"}), contract.DoubtTestChanged)

@@ -2,6 +2,7 @@ package rust
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +52,9 @@ func isStatement(n *syntax.Node) bool {
 	})
 }
 
+// generics match the parameters of a type, which a fix may change while the type stays the same.
+var generics = regexp.MustCompile(`<.*>`)
+
 var layout = syntax.Layout{
 	Grammar:  grammar,
 	Attached: append([]string{"attribute_item"}, comments...),
@@ -66,7 +70,7 @@ var layout = syntax.Layout{
 		case n.Is("line_comment", "block_comment", "attribute_item", "inner_attribute_item", "shebang", "empty_statement"):
 			return ""
 		case n.Is("impl_item"):
-			return "impl " + n.Child("trait").Text() + " for " + n.Child("type").Text()
+			return "impl " + n.Child("trait").Text() + " for " + generics.ReplaceAllString(n.Child("type").Text(), "")
 		case n.Is("use_declaration"):
 			module, _, _ := strings.Cut(n.Child("argument").Text(), "{")
 			return "use " + module[:max(0, strings.LastIndex(module, "::"))]

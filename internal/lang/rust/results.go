@@ -194,7 +194,7 @@ func (b build) located(c lang.Case, root string) lang.Case {
 				break
 			}
 		}
-		c.ID = c.File + "::(example) " + cmp.Or(match[2], "(crate)")
+		c.ID = c.File + "::(example) " + cmp.Or(generics.ReplaceAllString(match[2], ""), "(crate)")
 		return c
 	}
 	c.File = root
