@@ -44,7 +44,7 @@ test: setup ## Run the whole test suite
 bench: setup ## Measure a step, a checkpoint, a diff and a sandbox's start against Docker and git
 	scripts/with-docker go test -timeout 30m -run '^$$' -bench '^BenchmarkSandbox$$' -benchtime 1x ./e2e
 
-lint: ## Run the linters for Go, shell, Python, JavaScript, the dashboard and the site
+lint: ## Run the linters for Go, shell, Python, Java, JavaScript, the dashboard and the site
 	@scripts/setup lint
 	scripts/lint
 

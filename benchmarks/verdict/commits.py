@@ -30,9 +30,7 @@ SOURCE |= {"rust": r"\.rs$", "java": r"\.java$", "c": r"\.[ch](c|h|pp)?$"}
 MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|go\.(mod|sum)|Cargo\.toml|pom\.xml|[^/]*[.-]lock(\.\w+)?)$"
 )
-IMPORT = re.compile(
-    r'^\s*(import\b|use |from \S+ import\b|\} from\b|(const|let|var) .*\brequire\(|(\w+ )?"[\w./-]+"$)'
-)
+IMPORT = re.compile(r'^\s*(import\b|use |from \S+ import\b|\} from\b|(const|let|var) .*\brequire\(|(\w+ )?"[\w./-]+"$)')
 TOKEN = re.compile(r"\w+|[^\w\s,;'\"`()]")
 
 

@@ -12,8 +12,8 @@ from typing import Any
 HERE = Path(__file__).parent
 LANGUAGES = ("python", "node", "go", "rust", "java", "c")
 # HydraNet was tried on these before the benchmark existed, so they cannot be in the reported half.
-ALREADY_SEEN = ("pallets/click", "expressjs/express", "unjs/ufo", "spf13/pflag")
-ALREADY_SEEN += ("chronotope/humantime", "stleary/JSON-java")
+ALREADY_SEEN = ["pallets/click", "expressjs/express", "unjs/ufo", "spf13/pflag"]
+ALREADY_SEEN += ["chronotope/humantime", "stleary/JSON-java"]
 # None of commander's candidates became a task (see rejected.jsonl). Another jest project has its place in the order.
 IN_PLACE_OF = {"harrisiirak/cron-parser": "tj/commander.js"}
 

@@ -34,7 +34,9 @@ def measure(measurement: Measurement, project: Project) -> None:
             return time.monotonic() - started
 
         doctor = [measurement.hydra, "doctor", "--repo", str(clone.tree)]
-        suite = re.findall("tested with `(.*)`", subprocess.run(doctor, env=own, capture_output=True, text=True).stdout)[0]
+        suite = re.findall(
+            "tested with `(.*)`", subprocess.run(doctor, env=own, capture_output=True, text=True).stdout
+        )[0]
         source, by_hand, sandboxed = clone.tree / commit.sources[0], [], []
         original = source.read_text()
         for sample in range(SAMPLES + 1):
