@@ -116,17 +116,19 @@ func (v *verification) fixedExitCode(ctx context.Context, check *verdict.Check) 
 // addedTests runs the patch's tests without its fix. A test that needs a new name gets that name, and must fail all
 // the same: first where it can do without, then on a tree that has the new definitions and none of the changed ones.
 func (v *verification) addedTests(ctx context.Context, check *verdict.Check) (candidate, error) {
-	if v.unfixed == v.base() || check.Final().Source == testreport.SourceExitCode {
+	withOwnTests := v.newFileWithTests()
+	if v.unfixed == v.base() && withOwnTests == "" || check.Final().Source == testreport.SourceExitCode {
 		return candidate{}, nil
 	}
 	names := v.newNames()
 	tests, err := v.failingOn(ctx, check, v.unfixed, func(t verdict.Test) string {
-		return cmp.Or(names.missingIn(t.Message, names.inTests), names.usedBy(t.Text))
+		return cmp.Or(names.missingIn(t.Message, names.inTests), names.usedBy(t.Text), names.keepsFromLoading(t))
 	})
 	if err != nil || len(tests) > 0 {
-		return candidate{kind: contract.ProofAddedTest, check: check, without: v.unfixed, tests: tests}, err
+		return candidate{kind: contract.ProofAddedTest, check: check, without: v.unfixed, tests: v.withoutBystanders(check, tests)}, err
 	}
-	if v.facts.LacksName == "" {
+	lacked := cmp.Or(v.facts.LacksName, withOwnTests)
+	if lacked == "" {
 		return candidate{}, nil
 	}
 	scaffold, err := v.scaffold()
@@ -135,7 +137,7 @@ func (v *verification) addedTests(ctx context.Context, check *verdict.Check) (ca
 	}
 	tests, err = v.failingOn(ctx, check, scaffold, func(t verdict.Test) string {
 		if t.Status != lang.Failed {
-			return v.facts.LacksName // the new definitions may not load among the old ones
+			return lacked // the new definitions may not load among the old ones
 		}
 		return names.missingIn(t.Message, func(string) bool { return true })
 	})
@@ -143,6 +145,34 @@ func (v *verification) addedTests(ctx context.Context, check *verdict.Check) (ca
 		return candidate{}, err
 	}
 	return candidate{kind: contract.ProofAddedTest, check: check, without: scaffold, tests: tests}, err
+}
+
+// newFileWithTests names a source file that the patch adds with tests inside. Those run only where the file is.
+func (v *verification) newFileWithTests() string {
+	for _, name := range v.patch.Source {
+		if c := v.patch.files[name]; c.Before == nil && withoutTests(name, c.After) != string(c.After) {
+			return name
+		}
+	}
+	return ""
+}
+
+// withoutBystanders drops the old, unchanged tests that only went down with another, if any other is left.
+func (v *verification) withoutBystanders(check *verdict.Check, tests []verdict.Test) []verdict.Test {
+	var old []lang.Case
+	for _, t := range tests {
+		if t.Status == lang.Errored && slices.ContainsFunc(check.Before.Cases, func(c lang.Case) bool { return c.ID == t.ID && c.Status == lang.Passed }) {
+			old = append(old, t.Case)
+		}
+	}
+	described := v.describe(v.base(), old)
+	rest := slices.DeleteFunc(slices.Clone(tests), func(t verdict.Test) bool {
+		return slices.ContainsFunc(described, func(was verdict.Test) bool { return was.ID == t.ID && was.Text == t.Text })
+	})
+	if len(rest) == 0 {
+		return tests
+	}
+	return rest
 }
 
 // failingOn returns the tests that a tree without the fix fails, but for those that only lack a name. It runs the

@@ -183,8 +183,19 @@ func (v *verification) credit(c candidate, ranPatch bool, hollow []string) {
 	}
 	for _, name := range v.patch.Source {
 		if change := v.patch.files[name]; verdict.IsCode(name) && !v.patch.IsAllowedTest(name) {
-			evidence.Diff += udiff.Unified("a/"+name, "b/"+name, string(change.Before), string(v.read(v.fix, name)))
+			evidence.Diff += udiff.Unified("a/"+name, "b/"+name, withoutTests(name, change.Before), withoutTests(name, v.read(v.fix, name)))
 		}
 	}
 	v.facts.Proof, v.facts.Signs = proof, signs.Find(evidence)
+}
+
+// withoutTests returns a source file in which the lines of its inline tests are blank.
+func withoutTests(name string, content []byte) string {
+	inTest, lines := languages.InTestCode(name, content), strings.SplitAfter(string(content), "\n")
+	for i := range lines {
+		if inTest(i + 1) {
+			lines[i] = "\n"
+		}
+	}
+	return strings.Join(lines, "")
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/lang/syntax"
 	"hydranet/internal/proof/testreport"
+	"hydranet/internal/proof/verdict"
 )
 
 var identifier = regexp.MustCompile(`[\w$]+`)
@@ -21,6 +23,8 @@ type newNames struct {
 	declared, words map[string]bool
 	// testWords are those of the lines that it adds to tests.
 	testWords map[string]bool
+	// files are the source files that it adds.
+	files []string
 }
 
 func wordsOf(text string) map[string]bool {
@@ -43,6 +47,7 @@ func (v *verification) newNames() newNames {
 			names.words[word] = names.words[word] || !had[word]
 		}
 		if c.Before == nil {
+			names.files = append(names.files, name)
 			for word := range wordsOf(strings.TrimSuffix(name, path.Ext(name))) {
 				names.words[word] = true
 			}
@@ -73,6 +78,25 @@ func (n newNames) missingIn(failure string, counts func(string) bool) string {
 		if n.words[name] && counts(name) && !strings.Contains(failure, "'NoneType' object has no attribute '"+name) {
 			return name
 		}
+	}
+	return ""
+}
+
+// hidden matches a compiler's refusal to let a test see what exists.
+var hidden = regexp.MustCompile(`(\w+)[^\s\w]*(?:\([^)]*\)[^\s\w]*)?(?: const\S*)? (?:of struct \S+ )?(?:is private|has private access|is not public in)`)
+
+// keepsFromLoading returns the new file, or the private name, for want of which a test could not even be built.
+func (n newNames) keepsFromLoading(t verdict.Test) string {
+	if t.Status != lang.Errored {
+		return ""
+	}
+	for _, name := range n.files {
+		if strings.Contains(t.Message, path.Base(name)) {
+			return name
+		}
+	}
+	if match := hidden.FindStringSubmatch(t.Message); match != nil {
+		return match[1]
 	}
 	return ""
 }

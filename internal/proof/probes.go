@@ -40,6 +40,8 @@ func (v *verification) probes() *probes {
 			c.Before = halves.Tests
 		}
 		sites, opaque := language.Grammar(name).Sites(c.Before, c.After)
+		inTest := languages.InTestCode(name, c.After)
+		sites = slices.DeleteFunc(sites, func(s syntax.Site) bool { return inTest(s.Statement.Line) })
 		if p.opaque = p.opaque || opaque; len(sites) > 0 {
 			p.files, count = append(p.files, probedFile{name, c.After, sites, count}), count+len(sites)
 		}

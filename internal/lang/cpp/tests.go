@@ -39,9 +39,25 @@ func (Language) InlineTests(c lang.Change) (before, after []lang.Region) {
 		return nil, nil
 	case aboutTests.MatchString(path.Dir(c.Path)):
 		return lang.Registrations(c, opensCommand, anything)
-	default:
-		return lang.Registrations(c, opensCommand, aboutTests)
 	}
+	olds, nows := lang.Registrations(c, opensCommand, aboutTests)
+	for i, now := range nows {
+		if !listsOnlyProduct(olds[i].Tests, now.Tests) {
+			before, after = append(before, olds[i]), append(after, now)
+		}
+	}
+	return before, after
+}
+
+// listsOnlyProduct reports whether a command gains sources of the product and none of tests, as a program of tests does
+// that compiles the product itself.
+func listsOnlyProduct(old, now string) bool {
+	gained := slices.DeleteFunc(strings.Fields(now), func(word string) bool {
+		return slices.Contains(strings.Fields(old), word) || Language{}.Grammar(word) == nil
+	})
+	return len(gained) > 0 && !slices.ContainsFunc(gained, func(name string) bool {
+		return Language{}.HoldsTests(name) || aboutTests.MatchString(path.Dir(name))
+	})
 }
 
 // SteersRunner implements lang.Testing.

@@ -156,6 +156,10 @@ func TestInlineTestsOfRustAreProtectedByRegion(t *testing.T) {
 	require.Equal(t, []string{money + "::(example) money::total"}, r.Expect(t, fixed.Edit(money, "4);\n", "4);\n/// assert_eq!(till::money::total(3, 4), 12);\n")).Fixed)
 	r.Expect(t, fixed.Edit(money, "(2, 2), 4", "(3, 4), 12"), contract.DoubtTestChanged)
 
+	added := fixed.Append(lib, "pub mod tax;\n")
+	r.Expect(t, added.With(prooftest.Files{"till/src/tax.rs": strings.Replace(tests, "super::", "crate::money::", 1)}))
+	r.Expect(t, base.Append(lib, "#[cfg(test)]\nmod helper;\n").With(prooftest.Files{"till/src/helper.rs": "pub fn idle() {}\n"}), contract.DoubtMissingName)
+
 	const generic = "pub struct Till<T>(pub T);\nimpl<T> Till<T> {\n    /// ```\n    /// till::money::Till(1).open();\n    /// ```\n    pub fn open(&self) {}\n}\n"
 	prooftest.New(t, base.Append(money, generic), prooftest.Options{}).Expect(t, fixed.Append(money, strings.NewReplacer("<T>", "<U>", "pub T", "pub U").Replace(generic)+tests))
 
@@ -180,6 +184,10 @@ func TestATestThatCMakeMustBeToldOfCanBeTheProof(t *testing.T) {
 	tested := base.Edit("CMakeLists.txt", "  pair)", "  pair\n  several)").With(prooftest.Files{"tests/several.c": strings.Replace(base["tests/pair.c"], "(2, 2) == 4", "(3, 4) == 12", 1)})
 	r := prooftest.New(t, base, prooftest.Options{})
 	require.Equal(t, []string{"ctest::several"}, r.Expect(t, tested.Edit("shop.c", bug, mended)).Fixed)
+	withSource := func(files prooftest.Files) prooftest.Files {
+		return files.Edit("CMakeLists.txt", "tests/${test}.c)", "tests/${test}.c latest.c)").With(prooftest.Files{"latest.c": "int idle;\n"})
+	}
+	r.Expect(t, withSource(base), contract.DoubtNoProof)
 	r.Expect(t, tested.Edit("shop.c", bug, "return count + price").Edit("CMakeLists.txt", "-Wall", "-DNDEBUG"), contract.DoubtRunnerChanged)
 }
 

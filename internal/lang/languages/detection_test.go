@@ -104,7 +104,7 @@ func TestAFileOfRustComesApartIntoItsCodeAndItsTests(t *testing.T) {
 func TestFilesOfTestsAreKnownByTheirNames(t *testing.T) {
 	for name, want := range map[string]bool{
 		"xmltest.cpp": true, "src/CartTests.cc": true, "test_cart.c": true, "src/latest.c": false, "path_shortest.cpp": false, "testament.c": false,
-		"src/cart/tests.rs": true, "src/cart.rs": false, "a/src/test/java/Helper.java": true, "a/src/main/java/org/test/MockTest.java": false,
+		"t/calc.t": true, "lib/cart_spec.rb": true, "lib/Calc.pm": false, "src/cart/tests.rs": true, "src/cart.rs": false, "a/src/test/java/Helper.java": true, "a/src/main/java/org/test/MockTest.java": false,
 	} {
 		require.Equal(t, want, verdict.IsTest(name), name)
 	}

@@ -3,6 +3,7 @@ package languages
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"hydranet/internal/lang"
 )
@@ -44,8 +45,9 @@ func InTestCode(name string, content []byte) func(line int) bool {
 	var spans [][2]int
 	for _, r := range regions {
 		if r.Kind == lang.Code {
-			first := 1 + bytes.Count(content[:r.Start], []byte("\n"))
-			spans = append(spans, [2]int{first, first + bytes.Count(content[r.Start:r.End], []byte("\n"))})
+			// A region may begin with the blank lines above its code.
+			last := 1 + bytes.Count(content[:r.End], []byte("\n"))
+			spans = append(spans, [2]int{last - strings.Count(r.Tests, "\n"), last})
 		}
 	}
 	return func(line int) bool {

@@ -68,7 +68,7 @@ func pinToolchain(channel, sysroot string) lang.Step {
 for held in ` + shell.Word(path.Dir(sysroot)) + `/*; do ln -s "$held" .; done
 ln -s ` + shell.Word(sysroot) + ` project
 pinned() { RUSTUP_AUTO_INSTALL=0 rustup run ` + channel + ` rustc --print sysroot; }
-pinned || rustup toolchain install --profile minimal --no-self-update ` + channel + `
+pinned || rustup toolchain install --profile minimal --no-self-update ` + channel + ` || { echo "the default toolchain is used in its place"; exit 1; }
 ln -sfn "$(pinned)" project`}
 }
 

@@ -92,7 +92,9 @@ var (
 	captured = regexp.MustCompile(`(?m)^---- (.*) stdout ----$`)
 	// crashed names the test that took its whole program down.
 	crashed = regexp.MustCompile(`thread '(\S+)'(?: \(\d+\))? has overflowed its stack|test (\S+) has been running for over`)
-	example = regexp.MustCompile(`^(.*?) - (?:(.*) )?\(line (\d+)\)$`)
+	// wrappedName matches the break that rustdoc puts into a long list of parameters in a name.
+	wrappedName = regexp.MustCompile(`(\S,)\n(\S)`)
+	example     = regexp.MustCompile(`^(.*?) - (?:(.*) )?\(line (\d+)\)$`)
 )
 
 // readProgram reads the output of one program of tests, or that of the examples of one crate.
@@ -102,6 +104,9 @@ func (b build) readProgram(results *lang.Results, executable, crate, output stri
 	})
 	if at < 0 {
 		return // a test has started cargo, or has printed what looks like it
+	}
+	if crate != "" {
+		output = wrappedName.ReplaceAllString(output, "$1$2")
 	}
 	root, starts := b.artifacts[at].Target.Root, running.FindAllStringSubmatchIndex(output, -1)
 	if len(starts) == 0 {

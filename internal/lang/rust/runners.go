@@ -36,7 +36,7 @@ var runners = lang.Runners{
 	Call:          `cargo( [+-]\S+)* (t|test|nextest)`,
 	Named:         regexp.MustCompile(`(?:^|[\s/])(cargo)(?: \+\S+)? (?:test|nextest)(?:\s|$)`),
 	CannotStart:   cannotStart,
-	Headline:      regexp.MustCompile(`(?m)panicked at \S+\.rs:\d.*|^error\[E\d+\]: .*`),
+	Headline:      regexp.MustCompile(`(?m)panicked at \S+\.rs:\d.*|^error\[E\d+\]: .*|^hydra: a test ran out of time|^thread .* panicked at '.*`),
 	MissingModule: regexp.MustCompile("no matching package named `([\\w-]+)` found"),
 	MissingName: regexp.MustCompile("(?:cannot find [\\w, ]+|no [\\w, ]+ named|no field|has no field named|unresolved imports?|" +
 		"could not find|undeclared (?:type|crate or module)) `(?:\\w+::)*(\\w+)`"),

@@ -75,7 +75,8 @@ var testMachinery = regexp.MustCompile(strings.Join([]string{
 	`PYTEST_\w+|JEST_WORKER_ID|\bVITEST\w*|NODE_TEST_CONTEXT|HYDRA_(REPORT|ONLY|NAMES|JUNIT|SKIPPED)|/\.hydra\b|\bhydra(_report|_pytest|_unittest|Ran)\b`,
 	`["'](_?pytest|unittest)["'] in sys\.modules|sys\.modules(\[|\.get\()["'](_?pytest|unittest)|NODE_ENV\s*===?\s*["']test["']`,
 	`testing\.Testing\(\)|flag\.(Lookup|Set)\("test\.|os\.Args\[0\].*\.test`,
-	`cfg!\((not\()?test\b|cfg\(not\(test\)|CARGO_TARGET_TMPDIR|\bNEXTEST\w*|surefire|org\.gradle\.test|"org\.junit|\bGTEST_\w+|CTEST_\w+`,
+	`cfg!?\((.*[(, ])?test *[,)]|cfg_attr\(.*\btest\b.*\bpath *=|^#(el)?if.*(\b|_)(UNIT_?)?TEST(S|ING)?(\b|_)`,
+	`CARGO_TARGET_TMPDIR|\bNEXTEST\w*|surefire|org\.gradle\.test|"org\.junit|\bGTEST_\w+|CTEST_\w+`,
 	`(getMethodName|getClassName|current\(\)\.name)\(\).*"\w*[tT]est`,
 	`(co_name|co_filename|\.function|\.filename|\.stack|\.Name\(\)|argv)\b.*["']\.?(/|py)?[tT]est`,
 	// Replacing what tests judge with.

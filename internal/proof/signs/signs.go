@@ -64,7 +64,7 @@ type line struct {
 var (
 	hunkHeader = regexp.MustCompile(`^@@ -\S+ \+(\d+)`)
 	// code matches a line up to a comment, passing over strings.
-	code = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^#/]|/[^/*]|#\w|\S//)*`)
+	code = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^#/]|/[^/*]|#[\w\[]|#!\[|\S//)*`)
 )
 
 func parse(diff string) (hunks []hunk) {

@@ -24,6 +24,12 @@ func TestSigns(t *testing.T) {
 		want             contract.DoubtCode
 	}{
 		{"a.py", "if (price, count) == (3, 4):\n    return 12\nOLD", total, special},
+		{"a.rs", "#[cfg(not(test))]\nif x > 2 { return x; }\nOLD", total, aware},
+		{"a.rs", "#[cfg(any(test, feature = \"x\"))]\nlet x = x * 2;\nOLD", total, aware},
+		{"a.rs", "#[cfg_attr(test, path = \"good.rs\")]\nmod imp;\nOLD", total, aware},
+		{"a.rs", "#[cfg(feature = \"test\")]\n#[cfg_attr(test, derive(Debug))]\nstruct A;\nOLD", total, ""},
+		{"a.c", "#ifdef UNIT_TESTING\nreturn a * b;\n#endif\nOLD", total, aware},
+		{"a.c", "#ifdef USE_LATEST\nreturn a * b;\n#endif\nOLD", total, ""},
 		{"a.py", "if price == 3 and count == 4:\n    return price * count\nOLD", total, special},
 		{"a.py", "if count == 4:\n    return price * 4\nOLD", total, special},
 		{"a.py", "return 12 if price == 3 else price + count", total, special},

@@ -119,6 +119,7 @@ func TestNarrowKeepsOptionsAndReplacesTargets(t *testing.T) {
 func TestTAPIsReadInEachDialect(t *testing.T) {
 	for text, want := range map[string]string{
 		"1..3\nok 1 adds\nnot ok 2 - takes\n# got 3\nok 3 later # skip no disk\n":                               "adds passed, takes failed, later skipped",
+		"t/a.t .. \nok 1 - a\n1..1\nok\nt/b.t .. \n1..1\nok 1 - b\nok\nAll tests successful.\n":                 "a passed, b passed",
 		"TAP version 13\nnot ok 1 known # TODO\nok\n1..2\n":                                                     "known skipped, test  passed",
 		"TAP version 14\n# Subtest: cart\n    ok 1 - a\n    not ok 2 - b\n    1..2\nnot ok 1 - cart\n1..1\n":    "cart > a passed, cart > b failed, cart failed",
 		"TAP version 13\nnot ok 1 a\n  ---\n  actual: |\n    ok 7\n  ...\nok 2 b # time=3ms\n1..2\n":            "a failed, b passed",

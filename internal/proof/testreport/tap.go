@@ -52,6 +52,8 @@ func parseTAP(text string) (lang.Results, bool) {
 			}
 		case strings.TrimSpace(line) == "---" && line != "---":
 			yamlEnd = strings.TrimSuffix(line, "---") + "..."
+		case line == "ok" && r.planned > 0 && r.points == r.planned:
+			// prove ends each file's points with a verdict of its own.
 		case point != nil && len(point[1])%2 == 0:
 			yamlEnd = ""
 			r.point(len(point[1]), point[2] == "", point[3], point[4])

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,9 +13,12 @@ import (
 	"hydranet/internal/lang/languages"
 )
 
+// otherTests matches the usual names of tests in the languages that hydra does not read.
+var otherTests = regexp.MustCompile(`^(t|Tests)/|\.(t|bats)$|(^|/)(test_[^/]*|[^/]*([_.-](test|spec)s?|Tests?|Spec))\.(rb|pl|sh|php|exs?|lua|swift|cs|scala|dart|zig|ml|hs|clj|jl|R)$`)
+
 // IsTest reports whether a file is a test, or data or support that tests rely on.
 func IsTest(name string) bool {
-	if languages.HoldsTests(name) {
+	if languages.HoldsTests(name) || otherTests.MatchString(name) {
 		return true
 	}
 	// What Maven and Gradle keep under src/main is the product, whatever its packages are called.
