@@ -92,6 +92,7 @@ func testAnnotationOf(n *syntax.Node) []string {
 func isTest(n *syntax.Node) bool { return testAnnotationOf(n) != nil }
 
 // Plant implements lang.Testing. Each class with tests gets its own, since the outer one may only hold the others.
+// The names start as JUnit 3 wants, whose rules hold in a subclass of its TestCase.
 func (Language) Plant(_ string, content []byte, label string) []byte {
 	var splices []syntax.Splice
 	var planted []*syntax.Node
@@ -107,7 +108,7 @@ func (Language) Plant(_ string, content []byte, label string) []byte {
 			annotation = "@org.junit.jupiter.api.Test"
 		}
 		for _, body := range bodies {
-			splices = append(splices, syntax.Splice{Start: n.End, End: n.End, Text: fmt.Sprintf(" %s public void %s%d() { %s; }", annotation, label, len(splices), body)})
+			splices = append(splices, syntax.Splice{Start: n.End, End: n.End, Text: fmt.Sprintf(" %s public void test_%s%d() { %s; }", annotation, label, len(splices), body)})
 		}
 		planted = append(planted, n.Parent)
 	}
