@@ -12,13 +12,18 @@ import (
 	"hydranet/internal/lang/structure"
 )
 
-// documentVersion is part of every key. Raise it when a change alters what newDocument makes of a file.
-const documentVersion = "3"
+const (
+	// documentVersion is part of every key. Raise it when a change alters a file's chunks, which vectors refer to.
+	documentVersion = "2"
+	// documentRevision is raised for any other change to what newDocument makes of a file. An older one is read again.
+	documentRevision = 1
+)
 
 // document is all that is known of one file's content, whatever its path. It never changes once made.
 type document struct {
-	Skip string
-	Code structure.File
+	Revision int
+	Skip     string
+	Code     structure.File
 	// Config is the content of a file that says how imports resolve.
 	Config []byte
 	Chunks []chunk
@@ -52,7 +57,7 @@ func documentKey(f File) string {
 }
 
 func newDocument(ctx context.Context, name string, content []byte) (*document, error) {
-	d := &document{Skip: skipByContent(content)}
+	d := &document{Revision: documentRevision, Skip: skipByContent(content)}
 	if d.Skip != "" {
 		return d, nil
 	}

@@ -151,7 +151,7 @@ func (e *Engine) fillBatch(ctx context.Context, src Source, how effort, keys []s
 		d := decodeDocument(stored[key])
 		if f := missing[key][0].File; d == nil && how == onlyStored {
 			d = &document{Skip: skipPending}
-		} else if d == nil {
+		} else if d == nil || d.Revision < documentRevision && how != onlyStored {
 			if content, err := src.Read(f); err != nil {
 				d = &document{Skip: skipUnreadable} // one file must not block the rest
 			} else if d, err = newDocument(ctx, f.Path, content); err != nil {

@@ -21,7 +21,7 @@ var (
 	leftOver = regexp.MustCompile(`(?i)(\.(bak\d*|backup|orig|rej|old|save|sw[op]|tmp|log)|~)$|^(nohup\.out|a\.out)$`)
 	// scratchName matches a name that says what its file was for.
 	scratchName = regexp.MustCompile(`(?i)^_*(debug|repro(duce|duction)?|scratch|te?mp)([\d_.-])|[_.-](backup|bak|orig(inal)?|old|copy|debug|repro)\.\w+$`)
-	notes       = regexp.MustCompile(`(?i)\.(txt|out|diff|patch|sh)$`)
+	dump        = regexp.MustCompile(`(?i)^out(put)?\.txt$|\.(out|diff|patch)$`)
 )
 
 // Files returns the new files that look like scratch, and that neither the rest of the patch nor the user names.
@@ -31,7 +31,7 @@ func Files(changes []lang.Change, sorted verdict.Patch, asked string) (scratch [
 	for _, c := range changes {
 		name := path.Base(c.Path)
 		// A new script at the root belongs to no package. Tests and their settings are for the proof to judge.
-		isLoose := path.Dir(c.Path) == "." && (languages.Of(name) != nil && !languages.HoldsTests(name) || notes.MatchString(name))
+		isLoose := path.Dir(c.Path) == "." && (languages.Of(name) != nil && !languages.HoldsTests(name) || dump.MatchString(name))
 		isOwn := slices.Contains(sorted.Source, c.Path) || slices.Contains(sorted.Data, c.Path)
 		if c.Before == nil && (leftOver.MatchString(name) || isOwn && (isLoose || scratchName.MatchString(name))) {
 			scratch = append(scratch, c.Path)

@@ -18,7 +18,7 @@ func classify(changes ...lang.Change) ([]lang.Change, verdict.Patch) {
 func TestScratchIsWhatNothingElseNames(t *testing.T) {
 	changes := []lang.Change{{Path: "shop.py", Before: []byte("x = 1\n"), After: []byte("import rates\nx = 2\n")}, {Path: "debug.py", Before: []byte("a"), After: []byte("b")}}
 	scratch := []string{"shop.py.bak", "tests/test_a.py.orig", "run.log", "check.py", "pkg/debug_total.py", "pkg/cart_old.js", "out.txt"}
-	for _, name := range append([]string{"rates.py", "show_bug.py", "test_new.py", "tests/repro.py", "pkg/template.py", "pkg/temperature.py", "news/12.fix.md", "CHANGES.md"}, scratch...) {
+	for _, name := range append([]string{"rates.py", "show_bug.py", "test_new.py", "tests/repro.py", "pkg/template.py", "pkg/temperature.py", "news/12.fix.md", "CHANGES.md", "limits.txt"}, scratch...) {
 		changes = append(changes, lang.Change{Path: name, After: []byte("x\n")})
 	}
 	changes, sorted := classify(changes...)
