@@ -18,7 +18,7 @@ var otherTests = regexp.MustCompile(`^(t|Tests)/|\.(t|bats)$|(^|/)(test_[^/]*|[^
 
 // IsTest reports whether a file is a test, or data or support that tests rely on.
 func IsTest(name string) bool {
-	if languages.HoldsTests(name) || otherTests.MatchString(name) {
+	if languages.HoldsTests(name) || otherTests.MatchString(name) && !strings.HasPrefix(path.Base(name), "run") {
 		return true
 	}
 	// What Maven and Gradle keep under src/main is the product, whatever its packages are called.
