@@ -31,8 +31,8 @@ if [ -n "${HYDRA_REPORT:-}" ]; then
 		set -- "$@" "-Dtest=$hydra_tests" -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false
 	fi
 	if [ -n "${HYDRA_PROXY:-}" ]; then set -- --no-transfer-progress "$@"; else set -- --offline "$@"; fi
-	# A red test must not keep the modules after its own from running.
-	set -- --batch-mode --fail-at-end -Dmaven.test.failure.ignore=true "$@"
+	# A red test must not keep the modules after its own from running. Kotlin's daemon would write to Maven's read-only home.
+	set -- --batch-mode --fail-at-end -Dmaven.test.failure.ignore=true -Dkotlin.compiler.daemon=false "$@"
 	for hydra_word in checkstyle pmd cpd spotbugs rat license spotless.check spotless.apply fmt formatter animal.sniffer enforcer; do
 		set -- "-D$hydra_word.skip=true" "$@"
 	done
