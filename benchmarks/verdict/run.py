@@ -18,6 +18,7 @@ from projects import LANGUAGES, Project, projects
 def arguments() -> argparse.Namespace:
     split = argparse.ArgumentParser(add_help=False)
     split.add_argument("--split", choices=("tune", "report"), help="default: both")
+    split.add_argument("--language", action="append", choices=LANGUAGES, help="default: all; may be repeated")
     sandbox = argparse.ArgumentParser(add_help=False)
     backend = os.environ.get("HYDRA_SANDBOX", "bubblewrap")
     sandbox.add_argument("--sandbox", choices=("bubblewrap", "docker"), default=backend)
@@ -25,7 +26,6 @@ def arguments() -> argparse.Namespace:
     folders.add_argument("repos", type=Path, help="a folder with a clone of each project, named OWNER+NAME")
     folders.add_argument("--work", type=Path, required=True, help="a folder for installs and HydraNet's home")
     folders.add_argument("--project", action="append", help="only projects whose name holds this; may be repeated")
-    folders.add_argument("--language", action="append", choices=LANGUAGES, help="default: all; may be repeated")
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     drawing = commands.add_parser("truth", parents=[folders], help="draw the tasks, and test them without HydraNet")
@@ -48,7 +48,7 @@ def main() -> None:
     args = arguments()
     splits = [args.split] if args.split else ["tune", "report"]
     if args.command == "table":
-        print(table.render(args.sandbox, splits), searching.render(splits), sep="\n\n")
+        print(table.render(args.sandbox, splits, args.language or LANGUAGES), searching.render(splits), sep="\n\n")
         return
     repos, work = args.repos.resolve(), args.work.resolve()
     chosen = [p for p in projects() if p.split in splits and any(part in p.name for part in args.project or [""])]

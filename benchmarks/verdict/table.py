@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from measure import latest
@@ -50,8 +51,8 @@ def measures(tasks: list[Row], rows: list[Row]) -> dict[str, str]:
     }
 
 
-def render(sandbox: str, splits: list[str]) -> str:
-    tasks = {task["commit"]: task for task in read(TASK_FILE) if task["split"] in splits}
+def render(sandbox: str, splits: list[str], languages: Sequence[str]) -> str:
+    tasks = {t["commit"]: t for t in read(TASK_FILE) if t["split"] in splits and t["language"] in languages}
     rows = [{**tasks[commit], **result} for (commit, _), result in latest(sandbox).items() if commit in tasks]
     columns = [
         measures([task for task in tasks.values() if task["split"] == split], [r for r in rows if r["split"] == split])
