@@ -29,8 +29,8 @@ func TestSuitesOfCompiledProjects(t *testing.T) {
 			"tool/Cargo.toml": crate, "tool/src/main.rs": test, "fuzz/Cargo.toml": crate,
 		}, []string{"cargo test --workspace", "cd tool && cargo test"}},
 		"the features of CI, as saved on Windows": {map[string]string{
-			"Cargo.toml": "\ufeff[package]\r\nname = 'a'\r\n[features]\r\ndefault = []\r\nserde = []\r\nsimd = []\r\nall = ['simd']\r\n",
-			"src/lib.rs": "#![cfg_attr(feature = \"simd\", feature(portable_simd))]\n", ".github/workflows/ci.yml": "jobs:\n  t:\n    steps:\n    - run: cargo test --all-features\n",
+			"Cargo.toml": "\ufeff[package]\r\nname = 'a'\r\n[features]\r\ndefault = []\r\nserde = []\r\nsimd = []\r\nlean = []\r\nall = ['simd']\r\n",
+			"src/a.rs":   "#[cfg(not(feature = \"lean\"))]\n" + test, "src/lib.rs": "#![cfg_attr(feature = \"simd\", feature(portable_simd))]\n", ".github/workflows/ci.yml": "jobs:\n  t:\n    steps:\n    - run: cargo test --all-features\n",
 		}, []string{"cargo test --features serde"}},
 		"a core in Rust that only Python loads": {map[string]string{
 			"Cargo.toml": crate + "[dependencies]\npyo3 = '0.23'\n", "src/lib.rs": "", "src/a.rs": "", "pyproject.toml": "[tool.pytest.ini_options]\n", "test_a.py": "",

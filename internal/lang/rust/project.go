@@ -114,9 +114,10 @@ func suite(t lang.Tree, dir string) string {
 var (
 	testsInCI = regexp.MustCompile(`cargo( \+\S+)? (test|nextest)`)
 	// unusable matches the lines that tie a feature to a nightly compiler, or that refuse it beside another.
-	unusable     = regexp.MustCompile(`#!\[cfg_attr\([^\]]*\bfeature\(|#\[cfg\([^\]]*\)\]\s*compile_error!`)
-	namedFeature = regexp.MustCompile(`feature\s*=\s*"([^"]+)"`)
-	special      = regexp.MustCompile(`^default$|nightly|unstable|rustc-dep-of-std|no.?std`)
+	unusable       = regexp.MustCompile(`#!\[cfg_attr\([^\]]*\bfeature\(|#\[cfg\([^\]]*\)\]\s*compile_error!`)
+	namedFeature   = regexp.MustCompile(`feature\s*=\s*"([^"]+)"`)
+	negatedFeature = regexp.MustCompile(`(?:not|cfg!)\(\s*feature\s*=\s*"([^"]+)"`)
+	special        = regexp.MustCompile(`^default$|nightly|unstable|rustc-dep-of-std|no.?std`)
 )
 
 // testedFeatures returns the features that the project's CI tests with, as far as one stable build can have them all.
@@ -154,6 +155,14 @@ func usable(t lang.Tree, dir string, declared map[string][]string, features []st
 	for _, gate := range unusable.FindAllString(t.Read(path.Join(dir, "src/lib.rs"))+t.Read(path.Join(dir, "src/main.rs")), -1) {
 		for _, match := range namedFeature.FindAllStringSubmatch(gate, -1) {
 			barred = append(barred, match[1])
+		}
+	}
+	// A feature that takes code away would keep the default build's tests from running.
+	for _, name := range t.Under(dir) {
+		if path.Ext(name) == ".rs" && len(features) > 0 {
+			for _, match := range negatedFeature.FindAllStringSubmatch(t.Read(name), -1) {
+				barred = append(barred, match[1])
+			}
 		}
 	}
 	var isBarred func(name string, depth int) bool
