@@ -2,6 +2,7 @@ package lang
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	"hydranet/internal/text/shell"
@@ -185,6 +186,13 @@ type Step struct {
 	// Warms is set if the step only fills a cache that can never be stale, so what it reads does not make
 	// set-up run again, unless it fails.
 	Warms bool
+}
+
+// ReadDeclarations is the step that opens a project's declarations. A step that warms a cache is not watched, so this
+// makes set-up run again when what that step fetches may have changed.
+func ReadDeclarations(t Tree, dir string, traits Traits) Step {
+	names := slices.DeleteFunc(slices.Clone(t.Under(dir)), func(name string) bool { return !traits.Declarations.MatchString(name) })
+	return Step{Offline: true, Script: "cat" + shell.Paths(names) + " >/dev/null"}
 }
 
 // Build makes files that tests read from tracked sources. It runs without a network: once on the base, and again

@@ -5,7 +5,6 @@ import (
 	"path"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 
 	"hydranet/internal/lang"
@@ -68,13 +67,8 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 		}
 		folder, offline := buildFolder(s.Tree, p.Dir), !fetches.MatchString(settings(s.Tree, p.Dir))
 		build := configure(s.Tree, p.Dir) + " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON && cmake --build " + folder
-		// The build reads every source file, so it is not watched. What it fetches and finds follows from these files.
-		read := "cat"
-		for _, name := range slices.DeleteFunc(slices.Clone(s.Tree.Under(p.Dir)), func(name string) bool { return !isCMake(name) }) {
-			read += " " + shell.Word("./"+name)
-		}
 		install.Caches = append(install.Caches, path.Join(p.Dir, folder))
-		install.Last = append(install.Last, lang.Step{Offline: true, Script: read + " >/dev/null"}, lang.Step{
+		install.Last = append(install.Last, lang.ReadDeclarations(s.Tree, p.Dir, toolchainTraits), lang.Step{
 			Summary: lang.InDir(p.Dir, "cmake --build "+folder), Offline: offline, Warms: true,
 			Script: "cd " + shell.Word(p.Dir) + "\n" + build + " && : >" + folder + "/" + builtOnce,
 		})

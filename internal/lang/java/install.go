@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"path"
-	"slices"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/lang"
@@ -59,10 +58,8 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 		if wrapper := path.Join(p.Dir, tool+"w"); s.Tree.Has(wrapper) {
 			install.First = append(install.First, unwrap(p.Dir, tool))
 		}
-		// The build reads every source file, so it is not watched. What it fetches follows from these files.
-		declarations := slices.DeleteFunc(slices.Clone(s.Tree.Under(p.Dir)), func(name string) bool { return !toolchainTraits.Declarations.MatchString(name) })
 		install.Last = append(install.Last,
-			lang.Step{Offline: true, Script: "cat" + words(declarations) + " >/dev/null"},
+			lang.ReadDeclarations(s.Tree, p.Dir, toolchainTraits),
 			lang.Step{Summary: lang.InDir(p.Dir, tool+" test, with no test selected"), Warms: true,
 				Script: "cd " + shell.Word(p.Dir) + "\nHYDRA_REPORT=/tmp HYDRA_NAMES=" + noTest + " " + tool + " test\n" + built})
 	}
@@ -83,13 +80,6 @@ if bash ./.hydra-wrapper --version; then
 fi
 rm .hydra-wrapper
 command -v %[2]s`, shell.Word(dir), tool, lang.ToolsDir)}
-}
-
-func words(names []string) (text string) {
-	for _, name := range names {
-		text += " " + shell.Word("./"+name)
-	}
-	return text
 }
 
 // PlanBuilds implements lang.Toolchain. Maven and Gradle build by themselves.

@@ -49,7 +49,7 @@ func dropStaleClasses(t lang.Tree, root string) string {
 		// A folder's time changes when a file in it is removed.
 		script += fmt.Sprintf("if [ ! -e %[1]s ] || [ -n \"$(find %[2]s -mindepth 1 \\( -name .git -o -path %[3]s%[4]s \\) -prune -o -newer %[1]s -print -quit)\" ]; "+
 			"then stale=\"$stale\"%[5]s; fi\n",
-			shell.Word("./"+path.Join(dir, stamp)), shell.Word(strings.TrimSuffix("./"+dir, "/.")), shell.Quote("./"+outputs[0]), prune, shell.Quote(words(outputs)))
+			shell.Word("./"+path.Join(dir, stamp)), shell.Word(strings.TrimSuffix("./"+dir, "/.")), shell.Quote("./"+outputs[0]), prune, shell.Quote(shell.Paths(outputs)))
 	}
 	return script + `eval "rm -rf -- $stale"` + "\n" + markBuilt(t, root)
 }

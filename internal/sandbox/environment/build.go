@@ -109,7 +109,7 @@ func (p preparation) buildOne(ctx context.Context, env Environment, box sandbox.
 		return "", nil
 	}
 	p.notify("building the base; this happens once: %s", b.Summary)
-	if _, err := box.Exec(ctx, sandbox.Command{Script: "rm -rf --" + words(b.Remakes) + "; : >/tmp/.started; sleep 0.02"}); err != nil {
+	if _, err := box.Exec(ctx, sandbox.Command{Script: "rm -rf --" + shell.Paths(b.Remakes) + "; : >/tmp/.started; sleep 0.02"}); err != nil {
 		return "", err
 	}
 	before, err := draft.added(p.Dir, env.mounted())
@@ -142,14 +142,6 @@ func (p preparation) buildOne(ctx context.Context, env Environment, box sandbox.
 	}
 	// What set-up made with a network, and this build did not, is better than nothing.
 	return failure, env.restore(draft.work())
-}
-
-// words returns paths of the workspace as further words of a command.
-func words(names []string) (text string) {
-	for _, name := range names {
-		text += " " + shell.Word("./"+name)
-	}
-	return text
 }
 
 var wildcard = regexp.MustCompile(`[\\*?\[]`)
@@ -190,9 +182,9 @@ func rebuildText(builds []baseBuild, made []string) string {
 // repeat returns the commands that run a build again, with nothing left of what it made before. The tests must see
 // the tree's own tracked files, so those that the build rewrites are put back from an archive.
 func (b baseBuild) repeat(archive string) string {
-	lines := []string{"rm -rf --" + words(b.outputs), "(" + b.Script + "\n); status=$?"}
+	lines := []string{"rm -rf --" + shell.Paths(b.outputs), "(" + b.Script + "\n); status=$?"}
 	if len(b.rewritten) > 0 {
-		lines = slices.Insert(lines, 0, "tar -cf "+archive+words(b.rewritten)+" 2>/dev/null")
+		lines = slices.Insert(lines, 0, "tar -cf "+archive+shell.Paths(b.rewritten)+" 2>/dev/null")
 		lines = append(lines, "tar -xmf "+archive)
 	}
 	// A build that fails on the base too is not the patch's fault, unless the patch changes the very sources.
@@ -205,7 +197,7 @@ func (b baseBuild) repeat(archive string) string {
 	lines = append(lines, "[ $status = 0 ]"+fail("the build failed"))
 	for _, name := range b.outputs {
 		if slices.ContainsFunc(b.Required, func(pattern string) bool { matched, _ := path.Match(pattern, path.Base(name)); return matched }) {
-			lines = append(lines, "[ -e"+words([]string{name})+" ]"+fail("the build did not make "+name))
+			lines = append(lines, "[ -e"+shell.Paths([]string{name})+" ]"+fail("the build did not make "+name))
 		}
 	}
 	return strings.Join(lines, "\n")

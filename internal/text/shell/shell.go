@@ -20,3 +20,11 @@ func Word(text string) string {
 	}
 	return Quote(text)
 }
+
+// Paths returns relative paths as further words of a command, none of which can be taken for an option.
+func Paths(names []string) (text string) {
+	for _, name := range names {
+		text += " " + Word("./"+name)
+	}
+	return text
+}
