@@ -18,6 +18,7 @@ func (s *Session) release(context.Context, string, contract.Nothing) (contract.N
 func (s *Session) cleanup(ctx context.Context, _ string, _ contract.Nothing) (contract.Nothing, error) {
 	s.running.stop(ctx)
 	s.apps.closeStages()
+	s.agents.closeAll()
 	s.executor.Release()
 	sandbox.Sweep(ctx, s.home.ID, func(owner sandbox.Owner) bool { return owner.Run == s.run.ID || owner.Gone() })
 	return contract.Nothing{}, disk.RemoveAll(s.run.WorkDir())

@@ -63,3 +63,11 @@ func (s *files) publish(tree, from string) error {
 	s.nearest = tree
 	return s.remote.PublishTree(s.repo, tree, from)
 }
+
+// publishState is publish for the tree of an agent's state folder, of which either may be empty.
+func (s *files) publishState(tree, from string) error {
+	if s.remote == nil || tree == from || tree == "" {
+		return nil
+	}
+	return s.remote.PublishTree(s.repo, tree, from)
+}

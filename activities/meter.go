@@ -41,6 +41,8 @@ type meter struct {
 	key   string
 	in    contract.Allowance
 	price contract.Price
+	// tiers, if set, take the place of price. An agent's prompts can be longer than any that price allows for.
+	tiers []model.Price
 
 	requests int
 	spent    contract.Call
@@ -102,6 +104,13 @@ func (s *modelSteps) metered(ctx context.Context, key, name string, allowed cont
 
 func (m *meter) priced() bool { return m.price.Input+m.price.Output > 0 }
 
+func (m *meter) priceAt(prompt int) contract.Price {
+	if m.tiers == nil {
+		return m.price
+	}
+	return conversation.Listed(model.PriceFor(m.tiers, prompt))
+}
+
 func (m *meter) recordKey(stage string) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s request %d %s", m.key, m.requests, stage)))
 }
@@ -117,7 +126,7 @@ func (m *meter) record(stage string, usage model.Usage) error {
 func (m *meter) add(usage model.Usage) {
 	m.requests++
 	m.spent.Tokens += usage.Prompt() + usage.Output
-	m.spent.Cost += conversation.Cost(m.price, usage)
+	m.spent.Cost += conversation.Cost(m.priceAt(usage.Prompt()), usage)
 	m.spent.Estimated = m.spent.Estimated || usage.Estimated
 }
 
@@ -130,9 +139,10 @@ func (m *meter) Admit(prompt, wanted int) (int, error) {
 		return 0, overBudget("tokens")
 	}
 	if m.in.CostLeft != nil {
-		left := *m.in.CostLeft - m.spent.Cost - max(conversation.Cost(m.price, model.Usage{Input: prompt}), conversation.Cost(m.price, model.Usage{CacheWrite: prompt}))
-		if m.price.Output > 0 {
-			allowed = int(min(float64(allowed), left/m.price.Output*1e6))
+		price := m.priceAt(prompt)
+		left := *m.in.CostLeft - m.spent.Cost - max(conversation.Cost(price, model.Usage{Input: prompt}), conversation.Cost(price, model.Usage{CacheWrite: prompt}))
+		if price.Output > 0 {
+			allowed = int(min(float64(allowed), left/price.Output*1e6))
 		}
 		if left < 0 || allowed < least {
 			return 0, overBudget("cost")

@@ -38,8 +38,10 @@ func (n *Node) Register(shared, own worker.ActivityRegistry) {
 	if n.node.Role == contract.RoleInference {
 		seated(n, own, step.CallModel, func(s *Session) handler[contract.CallModelInput, contract.CallModelResult] { return s.model.callModel })
 		seated(n, own, step.Sample, func(s *Session) handler[contract.SampleInput, contract.SampleResult] { return s.model.sample })
+		seated(n, own, step.RelayCall, func(s *Session) handler[contract.RelayCallInput, contract.RelayCallResult] { return s.agents.relayCall })
 		return
 	}
+	seated(n, own, step.RunAgent, func(s *Session) handler[contract.RunAgentInput, contract.RunAgentResult] { return s.agents.runAgent })
 	seated(n, own, step.Locate, func(s *Session) handler[contract.LocateInput, contract.LocateResult] { return s.proofs.locate })
 	seated(n, own, step.Baseline, func(s *Session) handler[contract.Nothing, contract.BaselineResult] { return s.proofs.baseline })
 	seated(n, own, step.SandboxExec, func(s *Session) handler[contract.ActInput, contract.ActResult] { return s.changes.sandboxExec })
@@ -152,6 +154,6 @@ func (n *Node) prepareSandbox(ctx context.Context, s *Session) error {
 		return errors.Join(fmt.Errorf("%w: %w", executor.ErrSandbox, err), e.Close())
 	}
 	s.use(e)
-	s.nearest = s.base()
+	s.nearest, s.agents.site = s.base(), n.node.Site()
 	return nil
 }

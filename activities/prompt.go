@@ -50,32 +50,40 @@ func (s *modelSteps) conversation(in contract.CallModelInput) (messages []model.
 }
 
 func (s *modelSteps) opening(in contract.CallModelInput) ([]model.Message, error) {
-	var err error
+	task, err := s.task(*in.Opening, in.Model, in.Tree)
+	if err != nil {
+		return nil, err
+	}
+	return conversation.Open(task, s.room(in.Model)), nil
+}
+
+// task gathers what an attempt at a tree is told first.
+func (s *modelSteps) task(opening contract.Opening, name, tree string) (_ conversation.Task, err error) {
 	written := func(t contract.Text) string {
 		content, failed := s.run.Text(t)
 		err = cmp.Or(err, failed)
 		return content
 	}
 	task := conversation.Task{
-		Protocol: s.manifest.Models[in.Model].Protocol, Issue: s.manifest.Issue, Package: s.manifest.Origin.Package,
-		Test: s.settings.Test, Failure: written(in.Opening.Failure), Suite: in.Opening.Suite, Allowed: s.settings.AllowTestChange,
-		Context: written(in.Opening.Context), Rivals: in.Opening.Rivals,
-		Suspects: in.Opening.Suspects, Blame: written(in.Opening.Blame), Sampled: in.Opening.Sampled, SamePlace: in.Opening.SamePlace, Small: s.manifest.Models[in.Model].Small,
+		Protocol: s.manifest.Models[name].Protocol, Issue: s.manifest.Issue, Package: s.manifest.Origin.Package,
+		Test: s.settings.Test, Failure: written(opening.Failure), Suite: opening.Suite, Allowed: s.settings.AllowTestChange,
+		Context: written(opening.Context), Rivals: opening.Rivals,
+		Suspects: opening.Suspects, Blame: written(opening.Blame), Sampled: opening.Sampled, SamePlace: opening.SamePlace, Small: s.manifest.Models[name].Small,
 	}
 	if raw, missing := s.code.BaseFile("AGENTS.md"); missing == nil {
 		task.Guide, _ = text.Decode(raw)
 	} else if errors.Is(missing, mesh.ErrUnreachable) {
-		return nil, missing
+		return task, missing
 	}
-	for _, dead := range in.Opening.Dead {
+	for _, dead := range opening.Dead {
 		task.Dead = append(task.Dead, conversation.Dead{
 			Attempt: dead.Attempt, Hypothesis: dead.Hypothesis, Why: dead.Why, Files: dead.Files,
 			Failure: verdict.Headline(written(dead.Failure)),
 		})
 	}
 	if err != nil {
-		return nil, err
+		return task, err
 	}
-	task.Kept, err = s.code.Diff(in.Tree)
-	return conversation.Open(task, s.room(in.Model)), err
+	task.Kept, err = s.code.Diff(tree)
+	return task, err
 }

@@ -28,6 +28,7 @@ func (s *changeSteps) rollback(ctx context.Context, _ string, in contract.Rollba
 	// An attempt may have ended by undoing its own work; the files that it circled in still count.
 	result.Files = slices.Compact(slices.Sorted(slices.Values(append(workspace.Paths(changes), tracker.Files()...))))
 	result.Files = result.Files[:min(len(result.Files), maxCompared)]
+	s.agents.session(in.Attempt).Close()
 	result.Checksum, err = s.executor.Rollback(ctx, in.Attempt, in.To.Tree)
 	return result, err
 }

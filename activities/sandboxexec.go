@@ -15,7 +15,10 @@ import (
 )
 
 // changeSteps make, save, score and undo an attempt's changes.
-type changeSteps struct{ *files }
+type changeSteps struct {
+	*files
+	agents *agentSteps
+}
 
 // maxOutput bounds each stream of a model's command. The model sees less still, by the size of its window.
 const maxOutput = 32 << 10

@@ -28,6 +28,7 @@ type Session struct {
 	search   searchSteps
 	proofs   proofSteps
 	apps     appSteps
+	agents   agentSteps
 	delivery deliverySteps
 
 	running runningSteps
@@ -39,7 +40,8 @@ type Session struct {
 func newSession(home *store.Home, run store.Run, getenv func(string) string) *Session {
 	info := &runInfo{home: home, run: run, getenv: getenv, redact: secret.Redactor(getenv)}
 	f := &files{runInfo: info}
-	s := &Session{files: f, model: modelSteps{info, f, &conversation.Transcripts{Run: run}}, changes: changeSteps{f}}
+	s := &Session{files: f, model: modelSteps{info, f, &conversation.Transcripts{Run: run}}, changes: changeSteps{files: f}}
+	s.agents.files, s.agents.model, s.agents.site, s.changes.agents = f, &s.model, home.Site(getenv), &s.agents
 	s.search.files, s.apps.files, s.proofs.files, s.proofs.apps, s.delivery = f, f, f, &s.apps, deliverySteps{f, &s.search}
 	return s
 }
@@ -80,6 +82,8 @@ func (s *Session) Register(w worker.ActivityRegistry) {
 	offer(w, step.Sample, costly(s, s.model.sample))
 	offer(w, step.Splice, once(s, s.changes.splice))
 	offer(w, step.CallModel, costly(s, s.model.callModel))
+	offer(w, step.RunAgent, costly(s, s.agents.runAgent))
+	offer(w, step.RelayCall, costly(s, s.agents.relayCall))
 	offer(w, step.SandboxExec, costly(s, s.changes.sandboxExec))
 	offer(w, step.Edit, costly(s, s.changes.edit))
 	offer(w, step.Look, costly(s, s.search.look))
@@ -127,6 +131,7 @@ func (s *Session) Redeliver(ctx context.Context, outcome contract.Outcome, close
 func (s *Session) Close() (err error) {
 	s.running.stop(context.Background())
 	s.apps.closeStages()
+	s.agents.closeAll()
 	if s.search.engine != nil {
 		err = s.search.engine.Close()
 	}

@@ -48,7 +48,7 @@ func readFile(s *contract.Settings, path string, warn func(string)) error {
 	if !isObject {
 		return fault.New("%s must hold a JSON object", path).Remedy(`write it as {"test": "pytest"}`)
 	}
-	return (&file{path: path, settings: s, warn: warn, seen: map[string]bool{}}).apply("", object)
+	return (&file{path: path, settings: s, warn: warn, seen: map[string]bool{}, options: byKey(s)}).apply("", object)
 }
 
 type file struct {
@@ -56,6 +56,7 @@ type file struct {
 	settings *contract.Settings
 	warn     func(string)
 	seen     map[string]bool
+	options  map[string]option
 }
 
 func (f *file) apply(prefix string, object *hujson.Object) error {
@@ -90,7 +91,7 @@ func (f *file) apply(prefix string, object *hujson.Object) error {
 
 func (f *file) set(key string, raw []byte) error {
 	before := *f.settings
-	o, known := byKey(f.settings)[key]
+	o, known := f.options[key]
 	if !known {
 		return fault.New("%s has an unknown setting, %q", f.path, text.Brief(key)).Remedy("%s", suggest(key))
 	}
@@ -116,8 +117,14 @@ func (f *file) set(key string, raw []byte) error {
 func asWords(v pflag.Value, raw []byte) ([]string, error) {
 	var word string
 	var words []string
-	_, isList := v.(paths)
-	switch _, isText := v.(plain); {
+	var isList, isText bool
+	switch v.(type) {
+	case paths, agents, agentCommand:
+		isList = true
+	case plain:
+		isText = true
+	}
+	switch {
 	case string(raw) == "null":
 		return nil, nil
 	case json.Unmarshal(raw, &word) == nil:

@@ -119,6 +119,9 @@ func Load(from Sources) (contract.Settings, error) {
 // checkNoSecret refuses a command that spells a secret out, since settings are stored with the run.
 func checkNoSecret(s *contract.Settings, getenv func(string) string) error {
 	commands := []byte(fmt.Sprint(s.Test, s.Suite, s.Build, s.Setup, s.Env, s.App.Start))
+	for _, agent := range s.Agents {
+		commands = append(commands, agent.Command...)
+	}
 	for _, name := range s.Secrets {
 		if holds := secret.Detector(getenv, name); holds != nil && holds(commands) {
 			return fault.New("a command or an --env holds the value of the secret %s, and would be stored with the run", name).Remedy("write $%s in its place, within single quotes", name)

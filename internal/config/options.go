@@ -59,9 +59,12 @@ func Defaults() contract.Settings {
 }
 
 func options(s *contract.Settings) []option {
+	proposers := &agentList{to: &s.Agents}
 	return []option{
 		{"model", userOnly, plain{&s.Model, "NAME"}, "ollama/NAME, openai/NAME, anthropic/NAME, gemini/NAME or azure/DEPLOYMENT (default: a running Ollama)"},
 		{"escalate", userOnly, plain{&s.Escalate, "NAME"}, "the model to move to after the Reaper fires"},
+		{"agent", userOnly, agents{proposers}, "another maker's agent to write the fix: claude-code, codex, gemini-cli, opencode, aider or mini-swe-agent; repeat it for a race"},
+		{"agent_command", userOnly, agentCommand{proposers}, "the shell command of any other agent, whose task is in the file $HYDRA_TASK_FILE; repeatable"},
 		{"protocol", userOnly, choice{(*string)(&s.Protocol), []string{"tools", "text"}}, "how the model acts (default: chosen for the model)"},
 		{"search", anyone, choice{&s.Search, []string{"auto", "sample", "converse"}}, "begin with samples, or with a conversation; auto samples with a small model"},
 		{"context_window", userOnly, count{&s.Window, 2048, 10_000_000}, "tokens that a prompt and its reply may take (default: asked of the server)"},

@@ -86,6 +86,8 @@ type Branch struct {
 	From       string       `json:"from"`
 	Hypothesis string       `json:"hypothesis"`
 	Weighed    []Hypothesis `json:"weighed,omitempty"`
+	// Agent is the outside agent that has the attempt, if one has.
+	Agent string `json:"agent,omitempty"`
 }
 
 // NoHypothesis stands for the hypothesis of an attempt whose model gave none.

@@ -22,6 +22,8 @@ const (
 	Sample      = "Sample"
 	Splice      = "Splice"
 	CallModel   = "CallModel"
+	RunAgent    = "RunAgent"
+	RelayCall   = "RelayCall"
 	SandboxExec = "SandboxExec"
 	Edit        = "Edit"
 	Look        = "Look"

@@ -12,6 +12,9 @@ type Settings struct {
 	// MaxReplyTokens includes reasoning. Zero leaves it to ModelFacts.
 	MaxReplyTokens int `json:"max_reply_tokens,omitempty"`
 
+	// Agents each get a head. With none, every head is hydra's own search.
+	Agents []Agent `json:"agents,omitempty"`
+
 	// Search says whether samples come before a conversation, and Good names a commit at which Test passed.
 	Search string `json:"search,omitempty"`
 	Good   string `json:"good,omitempty"`

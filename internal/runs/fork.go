@@ -14,7 +14,7 @@ import (
 
 // ForkSettings are those that a fork may change. The others made its parent's baseline and sandbox.
 var ForkSettings = []string{
-	"model", "escalate", "protocol", "search", "context_window", "max_reply_tokens", "prices", "allow_test_change", "trust_exit_code",
+	"model", "agent", "agent_command", "escalate", "protocol", "search", "context_window", "max_reply_tokens", "prices", "allow_test_change", "trust_exit_code",
 	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve", "apply", "reaper.enabled",
 }
 

@@ -19,6 +19,7 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
 	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/external"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/store"
@@ -109,6 +110,9 @@ func (s Intake) create(ctx context.Context, m *store.Manifest, progress func(str
 		}
 	}
 	if err := s.chooseModels(ctx, m, progress); err != nil {
+		return run, nil, err
+	}
+	if err := external.Settle(&m.Input.Settings); err != nil {
 		return run, nil, err
 	}
 	progress("budget: " + describeBudget(m.Input.Settings.Budget))
@@ -224,6 +228,24 @@ func (s Intake) chooseSandbox(ctx context.Context, run store.Run, m *store.Manif
 	}
 	m.Input.Task.Sandbox = m.Environment.Describe()
 	progress("sandbox: " + m.Input.Task.Sandbox)
+	return s.installAgents(ctx, run, m, progress)
+}
+
+// installAgents fills the cache that the run's steps take its agents from.
+func (s Intake) installAgents(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) error {
+	for _, agent := range m.Input.Settings.Agents {
+		if !agent.Outside() || m.Input.Candidate != nil || m.Input.AppOnly {
+			continue
+		}
+		program, err := external.Find(agent)
+		if tool, needed := program.Tool(); err == nil && needed {
+			_, err = s.site().WithTool(ctx, run, m.Environment, tool, m.Input.Settings, progress)
+		}
+		if err != nil {
+			return setUpError{err}
+		}
+		progress(fmt.Sprintf("agent: %s, with %s", program, cmp.Or(agent.Model, m.Input.Settings.Model)))
+	}
 	return nil
 }
 

@@ -27,6 +27,8 @@ type Gateway struct {
 	Ports []int
 	// Dial is called for each connection that a command makes to one of the ports.
 	Dial func(port int) (net.Conn, error) `json:"-"`
+	// Ended, if set, is called once the relay has gone.
+	Ended func() `json:"-"`
 }
 
 const (
@@ -45,7 +47,7 @@ var (
 )
 
 // ErrNoRelay means that a sandbox cannot have a Gateway.
-var ErrNoRelay = fault.New("the sandbox has none of perl, python3 and node, one of which must relay its downloads").Remedy("install one, or add it to the image")
+var ErrNoRelay = fault.New("the sandbox has none of perl, python3 and node, one of which must relay its downloads and model calls").Remedy("install one, or add it to the image")
 
 // relayScript runs the first relay that the sandbox can.
 func (g *Gateway) relayScript() string {
@@ -66,6 +68,9 @@ func (g *Gateway) connect(fromRelay io.Reader, toRelay io.Writer) error {
 	go func() {
 		m := multiplexer{gateway: g, toRelay: toRelay, open: map[uint32]net.Conn{}}
 		m.serve(bufio.NewReader(fromRelay), ready)
+		if g.Ended != nil {
+			g.Ended()
+		}
 		_, _ = io.Copy(io.Discard, fromRelay)
 	}()
 	select {

@@ -97,7 +97,7 @@ type Spec struct {
 	Env    []string
 	Limits Limits
 	Owner  Owner
-	// Gateway, if set, leads out of the sandbox until a command is killed. Only set-up may have one.
+	// Gateway, if set, leads out of the sandbox until a command is killed. Only set-up and outside agents have one.
 	Gateway *Gateway
 }
 

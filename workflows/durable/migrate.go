@@ -46,6 +46,7 @@ func subjectOf(input []byte) string {
 		Attempt, Number            int
 		Tree, Parent, Conversation string
 		Action                     struct{ Argument contract.Text }
+		Session                    contract.AgentSession
 		Approved                   []string `json:"approved_test_changes"`
 	}
 	_ = json.Unmarshal(input, &subject) // an input that is no object has no subject
@@ -64,7 +65,7 @@ func (p *Progress) Recall(event contract.Event) (answer *Answer) {
 	}
 	switch event.Type {
 	case contract.ToolCalled:
-		if event.Tool != contract.Claim {
+		if event.Tool != contract.Claim && event.Tool != contract.RunAgent {
 			u.Announced = append(u.Announced, Announcement{event.Attempt, event.Tool})
 		}
 	case contract.AwaitingApproval:

@@ -41,7 +41,7 @@ func (h *Head) seat(role contract.Role) *contract.Seat {
 }
 
 func roleOf(activity string) contract.Role {
-	if activity == contract.CallModel || activity == contract.Sample {
+	if activity == contract.CallModel || activity == contract.Sample || activity == contract.RelayCall {
 		return contract.RoleInference
 	}
 	return contract.RoleSandbox
@@ -78,7 +78,7 @@ func (s *Seats) Claim(ctx workflow.Context, h *Head, role contract.Role) (contra
 	if role == contract.RoleInference {
 		settings := s.run.Input.Settings
 		if in.Settings = &settings; h.Model != "" {
-			settings.Model, settings.Escalate = h.Model, ""
+			settings.Model, settings.Escalate, settings.Agents = h.Model, "", nil
 		}
 	}
 	waiting, seated := workflow.WithCancel(ctx)

@@ -131,7 +131,7 @@ func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallM
 	reply, err = durable.Do(ctx, c.run, step.CallModel, in, options, func(in *contract.CallModelInput) { in.Instructions = c.search.Instructions })
 	if err == nil && reply.OverBudget != "" {
 		budget.RefundStep()
-		failed, err = reply.Call, overBudget(reply, h.Model)
+		failed, err = reply.Call, overBudget(reply.OverBudget, reply.Call, h.Model)
 	}
 	if err != nil {
 		if budget.Charge(failed); failed.Tokens > 0 {
@@ -144,9 +144,9 @@ func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallM
 	return reply, nil
 }
 
-func overBudget(reply contract.CallModelResult, model string) error {
-	if reply.OverBudget != "cost" || !reply.Call.CostUnknown {
-		return durable.OutOfBudget(reply.OverBudget)
+func overBudget(budget string, call contract.Call, model string) error {
+	if budget != "cost" || !call.CostUnknown {
+		return durable.OutOfBudget(budget)
 	}
 	return durable.Ending{Kind: contract.EndedOutOfBudget, Exhausted: "cost", Reason: fault.Fault{
 		Cause:  fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost", model),

@@ -27,12 +27,12 @@ func Migrate(in contract.FixInput, past contract.Past) (json.RawMessage, error) 
 		m.Instructions = []string{in.Instruction}
 	}
 	for _, event := range past.Events {
-		m.recallScores()
+		m.recallQuietSteps()
 		if err := m.recall(event); err != nil {
 			return nil, fmt.Errorf("event %d, %s: %w", event.Seq, event.Type, err)
 		}
 	}
-	m.recallScores()
+	m.recallQuietSteps()
 	m.Spent.Steps = m.finished // an event also counts a step that is under way, and that will be counted again
 	m.Inherit(past, m.unfinished())
 	return json.Marshal(m.search)
@@ -73,17 +73,48 @@ func (m *migration) head(fits func(*head) bool) *head {
 	return nil
 }
 
-// recallScores records the Reaper's finished steps, most of which have no event.
-func (m *migration) recallScores() {
+// recallQuietSteps records the finished steps that may have no event: the Reaper's, and those of outside agents.
+func (m *migration) recallQuietSteps() {
 	for _, h := range m.Heads {
-		in, result, err := take(m, step.Reflect, func(in contract.ReflectInput, _ contract.ReflectResult) bool {
-			seen := func(a, b contract.TurnStep) bool { return a.After == b.After && a.Output == b.Output }
-			return h.Unsaved == nil && in.Memory == h.Memory && slices.EqualFunc(in.Seen, h.Unscored, seen)
-		})
-		if err == nil {
-			m.scored(h, in, result)
+		for m.recallScore(h) || m.recallAgent(h) {
 		}
 	}
+}
+
+func (m *migration) recallScore(h *head) bool {
+	in, result, err := take(m, step.Reflect, func(in contract.ReflectInput, _ contract.ReflectResult) bool {
+		seen := func(a, b contract.TurnStep) bool { return a.After == b.After && a.Output == b.Output }
+		return h.Unsaved == nil && in.Memory == h.Memory && slices.EqualFunc(in.Seen, h.Unscored, seen)
+	})
+	if err == nil {
+		m.scored(h, in, result)
+	}
+	return err == nil
+}
+
+func (m *migration) recallAgent(h *head) bool {
+	if !h.Agent.Outside() || h.Move.Kind != policy.Propose || h.Unsaved != nil {
+		return false
+	}
+	stands := func(attempt int, session contract.AgentSession) bool {
+		return attempt == h.Attempt && session == h.Stint.Session
+	}
+	if _, result, err := take(m, step.RelayCall, func(in contract.RelayCallInput, _ contract.RelayCallResult) bool {
+		return stands(in.Attempt, in.Session)
+	}); err == nil {
+		if result.Replies != "" {
+			m.finished++
+			h.callRelayed(result)
+		}
+		return true
+	}
+	in, result, err := take(m, step.RunAgent, func(in contract.RunAgentInput, _ contract.RunAgentResult) bool { return stands(in.Attempt, in.Session) })
+	if err == nil {
+		if m.observe(h, h.agentWorked(in.Start != nil, result)); in.Start != nil {
+			m.finished++
+		}
+	}
+	return err == nil
 }
 
 func (m *migration) recall(e contract.Event) error {
@@ -107,7 +138,9 @@ func (m *migration) recall(e contract.Event) error {
 		return err
 	case e.Type == contract.ToolResult && e.Tool == contract.Retrieve && e.Attempt > 0:
 		in, _, err := take(m, step.Retrieve, func(_ contract.RetrieveInput, r contract.RetrieveResult) bool { return r.Context == e.Detail })
-		if h = cmp.Or(h, m.head(func(h *head) bool { return h.Attempt == 0 && h.Tree == in.Tree && h.Policy.Sampling == nil })); h == nil {
+		if h = cmp.Or(h, m.head(func(h *head) bool {
+			return h.Attempt == 0 && h.Tree == in.Tree && h.Policy.Sampling == nil && !h.Agent.Outside()
+		})); h == nil {
 			return cmp.Or(err, fmt.Errorf("no head is free for attempt %d", e.Attempt))
 		}
 		h.Attempt, h.Model, h.Chat.Context = e.Attempt, in.Model, &e.Detail
@@ -118,8 +151,14 @@ func (m *migration) recall(e contract.Event) error {
 		}
 		return err
 	case e.Type == contract.BranchCreated && h == nil:
-		if h = m.head(func(h *head) bool { return h.Move.Samples }); h != nil {
-			h.Attempt, h.Model = e.Attempt, m.Model
+		opens := func(h *head) bool { return h.Move.Samples }
+		if e.Branch.Agent != "" {
+			opens = func(h *head) bool {
+				return h.Attempt == 0 && h.Move.Kind == policy.Open && h.Agent.String() == e.Branch.Agent
+			}
+		}
+		if h = m.head(opens); h != nil {
+			h.Attempt, h.Model = e.Attempt, cmp.Or(h.Agent.Model, m.Model)
 			m.opened(h, e.Branch.Weighed, policy.Working{})
 		}
 	case h != nil && (e.Sample != nil || e.Tool == contract.Sample):
@@ -250,7 +289,7 @@ func (m *migration) unfinished() (steps []contract.PastStep) {
 			}
 			steps = append(slices.DeleteFunc(steps, func(earlier contract.PastStep) bool { return earlier.Activity == s.Activity }), s)
 		case contract.Baseline, contract.Retrieve, contract.CallModel, contract.SandboxExec, contract.Edit, contract.Look,
-			contract.Sample, contract.Checkpoint, contract.Test, contract.Verify, contract.Rollback:
+			contract.Sample, contract.Checkpoint, contract.Test, contract.Verify, contract.Rollback, contract.RunAgent, contract.RelayCall:
 			steps = append(steps, s)
 		}
 	}

@@ -1,6 +1,8 @@
 package fix
 
 import (
+	"cmp"
+
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
@@ -24,11 +26,16 @@ func (r *run) startHeads(ctx workflow.Context) {
 
 // addHeads makes the run's heads. It reuses the pointer first, since the watchers of that head's seats already have it.
 func (s *search) addHeads(first *head) {
-	first.Policy, first.Move = policy.StartFirst(s.start, *s.Baseline, s.Samples != "", s.bisects)
 	s.Heads = []*head{first}
 	for range min(s.settings.Heads, s.settings.Budget.Attempts) - 1 {
 		s.Heads = append(s.Heads, newHead(s.start, s.Baseline.Failing))
 	}
+	for i, h := range s.Heads {
+		if agents := s.settings.Agents; len(agents) > 0 {
+			h.Agent = agents[i%len(agents)]
+		}
+	}
+	first.Policy, first.Move = policy.StartFirst(s.start, *s.Baseline, s.Samples != "" && !first.Agent.Outside(), s.bisects)
 }
 
 // measure takes the baseline. It also settles what a run on a cluster cannot know before it has its nodes: its model
@@ -74,12 +81,12 @@ func (r *run) open(ctx workflow.Context, h *head) error {
 	}
 	var rivals []string
 	for _, other := range r.others(h) {
-		if other.Hypothesis != "" {
+		if other.Hypothesis != "" && !other.Agent.Outside() {
 			rivals = append(rivals, other.Hypothesis)
 		}
 	}
 	if h.Attempt == 0 {
-		h.Attempt, h.Model = r.Attempts+1, r.Model
+		h.Attempt, h.Model = r.Attempts+1, cmp.Or(h.Agent.Model, r.Model)
 	}
 	hypotheses, ended, err := r.proposer(h).open(ctx, h, policy.Aim(r.Dead, rivals, h.Located.Suspects))
 	if err != nil || !r.opened(h, hypotheses, ended) {
@@ -87,6 +94,9 @@ func (r *run) open(ctx workflow.Context, h *head) error {
 	}
 	if begins {
 		branch := contract.Branch{Name: contract.AttemptBranch(h.Attempt), From: h.At.Commit, Hypothesis: h.Hypothesis, Weighed: hypotheses}
+		if h.Agent.Outside() {
+			branch.Agent = h.Agent.String()
+		}
 		r.Log.Emit(ctx, event.Branched(h.Attempt, h.Hypothesis, branch))
 	}
 	return r.save(ctx, h)

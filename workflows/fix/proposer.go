@@ -18,7 +18,9 @@ type proposer interface {
 
 // proposer returns the one that the policy has chosen for a head.
 func (r *run) proposer(h *head) proposer {
-	if h.Policy.Sampling != nil {
+	if h.Agent.Outside() {
+		return outsider{r.Run, r.search}
+	} else if h.Policy.Sampling != nil {
 		return sampler{r.Run, r.search}
 	}
 	return conversation{r.Run, r.search}

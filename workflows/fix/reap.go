@@ -31,7 +31,8 @@ func (r *run) score(ctx workflow.Context, h *head) error {
 
 func (s *search) scored(h *head, in contract.ReflectInput, result contract.ReflectResult) {
 	h.Memory, h.Score, h.Unscored, h.Reflected = result.Memory, result.Score, nil, h.Reflected+len(in.Instructions)
-	if result.Warning != "" {
+	// To warn an agent that cannot resume would cost it its conversation.
+	if result.Warning != "" && (h.Stint.Session.Request == "" || h.Stint.Session.Resumes) {
 		h.Chat.tell(contract.Text{Inline: result.Warning})
 	}
 	s.observe(h, policy.Scored{Fire: result.Fire, Refused: in.Seen[0].Refused})
@@ -66,6 +67,6 @@ func (s *search) rolledBack(h *head, to contract.Position, why string, undone co
 	if h.Move.Model != "" {
 		s.Model = h.Move.Model
 	}
-	*h = head{Head: durable.Head{At: to, Sandbox: h.Sandbox, Inference: h.Inference}, Tree: to.Tree, Policy: h.Policy, Located: h.Located, Chat: chat{Flaws: h.Chat.Flaws}}
+	*h = head{Head: durable.Head{At: to, Sandbox: h.Sandbox, Inference: h.Inference}, Tree: to.Tree, Policy: h.Policy, Located: h.Located, Agent: h.Agent, Chat: chat{Flaws: h.Chat.Flaws}}
 	s.observe(h, policy.RolledBack{})
 }

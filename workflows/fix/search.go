@@ -51,6 +51,9 @@ type head struct {
 	Hypothesis string                `json:"hypothesis,omitempty"`
 	Located    contract.LocateResult `json:"located,omitzero"`
 	Chat       chat                  `json:"chat"`
+	// Agent stays from attempt to attempt. Of Chat, an outside agent has the notes, the transcript and the claim.
+	Agent contract.Agent `json:"agent,omitzero"`
+	Stint stint          `json:"stint,omitzero"`
 
 	// Tree is ahead of the last checkpoint while there is something Unsaved. TurnStart is the tree before this turn.
 	Tree      string          `json:"tree"`
@@ -93,7 +96,7 @@ func (s *search) observe(h *head, event policy.Event) {
 	h.Policy, h.Move = policy.Next(h.Policy, policy.Observation{
 		Event: event, Settings: *s.settings, Baseline: *s.Baseline, Attempts: max(s.Attempts, h.Attempt),
 		At: h.At, Tree: h.Tree, Reproduces: h.Reproduces, Unheard: s.unheard(h),
-		Model: h.Model, Located: h.Located.Brief != "", Batches: s.Samples == contract.SampleAtOnce,
+		Model: h.Model, Located: h.Located.Brief != "", Batches: s.Samples == contract.SampleAtOnce, Outside: h.Agent.Outside(),
 	})
 	s.follow(h)
 	h.Reproduces = contract.Position{}

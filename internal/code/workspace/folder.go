@@ -45,6 +45,11 @@ type Folder struct {
 
 // Checkout writes a tree to a new folder below parent.
 func (r *Repository) Checkout(parent, tree string, rules *Rules, owner Owner) (*Folder, error) {
+	return r.newFolder(parent, tree, rules, owner, (*Folder).writeGitDir)
+}
+
+// newFolder writes a tree to a new folder below parent, and has complete add to it.
+func (r *Repository) newFolder(parent, tree string, rules *Rules, owner Owner, complete func(*Folder) error) (*Folder, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
 	}
@@ -53,14 +58,14 @@ func (r *Repository) Checkout(parent, tree string, rules *Rules, owner Owner) (*
 		return nil, err
 	}
 	f := &Folder{repo: r, rules: rules, owner: owner, home: home, top: newFolderNode()}
-	if err := f.fill(tree); err != nil {
+	if err := f.fill(tree, complete); err != nil {
 		_ = f.Remove()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *Folder) fill(tree string) (err error) {
+func (f *Folder) fill(tree string, complete func(*Folder) error) (err error) {
 	if err := os.Mkdir(f.Dir(), 0o755); err != nil {
 		return err
 	}
@@ -70,7 +75,7 @@ func (f *Folder) fill(tree string) (err error) {
 	if err := errors.Join(f.give(f.root, "."), f.Sync(tree)); err != nil {
 		return err
 	}
-	if err := f.writeGitDir(); err != nil {
+	if err := complete(f); err != nil {
 		return err
 	}
 	f.clock, err = f.now()

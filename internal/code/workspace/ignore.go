@@ -55,7 +55,9 @@ type Rules struct {
 	base    string
 	layer   []string
 	private string
-	matcher gitignore.Matcher
+	// matcher is made of patterns.
+	patterns []gitignore.Pattern
+	matcher  gitignore.Matcher
 }
 
 // Rules reads the base's ignore rules. Paths in layer belong to the environment, and never to a tree.
@@ -81,7 +83,7 @@ func (r *Repository) Rules(base string, layer []string) (*Rules, error) {
 		parts := strings.Split(file.Path, "/")
 		patterns = append(patterns, ParseRules(string(content), parts[:len(parts)-1])...)
 	}
-	rules.matcher = gitignore.NewMatcher(patterns)
+	rules.patterns, rules.matcher = patterns, gitignore.NewMatcher(patterns)
 	return rules, nil
 }
 

@@ -95,6 +95,23 @@ func Acted(attempt int, activity string, result contract.ActResult) Event {
 	return of(kind, attempt, activity, result.Summary, contract.Event{Detail: result.Output})
 }
 
+// AgentWorked tells what an outside agent has done between two of its model calls.
+func AgentWorked(attempt int, result contract.RunAgentResult) (events []Event) {
+	if result.Recovered != "" {
+		events = append(events, Returned(attempt, contract.RunAgent, "the agent's process was lost; "+result.Recovered, contract.Text{}))
+	}
+	for _, step := range result.Steps {
+		events = append(events, Returned(attempt, contract.RunAgent, map[bool]string{false: "done", true: "failed"}[step.Failed]+": "+step.Action.Summary, step.Output))
+	}
+	for _, why := range result.Blocked {
+		events = append(events, of(contract.CommandBlocked, attempt, contract.RunAgent, why, contract.Event{}))
+	}
+	if result.Exit != nil {
+		events = append(events, Returned(attempt, contract.RunAgent, result.Exit.Summary, result.Exit.Output))
+	}
+	return events
+}
+
 // Measured is the baseline. On a cluster it has the task and the settings as the nodes have settled them, else nil.
 func Measured(result contract.BaselineResult, task *contract.Task, settings *contract.Settings) Event {
 	return of(contract.ToolResult, 0, contract.Baseline, result.Summary, contract.Event{Detail: result.Failure, Task: task, Settings: settings})

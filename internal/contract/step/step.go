@@ -31,6 +31,9 @@ const (
 	Sample    Of[contract.SampleInput, contract.SampleResult] = contract.Sample
 	Splice    Of[contract.SpliceInput, contract.SpliceResult] = contract.Splice
 
+	RunAgent  Of[contract.RunAgentInput, contract.RunAgentResult]   = contract.RunAgent
+	RelayCall Of[contract.RelayCallInput, contract.RelayCallResult] = contract.RelayCall
+
 	// Evidence returns the file's path.
 	Evidence Of[contract.DeliverInput, string] = contract.Evidence
 

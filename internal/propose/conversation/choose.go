@@ -3,6 +3,7 @@ package conversation
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/fault"
@@ -23,6 +24,14 @@ func Check(ctx context.Context, name string, getenv func(string) string) (model.
 
 // Choose fills in the default model and cost budget, and asks the servers about the models.
 func Choose(ctx context.Context, settings contract.Settings, getenv func(string) string) (choice contract.ModelChoice, err error) {
+	names := []string{settings.Escalate}
+	for _, agent := range settings.Agents {
+		names = append(names, agent.Model)
+	}
+	// Where every agent has a model of its own, the run needs no other.
+	if len(settings.Agents) > 0 && !slices.Contains(names[1:], "") {
+		settings.Model = names[1]
+	}
 	if settings.Model == "" {
 		if settings.Model, err = model.Default(ctx, getenv); err != nil {
 			return choice, err
@@ -32,8 +41,8 @@ func Choose(ctx context.Context, settings contract.Settings, getenv func(string)
 		model.Load(ctx, settings.Model, getenv)
 	}
 	choice = contract.ModelChoice{Model: settings.Model, Cost: settings.Budget.Cost, Facts: map[string]contract.ModelFacts{}}
-	for _, name := range []string{settings.Model, settings.Escalate} {
-		if name == "" {
+	for _, name := range append([]string{settings.Model}, names...) {
+		if _, known := choice.Facts[name]; name == "" || known {
 			continue
 		}
 		info, err := Check(ctx, name, getenv)
@@ -83,6 +92,11 @@ func factsOf(name string, info model.Info, settings contract.Settings) contract.
 	if facts.PriceUnknown = info.Prices == nil; facts.PriceUnknown {
 		price = model.HighestPrice(longest)
 	}
-	facts.Price = contract.Price{Input: price.Input, Output: price.Output, CacheRead: &price.CacheRead, CacheWrite: &price.CacheWrite}
+	facts.Price = Listed(price)
 	return facts
+}
+
+// Listed is a price of the built-in list, in the form in which a run stores one.
+func Listed(price model.Price) contract.Price {
+	return contract.Price{Input: price.Input, Output: price.Output, CacheRead: &price.CacheRead, CacheWrite: &price.CacheWrite}
 }

@@ -65,6 +65,8 @@ type Task struct {
 	Sampled, SamePlace bool
 	// Small gets a model a leaner prompt, which it reads again on every turn.
 	Small bool
+	// Outside is set for another maker's agent, which has its own tools and its own way to work.
+	Outside bool
 }
 
 // Dead is an attempt that the Reaper ended. Its patch is never shown, since a model tends to repeat what it sees.

@@ -215,15 +215,19 @@ var keyLike = regexp.MustCompile(`\bsk-[\w*.-]{6,}`)
 
 // clean makes a server's words fit to show: one bounded line, with no secret in it.
 func (e endpoint) clean(message string) string {
+	message = strings.Join(strings.Fields(e.withoutKey(message)), " ")
+	if runes := []rune(message); len(runes) > 400 {
+		return string(runes[:400]) + "…"
+	}
+	return message
+}
+
+func (e endpoint) withoutKey(message string) string {
 	password, _ := e.url.User.Password()
 	for _, secret := range []string{e.key, password, e.url.RawQuery} {
 		if len(secret) >= 4 { // placeholders such as "x" would otherwise shred the message
 			message = strings.ReplaceAll(message, secret, "[redacted]")
 		}
 	}
-	message = strings.Join(strings.Fields(keyLike.ReplaceAllString(message, "[redacted]")), " ")
-	if runes := []rune(message); len(runes) > 400 {
-		return string(runes[:400]) + "…"
-	}
-	return message
+	return keyLike.ReplaceAllString(message, "[redacted]")
 }

@@ -58,6 +58,8 @@ type Environment struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Warm is how many sandboxes a run keeps started ahead of need.
 	Warm int `json:"warm,omitempty"`
+	// Gateway is set for an outside agent's sandbox alone.
+	Gateway *sandbox.Gateway `json:"-"`
 
 	// probed holds the output of each language's probe. It is known, and matters, only within Prepare.
 	probed map[string]string
@@ -92,7 +94,7 @@ func (e Environment) Start(ctx context.Context, dir string, owner sandbox.Owner)
 func (e Environment) spec(dir string, owner sandbox.Owner) sandbox.Spec {
 	return sandbox.Spec{
 		Dir: dir, Owner: owner, Image: e.Image, Limits: e.Limits,
-		Mounts: e.Mounts, Aliases: e.Aliases, Path: e.Path, Env: e.Env,
+		Mounts: e.Mounts, Aliases: e.Aliases, Path: e.Path, Env: e.Env, Gateway: e.Gateway,
 	}
 }
 

@@ -17,7 +17,11 @@ import (
 	"hydranet/internal/sandbox"
 )
 
-const setupTimeout = 45 * time.Minute
+const (
+	setupTimeout = 45 * time.Minute
+	// lastOutput comes before what a step that failed has printed.
+	lastOutput = "its last output:\n"
+)
 
 // installation is one set-up in its sandbox.
 type installation struct {
@@ -149,9 +153,9 @@ func stepFailure(subject, setting string, result sandbox.Result) error {
 	case result.OutOfDisk:
 		return fault.New("%s wrote more than its disk limit, or than half of the free space", subject).Remedy("raise {disk}, or free some space")
 	case result.TimedOut:
-		return fault.New("%s did not finish in %s", subject, setupTimeout).Remedy("give a quicker command with "+setting+"; its last output:\n%s", output)
+		return fault.New("%s did not finish in %s", subject, setupTimeout).Remedy("give a quicker command with "+setting+"; "+lastOutput+"%s", output)
 	default:
 		return fault.New("%s failed with exit code %d", subject, result.ExitCode).
-			Remedy("give a command that works with "+setting+", or list what it lacks in {system_packages}; its last output:\n%s", output)
+			Remedy("give a command that works with "+setting+", or list what it lacks in {system_packages}; "+lastOutput+"%s", output)
 	}
 }

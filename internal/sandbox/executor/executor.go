@@ -87,20 +87,27 @@ func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command)
 		if effect.Tree, effect.TooLarge, err = p.folder.Snapshot(); err != nil {
 			return false, err
 		}
-		effect.Tree, effect.ByTests, err = e.undoTestWrites(effect.Tree, testRuns)
-		if err == nil && len(e.Origin.Submodules) > 0 {
-			effect.Tree, effect.InSubmodule, err = e.restore(effect.Tree, e.Origin.InSubmodule)
+		if effect.Tree, effect.ByTests, err = e.undoTestWrites(effect.Tree, testRuns); err != nil {
+			return false, err
 		}
-		if err == nil && e.Origin.Slice != nil {
-			effect.Tree, effect.OutsideSlice, err = e.restore(effect.Tree, e.Origin.OutsideSlice)
-		}
-		if err == nil && len(e.Environment.Secrets) > 0 {
-			effect.Tree, effect.WithSecret, err = e.undoSecrets(effect.Tree, step.Tree)
-			effect.WithSecret = append(effect.WithSecret, p.folder.WithheldPaths()...)
-		}
-		return !effect.Lost, err
+		return !effect.Lost, e.undoBarred(p, step.Tree, &effect)
 	})
 	return effect, err
+}
+
+// undoBarred takes out of an effect the changes that no run may make. before is the tree that it started from.
+func (e *Executor) undoBarred(p *place, before string, effect *Effect) (err error) {
+	if len(e.Origin.Submodules) > 0 {
+		effect.Tree, effect.InSubmodule, err = e.restore(effect.Tree, e.Origin.InSubmodule)
+	}
+	if err == nil && e.Origin.Slice != nil {
+		effect.Tree, effect.OutsideSlice, err = e.restore(effect.Tree, e.Origin.OutsideSlice)
+	}
+	if err == nil && len(e.Environment.Secrets) > 0 {
+		effect.Tree, effect.WithSecret, err = e.undoSecrets(effect.Tree, before)
+		effect.WithSecret = append(effect.WithSecret, p.folder.WithheldPaths()...)
+	}
+	return err
 }
 
 // undo takes back in tree those changes from the tree before to the tree after that unwanted picks. It returns the new
@@ -266,13 +273,17 @@ func (e *Executor) warm(ctx context.Context, tree string) (*place, error) {
 }
 
 func (e *Executor) start(ctx context.Context, tree string) (*place, error) {
-	uid, gid := e.Environment.User()
-	folder, err := e.Repo.Checkout(e.Dir, tree, e.Rules, workspace.Owner{UID: uid, GID: gid})
+	return e.startIn(ctx, e.Environment, e.Rules, tree)
+}
+
+func (e *Executor) startIn(ctx context.Context, env environment.Environment, rules *workspace.Rules, tree string) (*place, error) {
+	uid, gid := env.User()
+	folder, err := e.Repo.Checkout(e.Dir, tree, rules, workspace.Owner{UID: uid, GID: gid})
 	if err != nil {
 		return nil, err
 	}
-	folder.Withhold = e.Environment.HoldsSecret
-	box, err := e.Environment.Start(ctx, folder.Dir(), e.Owner)
+	folder.Withhold = env.HoldsSecret
+	box, err := env.Start(ctx, folder.Dir(), e.Owner)
 	if err != nil {
 		_ = folder.Remove()
 		return nil, sandboxError(ctx, err)

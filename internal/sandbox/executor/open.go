@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -76,6 +77,14 @@ func (s Site) Prepare(ctx context.Context, run Run, origin workspace.Origin, set
 	}
 	env, err = environment.Prepare(ctx, options)
 	return env, errors.Join(err, folder.Remove())
+}
+
+// WithTool returns a run's environment with a tool, which it installs if this machine has yet to.
+func (s Site) WithTool(ctx context.Context, run Run, env environment.Environment, tool environment.Tool, settings contract.Settings, progress func(string)) (environment.Environment, error) {
+	return environment.WithTool(ctx, env, tool, environment.Options{
+		Image: cmp.Or(settings.Image, s.Image), Dir: run.WorkDir(), CacheDir: s.CacheDir, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Progress: progress,
+		Offline: settings.Offline, AllowHosts: settings.AllowHosts, RegistryCredentials: settings.RegistryCredentials,
+	})
 }
 
 // Start is Prepare and Open.

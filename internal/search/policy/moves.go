@@ -72,6 +72,8 @@ type Observation struct {
 	// Located says that the head has its suspects, and Batches that the server takes several samples at once.
 	Located, Batches bool
 	Model            string
+	// Outside says that the proposer is another maker's agent, which runs the tests itself and says when it is done.
+	Outside bool
 }
 
 // Event is one of the types below.
@@ -80,8 +82,8 @@ type Event interface{ event() }
 type (
 	// Working says that the proposer is in the middle of a turn.
 	Working struct{}
-	// Worked ends a proposer's turn.
-	Worked struct{ Changed bool }
+	// Worked ends a proposer's turn. Claims says that the proposer calls its change done.
+	Worked struct{ Changed, Claims bool }
 	// Located ends a Locate.
 	Located struct{ Lines []contract.Line }
 	// Drawn is one sample of a Draw.

@@ -20,6 +20,8 @@ type State struct {
 	Idle      int               `json:"idle,omitempty"`
 	// Tested is the tree at the end of the last whole turn.
 	Tested string `json:"tested"`
+	// Claims is as in Worked, until the change has its checkpoint.
+	Claims bool `json:"claims,omitempty"`
 	// Nudged says that the proposer has had its one chance to remove a doubt.
 	Nudged bool `json:"nudged,omitempty"`
 	// Otherwise is the move to make if the proof under way does not end the run.
@@ -69,8 +71,8 @@ func Next(s State, o Observation) (State, Move) {
 		}
 		return s.provePromising(Move{Kind: Halt, Ending: e.Ending, Problem: fault.Fault{Cause: e.Reason}})
 	case Worked:
-		if e.Changed {
-			return s, Move{Kind: Test, RunTarget: targetIsQuick}
+		if s.Claims = e.Claims; e.Changed {
+			return s, Move{Kind: Test, RunTarget: targetIsQuick && !o.Outside}
 		}
 		s.Idle++
 		return s, Move{Kind: Score}
@@ -80,13 +82,17 @@ func Next(s State, o Observation) (State, Move) {
 		} else if e.Failing < s.KeepFailing && !e.ChangesTests {
 			s.Keep, s.KeepFailing = o.At, e.Failing // a partial fix outlives its attempt too
 		}
+		if s.Claims {
+			s.Claims, o.Event = false, Claimed{}
+			return Next(s, o)
+		}
 		return s, Move{Kind: Score}
 	case Scored:
 		if e.Fire {
 			return s.provePromising(s.rollback(o, ""))
 		}
 		// Small models often repeat an edit that has worked, instead of saying that they are done.
-		if targetIsQuick && s.Promising.Tree == o.Tree && (e.Refused || s.Idle >= maxIdle) && !o.Unheard {
+		if targetIsQuick && !o.Outside && s.Promising.Tree == o.Tree && (e.Refused || s.Idle >= maxIdle) && !o.Unheard {
 			return s.provePromising(Move{Kind: Propose})
 		}
 	case Claimed:

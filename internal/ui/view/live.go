@@ -74,7 +74,7 @@ func (l *Live) line(e contract.Event) string {
 			label, text = "sample", strings.TrimPrefix(text, "sample ")
 		}
 	case contract.ToolCalled:
-		label = map[string]string{contract.Baseline: "baseline", contract.SandboxExec: "run", contract.Verify: "verify", contract.Claim: "node"}[e.Tool]
+		label = map[string]string{contract.Baseline: "baseline", contract.SandboxExec: "run", contract.RunAgent: "agent", contract.Verify: "verify", contract.Claim: "node"}[e.Tool]
 		if label == "" {
 			label = "act"
 		}
