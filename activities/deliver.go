@@ -78,7 +78,10 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 		return delivery, err
 	}
 	origin := manifest.Origin
-	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Message: s.commitMessage(outcome), Time: in.Time, MayRestore: in.Resumed}
+	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Time: in.Time, MayRestore: in.Resumed}
+	if result.Message, err = s.commitMessage(ctx, origin, outcome); err != nil {
+		return delivery, err
+	}
 	if err := s.run.GetJSON(outcome.Proof.LeftOut, &result.LeftOut); err != nil {
 		return delivery, err
 	}
@@ -105,7 +108,7 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 		cause, _, _ := strings.Cut(in.GivenUp, "\n")
 		unopened = errors.New("the pull request was given up: " + cause)
 	} else if origin.PullRequest != nil {
-		delivery.PullRequest, unopened = s.openPullRequest(ctx, origin, result.Branch, made, *outcome.Proof)
+		delivery.PullRequest, unopened = s.openPullRequest(ctx, origin, result, made, *outcome.Proof)
 	}
 	if err := errors.Join(unapplied, unopened); err != nil {
 		return delivery, undelivered{err}
@@ -125,20 +128,4 @@ func (s *deliverySteps) noBranch(origin workspace.Origin, err error) error {
 		remedy = "fetch it back; or resume without it, and the branch begins at HEAD, with a labelled commit that puts back the files that were tested"
 	}
 	return fault.New("the branch could not be created: %w", err).Remedy("%s", remedy)
-}
-
-func (s *deliverySteps) commitMessage(outcome contract.Outcome) string {
-	var m strings.Builder
-	fmt.Fprintf(&m, "Fix: %s\n\n", s.manifest.Input.Task.Title)
-	for _, test := range outcome.Proof.Fixed {
-		fmt.Fprintf(&m, "Failed before, passes now: %s\n", test)
-	}
-	if more := outcome.Proof.MoreFixed; more > 0 {
-		fmt.Fprintf(&m, "So do %d more tests.\n", more)
-	}
-	for _, reason := range outcome.Proof.Reasons {
-		fmt.Fprintf(&m, "Not proved: %s\n", reason)
-	}
-	fmt.Fprintf(&m, "\nHydra-Run: %s\nHydra-Verdict: %s\n", s.run.ID, outcome.Verdict)
-	return strings.ReplaceAll(m.String(), "\x00", "")
 }

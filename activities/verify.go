@@ -41,11 +41,11 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 		return contract.VerifyResult{}, err
 	}
 	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing), Tidied: tidied}
-	if len(decision.TestChanges) > 0 {
-		claim, err := s.run.Text(in.Claim)
-		if err != nil {
-			return result, err
-		}
+	claim, err := s.run.Text(in.Claim)
+	if err != nil {
+		return result, err
+	}
+	if decision.Account = conversation.ReadAccount(claim); len(decision.TestChanges) > 0 {
 		decision.TestChangeReason = conversation.Clip(strings.TrimSpace(claim), 400)
 	}
 	encoded, _ := json.Marshal(decision.Proof)

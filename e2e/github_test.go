@@ -175,7 +175,7 @@ func TestAnIssueGoesInAndOnePullRequestComesOut(t *testing.T) {
 	require.Equal(t, r.Branch+"\nrelease", u.Git("--git-dir", g.remote, "branch", "--format=%(refname:short)"))
 	require.Len(t, g.Pulls(), 1)
 	pull := g.Pulls()[0]
-	require.Equal(t, []any{true, "release", r.Branch, "Fix: median ignores order"}, []any{pull["draft"], pull["base"], pull["head"], pull["title"]})
+	require.Equal(t, []any{true, "release", r.Branch, "Fix median in stats.py"}, []any{pull["draft"], pull["base"], pull["head"], pull["title"]})
 	require.Regexp(t, `(?s)Closes acme/stats#7.*verified.*test_unsorted_values.*still pass`, pull["body"])
 }
 

@@ -129,6 +129,9 @@ type Proof struct {
 	TestChanges      []string `json:"test_changes,omitempty"`
 	TestChangeReason string   `json:"test_change_reason,omitempty"`
 
+	// Account is not proved. It travels with the proof, to whoever reviews the fix.
+	Account Account `json:"account,omitzero"`
+
 	// App is the validation of the app, if the run asks for one.
 	App *AppResult `json:"app,omitempty"`
 	// Facts refers to the commands that ran on the patch, for the run's evidence.

@@ -108,6 +108,6 @@ func (s *search) opened(h *head, hypotheses []contract.Hypothesis, ended policy.
 		return false
 	}
 	s.Attempts, h.Hypothesis, h.Reflected = max(s.Attempts, h.Attempt), hypotheses[0].Text, h.Chat.Heard
-	h.Unsaved = &contract.Saved{Action: "Hypothesis: " + h.Hypothesis}
+	h.Unsaved = &contract.Saved{Action: contract.HypothesisLabel + h.Hypothesis}
 	return true
 }

@@ -61,6 +61,9 @@ func (s *search) proved(h *head, result contract.VerifyResult) {
 		h.Move.At = h.At
 	}
 	proof, move := result.Proof, h.Move
+	if !move.Claimed {
+		proof.Account = contract.Account{} // the last reply was no summary
+	}
 	now := candidate{Attempt: h.Attempt, At: move.At, Failing: failingIn(result), Proof: &proof}
 	h.Proof = proof
 	h.sawTests(now.Failing, result.Output)

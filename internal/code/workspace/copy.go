@@ -78,12 +78,11 @@ func copyInto(ctx context.Context, origin *Origin, dir string, fill func(*copier
 
 // seal commits the pack's tree as the base, with its version tag if it has one, and publishes the pack.
 func (p *pack) seal(dir string, tree plumbing.Hash, tag string) (plumbing.Hash, error) {
-	// The base carries no time of its own, so equal checkouts give equal commits.
-	author := signature(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
-	commit, err := putEncoded(p, &object.Commit{Author: author, Committer: author, TreeHash: tree, Message: "The checkout as the run found it\n"})
+	base := baseCommit(tree)
+	commit, err := putEncoded(p, base)
 	refs := map[string]plumbing.Hash{baseRef: commit}
 	if err == nil && tag != "" {
-		refs["refs/tags/"+tag], err = putEncoded(p, &object.Tag{Name: tag, Tagger: author, Message: tag + "\n", TargetType: plumbing.CommitObject, Target: commit})
+		refs["refs/tags/"+tag], err = putEncoded(p, &object.Tag{Name: tag, Tagger: base.Author, Message: tag + "\n", TargetType: plumbing.CommitObject, Target: commit})
 	}
 	if err == nil {
 		err = p.finish(dir)
@@ -94,6 +93,12 @@ func (p *pack) seal(dir string, tree plumbing.Hash, tag string) (plumbing.Hash, 
 		}
 	}
 	return commit, err
+}
+
+// baseCommit carries no time of its own, so equal checkouts give equal commits.
+func baseCommit(tree plumbing.Hash) *object.Commit {
+	author := signature(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
+	return &object.Commit{Author: author, Committer: author, TreeHash: tree, Message: "The checkout as the run found it\n"}
 }
 
 type copier struct {

@@ -53,7 +53,7 @@ func (r *Repository) Deliver(ctx context.Context, origin Origin, result Result) 
 		return made, err
 	}
 	defer os.RemoveAll(scratch)
-	g := git{dir: origin.Root, env: append(identity(result.Time), "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))}
+	g := git{dir: origin.Root, env: append(identity(result.Time), "GIT_INDEX_FILE="+filepath.Join(scratch, "index"))}.signingLikeUser(ctx, origin)
 	start, restore, err := r.findStart(ctx, origin)
 	if err != nil {
 		return made, err
@@ -176,7 +176,7 @@ func (r *Repository) commitChanges(ctx context.Context, g git, parent string, ch
 	if before, _ := g.line(ctx, "rev-parse", parent+"^{tree}"); before == tree {
 		return parent, nil
 	}
-	return g.with([]byte(message)).line(ctx, "commit-tree", "--no-gpg-sign", "-p", parent, tree)
+	return g.commitTree(ctx, parent, tree, message)
 }
 
 // keepsCRLF reads a line of `git ls-files --eol`: only an explicit text attribute converts a committed CRLF.

@@ -41,6 +41,8 @@ type Folder struct {
 	watcher watcher
 	// linked is set once a file has had a second name. From then on no folder is skipped.
 	linked bool
+	// hasAncestors is set once ShowAncestors has added them.
+	hasAncestors bool
 }
 
 // Checkout writes a tree to a new folder below parent.

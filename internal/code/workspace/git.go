@@ -3,7 +3,9 @@ package workspace
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -19,9 +21,11 @@ type git struct {
 	dir   string
 	env   []string
 	input []byte
+	// signs says that commits get the user's signature.
+	signs bool
 }
 
-func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
+func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
 	quiet := []string{"-C", g.dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "index.sparse=false"}
 	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
 	// Inside a git hook these variables point at the hook's repository instead of g.dir.
@@ -31,15 +35,43 @@ func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
 	})
 	cmd.Env = append(append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"), g.env...)
 	// Out of the terminal's group, Ctrl-C cannot stop git while it holds a lock in the user's repository.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// A signer gets no terminal at all: if it asked for a passphrase from the background, it would be stopped for good.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !g.signs, Setsid: g.signs}
+	if g.signs {
+		cmd.WaitDelay = 5 * time.Second // a signer may outlive git, and keep its pipes open
+	}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.Stdin = bytes.NewReader(g.input)
+	return cmd
+}
+
+func (g git) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(g.input), &stderr
+	cmd := g.command(ctx, args...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)
 	}
 	return out, nil
+}
+
+// stream gives read a command's output, and ends the command when read returns.
+func (g git) stream(ctx context.Context, read func(io.Reader) error, args ...string) error {
+	cmd := g.command(ctx, args...)
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	err = read(out)
+	if _, more := out.Read(make([]byte, 1)); more == nil {
+		_, _ = out.Close(), cmd.Wait() // git dies of the closed pipe
+		return err
+	}
+	return errors.Join(err, cmd.Wait())
 }
 
 func (g git) line(ctx context.Context, args ...string) (string, error) {

@@ -46,18 +46,7 @@ func (f *Folder) writeGitDir() error {
 	}
 	source := os.DirFS(f.repo.dir)
 	for _, part := range []string{"objects/pack", "refs/tags", baseRef} {
-		err := fs.WalkDir(source, part, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			content, err := source.Open(name)
-			if err != nil {
-				return err
-			}
-			defer content.Close()
-			return f.writeGitFile(name, content)
-		})
-		if errors.Is(err, fs.ErrNotExist) {
+		if err := f.copyToGitDir(source, part); errors.Is(err, fs.ErrNotExist) {
 			return &disk.Damage{Path: f.repo.dir, Cause: errors.New("it has no " + part), Remedy: objectRemedy}
 		} else if err != nil {
 			return err
@@ -66,13 +55,29 @@ func (f *Folder) writeGitDir() error {
 	return nil
 }
 
+// copyToGitDir copies a file or a folder to the same path in the folder's .git.
+func (f *Folder) copyToGitDir(source fs.FS, part string) error {
+	return fs.WalkDir(source, part, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := source.Open(name)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		return f.writeGitFile(name, content)
+	})
+}
+
 func (f *Folder) writeGitFile(name string, content io.Reader) error {
 	dir, err := f.openFolder(path.Join(".git", path.Dir(name)))
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	out, err := dir.Create(path.Base(name))
+	_ = dir.RemoveAll(path.Base(name)) // a command may have left a pipe or a link there
+	out, err := dir.OpenFile(path.Base(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (s Site) Open(run Run, origin workspace.Origin, env environment.Environment
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{Repo: repo, Origin: origin, Environment: env, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Dir: run.WorkDir()}
+	e := &Executor{Repo: repo, Origin: origin, Environment: env, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Dir: run.WorkDir(), onNode: s.Node}
 	if e.Rules, err = repo.Rules(origin.Base.Tree, env.Layer()); err != nil {
 		return nil, errors.Join(err, repo.Close())
 	}

@@ -53,6 +53,9 @@ func facts(r *runs.Report) sheet {
 
 func proofFacts(p contract.Proof) sheet {
 	var s sheet
+	s.add("cause", p.Account.Cause)
+	s.add("change", p.Account.Change)
+	s.add("caveats", p.Account.Caveats)
 	for _, doubt := range p.CodedDoubts() {
 		s.add("doubt", fmt.Sprintf("`%s`: %s", doubt.Code, doubt.Detail))
 	}

@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/contract"
+)
+
+func TestTheModelReadsTheHistoryAndItsAccountReachesTheReviewerInASignedCommit(t *testing.T) {
+	guarded := edit("stats.py", middle, "    if values is None:\n        raise ValueError\n    values = sorted(values)\n"+middle)
+	u := newGuest(t, "median", replies(bash("git log --format=%s; git blame -L1,1 stats.py"), guarded,
+		"Subject: Sort the values first\nCause: The middle was taken from unsorted values.\nChange: Sort a copy.\nCaveats: NaN has no order, @maintainer."))
+	for _, subject := range []string{"feat: add a mean", "chore: tidy up", "fix: what comes later"} {
+		u.Git("commit", "-q", "--allow-empty", "-m", subject)
+	}
+	u.Git("checkout", "-q", "HEAD^")
+	g := u.ConnectGitHub()
+	key := filepath.Join(u.TempDir(), "key")
+	for name, value := range map[string]string{
+		"commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": key + ".allowed", "user.name": "Ada", "user.email": "ada@example.com",
+	} {
+		u.Git("config", name, value)
+	}
+	u.IsSuspended(u.Fix("--pr"), "could not sign.*unlock your key")
+	told := prompt(u.server.Requests()[len(u.server.Requests())-1])
+	require.Regexp(t, `(?s)chore: tidy up\nfeat: add a mean\n.*\^`+u.Git("rev-list", "--max-parents=0", "HEAD")[:7], told)
+	require.NotContains(t, told, "what comes later")
+
+	require.NoError(t, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
+	public, err := os.ReadFile(key + ".pub")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(key+".allowed", append([]byte("ada@example.com "), public...), 0o600))
+	u.IsSuspended(u.Resume(), "Bad gateway")
+	r := u.Resume()
+	u.Is(r, contract.Verified)
+	require.Equal(t, "G HydraNet Ada", u.Git("log", "-1", "--format=%G? %an %cn", r.Branch))
+	require.Equal(t, u.Git("rev-parse", r.Branch), u.Git("--git-dir", g.remote, "rev-parse", r.Branch))
+	require.Regexp(t, "^fix: sort the values first\n\nThe middle was taken from unsorted values.\n\nSort a copy.\n\nCaveats: NaN has no order, @maintainer.\n\nFailed before.*test_unsorted_values",
+		u.Git("log", "-1", "--format=%B", r.Branch))
+	require.Equal(t, "fix: sort the values first", g.Pulls()[0]["title"])
+	require.Regexp(t, `(?s)caveats:\*\* NaN has no order, @&#8203;maintainer.*no test ran these changed lines: stats.py:\d`, g.Pulls()[0]["body"])
+	require.Regexp(t, `(?s)caveats +NaN has no order.*no test ran these changed lines: stats.py:\d`, u.OK("show", "last"))
+}

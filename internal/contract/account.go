@@ -1,0 +1,12 @@
+package contract
+
+// Account is what the author of a fix says of it. No test vouches for these words, and any of them may be missing.
+type Account struct {
+	Subject string `json:"subject,omitempty"`
+	Cause   string `json:"cause,omitempty"`
+	Change  string `json:"change,omitempty"`
+	Caveats string `json:"caveats,omitempty"`
+}
+
+// HypothesisLabel begins the action of an attempt's first checkpoint.
+const HypothesisLabel = "Hypothesis: "
