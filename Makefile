@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 TESTFLAGS ?= -timeout 70m -p 2 -parallel 4 -vet=off
 PACKAGES ?= ./...
 
-.PHONY: help build web site demo setup check test bench lint clean
+.PHONY: help build web site demo setup check test agents bench lint clean
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +40,9 @@ check: ## Run the tests that need no Docker and no engine, with the race detecto
 
 test: setup ## Run the whole test suite
 	scripts/with-docker go test $(TESTFLAGS) $(PACKAGES)
+
+agents: setup ## Test every outside agent, with each protocol that it speaks
+	scripts/with-docker go test -timeout 60m -parallel 2 -vet=off -run RealAgent ./e2e -all-agents
 
 bench: setup ## Measure a step, a checkpoint, a diff and a sandbox's start against Docker and git
 	scripts/with-docker go test -timeout 30m -run '^$$' -bench '^BenchmarkSandbox$$' -benchtime 1x ./e2e

@@ -91,10 +91,13 @@ func (u *user) FinishedSteps() int {
 
 // DuringCommand waits until a running command has written this file.
 func (u *user) DuringCommand(file string) {
-	u.Until(file+" is written", func() bool {
-		found, _ := filepath.Glob(filepath.Join(u.home, "runs", "*", "work", "*", "files", file))
-		return len(found) > 0
-	})
+	u.Until(file+" is written", func() bool { return len(u.Working(file)) > 0 })
+}
+
+// Working lists the files of this name in the working folders.
+func (u *user) Working(file string) []string {
+	found, _ := filepath.Glob(filepath.Join(u.home, "runs", "*", "work", "*", "files", file))
+	return found
 }
 
 func TestACommandKilledHalfWayHasItsEffectOnceAndNoCallIsPaidTwice(t *testing.T) {

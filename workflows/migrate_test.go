@@ -120,7 +120,7 @@ func checkMigration(t *testing.T, in contract.FixInput, past, whole contract.Pas
 }
 
 func isCall(activity string) bool {
-	return activity == contract.CallModel || activity == contract.Sample
+	return activity == contract.CallModel || activity == contract.Sample || activity == contract.RelayCall
 }
 
 func brief(e contract.Event) string {

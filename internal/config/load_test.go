@@ -110,3 +110,18 @@ func TestACommandMayNameASecretButNotSpellItOut(t *testing.T) {
 	require.ErrorContains(t, err, "write $SHOP_KEY")
 	require.NotContains(t, err.Error(), "correct-horse")
 }
+
+func TestAgentsRaceOnlyIfOneSourceNamesThemAndNeverComeFromARepository(t *testing.T) {
+	const mine = `{"agent": ["codex@0.1.2=openai/a:b", "aider"]}`
+	s, warnings, err := loadFrom(t, mine, `{"agent_command": "make mischief"}`, nil)
+	require.NoError(t, err)
+	require.Equal(t, []contract.Agent{{Name: "codex", Version: "0.1.2", Model: "openai/a:b"}, {Name: "aider"}}, s.Agents)
+	require.Len(t, warnings, 1)
+
+	s, _, err = loadFrom(t, mine, "", nil, "--agent", "Claude, hydra", "--agent-command", "mine a,b")
+	require.NoError(t, err)
+	require.ElementsMatch(t, []contract.Agent{{Name: "claude"}, {Name: "hydra"}, {Name: "command", Command: "mine a,b"}}, s.Agents)
+
+	_, _, err = loadFrom(t, `{"agent": "codex@latest; ls"}`, "", nil)
+	require.ErrorContains(t, err, "an exact version")
+}

@@ -73,7 +73,7 @@ func lastActions(messages []model.Message) (actions []Action, mark string) {
 		actions = append(actions, action)
 	}
 	if len(reply.ToolCalls) == 0 {
-		finish(Action{Kind: contract.ActionRead, Summary: reply.Content, Argument: reply.Content}, after[len(after)-1].Content)
+		finish(Action{Kind: contract.ActionRead, Summary: "what the reply asked for", Argument: reply.Content}, after[len(after)-1].Content)
 	}
 	for _, call := range reply.ToolCalls {
 		// Without ids, results come in the order of their calls.

@@ -37,7 +37,7 @@ type Program struct {
 	// Protocols are those that Script can speak.
 	Protocols []proxy.Protocol
 	Script    string
-	// Resumes says that it can go on with a saved session, and Saves that the session is whole at every model call.
+	// Resumes says that it can go on with a saved session, and Saves that it writes that before each model call.
 	Resumes, Saves bool
 	// State and Litter are lines of a .gitignore file: for what its session is in its state folder, and for what it
 	// drops into the working folder.

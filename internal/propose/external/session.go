@@ -1,6 +1,8 @@
 package external
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/fault"
+	"hydranet/internal/propose/model"
 	"hydranet/internal/propose/proxy"
 	"hydranet/internal/sandbox"
 	"hydranet/internal/sandbox/environment"
@@ -182,8 +185,10 @@ func (s *Session) bringBack(ctx context.Context, h Host, tree string, turn *Turn
 	if err := h.Records.Get(at.Launch, &launch); err != nil {
 		return err
 	}
-	saved := h.resumes() && h.Program.Saves && at.State != "" && at.State != launch.State
-	if first || !saved {
+	saved, err := h.saved(at)
+	if err != nil {
+		return err
+	} else if !saved {
 		recorded, err := h.Records.exchanges(at.Replies)
 		if err == nil {
 			err = s.launch(ctx, h, launch, recorded...)
@@ -192,7 +197,7 @@ func (s *Session) bringBack(ctx context.Context, h Host, tree string, turn *Turn
 			err = s.process.replay(ctx, recorded)
 		}
 		if !first {
-			turn.Recovered = fmt.Sprintf("it has been taken through its %d recorded calls again, at no cost", len(recorded))
+			turn.Recovered = fmt.Sprintf("it has been replayed up to call %d, at no cost", len(recorded)+1)
 		}
 		if !errors.Is(err, errDiverged) {
 			return err
@@ -213,6 +218,31 @@ func (s *Session) bringBack(ctx context.Context, h Host, tree string, turn *Turn
 	}
 	turn.Session.Replies = ""
 	return s.launch(ctx, h, launch)
+}
+
+// saved reports whether an agent's own session has all that it had done by the call that it waits for. Agents write
+// their sessions in the background, and one that resumed without its last result would run that command again.
+func (h Host) saved(at contract.AgentSession) (bool, error) {
+	if !h.resumes() || !h.Program.Saves || at.State == "" || at.Replies == "" {
+		return false, nil
+	}
+	var request proxy.Request
+	if err := cmp.Or(h.Records.Get(at.Request, &request), h.Fetch(at.State)); err != nil {
+		return false, err
+	}
+	var id string
+	for _, message := range request.Conversation() {
+		if message.Role != model.RoleUser {
+			id = message.ToolCallID
+		}
+	}
+	files, err := h.Executor.Repo.Files(at.State)
+	mentions := 0
+	for _, file := range files {
+		content, unread := h.Executor.Repo.Content(file.Entry)
+		mentions, err = mentions+bytes.Count(content, []byte(id)), cmp.Or(err, unread)
+	}
+	return id != "" && mentions > 1, err // one is the call, and one its result
 }
 
 // launch starts a process, with the trees that it and a replay of its exchanges need.

@@ -25,6 +25,8 @@ func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 		"a slow target is not run":           {[]Event{Worked{Changed: true}}, func(o *Observation) { o.Baseline.Quick = false }, Move{Kind: Test}},
 		"a claim is proved":                  {events: []Event{Claimed{}}, want: Move{Kind: Prove, At: changed, Claimed: true}},
 		"but not before an instruction":      {[]Event{Claimed{}}, func(o *Observation) { o.Unheard = true }, Move{Kind: Propose}},
+		"an agent runs the tests itself":     {[]Event{Worked{Changed: true}}, func(o *Observation) { o.Outside = true }, Move{Kind: Test}},
+		"its last change is proved":          {events: []Event{Worked{Changed: true, Claims: true}, Tested{}}, want: Move{Kind: Prove, At: changed, Claimed: true}},
 		"a doubt goes back once":             {events: []Event{Claimed{}, doubted}, want: Move{Kind: Score}},
 		"and then stands":                    {events: []Event{Claimed{}, doubted, Claimed{}, doubted}, want: Move{Kind: Conclude, At: changed, Claimed: true}},
 		"two idle turns are let pass":        {events: append(append([]Event{passes}, idle...), idle...), want: Move{Kind: Propose}},

@@ -66,6 +66,9 @@ func setting(r *runs.Report) sheet {
 
 func attemptFacts(a *runs.Attempt) sheet {
 	all := sheet{{"hypothesis", a.Hypothesis}}
+	if a.Agent != "" {
+		all = sheet{{"agent", a.Agent}}
+	}
 	for _, other := range a.Weighed[min(1, len(a.Weighed)):] {
 		all = append(all, [2]string{"set aside", fmt.Sprintf("%s (weight %.2f against %.2f)", other.Text, other.Weight, a.Weighed[0].Weight)})
 	}

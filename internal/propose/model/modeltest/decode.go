@@ -48,15 +48,16 @@ type wireMessage struct {
 // wireRequest is the union of the requests of Ollama, Anthropic and chat completions; their fields do not clash.
 type wireRequest struct {
 	Model    string
-	System   []wireBlock
+	System   content
 	Messages []wireMessage
 	Tools    []struct {
 		Name, Description string
 		InputSchema       json.RawMessage `json:"input_schema"`
 		Function          *function
 	}
-	MaxTokens int `json:"max_tokens"`
-	Options   struct {
+	MaxTokens           int `json:"max_tokens"`
+	MaxCompletionTokens int `json:"max_completion_tokens"`
+	Options             struct {
 		NumCtx     int `json:"num_ctx"`
 		NumPredict int `json:"num_predict"`
 	}
@@ -103,10 +104,10 @@ func (messagesAPI) decode(r *http.Request, body []byte) (call, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return call{}, err
 	}
-	req := call{model.Request{MaxOutput: cmp.Or(wire.MaxTokens, wire.Options.NumPredict), Window: wire.Options.NumCtx}, wire.Model}
+	req := call{model.Request{MaxOutput: cmp.Or(wire.MaxTokens, wire.MaxCompletionTokens, wire.Options.NumPredict), Window: wire.Options.NumCtx}, wire.Model}
 	chat := strings.HasSuffix(r.URL.Path, "/chat/completions")
 	if len(wire.System) > 0 {
-		req.Messages = append(req.Messages, model.Message{Role: model.RoleSystem, Content: content(wire.System).text()})
+		req.Messages = append(req.Messages, model.Message{Role: model.RoleSystem, Content: wire.System.text()})
 	}
 	for _, m := range wire.Messages {
 		out := model.Message{Role: m.Role, Content: m.Content.text(), ToolCallID: m.ToolCallID}
@@ -150,7 +151,7 @@ func (messagesAPI) decode(r *http.Request, body []byte) (call, error) {
 }
 
 // validate refuses what the strictest of the real servers would.
-func validate(messages []model.Message) error {
+func validate(messages []model.Message, alternating bool) error {
 	open := map[string]bool{}
 	for i, m := range messages {
 		switch {
@@ -158,7 +159,7 @@ func validate(messages []model.Message) error {
 			return fmt.Errorf("message %d answers no call", i)
 		case m.Role != model.RoleTool && len(open) > 0:
 			return fmt.Errorf("message %d comes before the results of the last calls", i)
-		case m.Role != model.RoleTool && i > 0 && (m.Role == messages[i-1].Role || m.Role == model.RoleSystem):
+		case alternating && m.Role != model.RoleTool && i > 0 && (m.Role == messages[i-1].Role || m.Role == model.RoleSystem):
 			return fmt.Errorf("message %d does not alternate", i)
 		}
 		delete(open, m.ToolCallID)

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -99,12 +100,16 @@ func (o openAI) finish(w stream, r Response) {
 	}
 	w.send(dataEvent, object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stopReason(r, "length", "content_filter", "tool_calls", "stop")}}})
 	if !r.NoUsage {
-		w.send(dataEvent, object{"choices": []object{}, "usage": object{
-			"prompt_tokens": r.Usage.Prompt(), "completion_tokens": r.Usage.Output,
-			"prompt_tokens_details": object{"cached_tokens": r.Usage.CacheRead},
-		}})
+		w.send(dataEvent, object{"choices": []object{}, "usage": chatUsage(r)})
 	}
 	fmt.Fprintf(w.w, dataEvent, "[DONE]")
+}
+
+func chatUsage(r Response) object {
+	return object{
+		"prompt_tokens": r.Usage.Prompt(), "completion_tokens": r.Usage.Output, "total_tokens": r.Usage.Prompt() + r.Usage.Output,
+		"prompt_tokens_details": object{"cached_tokens": r.Usage.CacheRead},
+	}
 }
 
 func (openAI) fail(w stream, message string) {
@@ -124,14 +129,18 @@ func (anthropic) block(w stream, index int, start object, deltaType, field, text
 	w.event("content_block_stop", object{"index": index})
 }
 
+func anthropicMessage(c call, r Response, output int) object {
+	return object{"id": "msg_" + rand.Text(), "type": "message", "role": "assistant", "model": c.name, "content": []object{}, "usage": object{
+		"input_tokens": r.Usage.Input, "cache_read_input_tokens": r.Usage.CacheRead, "cache_creation_input_tokens": r.Usage.CacheWrite, "output_tokens": output,
+	}}
+}
+
 func (a anthropic) begin(w stream, r Response) {
-	w.event("message_start", object{"message": object{"role": "assistant", "usage": object{
-		"input_tokens": r.Usage.Input, "cache_read_input_tokens": r.Usage.CacheRead, "cache_creation_input_tokens": r.Usage.CacheWrite,
-	}}})
+	w.event("message_start", object{"message": anthropicMessage(w.call, r, 0)})
 	if r.Thinking != "" {
-		a.block(w, 0, object{"type": "thinking"}, "thinking_delta", "thinking", r.Thinking)
+		a.block(w, 0, object{"type": "thinking", "thinking": ""}, "thinking_delta", "thinking", r.Thinking)
 	}
-	a.block(w, 1, object{"type": "text"}, "text_delta", "text", r.Content)
+	a.block(w, 1, object{"type": "text", "text": ""}, "text_delta", "text", r.Content)
 }
 
 func (a anthropic) finish(w stream, r Response) {

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -27,10 +28,11 @@ func (gemini) decode(r *http.Request, body []byte) (c call, err error) {
 			}
 		}
 	}
-	if err := json.Unmarshal(body, &wire); err != nil {
+	// Google takes bytes in either alphabet of base64, and encoding/json only in one.
+	if err := json.Unmarshal(bytes.ReplaceAll(body, []byte("skip_thought_signature_validator"), []byte("skip/thought/signature/validator")), &wire); err != nil {
 		return c, err
 	}
-	c.name, c.MaxOutput = strings.TrimSuffix(r.PathValue("name"), ":streamGenerateContent"), wire.GenerationConfig.MaxOutputTokens
+	c.name, c.MaxOutput = strings.Split(r.PathValue("name"), ":")[0], wire.GenerationConfig.MaxOutputTokens
 	if wire.SystemInstruction != nil {
 		c.Messages = append(c.Messages, model.Message{Role: model.RoleSystem, Content: wire.SystemInstruction.Parts[0].Text})
 	}
@@ -102,7 +104,15 @@ func (g gemini) begin(w stream, r Response) {
 }
 
 func (g gemini) finish(w stream, r Response) {
-	reason := stopReason(r, "MAX_TOKENS", "SAFETY", "STOP", "STOP")
+	parts, reason := geminiCalls(w.call, r)
+	for _, part := range parts {
+		g.part(w, part)
+	}
+	w.send(dataEvent, geminiEnd(r, []object{{"text": ""}}, reason))
+}
+
+func geminiCalls(c call, r Response) (parts []object, reason string) {
+	reason = stopReason(r, "MAX_TOKENS", "SAFETY", "STOP", "STOP")
 	for i, call := range r.ToolCalls {
 		if !json.Valid([]byte(call.Arguments)) {
 			reason = "MALFORMED_FUNCTION_CALL"
@@ -110,15 +120,19 @@ func (g gemini) finish(w stream, r Response) {
 		}
 		part := object{"functionCall": object{"id": call.ID, "name": call.Name, "args": json.RawMessage(call.Arguments)}}
 		if i == 0 {
-			part["thoughtSignature"] = signature(w.name)
+			part["thoughtSignature"] = signature(c.name)
 		}
-		g.part(w, part)
+		parts = append(parts, part)
 	}
+	return parts, reason
+}
+
+func geminiEnd(r Response, parts []object, reason string) object {
 	thoughts := r.Usage.Output / 2 * min(len(r.Thinking), 1)
-	w.send(dataEvent, object{"candidates": []object{{"content": object{"parts": []object{{"text": ""}}}, "finishReason": reason}}, "usageMetadata": object{
+	return object{"candidates": []object{{"content": object{"role": "model", "parts": parts}, "finishReason": reason}}, "usageMetadata": object{
 		"promptTokenCount": r.Usage.Prompt(), "cachedContentTokenCount": r.Usage.CacheRead,
 		"candidatesTokenCount": r.Usage.Output - thoughts, "thoughtsTokenCount": thoughts,
-	}})
+	}}
 }
 
 func (gemini) fail(w stream, message string) {

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,11 +20,11 @@ func (responses) decode(_ *http.Request, body []byte) (call, error) {
 		MaxOutput           int `json:"max_output_tokens"`
 		Store               *bool
 		Input               []struct {
-			Type, ID, Name, Arguments, Output string
-			Role                              model.Role
-			Content                           content
-			CallID                            string `json:"call_id"`
-			Encrypted                         string `json:"encrypted_content"`
+			Type, ID, Name, Arguments string
+			Role                      model.Role
+			Content, Output           content
+			CallID                    string `json:"call_id"`
+			Encrypted                 string `json:"encrypted_content"`
 		}
 		Tools []function
 	}
@@ -40,7 +41,7 @@ func (responses) decode(_ *http.Request, body []byte) (call, error) {
 	for i, item := range wire.Input {
 		switch {
 		case item.Type == "function_call_output":
-			c.Messages = append(c.Messages, model.Message{Role: model.RoleTool, ToolCallID: item.CallID, Content: item.Output})
+			c.Messages = append(c.Messages, model.Message{Role: model.RoleTool, ToolCallID: item.CallID, Content: item.Output.text()})
 		case item.Type == "function_call":
 			turn := c.turn()
 			turn.ToolCalls = append(turn.ToolCalls, model.ToolCall{ID: item.CallID, Name: item.Name, Arguments: item.Arguments})
@@ -69,7 +70,15 @@ func (responses) begin(w stream, r Response) {
 	}
 }
 
-func (responses) finish(w stream, r Response) {
+func (api responses) finish(w stream, r Response) {
+	response := api.whole(w.call, r)
+	for _, item := range response["output"].([]object) {
+		w.event("response.output_item.done", object{"item": item})
+	}
+	w.event(fmt.Sprint("response.", response["status"]), object{"response": response})
+}
+
+func (responses) whole(c call, r Response) object {
 	var items []object
 	if r.Content != "" {
 		items = append(items, object{"type": "message", "id": "msg_1", "role": "assistant", "content": []object{{"type": "output_text", "text": r.Content}}})
@@ -78,19 +87,17 @@ func (responses) finish(w stream, r Response) {
 		items = append(items, object{"type": "function_call", "id": fmt.Sprint("fc_", i), "call_id": call.ID, "name": call.Name, "arguments": call.Arguments})
 	}
 	if r.Thinking != "" {
-		items = slices.Insert(items, 0, object{"type": "reasoning", "id": "rs_1", "summary": []object{}, "encrypted_content": signature(w.name)})
+		items = slices.Insert(items, 0, object{"type": "reasoning", "id": "rs_1", "summary": []object{}, "encrypted_content": signature(c.name)})
 	}
-	for _, item := range items {
-		w.event("response.output_item.done", object{"item": item})
-	}
-	status, response := "completed", object{"output": items, "usage": object{
+	status, response := "completed", object{"id": "resp_" + rand.Text(), "output": items, "usage": object{
+		"total_tokens": r.Usage.Prompt() + r.Usage.Output,
 		"input_tokens": r.Usage.Prompt(), "output_tokens": r.Usage.Output, "input_tokens_details": object{"cached_tokens": r.Usage.CacheRead},
 	}}
 	if reason := stopReason(r, "max_output_tokens", "content_filter", "", ""); reason != "" {
 		status, response["incomplete_details"] = "incomplete", object{"reason": reason}
 	}
 	response["status"] = status
-	w.event("response."+status, object{"response": response})
+	return response
 }
 
 func (responses) fail(w stream, message string) {

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"hydranet/internal/propose/model"
 	"hydranet/internal/text"
 )
@@ -56,11 +58,16 @@ type Response struct {
 	StreamError string
 	Hangup      bool
 	Stall       bool
+	// Delay sends nothing at all until the client gives up.
+	Delay bool
 }
 
 // Server is a running stand-in. It stops when its test ends.
 type Server struct {
 	URL string
+	// Hosted, set before the first request, lets turns come in any order, as the providers' own servers do. Outside
+	// agents rely on that.
+	Hosted bool
 
 	handler  func(model.Request) Response
 	closing  chan struct{}
@@ -142,12 +149,13 @@ func (s *Server) Requests() []model.Request {
 	return slices.Clone(s.requests)
 }
 
-// dialect is one wire protocol. A stream is begin, then finish or fail.
+// dialect is one wire protocol. A stream is begin, then finish or fail, and whole is the reply that is none.
 type dialect interface {
 	decode(r *http.Request, body []byte) (call, error)
 	begin(w stream, r Response)
 	finish(w stream, r Response)
 	fail(w stream, message string)
+	whole(c call, r Response) object
 }
 
 func (s *Server) chat(d dialect) http.HandlerFunc {
@@ -155,7 +163,7 @@ func (s *Server) chat(d dialect) http.HandlerFunc {
 		body, _ := io.ReadAll(r.Body) // half a body is no JSON
 		c, err := d.decode(r, body)
 		req, out := c.Request, stream{w, c}
-		if err = cmp.Or(err, validate(req.Messages)); err != nil {
+		if err = cmp.Or(err, validate(req.Messages, !s.Hosted)); err != nil {
 			refuse(w, http.StatusBadRequest, err.Error())
 			return
 		}
@@ -166,6 +174,10 @@ func (s *Server) chat(d dialect) http.HandlerFunc {
 		s.requests = append(s.requests, req)
 		s.mu.Unlock()
 		resp := s.handler(req)
+		if resp.Delay {
+			s.outwait(r)
+			return
+		}
 		if resp.Body != "" {
 			http.Error(w, resp.Body, resp.Status)
 			return
@@ -180,19 +192,27 @@ func (s *Server) chat(d dialect) http.HandlerFunc {
 		} else if resp.Usage == nil {
 			resp.Usage = &model.Usage{Input: model.EstimateTokens(req), Output: 1 + text.Tokens(resp.Content)/2}
 		}
+		if !gjson.GetBytes(body, "stream").Bool() && !strings.Contains(r.URL.Path, ":stream") && r.URL.Path != "/api/chat" {
+			writeJSON(w, http.StatusOK, d.whole(c, resp))
+			return
+		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		d.begin(out, resp)
 		switch {
 		case resp.StreamError != "":
 			d.fail(out, resp.StreamError)
 		case resp.Stall:
-			select {
-			case <-r.Context().Done():
-			case <-s.closing:
-			}
+			s.outwait(r)
 		case !resp.Hangup:
 			d.finish(out, resp)
 		}
+	}
+}
+
+func (s *Server) outwait(r *http.Request) {
+	select {
+	case <-r.Context().Done():
+	case <-s.closing:
 	}
 }
 
