@@ -44,7 +44,9 @@ func (n *Node) Register(shared, own worker.ActivityRegistry) {
 	seated(n, own, step.RunAgent, func(s *Session) handler[contract.RunAgentInput, contract.RunAgentResult] { return s.agents.runAgent })
 	seated(n, own, step.Locate, func(s *Session) handler[contract.LocateInput, contract.LocateResult] { return s.proofs.locate })
 	seated(n, own, step.Baseline, func(s *Session) handler[contract.Nothing, contract.BaselineResult] { return s.proofs.baseline })
-	seated(n, own, step.SandboxExec, func(s *Session) handler[contract.ActInput, contract.ActResult] { return s.changes.sandboxExec })
+	seated(n, own, step.SandboxExec, func(s *Session) handler[contract.ActInput, contract.ActResult] {
+		return unlessOverridden(s.changes.sandboxExec)
+	})
 	seated(n, own, step.Test, func(s *Session) handler[contract.TestInput, contract.TestResult] { return s.proofs.test })
 	seated(n, own, step.Verify, func(s *Session) handler[contract.VerifyInput, contract.VerifyResult] { return s.proofs.verify })
 	seated(n, own, step.AppCheck, func(s *Session) handler[contract.AppCheckInput, contract.AppResult] { return s.apps.appCheck })

@@ -130,12 +130,12 @@ func brief(e contract.Event) string {
 // The first release showed a model the patches of its dead attempts.
 var deadPatch = regexp.MustCompile(`(?s) patch:map\[.*?\]( why:)`)
 
-// sameStep compares all but times, and what depends on them or on the other heads.
+// sameStep compares all but times, and what depends on them, on the other heads or on when a signal came.
 func sameStep(a, b contract.PastStep) bool {
 	plain := func(input json.RawMessage) string {
 		var fields map[string]any
 		_ = json.Unmarshal(input, &fields)
-		for _, name := range []string{"time", "tokens_left", "outcome"} {
+		for _, name := range []string{"time", "tokens_left", "outcome", "overridden"} {
 			delete(fields, name)
 		}
 		return deadPatch.ReplaceAllString(fmt.Sprint(fields), "$1")

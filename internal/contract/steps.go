@@ -184,6 +184,8 @@ type ActInput struct {
 	Tree    string `json:"tree"`
 	Model   string `json:"model"`
 	Action  Action `json:"action"`
+	// Overridden says that a person has given an instruction since the model chose the action, which is then not done.
+	Overridden bool `json:"overridden,omitempty"`
 }
 
 // ActResult is the tree after an action, and what the model is told.

@@ -197,7 +197,8 @@ func (c conversation) act(ctx workflow.Context, h *head) (err error) {
 	result := h.unreadable(action)
 	if action.Kind != contract.ActionInvalid {
 		in := contract.ActInput{Attempt: h.Attempt, Tree: h.Tree, Model: h.Model, Action: action}
-		if result, err = durable.Do(ctx, c.run, activity, in, options); err != nil {
+		// An override may forbid this very action, also while it waits out a pause or an outage.
+		if result, err = durable.Do(ctx, c.run, activity, in, options, func(in *contract.ActInput) { in.Overridden = c.search.unheard(h) }); err != nil {
 			return err
 		}
 	}
