@@ -43,9 +43,9 @@ func (b *Batches) Register(w worker.ActivityRegistry) {
 	offerBatch(w, step.GradeTask, onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Spend, error) {
 		return of.Grade(ctx, b.Service, in.Task, in.Problem)
 	}))
-	offerBatch(w, step.CloseBatch, onTask(b, func(_ context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
+	offerBatch(w, step.CloseBatch, onTask(b, func(ctx context.Context, of *batch.Batch, in contract.TaskInput) (contract.Nothing, error) {
 		defer b.opened.Delete(of.ID)
-		return contract.Nothing{}, of.Close(in.Problem)
+		return contract.Nothing{}, of.Close(ctx, b.Service.History, in.Problem)
 	}))
 }
 

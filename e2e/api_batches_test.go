@@ -56,5 +56,7 @@ func TestTheAPIListsAndShowsBatchesAsDescribed(t *testing.T) {
 	c.Refused(404, "there is no batch", "showBatch", nil, "..%2Fbatches%2F"+first.Batch)
 
 	require.NoError(t, os.WriteFile(filepath.Join(u.home, "batches", aborted.Batch, "report.json"), []byte("{"), 0o600))
-	require.Equal(t, []api.BatchSummary{first.BatchSummary}, ask[[]api.BatchSummary](c, "listBatches", nil), "a damaged report hides no other")
+	listed := ask[[]api.BatchSummary](c, "listBatches", nil)
+	require.Equal(t, api.BatchDamaged, listed[0].State)
+	require.Equal(t, first.BatchSummary, listed[1], "a damaged report hides no other")
 }

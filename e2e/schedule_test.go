@@ -21,10 +21,9 @@ func (u *user) Batches(count int) (reports []batch.Report) {
 	home, err := store.OpenHome(u.home)
 	require.NoError(u, err)
 	u.Until("enough batches have ended", func() bool {
-		all, _ := batch.All(home)
 		reports = nil
-		for _, b := range all {
-			if report, err := b.Report(); err == nil && report.Complete {
+		for _, b := range batch.All(home) {
+			if report, err := b.FinalReport(); err == nil {
 				reports = append(reports, report)
 			}
 		}

@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func (a ForegroundBatch) Attend(ctx context.Context, b *batch.Batch, abort bool)
 	if !abort {
 		a.Say(fmt.Sprintf("batch: %s, %d of %d tasks to go (Ctrl-C suspends it, `hydra batch resume %[1]s` goes on)", b.ID, len(b.Tasks)-b.Finished(), len(b.Tasks)))
 	}
-	if err := a.Batches.Start(ctx, b.ID); err != nil {
+	if err := cmp.Or(a.Batches.Start(ctx, b.ID), b.NoteOutage("")); err != nil {
 		return "", err
 	}
 	worker, err := startBatches(ctx, a.Service, contract.BatchWorkflowID(b.ID), true)
@@ -60,10 +61,11 @@ func (a ForegroundBatch) watch(ctx context.Context, b *batch.Batch) (suspended s
 	for ; ctx.Err() == nil; pause(ctx, 250*time.Millisecond) {
 		switch status, err := a.Batches.Status(ctx, b.Workflow); {
 		case errors.Is(err, runs.ErrClosed):
-			return "", b.Close("its workflow was ended in Temporal")
+			return "", b.Close(ctx, a.History, "its workflow was ended in Temporal")
 		case err != nil:
 			a.Logger.Warn("the batch does not answer", "error", err)
 		case status.Suspended != "":
+			_ = b.NoteOutage(status.Suspended) // the outage may be a full disk, and this command says it anyway
 			return status.Suspended, nil
 		}
 		a.Progress(b.Finished(), len(b.Tasks))

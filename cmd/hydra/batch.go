@@ -66,7 +66,9 @@ func batchCommand(t *terminal) *cobra.Command {
 	read := batchFlags(cmd)
 	cmd.Flags().BoolVar(&fresh, "fresh", false, "start anew, although a batch of these tasks has not ended")
 	var full bool
-	show := onBatch("show", "Print a batch's report", func(_ context.Context, _ *runs.Service, b *batch.Batch) error { return showBatch(t, b, full) })
+	show := onBatch("show", "Print a batch's report", func(ctx context.Context, service *runs.Service, b *batch.Batch) error {
+		return showBatch(ctx, t, service, b, full)
+	})
 	show.Flags().BoolVar(&full, "full", false, "also print the whole of each reason, with its remedy")
 	steer := func(abort bool) func(context.Context, *runs.Service, *batch.Batch) error {
 		return func(ctx context.Context, service *runs.Service, b *batch.Batch) error {
@@ -106,7 +108,7 @@ func attendBatch(ctx context.Context, t *terminal, service *runs.Service, b *bat
 	bar, end := t.bar("batch", "tasks")
 	suspended, err := work(workers.ForegroundBatch{Service: service, Say: t.progress, Progress: bar}, ctx, b, abort)
 	if end(); err == nil {
-		err = showBatch(t, b, false)
+		err = showBatch(context.WithoutCancel(ctx), t, service, b, false)
 	}
 	if err != nil || b.Closed() || suspended == "" {
 		return exitIf(ctx.Err() != nil && !b.Closed(), exitInterrupted, err)
@@ -115,8 +117,8 @@ func attendBatch(ctx context.Context, t *terminal, service *runs.Service, b *bat
 	return exit(exitSuspended)
 }
 
-func showBatch(t *terminal, b *batch.Batch, full bool) error {
-	report, err := b.Report()
+func showBatch(ctx context.Context, t *terminal, service *runs.Service, b *batch.Batch, full bool) error {
+	report, err := b.Report(ctx, service.History)
 	if err != nil {
 		return err
 	}
@@ -125,11 +127,8 @@ func showBatch(t *terminal, b *batch.Batch, full bool) error {
 
 func batchListCommand(t *terminal) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the batches, newest first, each against the one before", Example: "  hydra batch list", Args: arguments(0, 0)}
-	return inHome(cmd, func(_ context.Context, service *runs.Service, _ []string) error {
-		listed, err := batch.Summaries(service.Home)
-		if err != nil {
-			return err
-		}
+	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
+		listed := batch.Summaries(ctx, service.History)
 		return t.list(listed, view.Batches(listed), "no batches; `hydra batch FILE` starts one")
 	})
 }

@@ -66,8 +66,10 @@ type Manifest struct {
 // Batch is a batch's folder.
 type Batch struct {
 	Manifest
-	Dir  string
-	home *store.Home
+	Dir string
+	// Unreadable says why the manifest could not be read. Only ID and Created are set then, from the folder.
+	Unreadable error
+	home       *store.Home
 }
 
 // Read checks a request, and reads its files.
@@ -133,9 +135,8 @@ func (r Request) Repeat(ctx context.Context, service *runs.Service, name string,
 
 // unfinished returns the open batch that the same command began, or nil. One of the same tasks with other flags is an
 // error, unless it has a worker: a new batch would pay again for its finished tasks.
-func unfinished(home *store.Home, m Manifest) (*Batch, error) {
-	all, err := All(home)
-	for _, b := range slices.Backward(all) {
+func unfinished(home *store.Home, m Manifest) (_ *Batch, err error) {
+	for _, b := range slices.Backward(All(home)) {
 		if b.Closed() || b.Request.Schedule != "" || b.Request.File != m.Request.File || !alike(b.Tasks, m.Tasks) || !alike(b.Patches, m.Patches) {
 			continue
 		}
@@ -168,40 +169,46 @@ func dirOf(home *store.Home, id string) string {
 
 // Create records a batch.
 func Create(home *store.Home, m Manifest) (*Batch, error) {
-	b := &Batch{m, dirOf(home, m.ID), home}
-	return b, b.write("batch.json", m)
+	b := &Batch{Manifest: m, Dir: dirOf(home, m.ID), home: home}
+	return b, b.write(manifestFile, m)
 }
 
 // Open reads the batch with this exact id.
 func Open(home *store.Home, id string) (*Batch, error) {
 	b := &Batch{Dir: dirOf(home, id), home: home}
-	return b, store.ReadVersioned(b.Path("batch.json"), &b.Manifest)
+	err := store.ReadVersioned(b.Path(manifestFile), &b.Manifest)
+	if err == nil && b.ID != id {
+		err = &disk.Damage{Path: b.Path(manifestFile), Cause: errors.New("it does not hold this batch"), Remedy: "restore it from a backup, or remove it"}
+	}
+	return b, err
 }
 
-// All lists a home's batches, oldest first.
-func All(home *store.Home) ([]*Batch, error) {
+// All lists a home's batches, oldest first. One that cannot be read keeps its place, and hides no other.
+func All(home *store.Home) (all []*Batch) {
 	entries, _ := os.ReadDir(dirOf(home, ""))
-	var all []*Batch
 	for _, entry := range entries {
 		b, err := Open(home, entry.Name())
 		if errors.Is(err, fs.ErrNotExist) || !entry.IsDir() {
 			continue
 		} else if err != nil {
-			return nil, err
+			b.Manifest, b.Unreadable = Manifest{ID: entry.Name()}, err
+			if info, err := entry.Info(); err == nil {
+				b.Created = info.ModTime().UTC()
+			}
 		}
 		all = append(all, b)
 	}
 	slices.SortFunc(all, func(a, b *Batch) int { return a.Created.Compare(b.Created) })
-	return all, nil
+	return all
 }
 
 // Find returns the batch that a unique prefix, or "last", names.
 func Find(home *store.Home, name string) (*Batch, error) {
-	all, err := All(home)
+	b, err := store.Pick(home, store.Kind{One: "batch", Many: "batches", Lister: "hydra batch list"}, All(home), func(b *Batch) string { return b.ID }, name)
 	if err != nil {
 		return nil, err
 	}
-	return store.Pick(home, store.Kind{One: "batch", Many: "batches", Lister: "hydra batch list"}, all, func(b *Batch) string { return b.ID }, name)
+	return b, b.Unreadable
 }
 
 // Path returns one of the batch's files.
@@ -217,6 +224,11 @@ func (b *Batch) HasWorker() bool { return disk.Locked(b.Path("worker.lock")) }
 func (b *Batch) Closed() bool {
 	_, err := os.Stat(b.Path(reportFile))
 	return err == nil
+}
+
+// NoteOutage records what has made the batch's worker stop. The next worker clears it, with an empty text.
+func (b *Batch) NoteOutage(outage string) error {
+	return disk.Write(b.Path(outageFile), []byte(outage))
 }
 
 // Plan is what its workflow needs.

@@ -1,6 +1,9 @@
 package batch
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
 // Comparison sets a batch against the one before. A task which that one could not judge is set against the last that could.
 type Comparison struct {
@@ -14,15 +17,11 @@ type Comparison struct {
 }
 
 // compare adds to a report what has happened since the batch before.
-func (b *Batch) compare(r *Report) error {
-	all, err := All(b.home)
-	if err != nil {
-		return err
-	}
+func (b *Batch) compare(r *Report) {
 	// These are the batches of the same schedule, or without one of the same tasks, oldest first.
-	earlier := slices.DeleteFunc(all, func(other *Batch) bool {
+	earlier := slices.DeleteFunc(All(b.home), func(other *Batch) bool {
 		mine, theirs := b.Request, other.Request
-		return !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
+		return other.Unreadable != nil || !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
 			mine.Schedule == "" && (theirs.File != mine.File || theirs.Only != mine.Only || theirs.Grade != mine.Grade)
 	})
 	r.Missed = b.Missed
@@ -32,24 +31,24 @@ func (b *Batch) compare(r *Report) error {
 	var before Report
 	judged := map[string]Status{}
 	for _, other := range earlier {
-		if !other.Closed() || other.Problem != "" {
+		// One that is open has no final report yet, and one whose report is damaged must not keep this one from closing.
+		report, err := other.FinalReport()
+		if err != nil || other.Problem != "" || len(report.Tasks) != len(other.Tasks) {
 			continue
 		}
-		if before, err = other.Report(); err != nil {
-			return err
-		}
-		for _, result := range before.Tasks {
-			if result.Status == Resolved || result.Status == Unresolved {
-				judged[result.ID] = result.Status
+		before = report
+		for task, identity := range identities(other.Tasks) {
+			if status := before.Tasks[task].Status; status == Resolved || status == Unresolved {
+				judged[identity] = status
 			}
 		}
 	}
 	if before.Batch == "" {
-		return nil
+		return
 	}
 	c := &Comparison{Previous: before.Batch, Fixed: []string{}, Regressed: []string{}, Cost: r.Spent.Cost - before.Spent.Cost, CostUnknown: r.Spent.CostUnknown || before.Spent.CostUnknown, Tokens: r.Spent.Tokens - before.Spent.Tokens}
-	for _, result := range r.Tasks {
-		switch [2]Status{judged[result.ID], result.Status} {
+	for task, identity := range identities(b.Tasks) {
+		switch result := r.Tasks[task]; [2]Status{judged[identity], result.Status} {
 		case [2]Status{Unresolved, Resolved}:
 			c.Fixed = append(c.Fixed, result.ID)
 		case [2]Status{Resolved, Unresolved}:
@@ -57,5 +56,21 @@ func (b *Batch) compare(r *Report) error {
 		}
 	}
 	r.Comparison = c
-	return nil
+}
+
+// lineID is the id that a task gets if its line gives none.
+var lineID = regexp.MustCompile(`^line-\d+$`)
+
+// identities tell which tasks of two batches are the same. A line may move, so a task without an id of its own is
+// known by what it asks for, and among its exact repeats by its place.
+func identities(tasks []Task) []string {
+	all, repeats := make([]string, len(tasks)), map[string]int{}
+	for i, task := range tasks {
+		if all[i] = task.ID; lineID.MatchString(task.ID) {
+			content := IDOf(task.Repo, task.Commit, task.Issue, task.Settings["test"])
+			repeats[content]++
+			all[i] = IDOf(content, repeats[content])
+		}
+	}
+	return all
 }

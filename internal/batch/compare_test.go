@@ -1,32 +1,53 @@
 package batch
 
 import (
+	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
 
-func TestANightThatJudgedNothingHidesNoChange(t *testing.T) {
-	home := &store.Home{Dir: t.TempDir()}
-	var last Report
-	for night, statuses := range [][]Status{
-		{Resolved, Unresolved, Resolved, Invalid},
-		{NotRun, Environment, Unresolved, Invalid},
-		{Unresolved, Resolved, Unresolved, Resolved},
-	} {
-		b, err := Create(home, Manifest{
-			Version: format, ID: IDOf(night), Created: time.Unix(int64(night), 0), Tasks: []Task{{ID: "a"}, {ID: "b"}, {ID: "c"}, {ID: "d"}},
-		})
-		require.NoError(t, err)
-		for task, status := range statuses {
-			require.NoError(t, b.record(task, Result{Status: status}))
-		}
-		require.NoError(t, b.Close(""))
-		last, err = b.Report()
-		require.NoError(t, err)
+// closeNight records a batch whose tasks have ended with these statuses.
+func closeNight(t *testing.T, home *store.Home, night int, tasks []Task, statuses ...Status) (*Batch, *Comparison) {
+	b, err := Create(home, Manifest{Version: format, ID: IDOf(night), Created: time.Unix(int64(night), 0), Tasks: tasks})
+	require.NoError(t, err)
+	for task, status := range statuses {
+		require.NoError(t, b.record(task, Result{Status: status}))
 	}
-	require.Equal(t, &Comparison{Previous: IDOf(1), Fixed: []string{"b"}, Regressed: []string{"a"}}, last.Comparison)
+	require.NoError(t, b.Close(t.Context(), runs.History{}, ""))
+	report, err := b.FinalReport()
+	require.NoError(t, err)
+	return b, report.Comparison
+}
+
+func TestANightThatJudgedNothingHidesNoChange(t *testing.T) {
+	home, tasks := &store.Home{Dir: t.TempDir()}, []Task{{ID: "a"}, {ID: "b"}, {ID: "c"}, {ID: "d"}}
+	closeNight(t, home, 0, tasks, Resolved, Unresolved, Resolved, Invalid)
+	closeNight(t, home, 1, tasks, NotRun, Environment, Unresolved, Invalid)
+	_, last := closeNight(t, home, 2, tasks, Unresolved, Resolved, Unresolved, Resolved)
+	require.Equal(t, &Comparison{Previous: IDOf(1), Fixed: []string{"b"}, Regressed: []string{"a"}}, last)
+}
+
+func TestATaskWithoutAnIDIsComparedByWhatItAsksFor(t *testing.T) {
+	home := &store.Home{Dir: t.TempDir()}
+	closeNight(t, home, 0, []Task{{ID: "line-1", Issue: "hard"}, {ID: "line-2", Issue: "easy"}, {ID: "line-3", Issue: "easy"}}, Unresolved, Resolved, Unresolved)
+	_, moved := closeNight(t, home, 1, []Task{{ID: "line-1", Issue: "easy"}, {ID: "line-2", Issue: "easy"}, {ID: "line-3", Issue: "hard"}}, Resolved, Resolved, Unresolved)
+	require.Equal(t, &Comparison{Previous: IDOf(0), Fixed: []string{"line-2"}, Regressed: []string{}}, moved)
+}
+
+func TestADamagedBatchKeepsNoOtherFromClosing(t *testing.T) {
+	home, tasks := &store.Home{Dir: t.TempDir()}, []Task{{ID: "a"}}
+	closeNight(t, home, 0, tasks, Unresolved)
+	for night, file := range []string{manifestFile, reportFile} {
+		b, _ := closeNight(t, home, 1+night, tasks, Resolved)
+		require.NoError(t, os.WriteFile(b.Path(file), []byte("{"), 0o600))
+	}
+	_, last := closeNight(t, home, 3, tasks, Resolved)
+	require.Equal(t, &Comparison{Previous: IDOf(0), Fixed: []string{"a"}, Regressed: []string{}}, last)
+	_, err := Find(home, IDOf(1))
+	require.ErrorContains(t, err, manifestFile)
 }

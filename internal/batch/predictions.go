@@ -36,11 +36,11 @@ func readPredictions(path string) (map[string]string, error) {
 	return patches, err
 }
 
-// predictions has a line for every task that had a run. One without a patch counts as empty.
+// predictions has a line for every task whose run was seen to its end. One without a patch counts as empty.
 func (b *Batch) predictions(results []Result) ([]byte, error) {
 	var out bytes.Buffer
 	for _, result := range results {
-		if result.Run == "" {
+		if result.Run == "" || result.Status == Pending {
 			continue
 		}
 		patch, err := os.ReadFile(b.home.Run(result.Run).PatchPath())

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,10 +12,13 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
 
 const (
+	manifestFile    = "batch.json"
+	outageFile      = "outage.txt"
 	reportFile      = "report.json"
 	predictionsFile = "predictions.jsonl"
 )
@@ -59,6 +64,11 @@ type Summary struct {
 	Created  time.Time `json:"created"`
 	Complete bool      `json:"complete"`
 	Problem  string    `json:"problem,omitempty"`
+	// Damaged says that the batch's files cannot be read. Problem then says why, and nothing else is known.
+	Damaged bool `json:"damaged,omitempty"`
+	// Outage is what keeps an open batch from going on, and Stopped why a closed one has left tasks without a result.
+	Outage  string `json:"outage,omitempty"`
+	Stopped string `json:"stopped,omitempty"`
 	// Graded names the patches that were graded in place of runs.
 	Graded string         `json:"graded,omitempty"`
 	Counts map[Status]int `json:"counts"`
@@ -96,24 +106,43 @@ func (b *Batch) Finished() int {
 	return len(slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name()[0] == '.' }))
 }
 
-// Report reads the batch's results so far.
-func (b *Batch) Report() (r Report, err error) {
-	if b.Closed() {
-		err = store.ReadVersioned(b.Path(reportFile), &r)
-		return r, err
+// FinalReport reads the report of a batch that has ended.
+func (b *Batch) FinalReport() (r Report, err error) {
+	err = cmp.Or(b.Unreadable, store.ReadVersioned(b.Path(reportFile), &r))
+	return r, err
+}
+
+// Report reads the batch's results so far. A task that has none yet counts with what its run has spent.
+func (b *Batch) Report(ctx context.Context, history runs.History) (r Report, err error) {
+	if b.Closed() || b.Unreadable != nil {
+		return b.FinalReport()
 	}
 	r = Report{Tasks: []Result{}, Summary: Summary{
 		Version: format, Batch: b.ID, File: b.Request.File, Schedule: b.Request.Schedule, Created: b.Created, Problem: b.Problem, Graded: b.Request.Grade,
 	}}
+	outage, _ := os.ReadFile(b.Path(outageFile))
+	r.Outage = string(outage)
 	for task := range b.Tasks {
-		result, _, err := b.Result(task)
+		result, finished, err := b.Result(task)
 		if err != nil {
 			return r, err
+		} else if !finished {
+			result.addRun(ctx, history, b.RunOf(task))
 		}
 		r.Tasks = append(r.Tasks, result)
 	}
 	r.total()
 	return r, nil
+}
+
+// addRun describes the run of an unfinished task, if that has begun.
+func (r *Result) addRun(ctx context.Context, history runs.History, run store.Run) {
+	switch summary, err := history.Summary(ctx, run); {
+	case err == nil:
+		r.Run, r.Model, r.Firings, r.Spent = run.ID, summary.Model, summary.Firings, summary.Spent
+	case !errors.Is(err, fs.ErrNotExist):
+		r.Run, r.Reason, r.Spent.CostUnknown = run.ID, "its run cannot be read: "+err.Error(), true
+	}
 }
 
 func (r *Report) total() {
@@ -125,28 +154,26 @@ func (r *Report) total() {
 }
 
 // Close writes the report and the predictions. why explains the tasks that have no result.
-func (b *Batch) Close(why string) error {
+func (b *Batch) Close(ctx context.Context, history runs.History, why string) error {
 	if b.Closed() {
 		return nil
 	}
-	r, err := b.Report()
-	if err != nil {
-		return err
-	}
-	for i := range r.Tasks {
-		if r.Tasks[i].Status == Pending {
-			r.Tasks[i].Status, r.Tasks[i].Reason = NotRun, why
-		}
-	}
-	r.total()
-	if err := b.compare(&r); err != nil {
+	r, err := b.Report(ctx, history)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	predictions, err := b.predictions(r.Tasks)
 	if err != nil {
 		return err
 	}
-	if r.Complete = true; len(predictions) > 0 {
+	for i := range r.Tasks {
+		if r.Tasks[i].Status == Pending {
+			r.Tasks[i].Status, r.Tasks[i].Reason, r.Stopped = NotRun, why, why
+		}
+	}
+	r.total()
+	b.compare(&r)
+	if r.Complete, r.Outage = true, ""; len(predictions) > 0 {
 		r.Predictions = b.Path(predictionsFile)
 		if err := os.WriteFile(r.Predictions, predictions, 0o600); err != nil {
 			return err
@@ -171,16 +198,23 @@ func (b *Batch) export(r Report, predictions []byte) error {
 	return os.WriteFile(out.Path(predictionsFile), predictions, 0o644)
 }
 
-// Summaries lists a home's batches, newest first.
-func Summaries(home *store.Home) ([]Summary, error) {
-	all, err := All(home)
-	listed := []Summary{}
-	for _, b := range slices.Backward(all) {
-		report, err := b.Report()
-		if err != nil {
-			return nil, err
+// Summary is the batch's line in a list, also if its files cannot be read.
+func (b *Batch) Summary(ctx context.Context, history runs.History) Summary {
+	report, err := b.Report(ctx, history)
+	if err != nil {
+		return Summary{
+			Version: format, Batch: b.ID, File: b.Request.File, Schedule: b.Request.Schedule, Created: b.Created, Graded: b.Request.Grade,
+			Damaged: true, Problem: err.Error(), Counts: map[Status]int{},
 		}
-		listed = append(listed, report.Summary)
 	}
-	return listed, err
+	return report.Summary
+}
+
+// Summaries lists a home's batches, newest first.
+func Summaries(ctx context.Context, history runs.History) []Summary {
+	listed := []Summary{}
+	for _, b := range slices.Backward(All(history.Home)) {
+		listed = append(listed, b.Summary(ctx, history))
+	}
+	return listed
 }

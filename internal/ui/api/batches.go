@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -15,12 +16,13 @@ import (
 // BatchState is what a batch is doing.
 type BatchState string
 
-// Only a scheduled batch waits out an outage. Any other loses its worker to one, and is then interrupted.
+// A suspended batch that has a schedule tries again by itself. Any other waits for `hydra batch resume`.
 const (
 	BatchRunning     BatchState = "running"
 	BatchSuspended   BatchState = "suspended"
 	BatchInterrupted BatchState = "interrupted"
 	BatchComplete    BatchState = "complete"
+	BatchDamaged     BatchState = "damaged"
 )
 
 // BatchSummary is a line of `hydra batch list --json`, with how the batch stands.
@@ -29,8 +31,6 @@ type BatchSummary struct {
 	// Only is the file that chose its tasks. Batches that differ in it are not compared.
 	Only  string     `json:"only,omitempty"`
 	State BatchState `json:"state"`
-	// Outage says what a suspended batch waits for.
-	Outage string `json:"outage,omitempty"`
 }
 
 // Batch is what `hydra batch show --json` prints, with how the batch stands. A task names its run as soon as it has one.
@@ -44,16 +44,11 @@ type Batch struct {
 const outagePatience = 2 * time.Second
 
 func (s *server) listBatches(r *request) ([]BatchSummary, error) {
-	all, err := batch.All(s.Runs.Home)
 	listed := []BatchSummary{}
-	for _, b := range slices.Backward(all) {
-		if report, err := b.Report(); err != nil {
-			s.Runs.Logger.Warn("a batch is left out of the list", "batch", b.ID, "error", err)
-		} else {
-			listed = append(listed, s.standing(r.Context(), b, report.Summary))
-		}
+	for _, b := range slices.Backward(batch.All(s.Runs.Home)) {
+		listed = append(listed, s.standing(r.Context(), b, b.Summary(r.Context(), s.Runs.History)))
 	}
-	return listed, err
+	return listed, nil
 }
 
 func (s *server) showBatch(r *request) (Batch, error) {
@@ -61,28 +56,23 @@ func (s *server) showBatch(r *request) (Batch, error) {
 	if err != nil {
 		return Batch{}, refusal{http.StatusNotFound, err}
 	}
-	report, err := b.Report()
+	report, err := b.Report(r.Context(), s.Runs.History)
 	if err != nil {
 		return Batch{}, err
-	}
-	for i, task := range report.Tasks {
-		if task.Run != "" {
-			continue
-		}
-		if _, err := b.RunOf(i).Manifest(); err == nil {
-			report.Tasks[i].Run = b.RunOf(i).ID
-		}
 	}
 	return Batch{s.standing(r.Context(), b, report.Summary), report.Tasks, report.Predictions}, nil
 }
 
 func (s *server) standing(ctx context.Context, b *batch.Batch, summary batch.Summary) BatchSummary {
 	standing := BatchSummary{Summary: summary, Only: b.Request.Only, State: BatchComplete}
-	if summary.Complete {
+	if summary.Damaged {
+		standing.State = BatchDamaged
+	}
+	if summary.Complete || summary.Damaged {
 		return standing
 	}
-	var attended bool
-	switch attended, standing.Outage = s.attendance(ctx, b); {
+	attended, outage := s.attendance(ctx, b)
+	switch standing.Outage = secret.Redactor(s.Runs.Getenv)(cmp.Or(outage, summary.Outage)); {
 	case standing.Outage != "":
 		standing.State = BatchSuspended
 	case attended || b.Closed(): // one that has ended since its report was read has lost no worker
@@ -102,5 +92,5 @@ func (s *server) attendance(ctx context.Context, b *batch.Batch) (attended bool,
 	ctx, cancel := context.WithTimeout(ctx, outagePatience)
 	defer cancel()
 	status, err := s.Runs.Batches.Status(ctx, b.Workflow)
-	return !errors.Is(err, runs.ErrClosed), secret.Redactor(s.Runs.Getenv)(status.Suspended)
+	return !errors.Is(err, runs.ErrClosed), status.Suspended
 }

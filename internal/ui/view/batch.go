@@ -13,6 +13,9 @@ import (
 
 // counts says how a batch's tasks stand, in one line.
 func counts(s batch.Summary) string {
+	if s.Damaged {
+		return "damaged; `hydra batch show " + s.Batch + "` says how"
+	}
 	var parts []string
 	for _, status := range batch.Statuses {
 		if n := s.Counts[status]; n > 0 || status == batch.Resolved {
@@ -49,6 +52,8 @@ func Batch(r batch.Report, full bool) string {
 	var s sheet
 	s.add("batch", r.Batch+": "+counts(r.Summary))
 	s.add("problem", r.Problem)
+	s.add("outage", r.Outage)
+	s.add("stopped", r.Stopped)
 	if r.Graded != "" {
 		s.add("graded", r.Graded+"; no model was called, so this is no solve rate")
 	} else {
@@ -66,6 +71,9 @@ func Batch(r batch.Report, full bool) string {
 			cost = "cost unknown"
 		}
 		s.add("against", fmt.Sprintf("%s: %d fixed, %d regressed, %+d tokens, %s", c.Previous, len(c.Fixed), len(c.Regressed), c.Tokens, cost))
+		if judged := r.Counts[batch.Resolved] + r.Counts[batch.Unresolved]; judged < len(r.Tasks) {
+			s.add("unjudged", fmt.Sprintf("%d of %d tasks, so a regression there would not show", len(r.Tasks)-judged, len(r.Tasks)))
+		}
 		s.add("fixed", strings.Join(c.Fixed, ", "))
 		s.add("regressed", strings.Join(c.Regressed, ", "))
 	}
