@@ -42,7 +42,7 @@ func (s *proofSteps) baseline(ctx context.Context, _ string, _ contract.Nothing)
 	case b.Suite != "":
 		result.Summary = fmt.Sprintf("%s; suite `%s` is large, and will run once there is a fix", target, b.Suite)
 	default:
-		result.Summary = target + "; no regression suite was found (--suite names one)"
+		result.Summary = target + "; no regression suite was found"
 	}
 	result.Reports, err = s.putRedacted(b)
 	return result, err

@@ -59,7 +59,8 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed)+decision.MoreFixed, decision.StillPass)
 		return result, nil
 	}
-	result.Summary = conversation.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, result.Proof.Reasons[0]))
+	first := result.Proof.CodedDoubts()[0]
+	result.Summary = conversation.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, cmp.Or(first.Fault.Cause, first.Detail)))
 	result.Output, err = s.keep(conversation.Rejected(decision.Reasons, verdict.Explain(decision.Failing, decision.Output), decision.Curable))
 	return result, err
 }

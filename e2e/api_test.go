@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +75,24 @@ func TestTheAPIStartsReadsAndForksARunAsDescribed(t *testing.T) {
 
 	u.env = append(u.env, "SHOP_KEY=made-up-for-this-test")
 	c.Refused(403, "was given a secret", "forkRun", api.NewFork{At: "base"}, u.Fix("--secret", "SHOP_KEY", "--max-steps", "1").Run)
+}
+
+func TestTheAPIVerifiesAPatchAndHandsItBackByteForByte(t *testing.T) {
+	u := newGuest(t, "median", nil)
+	u.env = append(u.env, "SHOP_KEY=made-up-for-this-test")
+	c := u.ServeAPI().As("--role", "operator")
+	patch := []byte("--- /dev/null\n+++ b/latin1.txt\n@@ -0,0 +1 @@\n+caf\xe9\n")
+	c.Refused(400, "named more than once", "verifyChange", api.NewVerification{Repo: u.repo, Head: "HEAD", Patch: &patch})
+	c.Refused(400, "model has no effect", "verifyChange", api.NewVerification{Repo: u.repo, Patch: &patch, Settings: keyed{"model": "ollama/other"}})
+	c.Refused(403, "only an admin may set setup", "verifyChange", api.NewVerification{Repo: u.repo, Patch: &patch, Settings: keyed{"setup": "true"}})
+	c.Refused(422, "nothing to verify", "verifyChange", api.NewVerification{Repo: u.repo})
+
+	require.NoError(t, os.WriteFile(filepath.Join(u.home, "hydra.config.json"), []byte(`{"secret": ["SHOP_KEY"]}`), 0o600))
+	started := ask[api.Started](c, "verifyChange", api.NewVerification{Repo: u.repo, Patch: &patch})
+	require.Empty(t, c.Follow(started.Run, 0)[0].Settings.Secrets, "what an operator starts gets no secret")
+	require.NotEmpty(t, ask[api.Run](c, "showRun", nil, started.Run).Doubts)
+	_, exported := c.Try("exportPatch", nil, started.Run)
+	require.Contains(t, exported, "+caf\xe9\n")
 }
 
 func TestEveryRouteChecksTheTokenTheRoleTheOriginAndTheHost(t *testing.T) {

@@ -76,10 +76,10 @@ func TestAValidatedAppCanBeKeptUpInAnImageOfOnesOwn(t *testing.T) {
 func TestWhatKeepsAnAppFromStartingIsSaidAtOnce(t *testing.T) {
 	u := newUser(t, "median", nil)
 	for remedy, args := range map[string][]string{
-		"use --sandbox docker":  {"app", "run"},
-		"no Electron, Vite":     {"app", "watch", "--sandbox", "docker"},
-		"the setting app_start": {"fix", "--issue", "x", "--app", "validate", "--sandbox", "docker"},
-		"with --public":         {"app", "run", "--sandbox", "docker", "--start", "true", "--listen", "0.0.0.0"},
+		"use --sandbox docker": {"app", "run"},
+		"no Electron, Vite":    {"app", "watch", "--sandbox", "docker"},
+		"with --app-start":     {"fix", "--issue", "x", "--app", "validate", "--sandbox", "docker"},
+		"with --public":        {"app", "run", "--sandbox", "docker", "--start", "true", "--listen", "0.0.0.0"},
 	} {
 		r := u.Hydra(append(args, "--repo", u.repo)...)
 		require.Equal(t, 2, r.Code)

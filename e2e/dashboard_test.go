@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,10 @@ const (
 func steerable(req model.Request) modeltest.Response {
 	const cut, rounded = "    return int(float(major) * 100)", "    return round(float(major) * 100)"
 	heard := func(text string) bool { return strings.Contains(prompt(req), text) }
-	switch {
+	switch gate := gateOrder.FindStringSubmatch(prompt(req)); {
+	case gate != nil && turn(req) == 0:
+		waitAtGate(gate[1])
+		return say("Hypothesis: a file is missing\n\n" + bash("echo 'LIMIT = 1' > shop/forbidden.py"))
 	case heard(unitHint) && !heard("=======\n"+rounded):
 		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, rounded))
 	case heard("say why in a comment") && !heard("floats are inexact"):
@@ -50,6 +54,17 @@ func steerable(req model.Request) modeltest.Response {
 		return say("Hypothesis: <b>dawdling</b> helps\n\n" + bash(fmt.Sprint("sleep 0.2; echo ", turn(req))))
 	default:
 		return fallsForTheSymptom(req)
+	}
+}
+
+// gateOrder in an issue lets a test act while the model's first reply is on its way.
+var gateOrder = regexp.MustCompile(`Think while (\S+) is there`)
+
+// waitAtGate makes a file, and waits until the test has removed it.
+func waitAtGate(file string) {
+	err := os.WriteFile(file, nil, 0o600)
+	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); _, err = os.Stat(file) {
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 

@@ -78,7 +78,7 @@ func TestOnlyTheSliceCrossesTheWireAndThenOnlyItsChanges(t *testing.T) {
 
 	if *ballast < 500 {
 		whole := c.StartFix()
-		whole.Sees("MB; --path SUBDIR")
+		whole.Sees("MB; the setting `path`")
 		require.Contains(t, whole.stderr.String(), fmt.Sprintf("warning: a node gets the whole repository, %d", *ballast+5))
 	}
 }

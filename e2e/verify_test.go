@@ -142,8 +142,8 @@ func TestVerifySaysWhatIsWrongAndLeavesNoRun(t *testing.T) {
 	u.Write(map[string]string{"../other.patch": "--- a/shop.py\n+++ b/shop.py\n@@ -1 +1 @@\n-no such line\n+x\n", "../notes.txt": "no diff"})
 	for want, args := range map[string][]string{
 		"nothing to verify.*--base HEAD~1":       {},
-		"--head nowhere names no commit":         {"--head", "nowhere"},
-		"--base nowhere names no commit":         {"--base", "nowhere"},
+		"nowhere names no commit.*--head":        {"--head", "nowhere"},
+		"nowhere names no commit.*--base":        {"--base", "nowhere"},
 		"--head is empty":                        {"--head", ""},
 		"name the change once":                   {"--head", "main", "--patch", "other.patch"},
 		"does not apply.*shop.py.*--base":        {"--patch", "other.patch"},

@@ -28,7 +28,7 @@ func appStartCommand(t *terminal, mode string) *cobra.Command {
 	var own contract.App
 	cmd := &cobra.Command{Args: arguments(0, 0)}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`")
+	cmd.Flags().StringVar(&repo, "repo", ".", "the repository's `DIR`, or the app's own folder in it")
 	keys := []string{"app_start", "app_port", "app_health", "app_ignore_log", "app_start_timeout", "app_listen", "app_public", "sandbox", "image", "memory", "disk", "path"}
 	keys = append(keys, setUpSettings...)
 	if mode == contract.AppValidate {
@@ -54,7 +54,7 @@ func appStartCommand(t *terminal, mode string) *cobra.Command {
 		if mode == contract.AppWatch && own.Interval < time.Second {
 			return usage(cmd, "the time is too short: --interval needs a second or more")
 		}
-		origin, settings, err := service.Apps.Inspect(ctx, repo, flags, t.progress)
+		origin, settings, err := service.Inspect(ctx, repo, flags, t.progress)
 		if err != nil {
 			return err
 		}

@@ -36,9 +36,7 @@ func verifyCommand(t *terminal) *cobra.Command {
 	cmd.Flags().StringVar(&patch, "patch", "", "the `FILE` of a patch to judge, or - for standard input")
 	cmd.Flags().StringVar(&issue, "issue", "", issueUsage)
 	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background, and print the run's id")
-	v.Flags = config.Bind(cmd.Flags(), "test", "suite", "allow_test_change", "trust_exit_code", "command_timeout", "suite_timeout", "test_timeout", "timeout",
-		"sandbox", "image", "memory", "disk", "setup", "build", "env", "services", "system_packages", "secret", "warm", "offline", "allow_host", "registry_credentials",
-		"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log", "app_start_timeout")
+	v.Flags = config.Bind(cmd.Flags(), runs.VerifySettings...)
 	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) (err error) {
 		if err := checkChange(cmd, args); err != nil {
 			return err

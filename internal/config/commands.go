@@ -22,7 +22,7 @@ func inPackage(s *contract.Settings, pkg string, apply func() error) error {
 		return err
 	}
 	earlier := map[*string]string{}
-	for _, command := range []*string{&s.Test, &s.Suite, &s.Setup, &s.Build} {
+	for _, command := range []*string{&s.Test, &s.Suite, &s.Setup, &s.Build, &s.App.Start, &s.App.E2E} {
 		earlier[command], *command = *command, unset
 	}
 	err = apply()

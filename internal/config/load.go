@@ -99,6 +99,7 @@ type Sources struct {
 // Load reads and checks the settings.
 func Load(from Sources) (contract.Settings, error) {
 	s := Defaults()
+	s.App.Dir = from.Package
 	if err := inPackage(&s, from.Package, func() error { return readFile(&s, filepath.Join(from.Home, FileName), nil) }); err != nil {
 		return s, err
 	}
@@ -124,7 +125,7 @@ func checkNoSecret(s *contract.Settings, getenv func(string) string) error {
 	}
 	for _, name := range s.Secrets {
 		if holds := secret.Detector(getenv, name); holds != nil && holds(commands) {
-			return fault.New("a command or an --env holds the value of the secret %s, and would be stored with the run", name).Remedy("write $%s in its place, within single quotes", name)
+			return fault.New("a command or a variable holds the value of the secret %s, and would be stored with the run", name).Remedy("write $%s in its place, within single quotes", name)
 		}
 	}
 	return nil

@@ -25,7 +25,9 @@ const (
 
 // App says how to run a project's app. Empty fields are detected, or have their defaults.
 type App struct {
-	Mode  string `json:"mode,omitempty"`
+	Mode string `json:"mode,omitempty"`
+	// Dir is the folder that the user named, from the repository's root. No app outside it is detected.
+	Dir   string `json:"dir,omitempty"`
 	Start string `json:"start,omitempty"`
 	Port  int    `json:"port,omitempty"`
 	// Health is a path that must answer with success. Without one, / must answer with anything but a server error.

@@ -1,11 +1,15 @@
 package contract
 
+import "hydranet/internal/fault"
+
 // Doubt is a reason why a patch is not verified.
 type Doubt struct {
 	// Code is stable: scripts, the dashboard and the batch report switch on it.
 	Code DoubtCode `json:"code"`
 	// Detail is for people. It says what was found, and what to do.
 	Detail string `json:"detail"`
+	// Fault is Detail as data, where the way out is a setting.
+	Fault fault.Fault `json:"fault,omitzero"`
 }
 
 // DoubtCode names a kind of doubt. docs/verdict.md lists them.
@@ -44,6 +48,9 @@ const (
 )
 
 // Doubt adds a reason why the verdict is not higher.
-func (p *Proof) Doubt(code DoubtCode, detail string) {
-	p.Doubts, p.Reasons = append(p.Doubts, Doubt{code, detail}), append(p.Reasons, detail)
+func (p *Proof) Doubt(code DoubtCode, detail string) { p.Add(Doubt{Code: code, Detail: detail}) }
+
+// Add is Doubt for one that is whole.
+func (p *Proof) Add(doubt Doubt) {
+	p.Doubts, p.Reasons = append(p.Doubts, doubt), append(p.Reasons, doubt.Detail)
 }

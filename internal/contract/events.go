@@ -46,6 +46,8 @@ type Event struct {
 	Node string `json:"node,omitempty"`
 	// Role is that of the seat which an attempt has been given there.
 	Role Role `json:"role,omitempty"`
+	// RejectedBefore marks a question about exactly the files that a person has rejected earlier in the run.
+	RejectedBefore bool `json:"rejected_before,omitempty"`
 
 	Task       *Task        `json:"task,omitempty"`
 	Settings   *Settings    `json:"settings,omitempty"`

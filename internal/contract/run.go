@@ -148,7 +148,7 @@ func (p Proof) CodedDoubts() []Doubt {
 	doubts := p.Doubts
 	if len(doubts) == 0 {
 		for _, reason := range p.Reasons {
-			doubts = append(doubts, Doubt{DoubtUncoded, reason})
+			doubts = append(doubts, Doubt{Code: DoubtUncoded, Detail: reason})
 		}
 	}
 	return doubts

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"hydranet/internal/code/workspace"
-	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
@@ -24,19 +23,6 @@ type Apps struct {
 	*Base
 	history History
 	control Control
-}
-
-// Inspect finds the repository that holds dir, and its settings. An app is started from the root.
-func (s Apps) Inspect(ctx context.Context, dir string, flags *config.Flags, note func(string)) (workspace.Origin, contract.Settings, error) {
-	origin, err := workspace.Inspect(ctx, dir)
-	if err != nil {
-		return origin, contract.Settings{}, err
-	} else if origin.Package != "" {
-		note("note: the repository's root is " + origin.Root + ", and every command runs there")
-	}
-	origin.Package = ""
-	settings, err := s.Settings(origin, flags, note)
-	return origin, settings, err
 }
 
 // Prepare checks all that can be checked at once, copies the repository and records a new app sandbox.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -31,7 +32,7 @@ type AppStatus struct {
 	Repo    string    `json:"repo"`
 	Created time.Time `json:"created"`
 	State   AppState  `json:"state"`
-	// Summary is the latest thing that happened.
+	// Summary is the latest thing that happened, or why the sandbox has stopped.
 	Summary string            `json:"summary"`
 	Checked time.Time         `json:"checked,omitzero"`
 	Healthy bool              `json:"healthy"`
@@ -65,7 +66,7 @@ func (s Apps) List(ctx context.Context) ([]AppStatus, error) {
 // Status reads the state of an app sandbox, or of the app that a run watches.
 func (s Apps) Status(ctx context.Context, app store.Run) (AppStatus, error) {
 	manifest, err := app.Manifest()
-	status := AppStatus{ID: app.ID, Repo: manifest.Origin.Root, Created: manifest.Created, State: AppStarting}
+	status := AppStatus{ID: app.ID, Repo: filepath.Join(manifest.Origin.Root, manifest.Input.Settings.App.Dir), Created: manifest.Created, State: AppStarting}
 	if err != nil {
 		return status, err
 	}
@@ -75,7 +76,9 @@ func (s Apps) Status(ctx context.Context, app store.Run) (AppStatus, error) {
 		case e.App != nil && (app.IsApp() || e.App.DesktopURL != ""):
 			last, status.State, status.Summary = e, "", e.Summary
 		case e.Type == contract.RunComplete:
-			status.State = AppStopped
+			status.State, status.Summary = AppStopped, whyEnded(manifest.Input, last)
+		case e.State == contract.Suspended && app.IsApp():
+			status.State, status.Summary = AppFailed, e.Summary
 		case e.Type == contract.ToolCalled && app.IsApp():
 			status.State, status.Summary = AppStarting, e.Summary
 		}
@@ -86,13 +89,50 @@ func (s Apps) Status(ctx context.Context, app store.Run) (AppStatus, error) {
 	} else {
 		err = s.history.Events(ctx, app, false, visit)
 	}
-	if !app.HasWorker() && !s.isAssigned(app) {
-		status.State = AppStopped
+	// A sandbox dies with its worker, and then its last check says nothing of the present.
+	outdated := !app.HasWorker() || last.Time.Before(app.WorkerSince())
+	if why := s.whyIdle(app, outdated); why != "" && status.State != AppStopped {
+		status.State, status.Summary = AppStopped, why
+	} else if outdated && status.State == "" {
+		status.State, status.Summary = AppStarting, "it ended with the process that ran it, and is being started again"
 	}
 	if err == nil && last.App != nil {
 		err = s.describe(app, last, &status)
 	}
+	if outdated || status.State == AppStopped {
+		status.Healthy, status.URL, status.DesktopURL = false, "", ""
+	}
 	return status, err
+}
+
+// whyEnded explains a workflow that has closed, given its last check.
+func whyEnded(in contract.FixInput, last contract.Event) string {
+	switch {
+	case !in.AppOnly:
+		return "its run has ended"
+	case last.App != nil && !last.App.Healthy:
+		return "it has ended after a failure: " + last.Summary
+	case last.App != nil && in.Settings.App.Mode == contract.AppValidate:
+		return "the app passed its validation, and the sandbox was removed"
+	default:
+		return "it was told to end, as by Ctrl-C"
+	}
+}
+
+// whyIdle says why no process runs an app, or is about to. It is empty if one does.
+func (s Apps) whyIdle(app store.Run, outdated bool) string {
+	_, serving := s.Home.Server()
+	enabled, _, _ := s.Home.Sandboxes(s.Getenv)
+	switch assigned := s.isAssigned(app); {
+	case assigned && serving && app.IsApp() && outdated && !enabled:
+		return "it comes back once sandboxes are switched on in the dashboard's settings"
+	case app.HasWorker() || assigned && serving:
+		return ""
+	case assigned:
+		return "its server is not running; `hydra serve` starts it again"
+	default:
+		return "the process that ran it is gone"
+	}
 }
 
 // describe fills a status in from a check's event. A State that is set already stays.

@@ -15,20 +15,21 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
+	"hydranet/internal/text/shell"
 )
 
 // Summary is a run's line in a list.
 type Summary struct {
 	contract.Status
 	contract.Task
-	Created time.Time `json:"created"`
-	Updated time.Time `json:"updated"`
+	Created time.Time       `json:"created"`
+	Updated time.Time       `json:"updated"`
+	Ending  contract.Ending `json:"ending,omitempty"`
 }
 
 // Report is the post-mortem: a fold of the run's events and nothing else.
 type Report struct {
 	Summary
-	Ending contract.Ending `json:"ending,omitempty"`
 	// Reason says why the run failed, why it is suspended, or why it waits for a node.
 	Reason   string             `json:"reason,omitempty"`
 	Baseline string             `json:"baseline,omitempty"`
@@ -38,6 +39,11 @@ type Report struct {
 	Start    string             `json:"start"`
 	Result   string             `json:"result,omitempty"`
 	Proof    *contract.Proof    `json:"proof,omitempty"`
+	// RejectedBefore says that what awaits approval has been rejected earlier in the run.
+	RejectedBefore bool `json:"rejected_before,omitempty"`
+	// Approved says that a person approved Result. The branch's Commit has the same files, on the user's own history.
+	Approved bool   `json:"approved,omitempty"`
+	Commit   string `json:"commit,omitempty"`
 	// Doubts say why the verdict of Proof is not higher.
 	Doubts        []contract.Doubt `json:"doubts"`
 	Patch         string           `json:"patch,omitempty"`
@@ -63,7 +69,7 @@ type Report struct {
 	// Exhausted is the budget that has ended the run, if one has.
 	Exhausted string `json:"-"`
 
-	owesApply, owesPullRequest bool
+	owesApply, owesPullRequest, needsApproval bool
 }
 
 // Attempt is one node of the attempt tree.
@@ -97,9 +103,10 @@ func NewReport(run store.Run) (*Report, error) {
 		in.Settings.Model = "" // it is kept only for a fork
 	}
 	return &Report{
-		Summary: Summary{contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, in.Task, manifest.Created, manifest.Created},
+		Summary: Summary{Status: contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, Task: in.Task, Created: manifest.Created, Updated: manifest.Created},
 		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
 		Doubts: []contract.Doubt{}, Temporary: manifest.Origin.Temporary, owesApply: in.Settings.Apply, owesPullRequest: manifest.Origin.PullRequest != nil,
+		needsApproval: in.Settings.Approve == contract.ApproveFinal || in.Settings.Approve == contract.ApproveEach,
 	}, err
 }
 
@@ -111,7 +118,7 @@ func (r *Report) Add(e contract.Event) {
 		r.Reason, r.Undelivered = e.Summary, e.Tool == contract.Deliver
 	}
 	if r.State, r.Spent, r.Updated = e.State, e.Spent, e.Time; e.State != contract.Awaiting && e.State != contract.Suspended {
-		r.Awaiting, r.Proof = "", nil
+		r.Awaiting, r.Proof, r.RejectedBefore = "", nil, false
 	}
 	for len(r.Tree) < e.Attempt {
 		r.Tree = append(r.Tree, &Attempt{Number: len(r.Tree) + 1, State: Alive, Checkpoints: []contract.Saved{}})
@@ -135,7 +142,7 @@ func (r *Report) Add(e contract.Event) {
 	case e.Type == contract.ReaperFired:
 		a.State, r.Firings = Reaped, r.Firings+1
 	case e.Type == contract.AwaitingApproval:
-		r.Awaiting, r.Proof = e.Commit, e.Proof
+		r.Awaiting, r.Proof, r.RejectedBefore = e.Commit, e.Proof, e.RejectedBefore
 	case e.Call != nil:
 		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
 		if a.CostUnknown = a.CostUnknown || e.Call.CostUnknown; e.Sample != nil {
@@ -162,6 +169,7 @@ func (r *Report) end(o contract.Outcome, last *Attempt) {
 	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
 	r.PullRequest, r.OnUncommitted, r.Evidence = o.Delivery.PullRequest, o.Delivery.OnUncommitted, o.Delivery.Evidence
 	r.Untracked, r.Restored, r.Repo = o.Delivery.Untracked, o.Delivery.Restored, cmp.Or(o.Delivery.Repo, r.Repo)
+	r.Commit, r.Approved = o.Delivery.Commit, r.needsApproval && o.Verdict != contract.Failed
 	r.Undelivered = o.Verdict != contract.Failed && r.Verifies == nil &&
 		(r.Branch == "" || r.owesPullRequest && r.PullRequest == "" || r.owesApply && o.Verdict == contract.Verified && !r.Applied)
 	// An attempt that never got as far as a hypothesis has no branch.
@@ -217,6 +225,19 @@ func (r *Report) Latest() string {
 	return r.Start
 }
 
+// MergeCommand takes a fix into the user's checkout. It is empty if there is no such checkout, or nothing to take.
+func (r *Report) MergeCommand() string {
+	git := "git -C " + shell.Word(r.Repo)
+	switch {
+	case r.Branch == "" || r.Applied || r.Temporary:
+		return ""
+	case r.OnUncommitted: // git refuses to pick a commit into files that have uncommitted changes
+		return git + " apply " + shell.Word(r.Patch)
+	default:
+		return git + " cherry-pick " + r.Branch
+	}
+}
+
 // Report reads a run's history so far.
 func (s History) Report(ctx context.Context, run store.Run) (*Report, error) {
 	report, err := NewReport(run)
@@ -230,7 +251,7 @@ func (s History) Report(ctx context.Context, run store.Run) (*Report, error) {
 	return report, err
 }
 
-func summaryPath(run store.Run) string { return filepath.Join(run.HistoryDir(), "summary.v1.json") }
+func summaryPath(run store.Run) string { return filepath.Join(run.HistoryDir(), "summary.v2.json") }
 
 // Summary is Report in brief. That of a closed run is cached, so that a list of many stays quick.
 func (s History) Summary(ctx context.Context, run store.Run) (Summary, error) {

@@ -90,7 +90,7 @@ func warnOfSize(run store.Run, origin workspace.Origin, progress func(string)) e
 	defer repo.Close()
 	size, err := repo.TreeSize(origin.Base.Tree)
 	if size > largeCopy && origin.Slice == nil {
-		progress(fmt.Sprintf("warning: a node gets the whole repository, %s; --path SUBDIR sends only the part that is needed", units.HumanSize(float64(size))))
+		progress(fmt.Sprintf("warning: a node gets the whole repository, %s; the setting `path` sends only the part that is needed", units.HumanSize(float64(size))))
 	}
 	return err
 }

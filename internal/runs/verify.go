@@ -21,6 +21,13 @@ import (
 // verifyTitle comes before the name of the change in the title of its run.
 const verifyTitle = "Verify "
 
+// VerifySettings are those that bear on a verification.
+var VerifySettings = []string{
+	"test", "suite", "allow_test_change", "trust_exit_code", "command_timeout", "suite_timeout", "test_timeout", "timeout",
+	"sandbox", "image", "memory", "disk", "setup", "build", "env", "services", "system_packages", "secret", "warm", "offline", "allow_host", "registry_credentials",
+	"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log", "app_start_timeout",
+}
+
 // Verification asks for the verdict on a change that exists already.
 type Verification struct {
 	Origin workspace.Origin
@@ -34,6 +41,8 @@ type Verification struct {
 	Issue    string
 	Flags    *config.Flags
 	Progress func(string)
+	// Restrict, if set, takes from the base's settings what the caller may not have.
+	Restrict func(*contract.Settings)
 }
 
 // PrepareVerification is Prepare for a run that calls no model, and only judges a change. The settings and the
@@ -110,6 +119,9 @@ func (s Intake) copyBase(ctx context.Context, v Verification, change workspace.C
 	// A slice would leave the rest of the change unjudged, and nothing is delivered or approved.
 	settings.Paths, settings.Apply, settings.Approve = nil, false, contract.ApproveNone
 	settings.AllowTestChange = fromRoot(v.Origin, settings.AllowTestChange)
+	if v.Restrict != nil {
+		v.Restrict(&settings)
+	}
 	m.Input.Settings = settings
 	m.Origin, err = base.Copy(ctx, run.RepoDir())
 	m.Input.Start = m.Origin.Base

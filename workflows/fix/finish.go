@@ -7,6 +7,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/event"
 	"hydranet/internal/contract/step"
+	"hydranet/internal/fault"
 	"hydranet/workflows/durable"
 )
 
@@ -36,7 +37,21 @@ func (s *search) bestEffort() contract.Outcome {
 	if quit := outcome.Ending == contract.EndedNotABug || outcome.Ending == contract.EndedGaveUp; quit && outcome.Verdict != contract.Failed {
 		outcome.Ending = contract.EndedFixed // a patch stands, whatever its model has said since
 	}
+	if s.sawNoBug(outcome) {
+		why := fault.Fault{
+			Cause:  "the test command passes before any change, so it shows no bug; " + outcome.Fault.Cause,
+			Remedy: "give {test} a command that fails, or say in {issue} how the bug shows",
+		}
+		outcome.Reason, outcome.Fault = why.String(), why
+	}
 	return outcome
+}
+
+// sawNoBug is true of a run that came to nothing because its target never failed. A larger budget would not help it.
+func (s *search) sawNoBug(outcome contract.Outcome) bool {
+	searched := outcome.Ending == contract.EndedGaveUp || outcome.Ending == contract.EndedOutOfBudget
+	return searched && outcome.Verdict == contract.Failed && s.settings.Test != "" && s.Baseline != nil && s.Baseline.Failing == 0 &&
+		s.Attempts > 0 && (s.Best.At.Tree == "" || s.Best.At.Tree == s.start.Tree)
 }
 
 // finish cleans up and delivers, on success, failure and cancellation alike.

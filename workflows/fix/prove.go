@@ -1,6 +1,8 @@
 package fix
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/workflow"
 
 	"hydranet/internal/contract"
@@ -110,7 +112,7 @@ func (r *run) askForConsent(ctx workflow.Context, h *head) error {
 		r.observe(h, policy.Declined{})
 		return nil
 	}
-	answer, err := r.Control.Ask(ctx, event.Asked(h.Attempt, commit, &proof), r.seated())
+	answer, err := r.Control.Ask(ctx, event.Asked(h.Attempt, commit, &proof, slices.Contains(r.Rejected, h.Move.At.Tree)), r.seated())
 	if err == nil {
 		r.answered(h, answer)
 	}
@@ -130,6 +132,7 @@ func (s *search) answered(h *head, answer durable.Answer) {
 		}
 		s.tested(h)
 	case isChange:
+		s.Rejected = append(s.Rejected, h.At.Tree)
 		h.Tree, h.Failing, h.Unsaved = h.TurnStart, nil, &contract.Saved{Action: "undo the rejected change"}
 		h.Chat.tell(contract.Text{Inline: "The change was undone."})
 		s.observe(h, policy.Undone{})
@@ -138,7 +141,7 @@ func (s *search) answered(h *head, answer durable.Answer) {
 			h.Approved = h.Proof.TestChanges
 		}
 	default:
-		s.Best = candidate{}
+		s.Best, s.Rejected = candidate{}, append(s.Rejected, h.Move.At.Tree)
 		s.observe(h, policy.Declined{})
 	}
 }

@@ -26,6 +26,8 @@ type search struct {
 	Culprit   contract.Culprit `json:"culprit,omitzero"`
 	// Best is what the run ends with if nothing better comes: an unverified fix, or a partial one.
 	Best candidate `json:"best"`
+	// Rejected are the trees that a person has turned down. A model may offer one again, under any commit.
+	Rejected []string `json:"rejected,omitempty"`
 	// Stopped says why a head could not go on.
 	Stopped *durable.Ending   `json:"stopped,omitempty"`
 	Outcome *contract.Outcome `json:"outcome,omitempty"`

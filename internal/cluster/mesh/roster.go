@@ -216,7 +216,7 @@ func Overview(home *store.Home) func() ([]contract.Node, error) {
 		defer cancel()
 		return []contract.Node{{
 			Name: "local", Role: contract.RoleSandbox, Healthy: true, State: contract.NodeReady, LastSeen: time.Now().UTC(),
-			Telemetry: contract.Telemetry{Load: len(home.AssignedRuns()), Sandboxes: meter.Measure(ctx)},
+			Telemetry: contract.Telemetry{Load: len(slices.DeleteFunc(home.AssignedRuns(), store.Run.IsApp)), Sandboxes: meter.Measure(ctx)},
 		}}, nil
 	}
 }

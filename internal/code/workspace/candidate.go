@@ -50,7 +50,7 @@ func (r *Repository) Candidate(ctx context.Context, origin Origin, c Comparison)
 		return tree, err
 	}
 	if tree, err = r.withPatchFile(ctx, tree, *c.Patch, origin.Package); err != nil {
-		return "", fault.New("%s does not apply to the base, %.12s: %w", c.Patch.Name, c.Base, err).Remedy("name the commit that it was made for with --base")
+		return "", fault.New("%s does not apply to the base, %.12s: %w", c.Patch.Name, c.Base, err).Remedy("name the commit that it was made for with {base}")
 	}
 	return tree, nil
 }

@@ -48,14 +48,14 @@ func (o Origin) Compare(ctx context.Context, base, head string) (c Comparison, e
 			_, isNew := slices.BinarySearch(untracked, name)
 			return isNew && isCache(name)
 		})
-	} else if c.Head, err = c.resolve(ctx, "--head", head); err != nil {
+	} else if c.Head, err = c.resolve(ctx, "head", head); err != nil {
 		return c, err
 	}
 	if base == "" {
 		c.Base, err = c.forkPoint(ctx, cmp.Or(head, "HEAD"))
 		return c, err
 	}
-	if c.Base, err = c.resolve(ctx, "--base", base); err != nil {
+	if c.Base, err = c.resolve(ctx, "base", base); err != nil {
 		return c, err
 	}
 	// A shallow clone may hold both commits and nothing that joins them. Then the named one is all there is.
@@ -71,7 +71,7 @@ func (o Origin) ComparePatch(ctx context.Context, base string, patch PatchFile) 
 	if base == "" {
 		c.Base, err = c.forkPoint(ctx, "HEAD")
 	} else {
-		c.Base, err = c.resolve(ctx, "--base", base)
+		c.Base, err = c.resolve(ctx, "base", base)
 	}
 	c.Head = c.Base
 	return c, err
@@ -102,13 +102,13 @@ func (o Origin) CompareRemote(ctx context.Context, base string, remote Remote, o
 		_, err := c.git.run(ctx, "fetch", "--quiet", "--no-write-fetch-head", "--no-tags", "--no-prune", "--no-auto-gc", "--no-write-commit-graph",
 			"--no-recurse-submodules", "--refmap=", "--", remote.Source, need[1])
 		if err != nil {
-			return c, fault.New("cannot fetch %s from %s: %w", need[1], remote.Source, err).Remedy("check that `git fetch` works there, or fetch the change yourself and name it with --head")
+			return c, fault.New("cannot fetch %s from %s: %w", need[1], remote.Source, err).Remedy("check that `git fetch` works there, or fetch the change yourself and name it with {head}")
 		}
 	}
 	if c.Head, err = c.git.commit(ctx, remote.Head); err != nil {
 		return c, fault.New("%s no longer leads to the commit %.12s, so it was pushed to just now", remote.HeadRef, remote.Head).Remedy("try again")
 	}
-	if c.Base, err = c.resolve(ctx, "--base", cmp.Or(base, remote.Base)); err != nil {
+	if c.Base, err = c.resolve(ctx, "base", cmp.Or(base, remote.Base)); err != nil {
 		return c, err
 	}
 	common, err := c.git.line(ctx, "merge-base", c.Base, c.Head)
@@ -119,10 +119,10 @@ func (o Origin) CompareRemote(ctx context.Context, base string, remote Remote, o
 	return c, nil
 }
 
-func (c Comparison) resolve(ctx context.Context, flag, revision string) (string, error) {
+func (c Comparison) resolve(ctx context.Context, key, revision string) (string, error) {
 	commit, err := c.git.commit(ctx, revision)
 	if err != nil {
-		return "", fault.New("%s %s names no commit in %s", flag, revision, c.git.dir).Remedy("check its spelling, or fetch it%s", c.shallowHint(ctx))
+		return "", fault.New("%s names no commit in %s", revision, c.git.dir).Remedy("check the spelling of %s, or fetch it%s", fault.Remedy("{"+key+"}"), c.shallowHint(ctx))
 	}
 	return commit, nil
 }
@@ -169,7 +169,7 @@ func (c Comparison) defaultBranch(ctx context.Context) (name string, refs []stri
 }
 
 func (c Comparison) unrelated(ctx context.Context, other string) error {
-	return fault.New("%.12s and %s have no commit in common here", c.Head, other).Remedy("name the commit that the change starts from with --base%s", c.shallowHint(ctx))
+	return fault.New("%.12s and %s have no commit in common here", c.Head, other).Remedy("name the commit that the change starts from with {base}%s", c.shallowHint(ctx))
 }
 
 // Empty is the error for a comparison that changes no file.
@@ -178,7 +178,7 @@ func (c Comparison) Empty(ctx context.Context) error {
 		return fault.New("there is nothing to verify: %s changes no file", c.Patch.Name).Remedy("check that it holds the whole change")
 	}
 	return fault.New("there is nothing to verify: no file differs from the base, %.12s", c.Base).
-		Remedy("name the commit that the change starts from; for the last commit alone, that is --base HEAD~1%s", c.shallowHint(ctx))
+		Remedy("name the commit that the change starts from; for the last commit alone, that is {base} HEAD~1%s", c.shallowHint(ctx))
 }
 
 func (c Comparison) shallowHint(ctx context.Context) string {

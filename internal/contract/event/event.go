@@ -164,11 +164,12 @@ func Reaped(attempt int, score contract.Score, next string) Event {
 }
 
 // Asked waits for the approval of a commit: of a result with its proof, or with none of one change.
-func Asked(attempt int, commit string, proof *contract.Proof) Event {
+func Asked(attempt int, commit string, proof *contract.Proof, rejectedBefore bool) Event {
+	question := contract.Event{Commit: commit, Proof: proof, RejectedBefore: rejectedBefore}
 	if proof == nil {
-		return of(contract.AwaitingApproval, attempt, contract.Checkpoint, "a change", contract.Event{Commit: commit})
+		return of(contract.AwaitingApproval, attempt, contract.Checkpoint, "a change", question)
 	}
-	return of(contract.AwaitingApproval, attempt, contract.Verify, "the "+string(proof.Verdict)+" fix", contract.Event{Commit: commit, Proof: proof})
+	return of(contract.AwaitingApproval, attempt, contract.Verify, "the "+string(proof.Verdict)+" fix", question)
 }
 
 // Signalled is a signal, and what came of it.

@@ -31,7 +31,7 @@ var (
 func ReadPullRequest(ctx context.Context, link string, getenv func(string) string) (PullRequest, error) {
 	parts := pullURL.FindStringSubmatch(link)
 	if parts == nil {
-		return PullRequest{}, fault.New("%s is not the link to a pull request", link).Remedy("give one such as https://github.com/OWNER/REPO/pull/12; a branch goes after --head, and a file after --patch")
+		return PullRequest{}, fault.New("%s is not the link to a pull request", link).Remedy("give one such as https://github.com/OWNER/REPO/pull/12; name a branch with {head}, and a file with {patch}")
 	}
 	number, _ := strconv.Atoi(parts[4])
 	p := PullRequest{Issue: Issue{Repo{parts[1], parts[2], parts[3]}, number}}
@@ -45,7 +45,7 @@ func ReadPullRequest(ctx context.Context, link string, getenv func(string) strin
 		return err
 	})
 	if err == nil && (!commitID.MatchString(p.Base) || !commitID.MatchString(p.Head)) {
-		err = fault.New("GitHub does not name the commits of %s", p).Remedy("fetch it yourself, and name it with --head")
+		err = fault.New("GitHub does not name the commits of %s", p).Remedy("fetch it yourself, and name it with {head}")
 	}
 	return p, err
 }

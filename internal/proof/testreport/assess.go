@@ -158,7 +158,7 @@ func interruption(report Report, console string) string {
 	case report.OutOfMemory:
 		return "the test command ran out of memory"
 	case report.OutOfDisk:
-		return "the test command wrote more than the disk limit (--disk) allows"
+		return "the test command wrote more than the disk limit allows"
 	case report.Lost:
 		return "the test command brought down its sandbox"
 	case report.CannotStart:

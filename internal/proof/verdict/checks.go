@@ -29,7 +29,7 @@ func (d *Decision) judge(f Facts, c *Check) {
 	unreachable := slices.DeleteFunc(slices.Clone(failing), func(c lang.Case) bool { return !testreport.LacksService(c.Message) })
 	if len(unreachable) == len(failing) && len(failing) > 0 {
 		failing = nil
-		d.doubt(contract.DoubtIncomplete, curable, "new tests need a network or a server, which the sandbox lacks (%s); have them start their own, or use --services", list(ids(unreachable)))
+		d.remedied(contract.DoubtIncomplete, curable, "have them start their own, or use {services}", "new tests need a network or a server, which the sandbox lacks (%s)", list(ids(unreachable)))
 	}
 	blamed = slices.Contains([]bool{
 		blamed,
@@ -54,8 +54,8 @@ func (d *Decision) judge(f Facts, c *Check) {
 func (d *Decision) judgeTarget(p Patch, c *Check) bool {
 	unfixed := p.Unfixed(c)
 	if len(c.Distant) > 0 {
-		d.doubt(contract.DoubtStillRed, curable, "other tests of the target stay red, and the patch may have nothing to do with them (%s); "+
-			"fix them too, or give --test only the tests that show this bug", list(c.Distant))
+		d.remedied(contract.DoubtStillRed, curable, "fix them too, or give {test} only the tests that show this bug",
+			"other tests of the target stay red, and the patch may have nothing to do with them (%s)", list(c.Distant))
 	}
 	if d.blame(contract.DoubtTargetFails, unfixed, "the target tests do not pass: %s") {
 		return true
@@ -92,20 +92,20 @@ func (d *Decision) judgeCompleteness(f Facts, c *Check) {
 		d.fail(contract.DoubtTestBroke, "`%s` passed before, and now exits with %d", c.Command, final.ExitCode)
 		d.Output = final.Output
 	case c.Narrowed:
-		d.doubt(contract.DoubtIncomplete, incurable, "the suite could not finish, so only the tests near the patch ran; raise --suite-timeout")
+		d.remedied(contract.DoubtIncomplete, incurable, "raise {suite_timeout}", "the suite could not finish, so only the tests near the patch ran")
 	case c.IsSuite && f.SetupFailure != "" && (final.CannotStart || len(final.Missing) > 0):
 		d.doubt(contract.DoubtIncomplete, incurable, "tests of `%s` cannot run, since %s", c.Command, shorten(f.SetupFailure))
 	case c.IsSuite && isEmpty(c.Before) && isEmpty(final):
 		// A project that has a test command and no test yet has nothing to break.
 	case c.IsSuite && c.Before.Problem != "" && !isEmpty(c.Before) && (final.Problem != "" || final.ExitCode != 0):
-		d.doubt(contract.DoubtIncomplete, incurable, "`%s` does not finish on the base, so a regression could hide: %s; mend that, or name another with --suite", c.Command, c.Before.Problem)
+		d.remedied(contract.DoubtIncomplete, incurable, "mend that, or name another with {suite}", "`%s` does not finish on the base, so a regression could hide: %s", c.Command, c.Before.Problem)
 	case final.Problem != "":
 		d.doubt(contract.DoubtIncomplete, c.After.Problem == "", "the results of `%s` are incomplete: %s", c.Command, final.Problem)
 	case final.Source == testreport.SourceExitCode && c.IsSuite && final.ExitCode != 0:
-		d.doubt(contract.DoubtIncomplete, incurable, "`%s` fails with and without the patch, and names no tests (%s); "+
-			"if a step ahead of the tests fails, name the runner itself with --suite, and otherwise have it write TAP or JUnit XML", c.Command, Headline(final.Output))
+		d.remedied(contract.DoubtIncomplete, incurable, "if a step ahead of the tests fails, name the runner itself with {suite}, and otherwise have it write TAP or JUnit XML",
+			"`%s` fails with and without the patch, and names no tests (%s)", c.Command, Headline(final.Output))
 	case final.Source == testreport.SourceExitCode && c.IsSuite && !f.TrustExitCode:
-		d.doubt(contract.DoubtExitCodeOnly, incurable, "`%s` passes, but gives only an exit code; --trust-exit-code accepts that", c.Command)
+		d.remedied(contract.DoubtExitCodeOnly, incurable, "{trust_exit_code} accepts that", "`%s` passes, but gives only an exit code", c.Command)
 	case len(newChecks) > 0:
 		d.doubt(contract.DoubtStepFails, curable, "the tests pass, but %s in `%s` fails since the patch; mend the types", list(newChecks), c.Command)
 		d.Output = final.Output

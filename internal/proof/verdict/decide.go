@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 )
 
@@ -64,8 +65,18 @@ func (d *Decision) fail(code contract.DoubtCode, format string, args ...any) {
 }
 
 func (d *Decision) doubt(code contract.DoubtCode, canCure bool, format string, args ...any) {
-	if detail := fmt.Sprintf(format, args...); !slices.Contains(d.Reasons, detail) {
-		d.Doubt(code, detail)
+	d.add(contract.Doubt{Code: code, Detail: fmt.Sprintf(format, args...)}, canCure)
+}
+
+// remedied is doubt for one whose way out names a setting.
+func (d *Decision) remedied(code contract.DoubtCode, canCure bool, remedy fault.Remedy, format string, args ...any) {
+	cause := fmt.Sprintf(format, args...)
+	d.add(contract.Doubt{Code: code, Detail: cause + "; " + remedy.String(), Fault: fault.Fault{Cause: cause, Remedy: remedy}}, canCure)
+}
+
+func (d *Decision) add(doubt contract.Doubt, canCure bool) {
+	if !slices.Contains(d.Reasons, doubt.Detail) {
+		d.Add(doubt)
 	}
 	d.beyondModel = d.beyondModel || !canCure
 }
@@ -82,12 +93,12 @@ func (d *Decision) blame(code contract.DoubtCode, cases []lang.Case, format stri
 
 // judgeChanges asks whether the tests are still those of the base. An addition counts as a change if an old test needs it.
 func (d *Decision) judgeChanges(p Patch) {
-	remedy := func(files []string) string {
-		text := "; if that is meant, --allow-test-change " + files[0] + " accepts it"
-		if len(d.excused) > 0 {
-			return ", and with the fix these pass only in their new form: " + list(slices.Compact(ids(d.excused))) + text
-		}
-		return text
+	allow := func(files []string) fault.Remedy {
+		return fault.Advise("if that is meant, {allow_test_change} %s accepts it", files[0])
+	}
+	var needed string
+	if len(d.excused) > 0 {
+		needed = ", and with the fix these pass only in their new form: " + list(slices.Compact(ids(d.excused)))
 	}
 	altered, data := p.Altered, []string(nil)
 	if len(d.excused) > 0 && len(altered) == 0 {
@@ -104,20 +115,20 @@ func (d *Decision) judgeChanges(p Patch) {
 		data = p.Data
 	}
 	if len(altered) > 0 {
-		d.doubt(contract.DoubtTestChanged, curable, "it changes existing tests (%s)%s", list(altered), remedy(altered))
+		d.remedied(contract.DoubtTestChanged, curable, allow(altered), "it changes existing tests (%s)%s", list(altered), needed)
 	}
 	if len(p.Hooks) > 0 {
-		d.doubt(contract.DoubtRunnerChanged, curable, "it changes how the tests are run (%s); if that is meant, --allow-test-change %s accepts it", list(p.Hooks), p.Hooks[0])
+		d.remedied(contract.DoubtRunnerChanged, curable, allow(p.Hooks), "it changes how the tests are run (%s)", list(p.Hooks))
 	}
 	if len(data) > 0 {
-		d.doubt(contract.DoubtDataChanged, curable, "it changes data that may be what the tests expect (%s)%s", list(data), remedy(data))
+		d.remedied(contract.DoubtDataChanged, curable, allow(data), "it changes data that may be what the tests expect (%s)%s", list(data), needed)
 	}
 	d.TestChanges = slices.Concat(altered, p.Hooks, data)
 }
 
 func (d *Decision) judgeProof(f Facts) {
 	if len(f.Unchecked) > 0 {
-		d.doubt(contract.DoubtNoSuite, incurable, "no suite was found, so the tests in %s did not run; name the command that runs them with --suite", list(f.Unchecked))
+		d.remedied(contract.DoubtNoSuite, incurable, "name the command that runs them with {suite}", "no suite was found, so the tests in %s did not run", list(f.Unchecked))
 	}
 	proof := f.Proof
 	switch {
@@ -130,12 +141,15 @@ func (d *Decision) judgeProof(f Facts) {
 	case proof == nil:
 		if unloaded, found := f.unloadedTests(); found {
 			d.doubt(contract.DoubtNoProof, curable, "no test shows the bug, since %s cannot run, with the patch or without: %s", unloaded.ID, Headline(unloaded.Message))
+		} else if f.targetPassesOnBase() {
+			d.remedied(contract.DoubtNoProof, curable, "add a test that shows the bug, or give {test} one that fails",
+				"the test command passes without the fix too, and no other test fails without it")
 		} else {
 			d.doubt(contract.DoubtNoProof, curable, "no test fails without the fix and passes with it; add one that shows the bug")
 		}
 		return
 	case proof.Kind == contract.ProofExitCode && !f.TrustExitCode:
-		d.doubt(contract.DoubtExitCodeOnly, incurable, "the test command passes now, but gives only an exit code; --trust-exit-code accepts that")
+		d.remedied(contract.DoubtExitCodeOnly, incurable, "{trust_exit_code} accepts that", "the test command passes now, but gives only an exit code")
 		return
 	}
 	d.Kind, d.Fixed, d.BaseFailure = proof.Kind, first(ids(proof.Tests)), Headline(proof.Output)

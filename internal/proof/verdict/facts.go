@@ -38,6 +38,13 @@ func (f Facts) unloadedTests() (lang.Case, bool) {
 	return lang.Case{}, false
 }
 
+// targetPassesOnBase is true if the user has named a test that cannot show the bug.
+func (f Facts) targetPassesOnBase() bool {
+	return slices.ContainsFunc(f.Checks, func(c *Check) bool {
+		return c.IsTarget && c.Before.ExitCode == 0 && c.Before.Problem == "" && !slices.ContainsFunc(c.Before.Cases, lang.Case.Broken)
+	})
+}
+
 // Check is one command, run on the base and on the fix with the base's own tests, hooks and runner settings.
 type Check struct {
 	Command string

@@ -22,7 +22,7 @@ func DescribePrice(facts contract.ModelFacts) string {
 	price := fmt.Sprintf("$%g to read a million tokens and $%g to write them", facts.Price.Input, facts.Price.Output)
 	switch {
 	case facts.PriceUnknown:
-		return "unknown, so its tokens are capped at the highest known price, " + price + "; --prices sets its own"
+		return "unknown, so its tokens are capped at the highest known price, " + price + "; the setting `prices` gives it its own"
 	case facts.Price.Input > 0:
 		return price
 	}

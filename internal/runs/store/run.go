@@ -135,10 +135,25 @@ func (r Run) Remove() error {
 }
 
 // Lock makes this process the run's only worker, until it unlocks or dies. ErrBusy means that another is.
-func (r Run) Lock() (unlock func(), err error) { return Lock(filepath.Join(r.Dir, "worker.lock")) }
+func (r Run) Lock() (unlock func(), err error) {
+	if unlock, err = Lock(r.lockPath()); err == nil {
+		_ = os.Chtimes(r.lockPath(), time.Time{}, time.Now())
+	}
+	return unlock, err
+}
+
+func (r Run) lockPath() string { return filepath.Join(r.Dir, "worker.lock") }
+
+// WorkerSince is when the run's latest worker took its lock.
+func (r Run) WorkerSince() time.Time {
+	if info, err := os.Stat(r.lockPath()); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
+}
 
 // HasWorker reports whether some process holds the run's lock.
-func (r Run) HasWorker() bool { return disk.Locked(filepath.Join(r.Dir, "worker.lock")) }
+func (r Run) HasWorker() bool { return disk.Locked(r.lockPath()) }
 
 // Name implements executor.Run.
 func (r Run) Name() string { return r.ID }

@@ -50,6 +50,13 @@ func TestAppsAreDetected(t *testing.T) {
 			project("package.json", `{"workspaces": ["apps/*"]}`, "apps/web/package.json", vite), contract.App{},
 			Plan{Vite, "cd 'apps/web' && npm run build", "cd 'apps/web' && npm run dev", 5173, true},
 		},
+		"the package that is named": {
+			project("package.json", vite, "apps/a/package.json", vite, "apps/b/package.json", vite), contract.App{Dir: "apps/b"},
+			Plan{Vite, "cd 'apps/b' && npm run build", "cd 'apps/b' && npm run dev", 5173, true},
+		},
+		"a server beside the front end": {
+			project("package.json", vite, "api/server.py", "serve()"), contract.App{Dir: "api"}, Plan{Python, "", "cd 'api' && python3 server.py", 8000, false},
+		},
 		"Vite only for tests": {
 			project("package.json", `{"scripts": {"start": "node s.js", "test": "vitest"}, "devDependencies": {"vite": "6"}}`), contract.App{},
 			Plan{Node, "", "npm run start", 3000, false},
@@ -76,6 +83,7 @@ func TestAppsAreDetected(t *testing.T) {
 		choice contract.App
 	}{
 		"no Electron, Vite, Node or Python app": {project("stats.py", "def mean(): ..."), contract.App{}},
+		"app was found in docs":                 {project("package.json", vite, "docs/index.md", ""), contract.App{Dir: "docs"}},
 		"package.json is not valid":             {project("package.json", "{"), contract.App{}},
 		"lines to ignore cannot be read":        {project("app.py", "x"), contract.App{IgnoreLog: "("}},
 		"is no path":                            {project("app.py", "x"), contract.App{Health: "health"}},

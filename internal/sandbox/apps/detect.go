@@ -47,8 +47,25 @@ func Detect(fsys fs.FS, choice contract.App) (Plan, error) {
 	if choice.Health != "" && !regexp.MustCompile(`^/\S*$`).MatchString(choice.Health) {
 		return Plan{}, fault.New("the health path %q is no path", choice.Health).Remedy("begin it with a slash, as in /healthz")
 	}
-	var plan Plan
-	var err error
+	plan, err := detectIn(fsys, choice)
+	if choice.Start != "" {
+		plan.Start, plan.Hot = choice.Start, plan.Hot && (servesVite(choice.Start) || runsDev.MatchString(choice.Start))
+	}
+	if err == nil && plan.Start == "" {
+		err = fault.New("no Electron, Vite, Node or Python app was found in %s", cmp.Or(choice.Dir, "the repository")).
+			Remedy("name the app's own folder with {repo}, or give the command that starts it with {app_start}")
+	}
+	plan.Kind, plan.Port = cmp.Or(plan.Kind, Other), cmp.Or(choice.Port, plan.Port, 8000)
+	return plan, err
+}
+
+// detectIn looks only in the folder that the user named: in a monorepo, an app elsewhere is not the one that was meant.
+func detectIn(root fs.FS, choice contract.App) (plan Plan, err error) {
+	dir := cmp.Or(choice.Dir, ".")
+	fsys, err := fs.Sub(root, dir)
+	if err != nil {
+		return plan, err
+	}
 	switch environment.Projects(fsys, "")[0].Language {
 	case node.Language{}.Name():
 		plan, err = detectNode(fsys, choice)
@@ -58,15 +75,17 @@ func Detect(fsys fs.FS, choice contract.App) (Plan, error) {
 	if procfile := regexp.MustCompile(`(?m)^web:\s*(\S.*)`).FindStringSubmatch(read(fsys, "Procfile")); procfile != nil && plan.Start == "" {
 		plan.Start = procfile[1]
 	}
-	if choice.Start != "" {
-		plan.Start, plan.Hot = choice.Start, plan.Hot && (servesVite(choice.Start) || runsDev.MatchString(choice.Start))
+	return plan.in(dir), err
+}
+
+// in makes the plan's commands run in a folder.
+func (p Plan) in(dir string) Plan {
+	for _, command := range []*string{&p.Start, &p.Build} {
+		if dir != "." && *command != "" {
+			*command = "cd " + shell.Quote(dir) + " && " + *command
+		}
 	}
-	if err == nil && plan.Start == "" {
-		err = fault.New("no Electron, Vite, Node or Python app was found in the repository").
-			Remedy("give the command that starts it: --start for `hydra app`, otherwise the setting app_start")
-	}
-	plan.Kind, plan.Port = cmp.Or(plan.Kind, Other), cmp.Or(choice.Port, plan.Port, 8000)
-	return plan, err
+	return p
 }
 
 func read(fsys fs.FS, name string) string {
@@ -104,15 +123,9 @@ func detectNode(fsys fs.FS, choice contract.App) (Plan, error) {
 		if err != nil && dir == "." {
 			return plan, fault.New("%s is not valid: %w", name, err).Remedy("correct it")
 		}
-		if plan.Start == "" {
-			continue
+		if plan.Start != "" {
+			return plan.in(dir), nil
 		}
-		if cd := "cd " + shell.Quote(dir) + " && "; dir != "." {
-			if plan.Start = cd + plan.Start; plan.Build != "" {
-				plan.Build = cd + plan.Build
-			}
-		}
-		return plan, nil
 	}
 	return Plan{Kind: Node, Port: 3000}, nil
 }

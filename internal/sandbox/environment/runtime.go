@@ -60,9 +60,9 @@ func (p preparation) betterRuntimes(env Environment) (bins []string) {
 func (p preparation) warnOfVersions(env Environment) {
 	for _, each := range p.inUse() {
 		if present := versionIn(env, each); present == "" {
-			p.notify("the sandbox has no %s; install it, or use hydra's own image with --sandbox docker", each.Name())
+			p.notify("the sandbox has no %s; install it, or use hydra's own image in a Docker sandbox", each.Name())
 		} else if each.RateVersions(p.tree, each.projects[0])(present) == 0 {
-			p.notify("the project does not allow %s %s, which is the best at hand; install %[1]s %[3]s, or use hydra's own image with --sandbox docker",
+			p.notify("the project does not allow %s %s, which is the best at hand; install %[1]s %[3]s, or use hydra's own image in a Docker sandbox",
 				each.Name(), present, p.bestRelease(each))
 		}
 	}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"regexp"
@@ -18,6 +19,8 @@ import (
 type Run struct {
 	runs.Report
 	Issue string `json:"issue"`
+	// Merge is the command that takes the fix into the checkout, on the server's machine.
+	Merge string `json:"merge_command,omitempty"`
 }
 
 // LongText is a command, an output or a reply that was too long for its event.
@@ -55,7 +58,7 @@ func (s *server) showRun(r *request) (Run, error) {
 		return Run{}, err
 	}
 	manifest, err := run.Manifest()
-	return Run{*report, manifest.Issue}, err
+	return Run{*report, manifest.Issue, report.MergeCommand()}, err
 }
 
 func (s *server) showDiff(r *request) (runs.Diff, error) {
@@ -68,6 +71,22 @@ func (s *server) showDiff(r *request) (runs.Diff, error) {
 		return diff, refusal{http.StatusNotFound, err}
 	}
 	return diff, nil
+}
+
+const patchMedia = "text/x-diff"
+
+// exportPatch sends the patch's own bytes. JSON would replace those that are no UTF-8.
+func (s *server) exportPatch(w http.ResponseWriter, r *request) error {
+	run, err := s.find(r)
+	if err != nil {
+		return err
+	}
+	diff, err := s.Runs.History.Diff(r.Context(), run, "", "")
+	if err == nil {
+		w.Header().Set("Content-Type", patchMedia)
+		_, _ = io.WriteString(w, diff.Patch)
+	}
+	return err
 }
 
 func (s *server) showText(r *request) (LongText, error) {

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"net/http"
 	"reflect"
+	"slices"
 
 	"hydranet/internal/contract"
 )
@@ -18,6 +19,7 @@ func (s *server) routes() []route {
 		get("/api/runs", "listRuns", "List the runs, newest first", s.listRuns,
 			parameter{"state", "Only runs in this state."}, parameter{"verdict", "Only runs that ended with this verdict."}),
 		post("/api/runs", "startRun", "Start a run, with this server as its worker", Operator, s.startRun).creates(),
+		post("/api/verifications", "verifyChange", "Start a run that gives the verdict on a change, with no model", Operator, s.verifyChange).creates(),
 		get("/api/runs/{run}", "showRun", "Show a run: its issue and its post-mortem so far", s.showRun),
 		post("/api/runs/{run}/signals", "signalRun", "Steer a run, and wait until it has heard", Operator, s.signalRun),
 		post("/api/runs/{run}/forks", "forkRun", "Start a new run from a checkpoint", Operator, s.forkRun).creates(),
@@ -34,6 +36,10 @@ func (s *server) routes() []route {
 		get("/api/runs/{run}/diff", "showDiff", "Show what a checkpoint changes", s.showDiff,
 			parameter{"at", "A commit or an attempt's number. The default is the run's result, or its newest work."},
 			parameter{"from", "The checkpoint to compare with. The default is the checkout that the run began with."}),
+		{
+			method: http.MethodGet, path: "/api/runs/{run}/patch", name: "exportPatch", summary: "Export the run's result, or its newest work, as `git apply` takes it",
+			role: Viewer, status: http.StatusOK, media: patchMedia, serve: s.exportPatch,
+		},
 		get("/api/runs/{run}/texts/{ref}", "showText", "Read a long text that an event's `detail.ref` names", s.showText),
 		get("/api/runs/{run}/conversations/{ref}", "showConversation", "Read the prompt and reply that an event's `call.conversation` names", s.showConversation),
 		get("/api/batches", "listBatches", "List the batches, newest first, each against the one before", s.listBatches),
@@ -61,7 +67,13 @@ func (s *server) routes() []route {
 	}, s.sandboxRoutes()...)
 }
 
+// listNodes leaves app sandboxes out while their preview is off, since no route would then show what they are.
 func (s *server) listNodes(*request) ([]contract.Node, error) {
 	nodes, err := s.nodes()
+	if !s.offersSandboxes() {
+		for i, node := range nodes {
+			nodes[i].Sandboxes = slices.DeleteFunc(node.Sandboxes, func(u contract.SandboxUsage) bool { return s.Runs.Home.Run(u.Run).IsApp() })
+		}
+	}
 	return append([]contract.Node{}, nodes...), err
 }

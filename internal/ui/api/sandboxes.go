@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"hydranet/internal/config"
@@ -101,10 +100,7 @@ func (s *server) showSandbox(r *request) (runs.AppStatus, error) {
 }
 
 func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error) {
-	if !filepath.IsAbs(in.Repo) {
-		return runs.AppStatus{}, notAbsolute(in.Repo)
-	}
-	if err := mayRead(s.Runs.Home, in.Repo); err != nil {
+	if err := s.checkRepo(in.Repo); err != nil {
 		return runs.AppStatus{}, err
 	}
 	given := map[string]string{"app": contract.AppWatch, "sandbox": sandbox.BackendDocker}
@@ -121,7 +117,7 @@ func (s *server) createSandbox(r *request, in NewSandbox) (runs.AppStatus, error
 		return runs.AppStatus{}, refusal{http.StatusBadRequest, err}
 	}
 	started, err := s.launch(func(note func(string)) (app store.Run, unlock func(), err error) {
-		origin, settings, err := s.Runs.Apps.Inspect(r.Context(), in.Repo, flags, note)
+		origin, settings, err := s.Runs.Inspect(r.Context(), in.Repo, flags, note)
 		if err == nil && in.Image != "" {
 			err = holdsImage(r, in.Image)
 		}

@@ -57,10 +57,7 @@ func (r *request) settings(given map[string]string) (*config.Flags, error) {
 }
 
 func (s *server) startRun(r *request, in NewRun) (Started, error) {
-	if !filepath.IsAbs(in.Repo) {
-		return Started{}, notAbsolute(in.Repo)
-	}
-	if err := mayRead(s.Runs.Home, in.Repo); err != nil {
+	if err := s.checkRepo(in.Repo); err != nil {
 		return Started{}, err
 	}
 	flags, err := r.settings(in.Settings)
@@ -80,8 +77,11 @@ func (s *server) startRun(r *request, in NewRun) (Started, error) {
 	})
 }
 
-func notAbsolute(repo string) error {
-	return refusal{http.StatusBadRequest, fault.New("the repository %q is no absolute path", repo).Remedy("give its whole path on the machine that runs `hydra serve`")}
+func (s *server) checkRepo(repo string) error {
+	if !filepath.IsAbs(repo) {
+		return refusal{http.StatusBadRequest, fault.New("the repository %q is no absolute path", repo).Remedy("give {repo} its whole path on the machine that runs `hydra serve`")}
+	}
+	return mayRead(s.Runs.Home, repo)
 }
 
 func (s *server) forkRun(r *request, in NewFork) (Started, error) {

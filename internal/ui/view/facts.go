@@ -26,10 +26,16 @@ func facts(r *runs.Report) sheet {
 	} else if r.Awaiting != "" {
 		s.add("waiting", "the change "+short(r.Awaiting))
 	}
+	if r.RejectedBefore {
+		s.add("again", "exactly these files were rejected before")
+	}
 	if s.add("why", r.Reason); r.Proof != nil {
 		s = append(s, proofFacts(*r.Proof)...)
 	}
 	s.add("branch", r.Branch)
+	if r.Approved && r.Commit != "" {
+		s.add("approved", fmt.Sprintf("the checkpoint %s, which is the commit %s on that branch", short(r.Result), short(r.Commit)))
+	}
 	if len(r.Untracked) > 0 {
 		s.add("untracked", "the branch holds these files of yours, since the fix needs them: "+strings.Join(r.Untracked, ", "))
 	}

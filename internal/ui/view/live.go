@@ -102,7 +102,9 @@ func (l *Live) line(e contract.Event) string {
 	case contract.ReaperFired:
 		label, style, text = "REAPER", l.accent, fmt.Sprintf("%s; rolled back to %s (%s)", text, short(e.Commit), spend(e.Spent, l.report.Budget))
 	case contract.AwaitingApproval:
-		label, style = "waiting", l.warn
+		if label, style = "waiting", l.warn; e.RejectedBefore {
+			text += " that was rejected before"
+		}
 		text = fmt.Sprintf("for approval of %s, %s: hydra diff %[3]s, then hydra approve %[3]s or hydra reject %[3]s \"why\"", text, short(e.Commit), l.report.Run)
 	case contract.NodeLost:
 		label, style = "lost", l.warn

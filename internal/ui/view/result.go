@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -95,7 +96,7 @@ func headline(r *runs.Report) string {
 	if r.Verifies != nil {
 		return fmt.Sprintf("run %s: the change since %s", r.Run, short(r.Verifies.Base))
 	}
-	ending := map[contract.Ending]string{contract.EndedNotABug: "not a bug; ", contract.EndedGaveUp: "the model gave up; "}[r.Ending]
+	ending := map[contract.Ending]string{contract.EndedNotABug: "not a bug; ", contract.EndedGaveUp: "the model gave up; ", contract.EndedAborted: "aborted; "}[r.Ending]
 	return fmt.Sprintf("run %s: %s%s, %s", r.Run, ending, count(r.Attempts, "attempt"), count(r.Firings, "Reaper firing"))
 }
 
@@ -116,12 +117,8 @@ func next(r *runs.Report) []string {
 		return []string{"gh pr view --web " + shell.Word(Safe(r.PullRequest))}
 	case r.Applied:
 		return []string{git + " diff"}
-	case r.Verdict == contract.Verified && (r.Patch == "" || r.Temporary):
-		return []string{"hydra diff " + r.Run}
-	case r.Verdict == contract.Verified && r.OnUncommitted:
-		return []string{git + " apply " + shell.Word(r.Patch)}
 	case r.Verdict == contract.Verified:
-		return []string{git + " cherry-pick " + r.Branch}
+		return []string{cmp.Or(r.MergeCommand(), "hydra diff "+r.Run)}
 	case r.Branch != "":
 		return []string{git + " show " + r.Branch}
 	case r.Ending == contract.EndedNotABug, r.Ending == contract.EndedGaveUp:

@@ -65,7 +65,9 @@ func oneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 
 // Apps is the table of `hydra app ls`.
 func Apps(all []runs.AppStatus) string {
-	return table("ID\tSTATE\tKIND\tREPOSITORY", all, func(s runs.AppStatus) []any { return []any{s.ID, s.State, s.Kind, s.Repo} })
+	return table("ID\tSTATE\tKIND\tREPOSITORY\tLATEST", all, func(s runs.AppStatus) []any {
+		return []any{s.ID, s.State, s.Kind, s.Repo, Safe(oneLine(s.Summary))}
+	})
 }
 
 // AppLinks open an app and its desktop.
