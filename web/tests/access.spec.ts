@@ -23,6 +23,16 @@ test("without a token there is only the sign-in, and a link signs in once", asyn
   await expect(page.getByLabel("Token")).toBeVisible();
 });
 
+test("a viewer's link leaves an admin signed in", async ({ page, hydra }) => {
+  await hydra.open(page, "/", "admin");
+  await expect(page.getByRole("banner")).toContainText("admin");
+  const other = await page.context().newPage();
+  await hydra.open(other, `/runs/${stage.finished}`, "viewer");
+  await expect(phase(other)).toHaveText("Verified");
+  await page.reload();
+  await expect(page.getByRole("banner")).toContainText("admin");
+});
+
 test("a viewer is offered no control, and markup in an issue stays text", async ({ page, hydra }) => {
   const title = `<script>document.title="run"</script><img src=x onerror="alert(1)">`;
   const run = await hydra.start({ ...dawdling, issue: `${title}\n\n${dawdling.issue}` });

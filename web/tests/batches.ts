@@ -11,6 +11,7 @@ test.describe.configure({ mode: "serial" });
 
 /** The scripted model fixes the bug, unless the issue holds one of the other orders. */
 const orders = { fix: "", giveUp: "Now give up.", hang: "Now hang.", outage: "Now lose the provider." };
+const medianTest = "python3 -m pytest tests/test_median.py";
 const markup = `<img src=x onerror="alert(1)">`;
 const price = ["--prices", JSON.stringify({ "ollama/scripted": { input: 100, output: 100 } })];
 const quickly = ["--max-attempts", "1", "--max-steps", "3"];
@@ -20,7 +21,7 @@ function taskFile(name: string, tasks: Record<string, string>, ...otherLines: ob
     id,
     repo: stage.repo,
     issue: `The median is wrong in ${id}. ${order}`,
-    test: "python3 -m pytest tests/test_median.py",
+    test: medianTest,
   }));
   const path = join(dirname(stage.repo), name);
   writeFileSync(path, [...lines, ...otherLines].map((line) => JSON.stringify(line)).join("\n"));
@@ -68,8 +69,8 @@ test("a batch is set against the one before, and the keyboard leads to a task's 
   const [was, is] = [before, now].map(({ spent }) => `$${spent.cost_usd.toFixed(2)}`) as [string, string];
   await hydra.open(page, "/batches", "viewer");
   await expect(rows(page, "shop.jsonl")).toHaveText([
-    new RegExp(`${now.batch}2 of 4 resolved 1 fixed 1 regressed\\${is} \\+\\$`),
-    new RegExp(`${before.batch}1 of 3 resolvedNo batch before it\\${was}`),
+    new RegExp(`${now.batch}2 of 4 resolved 1 not judged 1 fixed 1 regressed\\${is} \\+\\$`),
+    new RegExp(`${before.batch}1 of 3 resolved 1 not judgedNo batch before it\\${was}`),
   ]);
   const share = page.getByRole("img", { name: /^Resolved over 2 batches: from 33% .* to 50% / });
   await expect(page.getByRole("img", { name: new RegExp(`^Cost .* from \\${was} .* to \\${is} `) })).toBeVisible();
@@ -118,9 +119,13 @@ test("a schedule's batch says what it waits for, and the next how many times wer
   const { missed } = JSON.parse(hydra.command("batch", "abort", "last", "--json")) as Batch;
   await page.getByRole("link", { name: "All batches" }).click();
   await expect(rows(page, "nightly")).toHaveText([
-    new RegExp(` ${missed ?? "some"} times? missed`),
-    /No batch before it/,
+    new RegExp(`Stopped early: no task was judged ${missed ?? "some"} times? missed`),
+    /Stopped early: no task was judged/,
   ]);
+  await rows(page, "nightly").first().click();
+  await expect(
+    page.getByText("It stopped early: the batch was aborted. 1 of 1 task could not be judged"),
+  ).toBeVisible();
 });
 
 test("an open batch shows its progress, links to a live run, and says when its process is gone", async ({
@@ -139,22 +144,56 @@ test("an open batch shows its progress, links to a live run, and says when its p
     await look(page, "batches");
 
     await rows(page, "shop.jsonl").first().click();
-    await expect(tasks(page)).toHaveText([/^Unresolvedcart/, "Runningtax", "Pendingrefund"]);
+    await expect(tasks(page)).toHaveText([/^Unresolvedcart/, /^Runningtax.* tokens \$/, "Pendingrefund"]);
     await expect(tasks(page).getByRole("link")).toHaveText(["cart", "tax"]);
     worker.kill("SIGINT");
     await once(worker, "exit");
     await expect(page.locator(".heed")).toContainText("hydra batch resume");
     await look(page, "interrupted");
+
+    const { spent, tasks: ended } = JSON.parse(hydra.command("batch", "abort", "last", "--json")) as Batch;
+    const [cart, tax] = await Promise.all(ended.slice(0, 2).map(async ({ run }) => (await hydra.show(run)).spent));
+    expect(tax?.cost_usd).toBeGreaterThan(0);
+    expect(spent.tokens).toBe((cart?.tokens ?? 0) + (tax?.tokens ?? 0));
+    await expect(tasks(page).nth(1)).toHaveText(/^Not runtax.* tokens \$/);
+    await expect(panel(page, "Totals")).toContainText(`$${spent.cost_usd.toFixed(2)}`);
   } finally {
     worker.kill("SIGKILL");
   }
 });
 
-test("a list that cannot be read says why", async ({ page, hydra }) => {
+test("a batch without a schedule shows its outage", async ({ page, hydra }) => {
+  expect(() => hydra.command("batch", taskFile("once.jsonl", { cart: orders.outage }))).toThrow("is suspended");
+  await hydra.open(page, "/batches/last", "viewer");
+  await expect(page.locator(".heed")).toContainText(/no credit[^]*hydra batch resume/);
+  await expect(tasks(page)).toHaveText([/^Suspendedcart/]);
+});
+
+test("a line that has moved is not taken for fixed, nor a night of invalid tasks for a quiet one", async ({
+  page,
+  hydra,
+}) => {
+  const task = (order: string) => ({ repo: stage.repo, issue: `The median is wrong. ${order}`, test: medianTest });
+  const run = (...lines: object[]) => hydra.command("batch", taskFile("unnamed.jsonl", {}, ...lines), ...quickly);
+  run(task(orders.giveUp), task(orders.fix));
+  run(task(orders.fix), task(orders.giveUp));
+  run({ repo: "nowhere", issue: "x" });
+  await hydra.open(page, "/batches", "viewer");
+  await expect(rows(page, "unnamed.jsonl")).toHaveText([
+    /0 of 1 resolved no task was judged$/,
+    /1 of 2 resolvedNone fixed or regressed/,
+    /No batch before it/,
+  ]);
+});
+
+test("a damaged batch says why, and hides no other", async ({ page, hydra }) => {
   const { batch } = JSON.parse(hydra.command("batch", "show", "last", "--json")) as Batch;
   const manifest = join(stage.env.HYDRA_HOME ?? "", "batches", batch, "batch.json");
   writeFileSync(manifest, readFileSync(manifest, "utf8").slice(0, 20));
   await hydra.open(page, "/batches", "viewer");
-  await expect(page.getByRole("heading", { name: "The batches cannot be listed" })).toBeVisible();
-  await expect(page.getByRole("alert")).toContainText(batch);
+  await expect(rows(page, "unnamed.jsonl")).toHaveCount(2);
+  await expect(rows(page, "Unknown task file")).toHaveText([/batch\.json is damaged.*Damaged$/]);
+  await look(page, "damaged");
+  await rows(page, "Unknown task file").click();
+  await expect(page.getByRole("alert")).toContainText("restore it from a backup");
 });

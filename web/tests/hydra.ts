@@ -1,6 +1,8 @@
 import { test as base, expect, type Page } from "@playwright/test";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Role } from "../src/api/client";
 import type { Event, NewSignal, Run, Started } from "../src/api/schema";
@@ -29,6 +31,21 @@ export const dawdling = {
   settings: { "reaper.enabled": "false", max_steps: "100000", max_tokens: "1000000000" },
 };
 export const theHint = "the fault is in to_minor";
+
+const identity = { GIT_COMMITTER_NAME: "Test", GIT_COMMITTER_EMAIL: "test@localhost" };
+
+/** Runs a line as the user would in a terminal. */
+export const shell = (cwd: string, line: string) =>
+  execFileSync("sh", ["-c", line], { cwd, env: { ...stage.env, ...identity }, encoding: "utf8", stdio: "pipe" }).trim();
+
+export const scratchFolder = () => mkdtempSync(join(dirname(stage.repo), "scratch-"));
+
+/** A repository that a test may change. Its path needs quoting. */
+export function cloneRepo() {
+  const repo = join(scratchFolder(), "my shop");
+  execFileSync("git", ["clone", "-q", stage.repo, repo]);
+  return repo;
+}
 
 /** A `hydra serve`, and the commands of its home. */
 export class Hydra {
@@ -130,7 +147,17 @@ export const test = base.extend<{ clean: undefined }, { hydra: Hydra }>({
 
 export const panel = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+export const field = (page: Page, name: string) => page.getByLabel(name, { exact: true });
+export const runOf = (page: Page) => page.url().split("/").at(-1) ?? "";
 export const phase = (page: Page) => page.locator(".heading .pill");
+
+/** Keeps the page's requests to some address waiting, until the function that it returns is called. */
+export async function hold(page: Page, address: string) {
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route(address, (route) => released.then(() => route.continue()));
+  return release;
+}
 
 export function seqOf(events: Event[], type: Event["type"]) {
   const found = events.find((e) => e.type === type);

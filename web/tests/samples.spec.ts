@@ -11,7 +11,7 @@ function fix(issue: string, ...flags: string[]) {
 test("samples take one button in their lane, and a stored remedy names no flag", async ({ page, hydra }) => {
   const run = fix("The total is wrong.", "--search", "sample", "--max-steps", "8");
   await hydra.open(page, `/runs/${run}`, "viewer");
-  await expect(page.locator(".banner")).toContainText("raise max_steps to go further");
+  await expect(page.locator(".banner")).toContainText("raise “Steps” to go further");
   await panel(page, "Genealogy").getByRole("button", { name: "4 samples" }).click();
   const samples = page.getByRole("dialog", { name: "Attempt 1, samples" });
   await expect(samples.getByRole("button", { name: /^Sample \d repeats another/ })).toHaveCount(3);

@@ -1,6 +1,7 @@
 import AxeBuilder from "@axe-core/playwright";
 import { expect, type Page } from "@playwright/test";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
+import type { Node } from "../src/api/schema";
 import { button, Hydra, stage, test } from "./hydra";
 
 // The stage's repository is examples/apps/vite; see e2e/sandboxes_test.go.
@@ -56,6 +57,51 @@ test("an admin switches sandboxes on, and Chromium sees an edit on the desktop",
   await button(page, "Delete").click();
   await expect(page.getByText("There is no sandbox yet.")).toBeVisible();
   expect(hydra.command("sandbox", "ls", "--json")).toBe("[]");
+});
+
+test("a folder's own app is run, and the page is true to it through the switch, a restart and a stop", async ({
+  page,
+  hydra,
+}) => {
+  const folder = `${stage.repo}/status`;
+  mkdirSync(folder);
+  writeFileSync(`${folder}/package.json`, '{"scripts": {"start": "node server.js"}}');
+  writeFileSync(
+    `${folder}/server.js`,
+    'require("http").createServer((_, r) => r.end("All well")).listen(process.env.PORT)',
+  );
+  await hydra.open(page, "/sandboxes", "admin");
+  await page.getByLabel("Repository").fill(`${stage.repo}/src`);
+  await button(page, "Create").click();
+  await expect(page.getByRole("alert")).toContainText(/app was found in src.* with “Start command”/);
+  await page.getByLabel("Repository").fill(folder);
+  await button(page, "Create").click();
+  await expect(page.getByText("Healthy", { exact: true })).toBeVisible({ timeout: 240_000 });
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("status");
+  const link = await page.getByRole("link", { name: "Open the app" }).getAttribute("href");
+  expect(await (await page.request.get(link ?? "")).text()).toBe("All well");
+  const address = page.url();
+
+  const counted = async () =>
+    ((await (await page.waitForResponse("**/api/nodes")).json()) as Node[])[0]?.sandboxes?.length;
+  await menu(page).getByText("Settings").click();
+  await page.getByRole("switch").click();
+  await expect.poll(counted).toBe(0);
+  await page.getByRole("switch").click();
+  await expect.poll(counted).toBe(1);
+
+  await hydra.stop("SIGKILL");
+  writeFileSync(`${folder}/server.js`, "setInterval(() => {}, 1000) // it never listens");
+  await hydra.serve();
+  await page.goto(address);
+  await expect(page.getByText("is being started again")).toBeVisible();
+  await expect(page.getByText(/^(Healthy|Open the app)$/)).toHaveCount(0);
+  await button(page, "Delete").click();
+  await expect(page.getByText("There is no sandbox yet.")).toBeVisible();
+
+  expect(() => hydra.command("app", "run", "--repo", folder, "--start", "exit 3")).toThrow();
+  await page.getByRole("link", { name: "Stopped" }).click();
+  await expect(page.getByRole("region", { name: "Desktop" })).toContainText(/ended after a failure: .*exited/);
 });
 
 for (const [variable, value, says, offersForm] of [

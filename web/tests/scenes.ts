@@ -22,6 +22,13 @@ export async function tour(page: Page, hydra: Hydra, look: (scene: string) => Pr
   await page.getByRole("link", { name: "New run" }).click();
   await page.getByText("Budget and more").click();
   await look("new-run");
+  await page.getByRole("link", { name: "Verify a change" }).click();
+  await page.getByText("More", { exact: true }).click();
+  await look("verify");
+
+  await page.goto(`${hydra.url}/runs/${waiting}`);
+  await button(page, "Go on in a fork").click();
+  await look("fork");
 
   await page.goto(
     `${hydra.url}/runs/${stage.finished}?at=${seqOf(await hydra.events(stage.finished), "REAPER_FIRED")}`,

@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
-import { button, dawdling, panel, phase, stage, test, theHint, type Hydra } from "./hydra";
+import { existsSync, rmSync } from "node:fs";
+import { button, dawdling, panel, phase, runOf, scratchFolder, stage, test, theHint, type Hydra } from "./hydra";
 
 const modelCalls = async (hydra: Hydra, run: string) => (await hydra.events(run)).filter((e) => e.call);
 
@@ -18,7 +19,7 @@ test("a run from the form is halted until it is approved, and a rejection change
 
   const dialog = page.getByRole("dialog", { name: "Approve the verified fix?" });
   await expect(dialog.getByRole("insertion")).toHaveText("return round(float(major) * 100)");
-  const run = page.url().split("/").at(-1) ?? "";
+  const run = runOf(page);
   const waiting = await hydra.events(run);
   await page.keyboard.press("Enter");
   await page.keyboard.press("Escape");
@@ -77,6 +78,25 @@ test("pause holds the agent, resume lets it go on, and an override turns it", as
   expect(await page.locator(".toast").count()).toBe(0);
 });
 
+test("a command that waits its turn is not run after an override", async ({ page, hydra }) => {
+  const gate = `${scratchFolder()}/gate`;
+  const run = await hydra.start({ issue: `The total is wrong. Think while ${gate} is there.` });
+  await hydra.open(page, `/runs/${run}`, "operator");
+  await expect.poll(() => existsSync(gate)).toBe(true);
+  await button(page, "Pause").click();
+  await expect(phase(page)).toHaveText("Paused");
+  rmSync(gate);
+  await expect(panel(page, "Log")).toContainText("> shop/forbidden.py");
+  await page.getByLabel("Override").fill(`Write no new file: ${theHint}`);
+  await page.keyboard.press("Enter");
+  await expect(panel(page, "Log")).toContainText("Write no new file");
+  await button(page, "Resume").click();
+  await expect(phase(page)).toHaveText("Verified");
+  await page.getByLabel("Filter the log").fill("not done");
+  await expect(panel(page, "Log")).toContainText("not done: an override came first");
+  expect((await hydra.events(run)).flatMap((e) => e.checkpoint?.files_changed ?? [])).toEqual(["shop/units.py"]);
+});
+
 test("abort ends the run, with its reason", async ({ page, hydra }) => {
   const run = await hydra.start(dawdling);
   await hydra.open(page, `/runs/${run}`);
@@ -87,9 +107,13 @@ test("abort ends the run, with its reason", async ({ page, hydra }) => {
   await button(page, "Abort").click();
   await page.getByLabel("Reason").fill("wrong repository");
   await button(page, "Abort the run").click();
-  await expect(phase(page)).toHaveText("Failed");
+  await expect(phase(page)).toHaveText("Aborted");
   await expect(page.locator(".banner")).toContainText("wrong repository");
   expect(await hydra.show(run)).toMatchObject({ state: "complete", ending: "aborted" });
+  await expect(page.locator("body")).not.toContainText(/complete:? ?failed/i);
+  await page.goto(`${hydra.url}/?q=${run}`);
+  await expect(page.getByRole("list", { name: "Runs" })).toContainText("Aborted");
+  await expect(button(page, "Failed 0")).toBeVisible();
 });
 
 test("a point of the tree shows its diff, output and prompt, and forks, all from the keyboard", async ({

@@ -1,6 +1,6 @@
 import type { RunState } from "../api/client";
 import type { Event, Outcome, Proof, Score, Spend } from "../api/schema";
-import { explain } from "../ui/format";
+import { explain } from "../ui/settings";
 
 /** A checkpoint, with the events that led to it. */
 export interface Point {

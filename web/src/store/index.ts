@@ -1,9 +1,11 @@
 // The store's whole surface: a way to read it, and its actions. docs/dashboard.md describes the slices.
 import { useStore as useZustand } from "zustand";
 import type { Role } from "../api/client";
+import { ranks } from "./session";
 import { store, type State } from "./state";
 
 export type { Lineage, Point, Standing } from "./fold";
+export { dismissNotes, launch, notesOf } from "./launch";
 export { watchNodes } from "./nodes";
 export { refreshPreviews } from "./previews";
 export { goLive, pause, play, seek, setSpeed } from "./replay";
@@ -13,8 +15,6 @@ export { restoreTheme, toggleTheme } from "./theme";
 export { dismissToast } from "./toasts";
 
 export const useStore = <T>(select: (state: State) => T) => useZustand(store, select);
-
-const ranks: Record<Role, number> = { viewer: 1, operator: 2, admin: 3 };
 
 /** Says which controls to offer. The server decides what is allowed. */
 export function useMay() {

@@ -27,6 +27,8 @@ export interface State {
   logs: { events: readonly Event[]; shown: number };
   /** While `active`, new events are kept but not shown. */
   replay: { active: boolean; playing: boolean; speed: number };
+  /** Each form's last request for a run, by the form's name. Set-up may take minutes, and goes on if the user leaves. */
+  launches: Partial<Record<string, { busy?: boolean; error?: Refusal; run?: string }>>;
   session: { status: "checking" | "in" | "out"; role?: Role; refusal?: Refusal };
   connection: { server: boolean; stream: boolean };
   toasts: { id: number; event: Event }[];
@@ -46,6 +48,7 @@ export function noRun(): Pick<State, "currentRun" | "genealogy" | "logs" | "repl
 
 export const store = createStore<State>(() => ({
   ...noRun(),
+  launches: {},
   session: { status: "checking" },
   connection: { server: true, stream: true },
   theme: "dark",

@@ -1,6 +1,7 @@
 import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
 import { useEffect, useRef, type ReactNode } from "react";
 import { Refusal } from "../api/client";
+import { fieldFor, labels, type Labels } from "./settings";
 
 /** An empty or failed state. With `page`, it is all that the page shows. */
 export function Notice(props: { icon: LucideIcon; title: string; page?: boolean; children?: ReactNode }) {
@@ -30,20 +31,28 @@ export function Prose({ text }: { text: string }) {
   return text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part));
 }
 
-/** An error: its cause, then its remedy. In a form, the field that the remedy names is marked, and gets the focus. */
-export function Problem({ error }: { error?: Error }) {
+/**
+ * An error: its cause, then its remedy. In a form, the field that the remedy names is marked, and gets the focus.
+ * A form that starts no run says what its own `fields` are called.
+ */
+export function Problem({ error, fields = labels }: { error?: Error; fields?: Labels }) {
   const box = useRef<HTMLDivElement>(null);
   const problem = error instanceof Refusal ? error.problem : undefined;
+  const keys = problem?.settings;
   useEffect(() => {
-    const fields = box.current?.closest("form")?.elements;
-    const field = problem?.settings?.map((key) => fields?.namedItem(key)).find((found) => found instanceof HTMLElement);
+    const elements = box.current?.closest("form")?.elements;
+    const named = keys && [...keys, "other"].map((key) => elements?.namedItem(key));
+    const field = named?.find((found) => found instanceof HTMLElement);
+    field?.closest("details")?.setAttribute("open", "");
     field?.setAttribute("aria-invalid", "true");
     field?.focus();
     return () => field?.removeAttribute("aria-invalid");
-  }, [problem]);
+  }, [keys]);
   if (!error) return null;
-  const [cause = "", ...remedy] = (problem?.cause ?? error.message).split("\n");
-  if (problem?.remedy) remedy.push(...problem.remedy.split("\n"));
+  const [cause = "", ...rest] = (problem?.cause ?? error.message).split("\n");
+  const remedy = problem?.remedy?.replace(/`(\w+)`/g, (code, key: string) =>
+    keys?.includes(key) ? fieldFor(key, fields) : code,
+  );
   return (
     <div className="problem" role="alert" ref={box}>
       <CircleAlert />
@@ -51,7 +60,7 @@ export function Problem({ error }: { error?: Error }) {
         <b>
           <Prose text={cause} />
         </b>
-        <Prose text={remedy.map((line) => line.trim()).join("\n")} />
+        <Prose text={[...rest, ...(remedy?.split("\n") ?? [])].map((line) => line.trim()).join("\n")} />
       </p>
     </div>
   );

@@ -3,6 +3,7 @@ import { useEffect, useState } from "react";
 import type { EventType } from "../api/client";
 import type { Event } from "../api/schema";
 import { dismissToast, useStore } from "../store";
+import { phaseOf, phases } from "./StatePill";
 
 const life = 7000;
 
@@ -10,7 +11,11 @@ const looks: Partial<Record<EventType, { icon: LucideIcon; tone: string; title: 
   REAPER_FIRED: { icon: Skull, tone: "red", title: (e) => `The Reaper ended attempt ${e.attempt ?? ""}` },
   NODE_LOST: { icon: ServerOff, tone: "amber", title: (e) => `Node ${e.node ?? ""} was lost` },
   TEST_PASSED: { icon: CircleCheck, tone: "green", title: () => "Tests passed" },
-  RUN_COMPLETE: { icon: Flag, tone: "violet", title: (e) => `Run complete: ${e.summary ?? ""}` },
+  RUN_COMPLETE: {
+    icon: Flag,
+    tone: "violet",
+    title: (e) => `Run complete: ${phases[phaseOf(e.outcome ?? {})].label.toLowerCase()}`,
+  },
 };
 
 export function Toasts() {
@@ -43,7 +48,11 @@ function Toast({ id, event }: { id: number; event: Event }) {
       <look.icon />
       <p>
         <b>{look.title(event)}</b>
-        <span>{event.outcome ? (event.outcome.delivery?.branch ?? event.outcome.reason) : event.summary}</span>
+        <span>
+          {event.outcome
+            ? (event.outcome.delivery?.branch ?? event.outcome.fault?.cause ?? event.outcome.reason)
+            : event.summary}
+        </span>
       </p>
       <button className="icon" aria-label="Dismiss" onClick={() => dismissToast(id)}>
         <X />

@@ -1,5 +1,3 @@
-import type { Event } from "../api/schema";
-
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const pad = (n: number, width = 2) => String(Math.floor(n)).padStart(width, "0");
 
@@ -36,11 +34,4 @@ export function ago(time: string) {
   if (minutes < 60) return `${Math.floor(minutes)} min ago`;
   if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
   return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
-}
-
-/** A stored problem in the page's terms, where a setting goes by its key. An older run has only the terminal's text. */
-export function explain(fault: Event["fault"], text: string | undefined) {
-  if (!fault?.remedy) return text;
-  const remedy = fault.remedy.replace(/\{\{|\{([a-z_]+)\}/g, (_, key?: string) => (key ? `\`${key}\`` : "{"));
-  return `${fault.cause}; ${remedy}`;
 }

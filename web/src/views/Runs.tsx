@@ -7,7 +7,7 @@ import type { Summary } from "../api/schema";
 import { useMay } from "../store";
 import { ago, costOf, count, duration, folderName, plural } from "../ui/format";
 import { Loading, Notice, Problem } from "../ui/Notice";
-import { StatePill } from "../ui/StatePill";
+import { phaseOf, StatePill } from "../ui/StatePill";
 import "../styles/runs.css";
 
 const pageSize = 100;
@@ -18,7 +18,8 @@ const filters: Record<string, (run: Summary) => boolean> = {
   Waiting: (run) => run.state !== "running" && run.state !== "complete",
   Verified: (run) => run.verdict === "verified",
   Unverified: (run) => run.verdict === "unverified",
-  Failed: (run) => run.verdict === "failed",
+  Failed: (run) => phaseOf(run) === "failed",
+  Aborted: (run) => phaseOf(run) === "aborted",
 };
 
 export default function Runs() {
@@ -108,7 +109,7 @@ function Row({ run }: { run: Summary }) {
     <li>
       <Link href={`/runs/${run.run}`}>
         <span>
-          <StatePill phase={run.verdict || run.state} />
+          <StatePill phase={phaseOf(run)} />
         </span>
         <span className="issue">
           <b>{run.title}</b>
@@ -124,7 +125,7 @@ function Row({ run }: { run: Summary }) {
           </span>
         </span>
         <span className="figures">
-          {plural(run.attempts, "attempt")}
+          {run.verifies ? "Verification" : plural(run.attempts, "attempt")}
           {run.reaper_firings > 0 && (
             <span className="red toned">
               <Skull /> {run.reaper_firings} reaped
@@ -132,7 +133,7 @@ function Row({ run }: { run: Summary }) {
           )}
         </span>
         <span className="figures">
-          {count(run.spent.tokens)} tokens
+          {!run.verifies && `${count(run.spent.tokens)} tokens`}
           <span className="faint">{run.spent.cost_usd > 0 ? costOf(run.spent) : duration(run.spent.time_ns)}</span>
         </span>
         <time className="faint" dateTime={run.created} title={new Date(run.created).toLocaleString()}>

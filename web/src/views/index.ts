@@ -14,7 +14,8 @@ interface View {
 /** Every page. Each is loaded on demand, and has the size budget to itself. */
 const views: View[] = [
   { path: "/", View: lazy(() => import("./Runs")), menu: { label: "Runs", role: "viewer" } },
-  { path: "/new", View: lazy(() => import("./NewRun")), menu: { label: "New run", role: "operator" } },
+  { path: "/new", View: lazy(() => import("./start/Fix")), menu: { label: "New run", role: "operator" } },
+  { path: "/verify", View: lazy(() => import("./start/Verify")) },
   { path: "/runs/:run", View: lazy(() => import("./room/Room")) },
   { path: "/batches", View: lazy(() => import("./batches/Batches")), menu: { label: "Batches", role: "viewer" } },
   { path: "/batches/:id", View: lazy(() => import("./batches/Batch")) },

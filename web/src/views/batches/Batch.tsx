@@ -7,7 +7,7 @@ import type { Batch as Report } from "../../api/schema";
 import { duration, plural } from "../../ui/format";
 import { Loading, Notice, Problem } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
-import { finished, having, moment, nameOf, percent, shareResolved, size, spending, tokensOf } from "./figures";
+import { finished, having, judged, moment, nameOf, percent, shareResolved, size, spending, tokensOf } from "./figures";
 import { Source } from "./Source";
 import { Tally } from "./Tally";
 import { Tasks } from "./Tasks";
@@ -80,7 +80,22 @@ function Cautions({ batch }: { batch: Report }) {
       )}
       {batch.state === "suspended" && (
         <p className="heed" role="status">
-          It tries again by itself, and no task has failed for this: {batch.outage}
+          No task has failed for this outage: {batch.outage}
+          {"\n"}
+          {batch.schedule ? (
+            "The batch tries again by itself."
+          ) : (
+            <>
+              Once that is mended, <code>hydra batch resume {batch.batch}</code> goes on.
+            </>
+          )}
+        </p>
+      )}
+      {batch.complete && judged(batch) < size(batch) && (
+        <p className="heed">
+          {batch.stopped && `It stopped early: ${batch.stopped}. `}
+          {size(batch) - judged(batch)} of {plural(size(batch), "task")} could not be judged, so a regression there
+          would not show.
         </p>
       )}
       {batch.missed && (
@@ -97,7 +112,7 @@ function Totals({ batch }: { batch: Report }) {
   const { comparison, spent } = batch;
   const { amount, change } = spending(batch);
   const moved = (name: string, tone: string, tasks?: string[]) => (
-    <Total name={name} value={tasks?.length ?? "–"} tone={tasks?.length ? tone : undefined}>
+    <Total name={name} value={tasks && judged(batch) > 0 ? tasks.length : "–"} tone={tasks?.length ? tone : undefined}>
       {comparison ? (
         <>
           since{" "}

@@ -7,7 +7,7 @@ import type { BatchSummary } from "../../api/schema";
 import { plural } from "../../ui/format";
 import { Loading, Notice, Problem } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
-import { finished, having, intoSeries, moment, nameOf, size, spending, type Series } from "./figures";
+import { finished, having, intoSeries, judged, moment, nameOf, size, spending, type Series } from "./figures";
 import { Source } from "./Source";
 import { Tally } from "./Tally";
 import { Trend } from "./Trend";
@@ -118,15 +118,22 @@ function Row({ batch }: { batch: BatchSummary }) {
 }
 
 function Changes({ batch }: { batch: BatchSummary }) {
-  const { comparison, missed, problem, state } = batch;
+  const { comparison, missed, problem, state, stopped } = batch;
+  const unjudged = batch.complete ? size(batch) - judged(batch) : 0;
   const fixed = comparison?.fixed.length ?? 0;
   const regressed = comparison?.regressed.length ?? 0;
   return (
     <span className="moves">
       {state !== "complete" && <StatePill phase={state} />}
-      {problem && (
+      {problem && !batch.damaged && (
         <span className="red toned">
           <CircleAlert /> {size(batch) === 0 ? "Could not start" : "Has a problem"}
+        </span>
+      )}
+      {unjudged > 0 && (
+        <span className={judged(batch) > 0 ? "amber toned" : "red toned"}>
+          <CircleAlert /> {stopped && "Stopped early: "}
+          {judged(batch) > 0 ? `${unjudged} not judged` : "no task was judged"}
         </span>
       )}
       {fixed > 0 && (
@@ -139,7 +146,7 @@ function Changes({ batch }: { batch: BatchSummary }) {
           <TrendingDown /> {regressed} regressed
         </span>
       )}
-      {state === "complete" && !problem && fixed + regressed === 0 && (
+      {state === "complete" && !problem && judged(batch) > 0 && fixed + regressed === 0 && (
         <span className="faint">{comparison ? "None fixed or regressed" : "No batch before it"}</span>
       )}
       {missed && (

@@ -16,12 +16,14 @@ export const statuses: { status: TaskStatus; label: string; tone: string }[] = [
 export const having = (batch: BatchSummary, status: TaskStatus) => batch.counts[status] ?? 0;
 export const size = (batch: BatchSummary) => Object.values(batch.counts).reduce((sum, n) => sum + n, 0);
 export const finished = (batch: BatchSummary) => size(batch) - having(batch, "pending");
+/** The tasks whose status says anything about a fix. */
+export const judged = (batch: BatchSummary) => having(batch, "resolved") + having(batch, "unresolved");
 
 /** Of all its tasks, so that a batch which could judge few of them does not look good. */
 export const shareResolved = (batch: BatchSummary) => having(batch, "resolved") / (size(batch) || 1);
 
 export const percent = (share: number) => `${Math.round(100 * share)}%`;
-export const nameOf = (batch: BatchSummary) => batch.schedule ?? folderName(batch.file);
+export const nameOf = (batch: BatchSummary) => batch.schedule ?? (folderName(batch.file) || "Unknown task file");
 export const tokensOf = ({ spent }: Pick<BatchSummary, "spent">) =>
   `${spent.tokens_estimated ? "≈" : ""}${count(spent.tokens)} tokens`;
 

@@ -6,8 +6,8 @@ import { steer, useStore } from "../../store";
 import { Dialog } from "../../ui/Dialog";
 import { short } from "../../ui/format";
 import { Problem, Spinner } from "../../ui/Notice";
+import { Banner } from "./Banner";
 import { Changes } from "./Changes";
-import { Banner } from "./Situation";
 import { useSteerable } from "./standing";
 import { ProofFacts } from "./Tests";
 
@@ -33,23 +33,33 @@ function Question(props: { run: string; question: Event; text: string; setText: 
   const { run, question, text, setText } = props;
   const steerable = useSteerable();
   const [open, setOpen] = useState(steerable);
+  const [diffShown, setDiffShown] = useState(false);
   const { busy, error, submit } = useSubmit();
   const { commit = "", proof, summary = "" } = question;
   const review = <button onClick={() => setOpen(true)}>Review</button>;
   return (
     <>
       <Banner icon={Hand} tone="amber" title="Waiting for approval." action={review}>
-        Attempt {question.attempt} proposes {summary}. The run is halted until someone answers.
+        Attempt {question.attempt} proposes {summary}
+        {question.rejected_before && " that was rejected before"}. The run is halted until someone answers.
       </Banner>
       {open && (
         <Dialog title={`Approve ${summary}?`} wide onClose={() => setOpen(false)}>
           <p className="facts">
             <span>Attempt {question.attempt}</span>
-            <span className="mono">base → {short(commit)}</span>
-            <span>Your answer holds for exactly this commit</span>
+            <span className="mono">base → checkpoint {short(commit)}</span>
+            <span>
+              Your answer holds for exactly these files
+              {proof && ", which the branch gets as a new commit on your history"}
+            </span>
           </p>
+          {question.rejected_before && (
+            <Banner icon={Undo2} tone="amber" title="Rejected before.">
+              The model offers exactly the same files again.
+            </Banner>
+          )}
           {proof && <ProofFacts proof={proof} />}
-          <Changes run={run} at={commit} />
+          <Changes run={run} at={commit} onShown={setDiffShown} />
           {steerable && (
             <footer>
               <Problem error={error} />
@@ -70,7 +80,7 @@ function Question(props: { run: string; question: Event; text: string; setText: 
                 </button>
                 <button
                   className="primary"
-                  disabled={busy}
+                  disabled={busy || !diffShown}
                   onClick={() => submit(() => steer({ signal: "approve", commit }))}
                 >
                   {busy ? <Spinner /> : <Check />} Approve

@@ -5,6 +5,7 @@ import { api } from "../../api/client";
 import { useSubmit } from "../../api/hooks";
 import type { Run } from "../../api/schema";
 import { steer, useConnected, useStore } from "../../store";
+import { saveFile } from "../../ui/browser";
 import { Dialog } from "../../ui/Dialog";
 import { folderName } from "../../ui/format";
 import { onFields } from "../../ui/forms";
@@ -50,7 +51,10 @@ export function Heading({ run }: { run: Run }) {
             <FileText /> Issue
           </button>
         )}
-        <button onClick={() => submit(() => download(run.run))} title="Every event, as JSONL">
+        <button
+          onClick={() => submit(async () => saveFile(`hydra-${run.run}.jsonl`, await api.export(run.run)))}
+          title="Every event, as JSONL"
+        >
           <Download /> Export
         </button>
         {steerable && (
@@ -108,12 +112,4 @@ function Abort({ onClose }: { onClose: () => void }) {
       </form>
     </Dialog>
   );
-}
-
-async function download(run: string) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await api.export(run));
-  link.download = `hydra-${run}.jsonl`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

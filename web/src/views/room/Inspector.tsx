@@ -1,15 +1,11 @@
-import { GitFork, History } from "lucide-react";
+import { History } from "lucide-react";
 import { useState } from "react";
-import { useLocation } from "wouter";
-import { api } from "../../api/client";
-import { useSubmit } from "../../api/hooks";
 import type { Event } from "../../api/schema";
-import { seek, useMay, useStore, type Point } from "../../store";
+import { seek, useStore, type Point } from "../../store";
 import { Dialog } from "../../ui/Dialog";
 import { short } from "../../ui/format";
-import { onFields } from "../../ui/forms";
-import { Problem, Spinner } from "../../ui/Notice";
 import { Changes } from "./Changes";
+import { Fork } from "./Fork";
 import { lookOf } from "./looks";
 import { Outputs, Prompt } from "./Transcript";
 
@@ -71,32 +67,5 @@ export function Inspector({ run, subject, onClose }: { run: string; subject: Sub
       {tabs[tab]}
       {point && <Fork run={run} at={point.commit} />}
     </Dialog>
-  );
-}
-
-function Fork({ run, at }: { run: string; at: string }) {
-  const { busy, error, submit } = useSubmit();
-  const [, navigate] = useLocation();
-  if (!useMay()("operator")) return null;
-  return (
-    <footer>
-      <Problem error={error} />
-      <form
-        className="inline"
-        onSubmit={onFields(({ instruction }) =>
-          submit(async () => navigate(`/runs/${(await api.fork(run, { at, instruction })).run}`)),
-        )}
-      >
-        <input
-          name="instruction"
-          aria-label="Instruction for the fork"
-          placeholder="An instruction for the new run (optional)"
-          autoComplete="off"
-        />
-        <button className="primary" disabled={busy}>
-          {busy ? <Spinner /> : <GitFork />} Fork from here
-        </button>
-      </form>
-    </footer>
   );
 }

@@ -15,6 +15,7 @@ import { Heading } from "./Heading";
 import { Inspector, type Subject } from "./Inspector";
 import { Log } from "./Log";
 import { Nodes } from "./Nodes";
+import { Notes } from "./Notes";
 import { Override } from "./Override";
 import { Panel } from "./Panel";
 import { Scrubber } from "./Scrubber";
@@ -51,7 +52,8 @@ function Panels({ run }: { run: Run }) {
       <title>{`${run.title} · HydraNet`}</title>
       <Heading run={run} />
       <Approval run={run.run} />
-      <Situation />
+      <Situation run={run} />
+      <Notes run={run.run} />
       <div className={crowded ? "panels crowded" : "panels"}>
         <Genealogy inspect={inspect} />
         <div className="instruments">

@@ -3,6 +3,7 @@ import { useEffect, useMemo, useState } from "react";
 import { useThrottled } from "../../api/hooks";
 import type { Event } from "../../api/schema";
 import { goLive, pause, play, seek, setSpeed, useConnected, useStore } from "../../store";
+import { copyText } from "../../ui/browser";
 import { elapsed } from "../../ui/format";
 import { lookOf } from "./looks";
 
@@ -27,13 +28,7 @@ export function Scrubber({ run }: { run: string }) {
   const ended = last.type === "RUN_COMPLETE";
 
   async function copyLink() {
-    const link = `${location.origin}/runs/${run}?at=${shown}`;
-    try {
-      await navigator.clipboard.writeText(link);
-      setCopied(shown);
-    } catch {
-      prompt("The link to this moment", link); // plain HTTP has no clipboard beyond loopback
-    }
+    if (await copyText("The link to this moment", `${location.origin}/runs/${run}?at=${shown}`)) setCopied(shown);
   }
 
   return (

@@ -1,6 +1,7 @@
-import type { Proof } from "../../api/schema";
+import type { Doubt, Proof } from "../../api/schema";
 import { useStore } from "../../store";
 import { Prose } from "../../ui/Notice";
+import { explain } from "../../ui/settings";
 import type { Inspect } from "./Inspector";
 import { lookOf } from "./looks";
 import { Panel } from "./Panel";
@@ -46,7 +47,7 @@ export function Tests({ inspect }: { inspect: Inspect }) {
 
 export function ProofFacts({ proof }: { proof: Proof }) {
   // Runs that were stored before doubts had codes hold only the details.
-  const doubts = proof.doubts ?? proof.reasons?.map((detail) => ({ code: "uncoded", detail })) ?? [];
+  const doubts: Doubt[] = proof.doubts ?? proof.reasons?.map((detail) => ({ code: "uncoded", detail })) ?? [];
   const list = (tone: string, label: string, names?: string[]) =>
     names?.map((name) => (
       <li key={label + name} className={tone}>
@@ -54,10 +55,10 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       </li>
     ));
   return (
-    <ul className="proof">
-      {doubts.map(({ code, detail }) => (
+    <ul className="proof" tabIndex={0} aria-label="Proof">
+      {doubts.map(({ code, detail, fault }) => (
         <li key={code + detail} className={proof.verdict === "failed" ? "red" : "violet"}>
-          <b className="mono">{code}</b> <Prose text={detail} />
+          <b className="mono">{code}</b> <Prose text={explain(fault, detail) ?? ""} />
         </li>
       ))}
       {list("amber", "changes the test", proof.test_changes)}
@@ -65,10 +66,13 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {list("red", "breaks", proof.broken)}
       {list("green", "fixes", proof.fixed)}
       {proof.more_fixed !== undefined && <li>and {proof.more_fixed} more</li>}
+      {proof.base_failure && list("grey", "failed before with", [proof.base_failure])}
+      {proof.suite && list("grey", `${proof.still_pass} still pass in`, [proof.suite])}
+      {!proof.suite && proof.verdict === "verified" && <li>No suite was found, so nothing else was checked.</li>}
       {list("amber", "flaky", proof.flaky)}
       {list("grey", "still fails", proof.still_failing)}
       {proof.could_not_run > 0 && <li>{proof.could_not_run} could not run</li>}
-      {list("grey", "no test ran", proof.lines_not_run)}
+      {list("amber", "no test ran", proof.lines_not_run)}
     </ul>
   );
 }

@@ -17,6 +17,8 @@ import {
 } from "lucide-react";
 import type { EventType } from "../../api/client";
 import type { Event } from "../../api/schema";
+import { explain } from "../../ui/settings";
+import { phaseOf, phases } from "../../ui/StatePill";
 
 interface Look {
   icon: LucideIcon;
@@ -50,5 +52,8 @@ export function lookOf(e: Event): Look {
   return e.type.startsWith("TOOL_") && e.tool ? { ...look, label: e.tool === "SandboxExec" ? "Run" : e.tool } : look;
 }
 
-export const lineOf = (e: Event) =>
-  `${e.summary ?? (e.call ? "acts without a word" : "")}${e.input?.text ? `: ${e.input.text}` : ""}`;
+export function lineOf(e: Event) {
+  if (e.outcome) return phases[phaseOf(e.outcome)].label.toLowerCase();
+  const summary = explain(e.fault, e.summary) ?? (e.call ? "acts without a word" : "");
+  return e.input?.text ? `${summary}: ${e.input.text}` : summary;
+}

@@ -1,10 +1,10 @@
 import { useMay, useStore } from "../../store";
-import type { Phase } from "../../ui/StatePill";
+import { phaseOf, type Phase } from "../../ui/StatePill";
 
 /** How the run stands at the event shown. */
 export function usePhase(): Phase {
   return useStore(({ currentRun: { standing, attended }, replay }) => {
-    if (standing.outcome?.verdict) return standing.outcome.verdict;
+    if (standing.outcome) return phaseOf(standing.outcome);
     return standing.state === "running" && !attended && !replay.active ? "interrupted" : standing.state;
   });
 }

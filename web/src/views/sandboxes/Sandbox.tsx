@@ -6,7 +6,7 @@ import { useLoad, useSubmit } from "../../api/hooks";
 import type { AppStatus } from "../../api/schema";
 import { useMay } from "../../store";
 import { ago, folderName } from "../../ui/format";
-import { Loading, Notice, Problem, Spinner } from "../../ui/Notice";
+import { Loading, Notice, Problem, Prose, Spinner } from "../../ui/Notice";
 import { Health } from "./Health";
 import "../../styles/runs.css";
 import "../../styles/sandboxes.css";
@@ -67,6 +67,15 @@ const onServer = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname)
 
 function Desktop({ sandbox, allowed }: { sandbox: AppStatus; allowed: boolean }) {
   const url = sandbox.desktop_url;
+  if (sandbox.state === "stopped") {
+    return (
+      <Notice icon={MonitorOff} title="The sandbox has stopped">
+        <p>
+          <Prose text={sandbox.summary} />
+        </p>
+      </Notice>
+    );
+  }
   if (!allowed) return <Notice icon={Lock} title="A viewer cannot open the desktop" />;
   if (!url && sandbox.state === "starting") return <Loading what={sandbox.summary || "Starting"} />;
   if (!url) return <Notice icon={MonitorOff} title="No desktop is running" />;

@@ -11,6 +11,8 @@ import { Health } from "./Health";
 import "../../styles/runs.css";
 import "../../styles/sandboxes.css";
 
+const fields = { repo: "Repository", app_start: "Start command", app_port: "Port", image: "Local image" };
+
 export default function Sandboxes() {
   const { data: all, error } = useLoad(api.sandboxes, 2000);
   const may = useMay();
@@ -34,6 +36,7 @@ export default function Sandboxes() {
                 <span className="issue">
                   <b>{folderName(sandbox.repo)}</b>
                   <span className="faint mono">{sandbox.command ?? sandbox.id}</span>
+                  {sandbox.state === "stopped" && <span className="faint">{sandbox.summary.split("\n")[0]}</span>}
                 </span>
                 <time className="faint" dateTime={sandbox.created}>
                   {ago(sandbox.created)}
@@ -55,7 +58,7 @@ function Create() {
   if (!ready.data) return ready.error ? <Problem error={ready.error} /> : <Loading what="Asking Docker" />;
   const { problem, missing_images: missing } = ready.data;
   if (problem) return <Problem error={new Error(problem)} />;
-  const create = onFields(({ repo = "", port, start, image }) =>
+  const create = onFields(({ repo = "", app_port: port, app_start: start, image }) =>
     submit(async () => {
       const created = await api.createSandbox({ repo, start, image, port: port ? Number(port) : undefined });
       navigate(`/sandboxes/${created.id}`);
@@ -63,7 +66,7 @@ function Create() {
   );
   const image = (
     <Field
-      label="Local image"
+      label={fields.image}
       name="image"
       className="mono"
       placeholder="hydra's own"
@@ -78,17 +81,24 @@ function Create() {
           it, which needs a network and takes a few minutes. Or name a local image.
         </p>
       )}
-      <Field label="Repository" name="repo" className="mono" placeholder="/path/on/the/server" required />
+      <Field
+        label={fields.repo}
+        name="repo"
+        className="mono"
+        placeholder="/path/on/the/server"
+        hint="In a monorepo, the app's own folder."
+        required
+      />
       {missing.length > 0 && image}
       <details>
         <summary>Start command and more</summary>
         <div className="columns">
-          <Field label="Start command" name="start" className="mono" placeholder="Detected" />
-          <Field label="Port" name="port" type="number" min={1} max={65535} placeholder="Detected" />
+          <Field label={fields.app_start} name="app_start" className="mono" placeholder="Detected" />
+          <Field label={fields.app_port} name="app_port" type="number" min={1} max={65535} placeholder="Detected" />
         </div>
         {missing.length === 0 && image}
       </details>
-      <Problem error={error} />
+      <Problem error={error} fields={fields} />
       <div className="buttons">
         <button className="primary" disabled={busy}>
           {busy ? <Spinner /> : <Play />} Create

@@ -1,0 +1,57 @@
+import { CircleX, GitFork, OctagonX, ShieldCheck, ShieldQuestionMark } from "lucide-react";
+import { useState } from "react";
+import type { Outcome, Run } from "../../api/schema";
+import { useMay } from "../../store";
+import { Dialog } from "../../ui/Dialog";
+import { Prose } from "../../ui/Notice";
+import { explain } from "../../ui/settings";
+import { phaseOf, phases } from "../../ui/StatePill";
+import { Banner } from "./Banner";
+import { Fork } from "./Fork";
+import { Handover } from "./Handover";
+
+const endings: Record<Outcome["ending"], string> = {
+  fixed: "No fix.",
+  not_a_bug: "Not a bug.",
+  gave_up: "The model gave up.",
+  out_of_budget: "No fix within the budget.",
+  aborted: "Aborted.",
+  unusable: "The run could not begin its work.",
+  error: "An error ended the run.",
+};
+
+function headline({ verdict, ending }: Outcome, run: Run) {
+  if (verdict === "verified") return { icon: ShieldCheck, title: "The fix is proved by tests in a fresh sandbox." };
+  if (verdict === "unverified") return { icon: ShieldQuestionMark, title: "There is a patch, but no proof." };
+  const title = run.verifies && ending === "fixed" ? "The change is no fix." : endings[ending];
+  return { icon: ending === "aborted" ? OctagonX : CircleX, title };
+}
+
+/** What came of a run, and the ways on from there. */
+export function Result({ run, outcome }: { run: Run; outcome: Outcome }) {
+  const [forking, setForking] = useState(false);
+  const { verdict, ending, fault, reason, proof, result, delivery } = outcome;
+  const doubt = explain(proof?.doubts?.[0]?.fault, proof?.reasons?.[0]);
+  const why = [explain(fault, reason), doubt, delivery?.problem].filter(Boolean).join("; ");
+  const goOn = useMay()("operator") && verdict !== "verified" && ending !== "unusable" && (
+    <button onClick={() => setForking(true)}>
+      <GitFork /> Go on in a fork
+    </button>
+  );
+  return (
+    <>
+      <Banner {...headline(outcome, run)} tone={phases[phaseOf(outcome)].tone} action={goOn}>
+        <Prose text={why && `${why}.`} />
+      </Banner>
+      {delivery?.patch && !run.verifies && <Handover run={run} outcome={outcome} delivery={delivery} />}
+      {forking && (
+        <Dialog title="Go on in a fork" onClose={() => setForking(false)}>
+          <p className="faint">
+            A new run starts from {result ? "this one's best files" : "the base"}, with nothing spent.
+          </p>
+          <Fork run={run.run} at={result?.commit ?? "base"} open />
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import { expect, type Page } from "@playwright/test";
+import { appendFileSync, readFileSync } from "node:fs";
+import { button, cloneRepo, dawdling, field, hold, panel, phase, runOf, shell, test, theHint } from "./hydra";
+
+const issue = `${dawdling.issue} Hint: ${theHint}.`;
+const mergeCommand = (page: Page) => page.getByRole("group", { name: "The command that merges it" }).innerText();
+
+test("a fix that is started in the page is read, approved, and merged with what the page says", async ({
+  page,
+  hydra,
+}) => {
+  const repo = cloneRepo();
+  const [releaseDiff, releaseViewer] = [await hold(page, "**/diff?*"), await hold(page, "**/SideBySide-*.js")];
+  await hydra.open(page, "/new", "operator");
+  await field(page, "Repository").fill(repo);
+  await field(page, "Issue").fill(issue);
+  await page.getByLabel("Ask for approval").selectOption("final");
+  await button(page, "Start").click();
+
+  const dialog = page.getByRole("dialog");
+  await expect(dialog.getByRole("list", { name: "Proof" })).toContainText(/failed before with .*59\.94/);
+  await expect(button(page, "Approve")).toBeDisabled();
+  const viewerAsked = page.waitForRequest("**/SideBySide-*.js");
+  releaseDiff();
+  await viewerAsked;
+  await expect(button(page, "Approve")).toBeDisabled();
+  releaseViewer();
+  await expect(button(page, "Approve")).toBeEnabled();
+  await expect(dialog).not.toContainText("Rejected before");
+
+  await button(page, "Reject").click();
+  await expect(dialog).toContainText("Rejected before. The model offers exactly the same files again.");
+  const checkpoint = (await hydra.show(runOf(page))).awaiting?.slice(0, 7) ?? "none";
+  await expect(dialog).toContainText(`checkpoint ${checkpoint}`);
+  await button(page, "Approve").click();
+
+  await expect(phase(page)).toHaveText("Verified");
+  const commit = shell(repo, `git rev-parse --short=7 hydra/fix-${runOf(page)}`);
+  await expect(panel(page, "Handover")).toContainText(
+    new RegExp(`commit ${commit} .* approved checkpoint ${checkpoint}`),
+  );
+  await expect(panel(page, "Handover")).not.toContainText("uncommitted");
+  expect(() => shell(repo, "python3 -B -m unittest")).toThrow();
+  shell("/", await mergeCommand(page));
+  shell(repo, "python3 -B -m unittest");
+  expect(shell(repo, "git status --short; git diff --name-only HEAD~1")).toBe("shop/units.py");
+});
+
+test("uncommitted work is named at the start and at the end, and the patch is the fix alone", async ({
+  page,
+  hydra,
+}) => {
+  const repo = cloneRepo();
+  appendFileSync(`${repo}/shop/units.py`, "\n\nMINE = 1\n");
+  await hydra.open(page, "/new", "operator");
+  await field(page, "Repository").fill(repo);
+  await field(page, "Issue").fill(issue);
+  await button(page, "Start").click();
+  await expect(phase(page)).toHaveText("Verified");
+  await page.reload();
+  await expect(page.getByText("the copy includes uncommitted work")).toBeVisible();
+  await button(page, "Dismiss the notes").click();
+  await expect(page.getByText("the copy includes uncommitted work")).toHaveCount(0);
+  await expect(panel(page, "Handover")).toContainText("The branch also holds your uncommitted work");
+
+  const download = page.waitForEvent("download");
+  await button(page, "Save the patch").click();
+  const patch = readFileSync(await (await download).path(), "utf8");
+  expect(patch.trim()).toBe(hydra.command("diff", runOf(page)));
+  expect(patch).not.toContain("+MINE");
+  shell("/", await mergeCommand(page));
+  expect(readFileSync(`${repo}/shop/units.py`, "utf8")).toMatch(/round\(float[^]*MINE = 1/);
+});
