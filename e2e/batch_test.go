@@ -77,6 +77,25 @@ func TestATaskWithACommitLeavesItsRepositoryAlone(t *testing.T) {
 	require.Contains(t, u.OK("diff", result.Run), "diff --git")
 }
 
+// medianAgent fixes the median only if its task holds the word that it is given.
+const medianAgent = `if grep -qw "$1" "$HYDRA_TASK_FILE"; then sed -i 's/^    middle = /    values = sorted(values)\n&/' stats.py; fi`
+
+func TestTwoAgentsAreComparedOnTheSameTasks(t *testing.T) {
+	u := newGuest(t, "median", nil)
+	file := u.Tasks(plainTask("cart"), plainTask("tax"))
+	refused := u.Hydra("batch", file, "--agent", "nobody")
+	require.Equal(t, 2, refused.Code)
+	require.Contains(t, refused.Stderr, `there is no agent called "nobody"`)
+
+	u.Write(map[string]string{"agent.sh": medianAgent})
+	first := u.Batch(file, "--agent-command", "sh agent.sh cart", "--max-attempts", "1")
+	second := u.Batch(file, "--agent-command", "sh agent.sh tax", "--max-attempts", "1")
+	require.Equal(t, []string{"sh agent.sh cart", "sh agent.sh tax", "sh agent.sh tax"}, []string{first.Agent, second.Agent, second.Tasks[0].Agent})
+	require.Equal(t, &batch.Comparison{Previous: first.Batch, Agent: first.Agent, Fixed: []string{"tax"}, Regressed: []string{"cart"}}, second.Comparison)
+	require.Regexp(t, `agent +sh agent.sh tax\n(?s:.*)against +`+first.Batch+`, whose agent was sh agent.sh cart: 1 fixed, 1 regressed`, u.OK("batch", "show", second.Batch))
+	require.Regexp(t, first.Batch+`.* sh agent.sh cart `, u.OK("batch", "list"))
+}
+
 func TestABadTaskStopsNoOtherAndAKilledBatchRedoesNothing(t *testing.T) {
 	u := newUser(t, "median", func(req model.Request) modeltest.Response {
 		switch text := prompt(req); {

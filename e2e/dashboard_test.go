@@ -44,6 +44,10 @@ func steerable(req model.Request) modeltest.Response {
 	case gate != nil && turn(req) == 0:
 		waitAtGate(gate[1])
 		return say("Hypothesis: a file is missing\n\n" + bash("echo 'LIMIT = 1' > shop/forbidden.py"))
+	case heard("Guard the input") && turn(req) == 0:
+		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, "    if major is None:\n        return 0\n"+rounded))
+	case heard("Guard the input"):
+		return say("Cause: `int` cuts a float off.\nChange: It rounds instead.\nCaveats: <b>Refunds</b> were not tried.")
 	case heard(unitHint) && !heard("=======\n"+rounded):
 		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, rounded))
 	case heard("say why in a comment") && !heard("floats are inexact"):
@@ -83,6 +87,7 @@ func TestTheWarRoomInChromium(t *testing.T) {
 // TestBatchesInChromium lends web/tests/batches.ts a model and a repository, from which it makes its own batches.
 func TestBatchesInChromium(t *testing.T) {
 	u := newUser(t, "median", asTheIssueSays)
+	u.Write(map[string]string{"agent.sh": medianAgent})
 	stage := map[string]any{}
 	if strings.Contains(*playwright, "pictures") {
 		stage["pictures"] = "test-results"

@@ -1,13 +1,17 @@
 package batch
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 )
 
-// Comparison sets a batch against the one before. A task which that one could not judge is set against the last that could.
+// Comparison sets a batch against the one before. A task which that one could not judge is set against the last
+// of the same agent that could.
 type Comparison struct {
-	Previous  string   `json:"previous"`
+	Previous string `json:"previous"`
+	// Agent is that of the batch before. Where it is another, Fixed and Regressed are what only one of the two solves.
+	Agent     string   `json:"agent,omitempty"`
 	Fixed     []string `json:"fixed"`
 	Regressed []string `json:"regressed"`
 	// Cost and Tokens are this batch's less that one's.
@@ -29,26 +33,28 @@ func (b *Batch) compare(r *Report) {
 		r.Missed -= earlier[n-1].Missed
 	}
 	var before Report
-	judged := map[string]Status{}
+	var agent string
+	type taskOf struct{ agent, identity string }
+	judged := map[taskOf]Status{}
 	for _, other := range earlier {
 		// One that is open has no final report yet, and one whose report is damaged must not keep this one from closing.
 		report, err := other.FinalReport()
 		if err != nil || other.Problem != "" || len(report.Tasks) != len(other.Tasks) {
 			continue
 		}
-		before = report
+		before, agent = report, cmp.Or(report.Agent, agent)
 		for task, identity := range identities(other.Tasks) {
 			if status := before.Tasks[task].Status; status == Resolved || status == Unresolved {
-				judged[identity] = status
+				judged[taskOf{agent, identity}] = status
 			}
 		}
 	}
 	if before.Batch == "" {
 		return
 	}
-	c := &Comparison{Previous: before.Batch, Fixed: []string{}, Regressed: []string{}, Cost: r.Spent.Cost - before.Spent.Cost, CostUnknown: r.Spent.CostUnknown || before.Spent.CostUnknown, Tokens: r.Spent.Tokens - before.Spent.Tokens}
+	c := &Comparison{Previous: before.Batch, Agent: agent, Fixed: []string{}, Regressed: []string{}, Cost: r.Spent.Cost - before.Spent.Cost, CostUnknown: r.Spent.CostUnknown || before.Spent.CostUnknown, Tokens: r.Spent.Tokens - before.Spent.Tokens}
 	for task, identity := range identities(b.Tasks) {
-		switch result := r.Tasks[task]; [2]Status{judged[identity], result.Status} {
+		switch result := r.Tasks[task]; [2]Status{judged[taskOf{agent, identity}], result.Status} {
 		case [2]Status{Unresolved, Resolved}:
 			c.Fixed = append(c.Fixed, result.ID)
 		case [2]Status{Resolved, Unresolved}:

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"hydranet/internal/contract"
@@ -49,8 +50,10 @@ type Result struct {
 	Status  Status           `json:"status"`
 	Reason  string           `json:"reason,omitempty"`
 	Model   string           `json:"model,omitempty"`
-	Firings int              `json:"reaper_firings"`
-	Spent   contract.Spend   `json:"spent"`
+	// Agent names the agents of its run, or hydra's own search.
+	Agent   string         `json:"agent,omitempty"`
+	Firings int            `json:"reaper_firings"`
+	Spent   contract.Spend `json:"spent"`
 	// Ignored counts the task's PASS_TO_PASS tests that its reference patch does not pass here either.
 	Ignored int `json:"ignored_tests,omitempty"`
 }
@@ -70,7 +73,9 @@ type Summary struct {
 	Outage  string `json:"outage,omitempty"`
 	Stopped string `json:"stopped,omitempty"`
 	// Graded names the patches that were graded in place of runs.
-	Graded string         `json:"graded,omitempty"`
+	Graded string `json:"graded,omitempty"`
+	// Agent is that of its tasks, once one has a run.
+	Agent  string         `json:"agent,omitempty"`
 	Counts map[Status]int `json:"counts"`
 	Spent  contract.Spend `json:"spent"`
 	// Missed counts the times that the schedule started no batch, since the one before.
@@ -109,6 +114,7 @@ func (b *Batch) Finished() int {
 // FinalReport reads the report of a batch that has ended.
 func (b *Batch) FinalReport() (r Report, err error) {
 	err = cmp.Or(b.Unreadable, store.ReadVersioned(b.Path(reportFile), &r))
+	r.nameAgent()
 	return r, err
 }
 
@@ -132,14 +138,21 @@ func (b *Batch) Report(ctx context.Context, history runs.History) (r Report, err
 		r.Tasks = append(r.Tasks, result)
 	}
 	r.total()
+	r.nameAgent()
 	return r, nil
+}
+
+// describe fills in what a task's run says of it.
+func (r *Result) describe(run runs.Summary) {
+	r.Run, r.Model, r.Firings, r.Spent = run.Run, run.Model, run.Firings, run.Spent
+	r.Agent = cmp.Or(strings.Join(run.Agents, " + "), contract.OwnSearch)
 }
 
 // addRun describes the run of an unfinished task, if that has begun.
 func (r *Result) addRun(ctx context.Context, history runs.History, run store.Run) {
 	switch summary, err := history.Summary(ctx, run); {
 	case err == nil:
-		r.Run, r.Model, r.Firings, r.Spent = run.ID, summary.Model, summary.Firings, summary.Spent
+		r.describe(summary)
 	case !errors.Is(err, fs.ErrNotExist):
 		r.Run, r.Reason, r.Spent.CostUnknown = run.ID, "its run cannot be read: "+err.Error(), true
 	}
@@ -151,6 +164,18 @@ func (r *Report) total() {
 		r.Counts[result.Status]++
 		r.Spent = r.Spent.Plus(result.Spent)
 	}
+}
+
+// nameAgent lists several only if the user's settings changed while the batch was open.
+func (r *Report) nameAgent() {
+	var agents []string
+	for _, result := range r.Tasks {
+		// A result that was stored before there were other agents has a model, and names none.
+		if agent := cmp.Or(result.Agent, contract.OwnSearch); result.Agent+result.Model != "" && !slices.Contains(agents, agent) {
+			agents = append(agents, agent)
+		}
+	}
+	r.Agent = strings.Join(agents, ", ")
 }
 
 // Close writes the report and the predictions. why explains the tasks that have no result.

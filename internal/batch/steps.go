@@ -16,6 +16,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/propose/conversation"
+	"hydranet/internal/propose/external"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
@@ -44,13 +45,15 @@ func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool
 		return err
 	}
 	if !mesh.Serving(service.Home) || r.Images {
-		_, err = conversation.Choose(ctx, settings, service.Getenv)
-		return err
-	}
-	if why, _ := mesh.Shortage(service.Home, contract.RoleInference); nodesToo && why != "" {
+		choice, err := conversation.Choose(ctx, settings, service.Getenv)
+		if err != nil {
+			return err
+		}
+		settings.Model = choice.Model
+	} else if why, _ := mesh.Shortage(service.Home, contract.RoleInference); nodesToo && why != "" {
 		return fmt.Errorf("its runs would wait for an inference node: %s", why)
 	}
-	return nil
+	return external.Settle(&settings)
 }
 
 // Prepare makes a task's run, unless it has one. A task that cannot have one gets its result instead. An error says
@@ -159,7 +162,8 @@ func (b *Batch) Grade(ctx context.Context, service *runs.Service, task int, prob
 	}
 	t, patch, ending, exhausted := b.Tasks[task], b.Patches[b.Tasks[task].ID], contract.EndedFixed, ""
 	if report, err := service.History.Report(ctx, b.RunOf(task)); err == nil {
-		result = Result{Run: report.Run, Verdict: report.Verdict, Reason: report.Reason, Model: report.Model, Firings: report.Firings, Spent: report.Spent}
+		result = Result{Verdict: report.Verdict, Reason: report.Reason}
+		result.describe(report.Summary)
 		if report.Proof != nil && len(report.Proof.Reasons) > 0 {
 			result.Reason = cmp.Or(result.Reason, report.Proof.Reasons[0])
 		}

@@ -15,6 +15,7 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
+	"hydranet/internal/text"
 	"hydranet/internal/text/shell"
 )
 
@@ -25,6 +26,8 @@ type Summary struct {
 	Created time.Time       `json:"created"`
 	Updated time.Time       `json:"updated"`
 	Ending  contract.Ending `json:"ending,omitempty"`
+	// Agents are those that the run was given. With none, it is hydra's own search.
+	Agents []string `json:"agents,omitempty"`
 }
 
 // Report is the post-mortem: a fold of the run's events and nothing else.
@@ -100,14 +103,25 @@ func NewReport(run store.Run) (*Report, error) {
 	manifest, err := run.Manifest()
 	in := manifest.Input
 	if in.Task.Verifies != nil {
-		in.Settings.Model = "" // it is kept only for a fork
+		in.Settings.Model, in.Settings.Agents = "", nil // they are kept only for a fork
 	}
 	return &Report{
-		Summary: Summary{Status: contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model}, Task: in.Task, Created: manifest.Created, Updated: manifest.Created},
-		Budget:  in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
+		Summary: Summary{
+			Status: contract.Status{Run: run.ID, State: contract.Running, Model: in.Settings.Model},
+			Task:   in.Task, Created: manifest.Created, Updated: manifest.Created, Agents: agentNames(in.Settings.Agents),
+		},
+		Budget: in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
 		Doubts: []contract.Doubt{}, Temporary: manifest.Origin.Temporary, owesApply: in.Settings.Apply, owesPullRequest: manifest.Origin.PullRequest != nil,
 		needsApproval: in.Settings.Approve == contract.ApproveFinal || in.Settings.Approve == contract.ApproveEach,
 	}, err
+}
+
+// agentNames spells agents as their setting does. Only its command tells one without a name from another.
+func agentNames(agents []contract.Agent) (names []string) {
+	for _, agent := range agents {
+		names = append(names, cmp.Or(text.Brief(agent.Command), agent.String()))
+	}
+	return names
 }
 
 // Add folds one event in.

@@ -186,12 +186,27 @@ test("a line that has moved is not taken for fixed, nor a night of invalid tasks
   ]);
 });
 
+test("two agents on the same tasks are both named", async ({ page, hydra }) => {
+  const file = taskFile("agents.jsonl", { cart: "", tax: "" });
+  for (const id of ["cart", "tax"]) hydra.command("batch", file, "--agent-command", `sh agent.sh ${id}`, ...quickly);
+  await hydra.open(page, "/batches", "viewer");
+  await expect(rows(page, "agents.jsonl")).toHaveText([
+    /1 of 2 resolved by sh agent.sh tax 1 fixed 1 regressedagainst sh agent.sh cart/,
+    /1 of 2 resolved by sh agent.sh cart/,
+  ]);
+  await look(page, "agents");
+  await rows(page, "agents.jsonl").first().click();
+  await expect(page.getByText("agent sh agent.sh tax", { exact: true })).toBeVisible();
+  await expect(panel(page, "Totals")).toContainText("whose agent was sh agent.sh cart");
+  await look(page, "agent");
+});
+
 test("a damaged batch says why, and hides no other", async ({ page, hydra }) => {
   const { batch } = JSON.parse(hydra.command("batch", "show", "last", "--json")) as Batch;
   const manifest = join(stage.env.HYDRA_HOME ?? "", "batches", batch, "batch.json");
   writeFileSync(manifest, readFileSync(manifest, "utf8").slice(0, 20));
   await hydra.open(page, "/batches", "viewer");
-  await expect(rows(page, "unnamed.jsonl")).toHaveCount(2);
+  await expect(rows(page, "agents.jsonl")).toHaveCount(1);
   await expect(rows(page, "Unknown task file")).toHaveText([/batch\.json is damaged.*Damaged$/]);
   await look(page, "damaged");
   await rows(page, "Unknown task file").click();

@@ -1,6 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import { appendFileSync, readFileSync } from "node:fs";
-import { button, cloneRepo, dawdling, field, hold, panel, phase, runOf, shell, test, theHint } from "./hydra";
+import { button, cloneRepo, dawdling, explained, field, hold, panel, phase, runOf, shell, test, theHint } from "./hydra";
 
 const issue = `${dawdling.issue} Hint: ${theHint}.`;
 const mergeCommand = (page: Page) => page.getByRole("group", { name: "The command that merges it" }).innerText();
@@ -44,6 +44,17 @@ test("a fix that is started in the page is read, approved, and merged with what 
   shell("/", await mergeCommand(page));
   shell(repo, "python3 -B -m unittest");
   expect(shell(repo, "git status --short; git diff --name-only HEAD~1")).toBe("shop/units.py");
+});
+
+test("the model's caveats and the lines that no test ran reach the reviewer", async ({ page, hydra }) => {
+  const run = await hydra.start({ issue: explained, settings: { approve: "final" } });
+  await hydra.open(page, `/runs/${run}`, "operator");
+  const account = /Causeint cuts a float off.ChangeIt rounds instead.Caveats<b>Refunds<\/b> were not tried/;
+  await expect(page.getByRole("dialog")).toContainText(account);
+  await expect(page.getByRole("dialog")).toContainText(/no test ran shop\/units.py:\d+/);
+  await button(page, "Approve").click();
+  await expect(panel(page, "Handover")).toContainText(account);
+  await expect(panel(page, "Handover")).toContainText(/No test ran these changed lines: shop\/units.py:\d+/);
 });
 
 test("uncommitted work is named at the start and at the end, and the patch is the fix alone", async ({

@@ -31,6 +31,8 @@ export const dawdling = {
   settings: { "reaper.enabled": "false", max_steps: "100000", max_tokens: "1000000000" },
 };
 export const theHint = "the fault is in to_minor";
+/** The scripted model fixes this issue with a line that no test runs, and gives its account. */
+export const explained = "The total is wrong. Guard the input.";
 
 const identity = { GIT_COMMITTER_NAME: "Test", GIT_COMMITTER_EMAIL: "test@localhost" };
 

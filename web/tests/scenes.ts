@@ -1,5 +1,5 @@
 import { expect, type Page } from "@playwright/test";
-import { button, dawdling, Hydra, panel, phase, seqOf, stage, theHint } from "./hydra";
+import { button, explained, Hydra, panel, phase, seqOf, stage } from "./hydra";
 
 /** Walks through every view and state, and calls `look` at each once it has settled. */
 export async function tour(page: Page, hydra: Hydra, look: (scene: string) => Promise<void>) {
@@ -7,9 +7,9 @@ export async function tour(page: Page, hydra: Hydra, look: (scene: string) => Pr
   await expect(page.getByLabel("Token")).toBeVisible();
   await look("sign-in");
 
-  const waiting = await hydra.start({ issue: `${dawdling.issue} Hint: ${theHint}.`, settings: { approve: "final" } });
+  const waiting = await hydra.start({ issue: explained, settings: { approve: "final" } });
   await hydra.open(page, `/runs/${waiting}`);
-  await expect(page.getByRole("dialog").getByRole("insertion")).toBeVisible();
+  await expect(page.getByRole("dialog").getByRole("insertion").first()).toBeVisible();
   await look("approval");
   await page.keyboard.press("Escape");
   await look("waiting");
@@ -29,6 +29,16 @@ export async function tour(page: Page, hydra: Hydra, look: (scene: string) => Pr
   await page.goto(`${hydra.url}/runs/${waiting}`);
   await button(page, "Go on in a fork").click();
   await look("fork");
+
+  await page.goto(`${hydra.url}/runs/${await hydra.start({ issue: explained, settings: { agent: "hydra" } })}`);
+  await expect(button(page, "Copy the command")).toBeVisible();
+  await page.reload();
+  await expect(panel(page, "Diff")).toContainText("units.py");
+  await look("handover");
+
+  await page.getByRole("link", { name: "Settings" }).click();
+  await expect(page.getByRole("switch")).toBeVisible();
+  await look("settings");
 
   await page.goto(
     `${hydra.url}/runs/${stage.finished}?at=${seqOf(await hydra.events(stage.finished), "REAPER_FIRED")}`,

@@ -42,6 +42,7 @@ func (s *server) routes() []route {
 		},
 		get("/api/runs/{run}/texts/{ref}", "showText", "Read a long text that an event's `detail.ref` names", s.showText),
 		get("/api/runs/{run}/conversations/{ref}", "showConversation", "Read the prompt and reply that an event's `call.conversation` names", s.showConversation),
+		get("/api/agents", "listAgents", "List the names that the setting `agent` takes", listAgents),
 		get("/api/batches", "listBatches", "List the batches, newest first, each against the one before", s.listBatches),
 		get("/api/batches/{batch}", "showBatch", "Show a batch's report so far, with its tasks", s.showBatch),
 		get("/api/nodes", "listNodes", "List the cluster's nodes, with their load", s.listNodes),

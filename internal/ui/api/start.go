@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"hydranet/internal/config"
+	"hydranet/internal/contract"
 	"hydranet/internal/fault"
+	"hydranet/internal/propose/external"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
@@ -35,9 +37,10 @@ type Started struct {
 	Notes []string `json:"notes"`
 }
 
-// operatorSettings reach nothing outside a sandbox without a network. Every other setting needs an admin.
+// operatorSettings reach nothing outside a sandbox without a network, and install nothing but a known agent.
+// Every other setting needs an admin.
 var operatorSettings = []string{
-	"model", "escalate", "protocol", "search", "good", "context_window", "test", "suite", "allow_test_change", "trust_exit_code", "path",
+	"model", "agent", "escalate", "protocol", "search", "good", "context_window", "test", "suite", "allow_test_change", "trust_exit_code", "path",
 	"max_attempts", "max_steps", "max_tokens", "max_cost", "timeout", "heads", "approve",
 	"app", "app_start", "app_port", "app_health", "app_e2e", "app_ignore_log",
 	"reaper.enabled", "reaper.alpha", "reaper.beta", "reaper.gamma", "reaper.threshold", "reaper.window",
@@ -54,6 +57,10 @@ func (r *request) settings(given map[string]string) (*config.Flags, error) {
 		}
 	}
 	return flags, nil
+}
+
+func listAgents(*request) ([]string, error) {
+	return append([]string{contract.OwnSearch}, external.Names()...), nil
 }
 
 func (s *server) startRun(r *request, in NewRun) (Started, error) {

@@ -27,12 +27,12 @@ func counts(s batch.Summary) string {
 
 // Batches is the table of `hydra batch list`.
 func Batches(listed []batch.Summary) string {
-	return table("BATCH\tSTARTED\tOF\tFIXED\tREGRESSED\tCOST\tTASKS", listed, func(s batch.Summary) []any {
+	return table("BATCH\tSTARTED\tOF\tAGENT\tFIXED\tREGRESSED\tCOST\tTASKS", listed, func(s batch.Summary) []any {
 		change := "-\t-"
 		if c := s.Comparison; c != nil {
 			change = fmt.Sprintf("%d\t%d", len(c.Fixed), len(c.Regressed))
 		}
-		return []any{s.Batch, s.Created.Local().Format(time.DateTime), cmp.Or(s.Schedule, filepath.Base(s.File)), change, cost(s.Spent), counts(s)}
+		return []any{s.Batch, s.Created.Local().Format(time.DateTime), cmp.Or(s.Schedule, filepath.Base(s.File)), cmp.Or(s.Agent, "-"), change, cost(s.Spent), counts(s)}
 	})
 }
 
@@ -51,6 +51,7 @@ func Batch(r batch.Report, full bool) string {
 	})
 	var s sheet
 	s.add("batch", r.Batch+": "+counts(r.Summary))
+	s.add("agent", r.Agent)
 	s.add("problem", r.Problem)
 	s.add("outage", r.Outage)
 	s.add("stopped", r.Stopped)
@@ -70,7 +71,11 @@ func Batch(r batch.Report, full bool) string {
 		if c.CostUnknown {
 			cost = "cost unknown"
 		}
-		s.add("against", fmt.Sprintf("%s: %d fixed, %d regressed, %+d tokens, %s", c.Previous, len(c.Fixed), len(c.Regressed), c.Tokens, cost))
+		previous := c.Previous
+		if c.Agent != "" && c.Agent != r.Agent {
+			previous += ", whose agent was " + c.Agent
+		}
+		s.add("against", fmt.Sprintf("%s: %d fixed, %d regressed, %+d tokens, %s", previous, len(c.Fixed), len(c.Regressed), c.Tokens, cost))
 		if judged := r.Counts[batch.Resolved] + r.Counts[batch.Unresolved]; judged < len(r.Tasks) {
 			s.add("unjudged", fmt.Sprintf("%d of %d tasks, so a regression there would not show", len(r.Tasks)-judged, len(r.Tasks)))
 		}

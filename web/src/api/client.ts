@@ -100,6 +100,7 @@ export const api = {
   conversation: (run: string, ref: string) => get<Message[]>(`${ofRun(run)}/conversations/${ref}`),
   export: async (run: string) => (await send(`${ofRun(run)}/events?full=true`)).blob(),
   patch: async (run: string) => (await send(`${ofRun(run)}/patch`)).blob(),
+  agents: () => get<string[]>("/agents"),
   batches: () => get<BatchSummary[]>("/batches"),
   batch: (id: string) => get<Batch>(`/batches/${encodeURIComponent(id)}`),
   previews: () => get<string[]>("/previews", { signal: AbortSignal.timeout(10_000) }),

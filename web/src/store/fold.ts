@@ -24,6 +24,8 @@ export interface Point {
 export interface Lineage {
   number: number;
   hypothesis: string;
+  /** The outside agent that has the attempt, if one has. */
+  agent?: string;
   state: "alive" | "reaped" | "stopped" | "verified" | "unverified";
   from?: Point;
   points: Point[];
@@ -154,6 +156,7 @@ class Tree {
       this.attempts.set(number, {
         number,
         hypothesis: e.branch.hypothesis,
+        agent: e.branch.agent,
         state: "alive",
         from,
         points: [],

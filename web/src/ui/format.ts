@@ -9,6 +9,9 @@ export const costOf = (spent: { cost_usd: number; cost_unknown?: boolean }) =>
 export const short = (commit: string) => commit.slice(0, 7);
 export const plural = (n: number, one: string, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 export const folderName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+/** Empty for a run that names no agent, and so is hydra's own search. */
+export const agentsOf = ({ agents }: { agents?: string[] }) =>
+  agents ? `${agents.length > 1 ? "agents" : "agent"} ${agents.join(" + ")}` : "";
 
 export function bytes(n: number) {
   return n >= 2 ** 30 ? `${(n / 2 ** 30).toFixed(1)} GiB` : `${Math.round(n / 2 ** 20)} MiB`;

@@ -13,6 +13,7 @@ export const labels = {
   allow_test_change: "Allow a change to",
   trust_exit_code: "Trust exit codes",
   model: "Model",
+  agent: "Agent",
   approve: "Ask for approval",
   max_attempts: "Attempts",
   heads: "Attempts at once",

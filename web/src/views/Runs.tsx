@@ -5,7 +5,7 @@ import { api } from "../api/client";
 import { useLoad } from "../api/hooks";
 import type { Summary } from "../api/schema";
 import { useMay } from "../store";
-import { ago, costOf, count, duration, folderName, plural } from "../ui/format";
+import { agentsOf, ago, costOf, count, duration, folderName, plural } from "../ui/format";
 import { Loading, Notice, Problem } from "../ui/Notice";
 import { phaseOf, StatePill } from "../ui/StatePill";
 import "../styles/runs.css";
@@ -63,7 +63,7 @@ function Filtered({ runs }: { runs: Summary[] }) {
   const query = params.get("q") ?? "";
   const words = query.toLowerCase().split(" ");
   const found = runs.filter((run) =>
-    words.every((word) => `${run.title} ${run.repo} ${run.run} ${run.model}`.toLowerCase().includes(word)),
+    words.every((word) => `${run.title} ${run.repo} ${run.run} ${run.model} ${agentsOf(run)}`.toLowerCase().includes(word)),
   );
   const listed = found.filter((run) => filters[filter]?.(run));
   return (
@@ -83,7 +83,7 @@ function Filtered({ runs }: { runs: Summary[] }) {
         <input
           type="search"
           aria-label="Search the runs"
-          placeholder="Issue, repository, model or id"
+          placeholder="Issue, repository, agent, model or id"
           value={query}
           onChange={(e) => setParams({ show: filter, q: e.target.value }, { replace: true })}
         />
@@ -116,6 +116,7 @@ function Row({ run }: { run: Summary }) {
           <span className="facts">
             <span title={run.repo}>{folderName(run.repo)}</span>
             <span className="mono">{run.run}</span>
+            <span>{agentsOf(run)}</span>
             <span>{run.model}</span>
             {run.fork_of && (
               <span>

@@ -7,7 +7,7 @@ import type { Batch as Report } from "../../api/schema";
 import { duration, plural } from "../../ui/format";
 import { Loading, Notice, Problem } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
-import { finished, having, judged, moment, nameOf, percent, shareResolved, size, spending, tokensOf } from "./figures";
+import { finished, having, judged, moment, nameOf, percent, rivalOf, shareResolved, size, spending, tokensOf } from "./figures";
 import { Source } from "./Source";
 import { Tally } from "./Tally";
 import { Tasks } from "./Tasks";
@@ -48,6 +48,7 @@ export default function Batch() {
           {moment(batch.created)}
         </time>
         <span className="mono">{batch.batch}</span>
+        {batch.agent && <span>agent {batch.agent}</span>}
         <span>{[...models].join(", ")}</span>
         <Source batch={batch} />
       </p>
@@ -119,6 +120,7 @@ function Totals({ batch }: { batch: Report }) {
           <Link href={`/batches/${comparison.previous}`} className="mono">
             {comparison.previous}
           </Link>
+          {rivalOf(batch) && `, whose agent was ${rivalOf(batch)}`}
         </>
       ) : batch.complete ? (
         "no batch before it"

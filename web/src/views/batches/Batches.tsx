@@ -7,7 +7,7 @@ import type { BatchSummary } from "../../api/schema";
 import { plural } from "../../ui/format";
 import { Loading, Notice, Problem } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
-import { finished, having, intoSeries, judged, moment, nameOf, size, spending, type Series } from "./figures";
+import { finished, having, intoSeries, judged, moment, nameOf, rivalOf, size, spending, type Series } from "./figures";
 import { Source } from "./Source";
 import { Tally } from "./Tally";
 import { Trend } from "./Trend";
@@ -55,6 +55,7 @@ function Group({ series }: { series: Series }) {
   const [limit, setLimit] = useState(firstPage);
   const heading = useId();
   const [newest] = series;
+  const named = series.some(({ agent }) => agent && agent !== "hydra");
   return (
     <section className="panel series" aria-labelledby={heading}>
       <header>
@@ -66,10 +67,10 @@ function Group({ series }: { series: Series }) {
           <Source batch={newest} />
         </p>
       </header>
-      <Trend newestFirst={series} />
+      <Trend newestFirst={series} named={named} />
       <ul className="runs">
         {series.slice(0, limit).map((batch) => (
-          <Row key={batch.batch} batch={batch} />
+          <Row key={batch.batch} batch={batch} named={named} />
         ))}
       </ul>
       {series.length > firstPage && (
@@ -82,7 +83,8 @@ function Group({ series }: { series: Series }) {
   );
 }
 
-function Row({ batch }: { batch: BatchSummary }) {
+/** With `named`, the line says which agent the batch had. */
+function Row({ batch, named }: { batch: BatchSummary; named: boolean }) {
   const { amount, change } = spending(batch);
   return (
     <li>
@@ -101,6 +103,7 @@ function Row({ batch }: { batch: BatchSummary }) {
               <span>
                 <b>{batch.complete ? having(batch, "resolved") : finished(batch)}</b> of {size(batch)}{" "}
                 {batch.complete ? "resolved" : "finished"}
+                {named && batch.agent && ` by ${batch.agent}`}
               </span>
               <Tally batch={batch} />
             </>
@@ -149,6 +152,7 @@ function Changes({ batch }: { batch: BatchSummary }) {
       {state === "complete" && !problem && judged(batch) > 0 && fixed + regressed === 0 && (
         <span className="faint">{comparison ? "None fixed or regressed" : "No batch before it"}</span>
       )}
+      {rivalOf(batch) && <span className="faint">against {rivalOf(batch)}</span>}
       {missed && (
         <span className="amber toned">
           <CalendarClock /> {plural(missed, "time")} missed

@@ -19,7 +19,7 @@ const cost: Measure = { name: "Cost", tone: "blue", of: (batch) => batch.spent.c
 const tokens: Measure = { name: "Tokens", tone: "blue", of: (batch) => batch.spent.tokens, write: count };
 
 /** The share resolved and the spend of the batches that have ended, over time. Both charts point at the same batch. */
-export function Trend({ newestFirst }: { newestFirst: BatchSummary[] }) {
+export function Trend({ newestFirst, named }: { newestFirst: BatchSummary[]; named: boolean }) {
   const [pointed, point] = useState<string>();
   const batches = newestFirst
     .filter((batch) => batch.complete && size(batch) > 0)
@@ -35,7 +35,7 @@ export function Trend({ newestFirst }: { newestFirst: BatchSummary[] }) {
   return (
     <div className="trend">
       {(spenders.length > 0 ? [resolved, spend] : [resolved]).map((measure) => (
-        <Chart key={measure.name} {...{ measure, batches, first, last, shown, point }} />
+        <Chart key={measure.name} {...{ measure, batches, first, last, shown, named, point }} />
       ))}
     </div>
   );
@@ -53,11 +53,13 @@ interface ChartProps {
   first: BatchSummary;
   last: BatchSummary;
   shown: BatchSummary;
+  /** Whether to say which agent the batch that is shown had. */
+  named: boolean;
   point: (batch?: string) => void;
 }
 
 /** Every position is a percentage, so the chart takes any width and its text keeps its size. */
-function Chart({ measure, batches, first, last, shown, point }: ChartProps) {
+function Chart({ measure, batches, first, last, shown, named, point }: ChartProps) {
   const { name, of, write } = measure;
   const values = batches.map(of);
   const top = measure.top ?? roundUp(Math.max(...values));
@@ -84,6 +86,7 @@ function Chart({ measure, batches, first, last, shown, point }: ChartProps) {
         <time className="faint" dateTime={shown.created}>
           {moment(shown.created)}
         </time>
+        {named && shown.agent && <span className="faint"> by {shown.agent}</span>}
       </figcaption>
       <svg
         role="img"

@@ -22,6 +22,9 @@ export const judged = (batch: BatchSummary) => having(batch, "resolved") + havin
 /** Of all its tasks, so that a batch which could judge few of them does not look good. */
 export const shareResolved = (batch: BatchSummary) => having(batch, "resolved") / (size(batch) || 1);
 
+/** The agent of the batch before, if that is another. */
+export const rivalOf = ({ agent, comparison }: BatchSummary) => (comparison?.agent !== agent && comparison?.agent) || "";
+
 export const percent = (share: number) => `${Math.round(100 * share)}%`;
 export const nameOf = (batch: BatchSummary) => batch.schedule ?? (folderName(batch.file) || "Unknown task file");
 export const tokensOf = ({ spent }: Pick<BatchSummary, "spent">) =>

@@ -6,6 +6,7 @@ import { steer, useStore } from "../../store";
 import { Dialog } from "../../ui/Dialog";
 import { short } from "../../ui/format";
 import { Problem, Spinner } from "../../ui/Notice";
+import { Account } from "./Account";
 import { Banner } from "./Banner";
 import { Changes } from "./Changes";
 import { useSteerable } from "./standing";
@@ -58,6 +59,7 @@ function Question(props: { run: string; question: Event; text: string; setText: 
               The model offers exactly the same files again.
             </Banner>
           )}
+          <Account of={proof} />
           {proof && <ProofFacts proof={proof} />}
           <Changes run={run} at={commit} onShown={setDiffShown} />
           {steerable && (

@@ -1,6 +1,7 @@
 import { GitFork } from "lucide-react";
 import { api } from "../../api/client";
 import { useMay } from "../../store";
+import { AgentField } from "../../ui/AgentField";
 import { onFields } from "../../ui/forms";
 import { Problem, Spinner } from "../../ui/Notice";
 import { BudgetFields, LeaveFields, OtherSettings, Setting, settingsOf } from "../../ui/Setting";
@@ -18,7 +19,8 @@ export function Fork({ run, at, open }: { run: string; at: string; open?: boolea
       )}
     >
       <details className="fields" open={open}>
-        <summary>Model and budget, where they are to change</summary>
+        <summary>Agent, model and budget, where they are to change</summary>
+        <AgentField />
         <div className="columns">
           <Setting name="model" placeholder="ollama/NAME" />
           <BudgetFields />

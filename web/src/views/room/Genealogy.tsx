@@ -35,6 +35,7 @@ const tones: Record<Lineage["state"], string> = {
 export function Genealogy({ inspect }: { inspect: Inspect }) {
   const { base, attempts } = useStore((s) => s.genealogy);
   const focus = useStore((s) => s.currentRun.standing.focus);
+  const hasAgents = useStore((s) => s.currentRun.run?.agents !== undefined);
   const [ref, view] = useViewport();
   const deepest = Math.max(1, ...attempts.map(depthOf));
   const pitch = Math.min(widest, Math.max(narrowest, Math.floor((view.width - 2 * margin) / (deepest + 1))));
@@ -115,6 +116,7 @@ export function Genealogy({ inspect }: { inspect: Inspect }) {
                     }}
                   >
                     <b>Attempt {a.number}</b>
+                    {hasAgents && <span className="pill">{a.agent ?? "hydra"}</span>}
                     {a.node && <span className="pill">{a.node}</span>}
                     <Samples of={a} inspect={inspect} />
                     <span>{a.hypothesis}</span>

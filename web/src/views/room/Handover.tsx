@@ -6,6 +6,7 @@ import type { Delivery, Outcome, Run } from "../../api/schema";
 import { copyText, saveFile } from "../../ui/browser";
 import { short } from "../../ui/format";
 import { Problem } from "../../ui/Notice";
+import { Account } from "./Account";
 
 /** Where a run's patch is, and how to take it. */
 export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcome; delivery: Delivery }) {
@@ -17,6 +18,7 @@ export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcom
   const { branch, commit = "" } = delivery;
   return (
     <section className="panel handover" aria-label="Handover">
+      <Account of={outcome.proof} />
       <p>
         {branch ? (
           <>
@@ -40,6 +42,9 @@ export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcom
         {delivery.untracked_files &&
           `It needs untracked files, so the branch holds them: ${delivery.untracked_files.join(", ")}. `}
         {delivery.restored_start && "Its starting commit is gone, so a commit below the fix puts those files back. "}
+        {outcome.proof?.lines_not_run && (
+          <b className="amber toned">No test ran these changed lines: {outcome.proof.lines_not_run.join(", ")}. </b>
+        )}
         {outcome.verdict !== "verified" && "Read it before you take it. "}
         {delivery.pull_request?.startsWith("https://") && (
           <a href={delivery.pull_request} target="_blank" rel="noreferrer">

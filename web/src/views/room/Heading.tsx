@@ -7,7 +7,7 @@ import type { Run } from "../../api/schema";
 import { steer, useConnected, useStore } from "../../store";
 import { saveFile } from "../../ui/browser";
 import { Dialog } from "../../ui/Dialog";
-import { folderName } from "../../ui/format";
+import { agentsOf, folderName } from "../../ui/format";
 import { onFields } from "../../ui/forms";
 import { Problem, Spinner } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
@@ -36,6 +36,7 @@ export function Heading({ run }: { run: Run }) {
         <p className="facts">
           <span title={run.repo}>{folderName(run.repo)}</span>
           <span className="mono">{run.run}</span>
+          {run.agents && <span>{agentsOf(run)}</span>}
           {model && <span>{model}</span>}
           <span>{run.sandbox}</span>
           {parent && (

@@ -1,4 +1,5 @@
 import { api } from "../../api/client";
+import { AgentField } from "../../ui/AgentField";
 import { BudgetFields, Choice, LeaveFields, OtherSettings, Setting, settingsOf } from "../../ui/Setting";
 import { labels } from "../../ui/settings";
 import { StartForm } from "./StartForm";
@@ -30,6 +31,7 @@ export default function Fix() {
         <Setting name="model" placeholder="ollama/NAME" list="models" />
         <Choice name="approve" options={approvals} />
       </div>
+      <AgentField />
       <details>
         <summary>Budget and more</summary>
         <div className="columns">
