@@ -39,10 +39,10 @@ test("a race names each head's agent, and a fork takes another", async ({ page, 
   const race = runOf(page);
 
   await button(page, "The base").click();
-  await page.getByText("Agent, model and budget").click();
+  await page.getByRole("link", { name: "Fork with another agent" }).click();
   await button(page, "hydra").click();
-  await page.getByRole("spinbutton", { name: "Steps" }).fill("2");
-  await button(page, "Fork from here").click();
+  await field(page, "Steps").fill("2");
+  await button(page, "Start").click();
   await expect(page.getByText("agent hydra", { exact: true })).toBeVisible();
   await expect(phase(page)).toHaveText("Failed");
 

@@ -1,6 +1,19 @@
 import { expect, type Page } from "@playwright/test";
 import { appendFileSync, readFileSync } from "node:fs";
-import { button, cloneRepo, dawdling, explained, field, hold, panel, phase, runOf, shell, test, theHint } from "./hydra";
+import {
+  button,
+  cloneRepo,
+  dawdling,
+  explained,
+  field,
+  hold,
+  panel,
+  phase,
+  runOf,
+  shell,
+  test,
+  theHint,
+} from "./hydra";
 
 const issue = `${dawdling.issue} Hint: ${theHint}.`;
 const mergeCommand = (page: Page) => page.getByRole("group", { name: "The command that merges it" }).innerText();

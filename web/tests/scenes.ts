@@ -27,7 +27,8 @@ export async function tour(page: Page, hydra: Hydra, look: (scene: string) => Pr
   await look("verify");
 
   await page.goto(`${hydra.url}/runs/${waiting}`);
-  await button(page, "Go on in a fork").click();
+  await page.getByRole("link", { name: "Go on in a fork" }).click();
+  await expect(button(page, "codex")).toBeVisible();
   await look("fork");
 
   await page.goto(`${hydra.url}/runs/${await hydra.start({ issue: explained, settings: { agent: "hydra" } })}`);

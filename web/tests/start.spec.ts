@@ -54,11 +54,12 @@ test("a fork follows the remedy, with a larger budget and another model", async 
   const run = await hydra.start({ ...dawdling, settings: { max_steps: "2" } });
   await hydra.open(page, `/runs/${run}`, "operator");
   await expect(page.locator(".banner")).toContainText(/No fix within the budget.* raise “Steps” to go further/);
-  await button(page, "Go on in a fork").click();
-  await page.getByRole("spinbutton", { name: "Steps" }).fill("30");
+  await page.getByRole("link", { name: "Go on in a fork" }).click();
+  await expect(field(page, "Steps")).toHaveAttribute("placeholder", "2");
+  await field(page, "Steps").fill("30");
   await field(page, "Model").fill("ollama/larger");
-  await field(page, "Instruction for the fork").fill(theHint);
-  await button(page, "Fork from here").click();
+  await field(page, "Instruction").fill(theHint);
+  await button(page, "Start").click();
   await expect(phase(page)).toHaveText("Verified");
   await expect(panel(page, "Budget")).toContainText("/ 30");
   await expect(page.locator(".heading")).toContainText("ollama/larger");

@@ -72,7 +72,7 @@ func Batch(r batch.Report, full bool) string {
 			cost = "cost unknown"
 		}
 		previous := c.Previous
-		if c.Agent != "" && c.Agent != r.Agent {
+		if r.Agent != "" && c.Agent != "" && c.Agent != r.Agent {
 			previous += ", whose agent was " + c.Agent
 		}
 		s.add("against", fmt.Sprintf("%s: %d fixed, %d regressed, %+d tokens, %s", previous, len(c.Fixed), len(c.Regressed), c.Tokens, cost))

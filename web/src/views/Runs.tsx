@@ -63,7 +63,9 @@ function Filtered({ runs }: { runs: Summary[] }) {
   const query = params.get("q") ?? "";
   const words = query.toLowerCase().split(" ");
   const found = runs.filter((run) =>
-    words.every((word) => `${run.title} ${run.repo} ${run.run} ${run.model} ${agentsOf(run)}`.toLowerCase().includes(word)),
+    words.every((word) =>
+      `${run.title} ${run.repo} ${run.run} ${run.model} ${agentsOf(run)}`.toLowerCase().includes(word),
+    ),
   );
   const listed = found.filter((run) => filters[filter]?.(run));
   return (

@@ -17,6 +17,7 @@ const views: View[] = [
   { path: "/new", View: lazy(() => import("./start/Fix")), menu: { label: "New run", role: "operator" } },
   { path: "/verify", View: lazy(() => import("./start/Verify")) },
   { path: "/runs/:run", View: lazy(() => import("./room/Room")) },
+  { path: "/runs/:run/fork/:at", View: lazy(() => import("./start/Fork")) },
   { path: "/batches", View: lazy(() => import("./batches/Batches")), menu: { label: "Batches", role: "viewer" } },
   { path: "/batches/:id", View: lazy(() => import("./batches/Batch")) },
   {

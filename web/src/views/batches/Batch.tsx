@@ -7,7 +7,19 @@ import type { Batch as Report } from "../../api/schema";
 import { duration, plural } from "../../ui/format";
 import { Loading, Notice, Problem } from "../../ui/Notice";
 import { StatePill } from "../../ui/StatePill";
-import { finished, having, judged, moment, nameOf, percent, rivalOf, shareResolved, size, spending, tokensOf } from "./figures";
+import {
+  finished,
+  having,
+  judged,
+  moment,
+  nameOf,
+  percent,
+  rivalOf,
+  shareResolved,
+  size,
+  spending,
+  tokensOf,
+} from "./figures";
 import { Source } from "./Source";
 import { Tally } from "./Tally";
 import { Tasks } from "./Tasks";
@@ -112,6 +124,7 @@ function Cautions({ batch }: { batch: Report }) {
 function Totals({ batch }: { batch: Report }) {
   const { comparison, spent } = batch;
   const { amount, change } = spending(batch);
+  const rival = rivalOf(batch);
   const moved = (name: string, tone: string, tasks?: string[]) => (
     <Total name={name} value={tasks && judged(batch) > 0 ? tasks.length : "–"} tone={tasks?.length ? tone : undefined}>
       {comparison ? (
@@ -120,7 +133,7 @@ function Totals({ batch }: { batch: Report }) {
           <Link href={`/batches/${comparison.previous}`} className="mono">
             {comparison.previous}
           </Link>
-          {rivalOf(batch) && `, whose agent was ${rivalOf(batch)}`}
+          {rival && `, whose agent was ${rival}`}
         </>
       ) : batch.complete ? (
         "no batch before it"

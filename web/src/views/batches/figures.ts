@@ -23,7 +23,8 @@ export const judged = (batch: BatchSummary) => having(batch, "resolved") + havin
 export const shareResolved = (batch: BatchSummary) => having(batch, "resolved") / (size(batch) || 1);
 
 /** The agent of the batch before, if that is another. */
-export const rivalOf = ({ agent, comparison }: BatchSummary) => (comparison?.agent !== agent && comparison?.agent) || "";
+export const rivalOf = ({ agent, comparison }: BatchSummary) =>
+  agent && agent !== comparison?.agent ? comparison?.agent : undefined;
 
 export const percent = (share: number) => `${Math.round(100 * share)}%`;
 export const nameOf = (batch: BatchSummary) => batch.schedule ?? (folderName(batch.file) || "Unknown task file");

@@ -1,13 +1,11 @@
 import { CircleX, GitFork, OctagonX, ShieldCheck, ShieldQuestionMark } from "lucide-react";
-import { useState } from "react";
+import { Link } from "wouter";
 import type { Outcome, Run } from "../../api/schema";
 import { useMay } from "../../store";
-import { Dialog } from "../../ui/Dialog";
 import { Prose } from "../../ui/Notice";
 import { explain } from "../../ui/settings";
 import { phaseOf, phases } from "../../ui/StatePill";
 import { Banner } from "./Banner";
-import { Fork } from "./Fork";
 import { Handover } from "./Handover";
 
 const endings: Record<Outcome["ending"], string> = {
@@ -29,14 +27,13 @@ function headline({ verdict, ending }: Outcome, run: Run) {
 
 /** What came of a run, and the ways on from there. */
 export function Result({ run, outcome }: { run: Run; outcome: Outcome }) {
-  const [forking, setForking] = useState(false);
   const { verdict, ending, fault, reason, proof, result, delivery } = outcome;
   const doubt = explain(proof?.doubts?.[0]?.fault, proof?.reasons?.[0]);
   const why = [explain(fault, reason), doubt, delivery?.problem].filter(Boolean).join("; ");
   const goOn = useMay()("operator") && verdict !== "verified" && ending !== "unusable" && (
-    <button onClick={() => setForking(true)}>
+    <Link href={`/runs/${run.run}/fork/${result?.commit ?? "base"}`} className="button">
       <GitFork /> Go on in a fork
-    </button>
+    </Link>
   );
   return (
     <>
@@ -44,14 +41,6 @@ export function Result({ run, outcome }: { run: Run; outcome: Outcome }) {
         <Prose text={why && `${why}.`} />
       </Banner>
       {delivery?.patch && !run.verifies && <Handover run={run} outcome={outcome} delivery={delivery} />}
-      {forking && (
-        <Dialog title="Go on in a fork" onClose={() => setForking(false)}>
-          <p className="faint">
-            A new run starts from {result ? "this one's best files" : "the base"}, with nothing spent.
-          </p>
-          <Fork run={run.run} at={result?.commit ?? "base"} open />
-        </Dialog>
-      )}
     </>
   );
 }

@@ -1,7 +1,7 @@
 import { api } from "../../api/client";
-import { AgentField } from "../../ui/AgentField";
-import { BudgetFields, Choice, LeaveFields, OtherSettings, Setting, settingsOf } from "../../ui/Setting";
 import { labels } from "../../ui/settings";
+import { AgentField } from "./AgentField";
+import { BudgetFields, Choice, LeaveFields, OtherSettings, RepoField, Setting, settingsOf } from "./Setting";
 import { StartForm } from "./StartForm";
 
 const approvals = { "": "As in my settings", none: "Never", final: "Before the result", each: "After each change" };
@@ -9,10 +9,13 @@ const approvals = { "": "As in my settings", none: "Never", final: "Before the r
 export default function Fix() {
   return (
     <StartForm
-      kind="fix"
-      about="It works on a private copy, and hands back a branch and a patch."
+      id="fix"
+      title="Fix a bug"
+      elsewhere={{ path: "/verify", title: "Verify a change" }}
+      about="It works on a private copy, and hands back a branch and a patch. Fields left empty keep your settings."
       send={({ repo = "", issue, ...rest }) => api.start({ repo, issue, settings: settingsOf(rest) })}
     >
+      <RepoField />
       <label>
         {labels.issue}
         <textarea

@@ -7,27 +7,24 @@ import type { Started } from "../../api/schema";
 import { useMay } from "../../store";
 import { onFields } from "../../ui/forms";
 import { Notice, Problem, Spinner } from "../../ui/Notice";
-import { Setting } from "../../ui/Setting";
 import { useLaunch } from "../../ui/useLaunch";
 import { dropDraft, restoreDraft, saveDraft } from "./draft";
 import "../../styles/runs.css";
 
-const forms = {
-  fix: { path: "/new", title: "Fix a bug" },
-  verify: { path: "/verify", title: "Verify a change" },
-};
-
 interface Props {
-  kind: keyof typeof forms;
+  /** Names the form's draft, and its last start. */
+  id: string;
+  title: string;
+  elsewhere: { path: string; title: string };
   about: string;
   send: (fields: Record<string, string>, all: FormData) => Promise<Started>;
   children: ReactNode;
 }
 
 /** What the forms that start a run share. Their text stays after a start too, since a run's remedy may lead back here. */
-export function StartForm({ kind, about, send, children }: Props) {
+export function StartForm({ id, title, elsewhere, about, send, children }: Props) {
   const { data: earlier = [] } = useLoad(api.runs);
-  const { busy, error, run, start } = useLaunch(kind);
+  const { busy, error, run, start } = useLaunch(id);
   if (!useMay()("operator")) {
     return (
       <Notice icon={Lock} title="A viewer cannot start runs" page>
@@ -37,28 +34,25 @@ export function StartForm({ kind, about, send, children }: Props) {
       </Notice>
     );
   }
-  const other = forms[kind === "fix" ? "verify" : "fix"];
   return (
     <form
-      id={kind}
+      key={id}
+      id={id}
       className="sheet narrow"
       ref={restoreDraft}
       onInput={(event) => saveDraft(event.currentTarget)}
       onReset={(event) => dropDraft(event.currentTarget)}
       onSubmit={onFields((fields, all) => start(() => send(fields, all)))}
     >
-      <title>{`${forms[kind].title} · HydraNet`}</title>
+      <title>{`${title} · HydraNet`}</title>
       <header>
-        <h1>{forms[kind].title}</h1>
-        <Link href={other.path} className="button">
-          {other.title}
+        <h1>{title}</h1>
+        <Link href={elsewhere.path} className="button">
+          {elsewhere.title}
         </Link>
       </header>
-      <p className="faint">{about} Fields left empty keep your settings.</p>
-      <div className="panel fields">
-        <Setting name="repo" className="mono" placeholder="/path/on/the/server" list="repos" required />
-        {children}
-      </div>
+      <p className="faint">{about}</p>
+      <div className="panel fields">{children}</div>
       <Suggestions id="repos" values={earlier.map((run) => run.repo)} />
       <Suggestions id="models" values={earlier.map((run) => run.model)} />
       <Problem error={error} />

@@ -1,5 +1,5 @@
 import { api } from "../../api/client";
-import { LeaveFields, OtherSettings, Setting, settingsOf } from "../../ui/Setting";
+import { LeaveFields, OtherSettings, RepoField, Setting, settingsOf } from "./Setting";
 import { StartForm } from "./StartForm";
 
 /** A patch travels as its bytes, since it must match files in any encoding and with any line endings. */
@@ -12,8 +12,10 @@ async function patchOf(file: FormDataEntryValue | null) {
 export default function Verify() {
   return (
     <StartForm
-      kind="verify"
-      about="A test must fail without the change and pass with it, and nothing may break. No model is called."
+      id="verify"
+      title="Verify a change"
+      elsewhere={{ path: "/new", title: "Fix a bug" }}
+      about="A test must fail without the change and pass with it, and nothing may break. No model is called. Fields left empty keep your settings."
       send={async ({ repo = "", base, head, pull_request, issue, ...rest }, all) =>
         api.verify({
           repo,
@@ -26,6 +28,7 @@ export default function Verify() {
         })
       }
     >
+      <RepoField />
       <p className="faint">Name the change in one of three ways, or in none to judge the working tree.</p>
       <div className="columns">
         <Setting name="head" className="mono" placeholder="feature/rounding" />

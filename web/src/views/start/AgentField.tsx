@@ -1,7 +1,7 @@
 import { Plus } from "lucide-react";
 import type { MouseEvent } from "react";
-import { api } from "../api/client";
-import { useLoad } from "../api/hooks";
+import { api } from "../../api/client";
+import { useLoad } from "../../api/hooks";
 import { Setting } from "./Setting";
 
 /** The setting is text, since an agent may have a version and a model. The buttons write the known names into it. */

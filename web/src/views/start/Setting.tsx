@@ -1,7 +1,8 @@
 import type { ComponentProps } from "react";
-import { Refusal } from "../api/client";
-import { Field } from "./Field";
-import { labels } from "./settings";
+import { Refusal } from "../../api/client";
+import type { Budget } from "../../api/schema";
+import { Field } from "../../ui/Field";
+import { labels } from "../../ui/settings";
 
 type Key = keyof typeof labels;
 
@@ -26,15 +27,26 @@ export function Choice({ name, options }: { name: Key; options: Record<string, s
   );
 }
 
-export function BudgetFields() {
+export function RepoField() {
+  return <Setting name="repo" className="mono" placeholder="/path/on/the/server" list="repos" required />;
+}
+
+/** `now` is what an empty field stands for, if that is known. */
+export function BudgetFields({ now }: { now?: Budget }) {
   return (
     <>
-      <Setting name="max_attempts" type="number" min={1} />
+      <Setting name="max_attempts" type="number" min={1} placeholder={now?.attempts.toString()} />
       <Setting name="heads" type="number" min={1} />
-      <Setting name="max_steps" type="number" min={1} />
-      <Setting name="max_tokens" type="number" min={1} />
-      <Setting name="max_cost" type="number" min={0} step="any" />
-      <Setting name="timeout" placeholder="30m" />
+      <Setting name="max_steps" type="number" min={1} placeholder={now?.steps.toString()} />
+      <Setting name="max_tokens" type="number" min={1} placeholder={now?.tokens.toString()} />
+      <Setting
+        name="max_cost"
+        type="number"
+        min={0}
+        step="any"
+        placeholder={now?.cost_usd ? now.cost_usd.toString() : undefined}
+      />
+      <Setting name="timeout" placeholder={now ? `${Math.ceil(now.time_ns / 60e9)}m` : "30m"} />
     </>
   );
 }
