@@ -43,7 +43,7 @@ func newModelRun(t *testing.T, settings contract.Settings, responses ...modeltes
 }
 
 func (r *modelRun) call(ctx context.Context, key string, in contract.CallModelInput) (contract.CallModelResult, error) {
-	s := newSession(nil, r.run, r.server.Getenv)
+	s := newSession(&store.Home{Dir: r.run.Dir}, r.run, r.server.Getenv)
 	s.settings, s.model.code, s.manifest.Models, s.manifest.Issue = r.settings, noCode{}, r.choice.Facts, "It fails."
 	if in.Model, in.TokensLeft = r.settings.Model, 2_000_000; in.Conversation == "" {
 		in.Opening = &contract.Opening{}

@@ -116,7 +116,7 @@ func TestBisectingShowsTheModelTheCommitThatBrokeTheTest(t *testing.T) {
 			culprit = u.Git("rev-parse", "--short=10", "HEAD")
 		}
 	}
-	require.Contains(t, u.Fix("--good", "nowhere").Stderr, "the good commit nowhere names no commit")
+	require.Contains(t, u.Fix("--good", "nowhere").Stderr, "check the spelling of --good")
 	r := u.Fix("--good", good)
 	u.Is(r, contract.Verified)
 	require.Contains(t, r.Stderr, "the test fails since "+culprit)

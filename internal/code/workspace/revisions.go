@@ -14,7 +14,7 @@ import (
 // Since lists the revision good, and then the commits that lead from it to HEAD along first parents.
 func (o Origin) Since(ctx context.Context, good string) ([]string, error) {
 	c := Comparison{git: git{dir: o.Root}}
-	first, err := c.resolve(ctx, "the good commit", good)
+	first, err := c.resolve(ctx, "good", good)
 	if err != nil {
 		return nil, err
 	}
