@@ -78,7 +78,7 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 		return delivery, err
 	}
 	origin := manifest.Origin
-	result := workspace.Result{Branch: "hydra/fix-" + s.run.ID, Tree: outcome.Result.Tree, Time: in.Time, MayRestore: in.Resumed}
+	result := workspace.Result{Branch: contract.FixBranchPrefix + s.run.ID, Tree: outcome.Result.Tree, Time: in.Time, MayRestore: in.Resumed}
 	if result.Message, err = s.commitMessage(ctx, origin, outcome); err != nil {
 		return delivery, err
 	}

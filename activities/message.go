@@ -33,10 +33,10 @@ func (s *files) commitMessage(ctx context.Context, origin workspace.Origin, outc
 	}
 	m := commitmsg.Message{
 		Subject:  cmp.Or(account.Subject, "Fix "+enumerate(places, 2)),
-		Trailers: []string{"Hydra-Run: " + s.run.ID, "Hydra-Verdict: " + string(outcome.Verdict)},
+		Trailers: []string{contract.RunTrailer + s.run.ID, "Hydra-Verdict: " + string(outcome.Verdict)},
 	}
 	if account.Cause == "" {
-		if account.Cause = "Reported: " + s.manifest.Input.Task.Title; hypothesis != "" && hypothesis != contract.NoHypothesis {
+		if account.Cause = "Reported: " + s.manifest.Input.Task.Title; hypothesis != "" && hypothesis != contract.NoHypothesis && !strings.HasPrefix(hypothesis, contract.LeftToAgent) {
 			account.Cause = strings.TrimRight(account.Cause, ".") + ". Suspected cause: " + hypothesis
 		}
 	}

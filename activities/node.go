@@ -155,6 +155,7 @@ func (n *Node) prepareSandbox(ctx context.Context, s *Session) error {
 	if err := n.node.Trust(ctx, e.Environment.Backend, e.Environment.Image); err != nil {
 		return errors.Join(fmt.Errorf("%w: %w", executor.ErrSandbox, err), e.Close())
 	}
+	e.Ancestors = s.remote.Ancestors()
 	s.use(e)
 	s.nearest, s.agents.site = s.base(), n.node.Site()
 	return nil

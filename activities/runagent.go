@@ -154,6 +154,9 @@ func (s *agentSteps) report(program external.Program, before string, turn extern
 		if quit := conversation.Quits(s.redact(turn.Stdout), true); quit != nil && quit.Sure && program.Version == "" {
 			result.Exit.Quit = quit // a known agent prints its task too, which names the labels
 		}
+		if program.Version == "" {
+			result.Exit.Account = keep(conversation.PrintedAccount(s.redact(turn.Stdout)))
+		}
 	}
 	return result, err
 }

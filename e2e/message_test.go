@@ -9,6 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/propose/model"
+	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/sandbox/sandboxtest"
 )
 
 func TestTheModelReadsTheHistoryAndItsAccountReachesTheReviewerInASignedCommit(t *testing.T) {
@@ -45,4 +48,48 @@ func TestTheModelReadsTheHistoryAndItsAccountReachesTheReviewerInASignedCommit(t
 	require.Equal(t, "fix: sort the values first", g.Pulls()[0]["title"])
 	require.Regexp(t, `(?s)caveats:\*\* NaN has no order, @&#8203;maintainer.*no test ran these changed lines: stats.py:\d`, g.Pulls()[0]["body"])
 	require.Regexp(t, `(?s)caveats +NaN has no order.*no test ran these changed lines: stats.py:\d`, u.OK("show", "last"))
+}
+
+// withLaterCommit gives the repository a commit after HEAD, and returns a command that reads all the history there is.
+func (u *user) withLaterCommit() string {
+	u.Git("commit", "-q", "--allow-empty", "-m", "What came before")
+	u.Git("commit", "-q", "--allow-empty", "-m", "What comes later")
+	u.Git("checkout", "-q", "HEAD^")
+	return "git blame -L1,1 stats.py; git log --all --format=%s; git cat-file --batch-all-objects --batch | grep -a '^What c'"
+}
+
+func TestTheHistoryIsTheSameInDockerAndOnANode(t *testing.T) {
+	for where, fix := range map[string]func(*user) result{
+		"docker": func(u *user) result { return u.Fix("--sandbox", "docker", "--image", sandboxtest.Image) },
+		"node": func(u *user) result {
+			c := newTeam(u)
+			c.Join(c.Machine("mind", contract.RoleInference), c.Machine("one", contract.RoleSandbox))
+			r := c.Fix()
+			require.Contains(u, r.Nodes, "one")
+			return r
+		},
+	} {
+		t.Run(where, func(t *testing.T) {
+			var look string
+			u := newUser(t, "median", func(req model.Request) modeltest.Response { return replies(bash(look), fixMedian)(req) })
+			look = u.withLaterCommit()
+			u.Is(fix(u), contract.Verified)
+			told := lastMessage(u.server.Requests()[1])
+			require.Regexp(t, `(?s)\^`+u.Git("rev-list", "--max-parents=0", "HEAD")[:7]+`.*What came before`, told)
+			require.NotContains(t, told, "What comes later")
+		})
+	}
+}
+
+func TestAnAgentReadsTheHistoryAndOnlyItsLabelledWordsBecomeTheMessage(t *testing.T) {
+	u := newGuest(t, "median", replies())
+	u.withLaterCommit()
+	const fix = `sed -i 's/^    middle = /    values = sorted(values)\n&/' stats.py; echo 'step 1 of 1 is done, at a cost of $0.02'`
+	r := u.Fix("--model", "openai/scripted", "--agent-command", fix)
+	u.Is(r, contract.Verified)
+	require.Regexp(t, "^Fix median in stats.py\n\nReported: [^\n]*\n\nThis changes median in stats.py.\n\nFailed before", u.Git("log", "-1", "--format=%B", r.Branch))
+
+	r = u.Fix("--model", "openai/scripted", "--agent-command", fix+`; printf 'Subject: Sort first\nCause: %s.\n\nBye\n' "$(git log --all --skip=1 -1 --format=%s)"`)
+	u.Is(r, contract.Verified)
+	require.Regexp(t, "^Sort first\n\nWhat came before.\n\nThis changes", u.Git("log", "-1", "--format=%B", r.Branch))
 }

@@ -10,3 +10,9 @@ type Account struct {
 
 // HypothesisLabel begins the action of an attempt's first checkpoint.
 const HypothesisLabel = "Hypothesis: "
+
+// LeftToAgent begins what stands for the hypothesis of an outside agent's attempt.
+const LeftToAgent = "left to "
+
+// FixBranchPrefix and RunTrailer come before a run's id, in the name of its fix's branch and in the message of its commit.
+const FixBranchPrefix, RunTrailer = "hydra/fix-", "Hydra-Run: "

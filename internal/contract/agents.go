@@ -91,6 +91,8 @@ type AgentExit struct {
 	// LastWords is the end of Output.
 	LastWords string `json:"last_words,omitempty"`
 	Quit      *Quit  `json:"quit,omitempty"`
+	// Account is what an agent's command has printed for the commit's message.
+	Account Text `json:"account,omitzero"`
 }
 
 // RelayCallInput passes the call that an agent waits for on to the model.

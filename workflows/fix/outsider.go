@@ -40,7 +40,7 @@ type stint struct {
 const maxIdleStints = 2
 
 func (o outsider) open(_ workflow.Context, h *head, _ policy.Brief) ([]contract.Hypothesis, policy.Event, error) {
-	return []contract.Hypothesis{{Text: "left to " + cmp.Or(map[string]string{contract.CustomAgent: "the agent's command"}[h.Agent.Name], h.Agent.Name), Weight: 1}}, policy.Working{}, nil
+	return []contract.Hypothesis{{Text: contract.LeftToAgent + cmp.Or(map[string]string{contract.CustomAgent: "the agent's command"}[h.Agent.Name], h.Agent.Name), Weight: 1}}, policy.Working{}, nil
 }
 
 func (o outsider) advance(ctx workflow.Context, h *head) error {
@@ -116,6 +116,7 @@ func (h *head) agentWorked(started bool, result contract.RunAgentResult) policy.
 
 func (h *head) agentExited(exit contract.AgentExit, changed bool) policy.Event {
 	st := &h.Stint
+	h.Chat.Claim = cmp.Or(exit.Account, h.Chat.Claim)
 	if st.Idle++; h.Tree != st.From {
 		st.Idle = 0
 	}

@@ -68,7 +68,7 @@ func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func())
 	}
 	server, _ := cluster.gate(&securityLog{path: cluster.Path("security.log"), logger: c.Logger, count: c.Refused}).server()
 	meshv1.RegisterNodeServiceServer(server, nodeService{cluster: cluster, logger: c.Logger})
-	meshv1.RegisterStoreServiceServer(server, storeService{home: c.Home})
+	meshv1.RegisterStoreServiceServer(server, storeService{home: c.Home, cluster: cluster})
 	workflowservice.RegisterWorkflowServiceServer(server, gateway{cluster: cluster, engine: c.Engine.WorkflowService(), namespace: c.Engine.Namespace})
 	defer server.Stop()
 	failed := make(chan error, 1)

@@ -62,6 +62,11 @@ func (r *Remote) BaseFile(name string) ([]byte, error) {
 	return r.read(meshv1.Item_ITEM_BASE_FILE, name)
 }
 
+// Ancestors is where a sandbox's history comes from.
+func (r *Remote) Ancestors() workspace.AncestorSource {
+	return workspace.ArchivedAncestors(func() ([]byte, error) { return r.read(meshv1.Item_ITEM_ANCESTORS, "") })
+}
+
 // Blob implements store.Upstream.
 func (r *Remote) Blob(ref contract.Ref) ([]byte, error) {
 	return r.read(meshv1.Item_ITEM_BLOB, string(ref))

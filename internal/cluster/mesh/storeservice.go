@@ -31,7 +31,8 @@ var (
 // folder with the run's worker.
 type storeService struct {
 	meshv1.UnimplementedStoreServiceServer
-	home *store.Home
+	home    *store.Home
+	cluster *Cluster
 }
 
 // open refuses the runs that never left this machine.
@@ -72,7 +73,7 @@ func checkDigest(name string) error {
 }
 
 func (s storeService) Read(request *meshv1.ReadRequest, stream meshv1.StoreService_ReadServer) error {
-	data, err := s.read(request)
+	data, err := s.read(stream.Context(), request)
 	if errors.Is(err, fs.ErrNotExist) {
 		return status.Errorf(codes.NotFound, "run %s has no %s %s", request.GetRun(), request.GetItem(), request.GetName())
 	} else if err != nil {
@@ -82,7 +83,7 @@ func (s storeService) Read(request *meshv1.ReadRequest, stream meshv1.StoreServi
 	return err
 }
 
-func (s storeService) read(request *meshv1.ReadRequest) (data []byte, err error) {
+func (s storeService) read(ctx context.Context, request *meshv1.ReadRequest) (data []byte, err error) {
 	run, manifest, err := s.open(request.GetRun())
 	item, name := request.GetItem(), request.GetName()
 	if err == nil && (item == meshv1.Item_ITEM_BLOB || item == meshv1.Item_ITEM_STEP) {
@@ -105,6 +106,14 @@ func (s storeService) read(request *meshv1.ReadRequest) (data []byte, err error)
 		case meshv1.Item_ITEM_BASE_FILE:
 			if data, err = fs.ReadFile(repo.FS(base), name); !fs.ValidPath(name) {
 				return refusal{notAllowed, fmt.Sprintf("%.200q leads out of the repository", name)}
+			}
+		case meshv1.Item_ITEM_ANCESTORS:
+			if caller, _ := s.cluster.recognise(callerOf(ctx)); caller.Role != contract.RoleSandbox {
+				return refusal{notAllowed, "only a sandbox node may read the history"}
+			}
+			// This process does not know the values of a run's secrets, and so cannot keep them out.
+			if len(manifest.Input.Settings.Secrets) == 0 {
+				data, err = repo.ArchiveAncestors(ctx, manifest.Origin)
 			}
 		case meshv1.Item_ITEM_DIFF:
 			var diff string

@@ -37,6 +37,8 @@ const (
 	Item_ITEM_DIFF Item = 5
 	// The file of the base whose path is the name.
 	Item_ITEM_BASE_FILE Item = 6
+	// The base's ancestors, as a tar archive of what they add to a .git. It may be empty. Only a sandbox node may ask.
+	Item_ITEM_ANCESTORS Item = 7
 )
 
 // Enum value maps for Item.
@@ -49,6 +51,7 @@ var (
 		4: "ITEM_STEP",
 		5: "ITEM_DIFF",
 		6: "ITEM_BASE_FILE",
+		7: "ITEM_ANCESTORS",
 	}
 	Item_value = map[string]int32{
 		"ITEM_UNSPECIFIED": 0,
@@ -58,6 +61,7 @@ var (
 		"ITEM_STEP":        4,
 		"ITEM_DIFF":        5,
 		"ITEM_BASE_FILE":   6,
+		"ITEM_ANCESTORS":   7,
 	}
 )
 
@@ -712,7 +716,7 @@ const file_hydranet_mesh_v1_store_proto_rawDesc = "" +
 	"\x04tree\x18\x02 \x01(\tR\x04tree\x12\x12\n" +
 	"\x04like\x18\x03 \x01(\tR\x04like\"G\n" +
 	"\x16PublishObjectsResponse\x12-\n" +
-	"\x05wants\x18\x01 \x01(\v2\x17.hydranet.mesh.v1.WantsR\x05wants*\x83\x01\n" +
+	"\x05wants\x18\x01 \x01(\v2\x17.hydranet.mesh.v1.WantsR\x05wants*\x97\x01\n" +
 	"\x04Item\x12\x14\n" +
 	"\x10ITEM_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rITEM_MANIFEST\x10\x01\x12\x11\n" +
@@ -720,7 +724,8 @@ const file_hydranet_mesh_v1_store_proto_rawDesc = "" +
 	"\tITEM_BLOB\x10\x03\x12\r\n" +
 	"\tITEM_STEP\x10\x04\x12\r\n" +
 	"\tITEM_DIFF\x10\x05\x12\x12\n" +
-	"\x0eITEM_BASE_FILE\x10\x062\xdb\x03\n" +
+	"\x0eITEM_BASE_FILE\x10\x06\x12\x12\n" +
+	"\x0eITEM_ANCESTORS\x10\a2\xdb\x03\n" +
 	"\fStoreService\x12G\n" +
 	"\x04Read\x12\x1d.hydranet.mesh.v1.ReadRequest\x1a\x1e.hydranet.mesh.v1.ReadResponse0\x01\x12\\\n" +
 	"\vPublishBlob\x12$.hydranet.mesh.v1.PublishBlobRequest\x1a%.hydranet.mesh.v1.PublishBlobResponse(\x01\x12Z\n" +

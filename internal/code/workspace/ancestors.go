@@ -25,34 +25,64 @@ const (
 	maxAncestors, maxAncestorBytes = 10_000, 256 << 20
 )
 
+// AncestorSource lays a run's ancestors out in an empty folder, as a .git holds them.
+type AncestorSource func(dir string) error
+
+// OwnAncestors is the source that reads the user's repository.
+func (o Origin) OwnAncestors(ctx context.Context, holdsSecret func([]byte) bool) AncestorSource {
+	return func(dir string) error { return o.packAncestors(ctx, dir, holdsSecret) }
+}
+
+// showsAncestors is false for a slice, since they hold the files outside it, and for a benchmark's task.
+func (o Origin) showsAncestors() bool {
+	return o.Slice == nil && !o.Temporary && len(o.Head) == len(o.Base.Commit)
+}
+
 // ShowAncestors lets git in the folder read the commit that the run began at, and those before it. The base keeps
-// its id and its tag: a replace ref gives it its parent. A slice gets none, since they hold the files outside it.
-// Neither does a benchmark's task, nor a run whose repository can no longer be read.
-func (f *Folder) ShowAncestors(ctx context.Context, origin Origin, holdsSecret func([]byte) bool) error {
-	if f.hasAncestors || origin.Slice != nil || origin.Temporary || len(origin.Head) != len(origin.Base.Commit) {
+// its id and its tag: a replace ref gives it its parent. If the source fails, the folder has to do without.
+func (f *Folder) ShowAncestors(ctx context.Context, origin Origin, source AncestorSource) error {
+	if f.hasAncestors || !origin.showsAncestors() {
 		return nil
 	}
-	dir := filepath.Join(f.repo.dir, ancestorsDir)
-	if _, err := os.Stat(dir); err != nil {
-		if err := f.repo.storeAncestors(ctx, origin, holdsSecret); disk.IsFull(err) {
-			return err
-		} else if err != nil {
-			return ctx.Err()
-		}
+	dir, err := f.repo.ancestors(source)
+	if disk.IsFull(err) {
+		return err
+	} else if err != nil {
+		return ctx.Err()
 	}
 	f.hasAncestors = true
-	// A command may have made anything of the folder's .git, and then has to do without.
+	// A command may have made anything of the folder's .git.
 	if err := f.copyToGitDir(os.DirFS(dir), "."); disk.IsFull(err) {
 		return err
 	}
 	return nil
 }
 
-// storeAncestors packs the chosen objects and no others, so that nothing of a later commit can be found by its id.
-func (r *Repository) storeAncestors(ctx context.Context, origin Origin, holdsSecret func([]byte) bool) error {
+// ancestors returns the repository's folder of them, which it fills on first use.
+func (r *Repository) ancestors(source AncestorSource) (string, error) {
+	dir := filepath.Join(r.dir, ancestorsDir)
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	scratch, err := os.MkdirTemp(filepath.Join(r.dir, "tmp"), "ancestors-*")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	if err := source(scratch); err != nil {
+		return "", err
+	}
+	if err := os.Rename(scratch, dir); !errors.Is(err, fs.ErrExist) {
+		return dir, err
+	}
+	return dir, nil // another head was quicker
+}
+
+// packAncestors packs the chosen objects and no others, so that nothing of a later commit can be found by its id.
+func (o Origin) packAncestors(ctx context.Context, dir string, holdsSecret func([]byte) bool) error {
 	// The user's own replace refs may lead anywhere.
-	g := git{dir: origin.Root, env: []string{"GIT_NO_REPLACE_OBJECTS=1"}}
-	listed, err := g.run(ctx, "rev-list", "--objects", "--no-object-names", "--in-commit-order", "--missing=allow-any", fmt.Sprint("--max-count=", maxAncestors), origin.Head, "--")
+	g := git{dir: o.Root, env: []string{"GIT_NO_REPLACE_OBJECTS=1"}}
+	listed, err := g.run(ctx, "rev-list", "--objects", "--no-object-names", "--in-commit-order", "--missing=allow-any", fmt.Sprint("--max-count=", maxAncestors), o.Head, "--")
 	if err != nil {
 		return err
 	}
@@ -60,23 +90,10 @@ func (r *Repository) storeAncestors(ctx context.Context, origin Origin, holdsSec
 	if err := g.with(listed).stream(ctx, func(objects io.Reader) (err error) {
 		chosen, err = chooseAncestors(bufio.NewReader(objects), holdsSecret)
 		return err
-	}, "cat-file", "--batch"); err != nil {
+	}, "cat-file", "--batch"); err != nil || len(chosen.parents) == 0 {
 		return err
 	}
-	scratch, err := os.MkdirTemp(filepath.Join(r.dir, "tmp"), "ancestors-*")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	if len(chosen.parents) > 0 {
-		if err := chosen.write(ctx, g, origin, scratch); err != nil {
-			return err
-		}
-	}
-	if err := os.Rename(scratch, filepath.Join(r.dir, ancestorsDir)); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil // another head was quicker
+	return chosen.write(ctx, g, o, dir)
 }
 
 // ancestry is some commits, with their parents, and the ids of all their objects, one to a line.

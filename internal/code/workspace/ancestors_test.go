@@ -11,7 +11,7 @@ import (
 func (c copied) withAncestors(t *testing.T) string {
 	f := c.folder(t, c.origin.Base.Tree)
 	sh(t, f.Dir(), "mkfifo .git/shallow")
-	require.NoError(t, f.ShowAncestors(t.Context(), c.origin, func(content []byte) bool { return bytes.Contains(content, []byte("hunter2")) }))
+	require.NoError(t, f.ShowAncestors(t.Context(), c.origin, c.origin.OwnAncestors(t.Context(), func(content []byte) bool { return bytes.Contains(content, []byte("hunter2")) })))
 	sh(t, f.Dir(), "[ ! -p .git/shallow ] || rm .git/shallow")
 	return f.Dir()
 }

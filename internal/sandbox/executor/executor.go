@@ -33,8 +33,8 @@ type Executor struct {
 	Owner       sandbox.Owner
 	// Dir holds the working folders.
 	Dir string
-	// onNode is set where the paths of Origin are those of another machine.
-	onNode bool
+	// Ancestors is set where the paths of Origin are those of another machine.
+	Ancestors workspace.AncestorSource
 
 	mu sync.Mutex
 	// idle holds each attempt's place between steps. A step takes it out, so no two executions share one.
@@ -77,13 +77,21 @@ type Effect struct {
 // readsHistory matches a command that asks git about the past. Only such a one is worth a copy of the history.
 var readsHistory = regexp.MustCompile(`(?s)\bgit\b.*(\b(log|blame|annotate|show|shortlog|whatchanged|rev-list|cat-file|bisect|revert)\b|[~^]|\b[0-9a-f]{7,}\b)`)
 
+func (e *Executor) showAncestors(ctx context.Context, p *place) error {
+	source := e.Ancestors
+	if source == nil {
+		source = e.Origin.OwnAncestors(ctx, e.Environment.HoldsSecret)
+	}
+	return p.folder.ShowAncestors(ctx, e.Origin, source)
+}
+
 // Exec runs a command on a tree, and stores the tree that it leaves.
 // What the command writes between BeginTests and EndTests is left out.
 func (e *Executor) Exec(ctx context.Context, step Step, command sandbox.Command) (Effect, error) {
 	var effect Effect
 	err := e.use(ctx, step, func(p *place) (keep bool, err error) {
-		if !e.onNode && readsHistory.MatchString(command.Script) {
-			if err := p.folder.ShowAncestors(ctx, e.Origin, e.Environment.HoldsSecret); err != nil {
+		if readsHistory.MatchString(command.Script) {
+			if err := e.showAncestors(ctx, p); err != nil {
 				return false, err
 			}
 		}

@@ -34,7 +34,10 @@ func (s Site) Open(run Run, origin workspace.Origin, env environment.Environment
 	if err != nil {
 		return nil, err
 	}
-	e := &Executor{Repo: repo, Origin: origin, Environment: env, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Dir: run.WorkDir(), onNode: s.Node}
+	e := &Executor{Repo: repo, Origin: origin, Environment: env, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Dir: run.WorkDir()}
+	if s.Node {
+		e.Ancestors = func(string) error { return nil } // none, unless the caller knows where to get them
+	}
 	if e.Rules, err = repo.Rules(origin.Base.Tree, env.Layer()); err != nil {
 		return nil, errors.Join(err, repo.Close())
 	}

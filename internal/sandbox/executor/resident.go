@@ -43,7 +43,13 @@ func (e *Executor) Reside(ctx context.Context, in Residence) (*Resident, error) 
 		_ = state.Remove()
 		return nil, err
 	}
-	return &Resident{e, p, state}, nil
+	r := &Resident{e, p, state}
+	// Its commands are not seen before they run, so any may ask for the history.
+	if err := e.showAncestors(ctx, p); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 // Exec runs the program. The other methods may be called meanwhile.
