@@ -29,18 +29,17 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 	}
 	// A model that stands by an unverified patch has it judged again, and the tests would only say the same.
 	question := fmt.Sprint(in.Tree, in.Approved)
-	var decision verdict.Decision
-	var tidied *contract.Tidied
+	var decision tidiedDecision
 	var err error
 	if known, asked := s.doubted.Load(question); asked {
-		decision = known.(verdict.Decision)
-	} else if decision, tidied, err = s.decideOnLeanest(ctx, in, b); err == nil && decision.Verdict == contract.Unverified {
+		decision = known.(tidiedDecision)
+	} else if decision, err = s.decideOnTidiest(ctx, in, b); err == nil && decision.Verdict == contract.Unverified {
 		s.doubted.Store(question, decision)
 	}
 	if err != nil {
 		return contract.VerifyResult{}, err
 	}
-	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing), Tidied: tidied}
+	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing), Tidied: decision.tidied}
 	claim, err := s.run.Text(in.Claim)
 	if err != nil {
 		return result, err
@@ -57,7 +56,11 @@ func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInp
 	}
 	if decision.Verdict == contract.Verified {
 		result.Summary = fmt.Sprintf("verified in a fresh sandbox: %d fixed, %d still pass", len(decision.Fixed)+decision.MoreFixed, decision.StillPass)
-		return result, nil
+		if decision.findings != "" {
+			result.Summary += "; " + strings.Join(decision.Style.Failed, " and ") + " objects"
+			result.Output, err = s.keep(conversation.Linted(decision.findings))
+		}
+		return result, err
 	}
 	first := result.Proof.CodedDoubts()[0]
 	result.Summary = conversation.OneLine(fmt.Sprintf("%s: %s", decision.Verdict, cmp.Or(first.Fault.Cause, first.Detail)))

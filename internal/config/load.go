@@ -119,7 +119,7 @@ func Load(from Sources) (contract.Settings, error) {
 
 // checkNoSecret refuses a command that spells a secret out, since settings are stored with the run.
 func checkNoSecret(s *contract.Settings, getenv func(string) string) error {
-	commands := []byte(fmt.Sprint(s.Test, s.Suite, s.Build, s.Setup, s.Env, s.App.Start))
+	commands := []byte(fmt.Sprint(s.Test, s.Suite, s.Build, s.Setup, s.Env, s.App.Start, s.Formatter, s.Linter))
 	for _, agent := range s.Agents {
 		commands = append(commands, agent.Command...)
 	}

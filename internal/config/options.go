@@ -74,6 +74,8 @@ func options(s *contract.Settings) []option {
 		{"test", anyone, plain{&s.Test, "CMD"}, "the command that shows the bug: it fails now and must pass"},
 		{"good", anyone, plain{&s.Good, "REVISION"}, "a commit at which the test passed, from which to bisect"},
 		{"suite", anyone, plain{&s.Suite, "CMD"}, "the regression suite (default: detected)"},
+		{"formatter", anyone, plain{&s.Formatter, "CMD"}, `a command that formats the changed files, which are in "$@" (default: detected)`},
+		{"linter", anyone, plain{&s.Linter, "CMD"}, `a command that fails if it objects to the changed files, which are in "$@" (default: detected)`},
 		{"allow_test_change", userOnly, paths{&s.AllowTestChange, "PATH"}, "an existing test file, folder or hook that the fix may change; repeatable"},
 		{"trust_exit_code", anyone, toggle{&s.TrustExitCode}, "accept an exit code as proof from a runner that reports no tests"},
 		{"command_timeout", lowerOnly, duration{&s.CommandTimeout}, "time limit of one command"},

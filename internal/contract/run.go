@@ -132,6 +132,10 @@ type Proof struct {
 	// Account is not proved. It travels with the proof, to whoever reviews the fix.
 	Account Account `json:"account,omitzero"`
 
+	// Scratch are the files that were left out of the fix, or that lost a print.
+	Scratch []string   `json:"scratch,omitempty"`
+	Style   StyleCheck `json:"style,omitzero"`
+
 	// App is the validation of the app, if the run asks for one.
 	App *AppResult `json:"app,omitempty"`
 	// Facts refers to the commands that ran on the patch, for the run's evidence.

@@ -27,6 +27,10 @@ type Settings struct {
 	SuiteTimeout    time.Duration `json:"suite_timeout"`
 	TestTimeout     time.Duration `json:"test_timeout"`
 
+	// Formatter and Linter take the place of those that are detected.
+	Formatter string `json:"formatter,omitempty"`
+	Linter    string `json:"linter,omitempty"`
+
 	Sandbox string `json:"sandbox,omitempty"`
 	Image   string `json:"image,omitempty"`
 	Memory  int64  `json:"memory,omitempty"`

@@ -35,6 +35,8 @@ type Toolchain interface {
 	// PlanBuilds lists what is made from tracked sources and read by tests, each after what it needs. Generated are
 	// the paths that set-up added to the workspace.
 	PlanBuilds(s Site, generated []string) []Build
+	// StyleTools lists the formatters and linters that one folder declares, for all the code below it.
+	StyleTools(t Tree, dir string) []StyleTool
 	// FollowImports returns a function that calls keep with each file or folder of the repository that a file needs.
 	// Paths that do not exist are harmless. The function is given files of every language.
 	FollowImports(t Tree, keep func(name string)) func(file string)

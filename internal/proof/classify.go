@@ -53,20 +53,34 @@ func (p *Prover) classify(tree string, commands []string, cases []lang.Case, app
 		dir, rest := testreport.Folder(command)
 		protection.Scripts = p.scripts(protection.Scripts, dir, rest, true)
 	}
-	sorted := patch{changes: changes, files: map[string]lang.Change{}}
-	var described []lang.Change
+	described, err := p.changes(tree)
+	if err != nil {
+		return patch{}, err
+	}
+	sorted := patch{Patch: verdict.Classify(described, protection), changes: changes, files: map[string]lang.Change{}}
+	for _, c := range described {
+		sorted.files[c.Path] = c
+	}
+	return sorted, nil
+}
+
+// changes returns the files in which a tree differs from the base, with their contents.
+func (p *Prover) changes(tree string) (described []lang.Change, _ error) {
+	changes, err := p.Executor.Repo.Changes(p.base(), tree)
+	if err != nil {
+		return nil, err
+	}
 	for _, change := range changes {
 		c := lang.Change{Path: change.Path}
-		if c.Before, err = content(repo, change.Before); err != nil {
-			return patch{}, err
+		if c.Before, err = content(p.Executor.Repo, change.Before); err != nil {
+			return nil, err
 		}
-		if c.After, err = content(repo, change.After); err != nil {
-			return patch{}, err
+		if c.After, err = content(p.Executor.Repo, change.After); err != nil {
+			return nil, err
 		}
-		described, sorted.files[c.Path] = append(described, c), c
+		described = append(described, c)
 	}
-	sorted.Patch = verdict.Classify(described, protection)
-	return sorted, nil
+	return described, nil
 }
 
 var (

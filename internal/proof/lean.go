@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"maps"
 	"slices"
 
 	"hydranet/internal/lang"
@@ -10,18 +9,33 @@ import (
 
 // Leaner returns the trees that are a patch without its scratch, the leanest first. There are none if it has no scratch.
 func (p *Prover) Leaner(tree string) (trees []string, err error) {
-	sorted, err := p.classify(tree, []string{p.Settings.Test}, nil, nil)
+	changes, err := p.changes(tree)
 	if err != nil {
 		return nil, err
 	}
-	var changes []lang.Change
-	for _, name := range slices.Sorted(maps.Keys(sorted.files)) {
-		changes = append(changes, sorted.files[name])
-	}
-	withoutFiles, err := p.Executor.Repo.Without(tree, tidy.Files(changes, sorted.Patch, p.Issue+"\n"+p.Settings.Test+"\n"+p.Settings.Suite))
+	base, err := p.files(p.base(), func(string) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	withoutPrints, err := p.with(withoutFiles, tidy.Prints(changes, sorted.Patch))
-	return slices.DeleteFunc(slices.Compact([]string{withoutPrints, withoutFiles}), func(lean string) bool { return lean == tree || lean == p.base() }), err
+	scratch, strays := tidy.Files(changes, base, p.Issue+"\n"+p.Settings.Test+"\n"+p.Settings.Suite)
+	for _, cut := range []struct {
+		files  []string
+		prints bool
+	}{{slices.Concat(scratch, strays), true}, {scratch, true}, {scratch, false}} {
+		var contents map[string][]byte
+		if cut.prints {
+			contents = tidy.Prints(slices.DeleteFunc(slices.Clone(changes), func(c lang.Change) bool { return slices.Contains(cut.files, c.Path) }))
+		}
+		lean, err := p.with(tree, contents)
+		if err == nil {
+			lean, err = p.Executor.Repo.Without(lean, cut.files)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if lean != tree && lean != p.base() && !slices.Contains(trees, lean) {
+			trees = append(trees, lean)
+		}
+	}
+	return trees, nil
 }

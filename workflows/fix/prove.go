@@ -22,7 +22,7 @@ func (r *run) prove(ctx workflow.Context, h *head) error {
 		return err
 	}
 	if tidied := result.Tidied; tidied != nil {
-		h.Tree, h.Unsaved = tidied.Tree, &contract.Saved{Action: "leave out scratch files and prints", Files: tidied.Files}
+		h.Tree, h.Unsaved = tidied.Tree, &contract.Saved{Action: "leave out scratch, and format", Files: tidied.Files}
 		if err := r.save(ctx, h); err != nil {
 			return err
 		}
@@ -66,8 +66,13 @@ func (s *search) proved(h *head, result contract.VerifyResult) {
 	if !move.Claimed {
 		proof.Account = contract.Account{} // the last reply was no summary
 	}
+	if first := h.Linted; first != nil && (h.Policy.Unpolished == first.At || move.At == first.At) {
+		proof.Account, proof.Scratch = first.Proof.Account, slices.Compact(slices.Sorted(slices.Values(append(proof.Scratch, first.Proof.Scratch...))))
+	}
 	now := candidate{Attempt: h.Attempt, At: move.At, Failing: failingIn(result), Proof: &proof}
-	h.Proof = proof
+	if h.Proof = proof; len(proof.Style.Failed) > 0 && !h.Policy.Linted {
+		h.Linted = &now
+	}
 	h.sawTests(now.Failing, result.Output)
 	// A patch that no test shows to fix anything counts as a fix only on the proposer's word.
 	if (move.Claimed || proof.Kind != "" || proof.Verdict == contract.Failed) && move.At.Tree != s.start.Tree {
@@ -75,7 +80,7 @@ func (s *search) proved(h *head, result contract.VerifyResult) {
 	}
 	switch again := h.ProveAgain; {
 	case !again:
-		s.observe(h, policy.Proved{Verdict: proof.Verdict, Curable: result.Curable, Claimed: move.Claimed, At: move.At})
+		s.observe(h, policy.Proved{Verdict: proof.Verdict, Curable: result.Curable, Claimed: move.Claimed, Objected: len(proof.Style.Failed) > 0, At: move.At})
 	case proof.Verdict == contract.Failed:
 		// The approval was for this commit alone. The model has been told what fails.
 		s.Best, h.Consent, h.Approved, h.Unscored = now, "", nil, nil

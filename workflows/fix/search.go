@@ -81,6 +81,9 @@ type head struct {
 	Approved   []string       `json:"approved_test_changes,omitempty"`
 	ProveAgain bool           `json:"prove_again,omitempty"`
 
+	// Linted is the fix that a linter objected to. Its account stands, since the next reply only answers the linter.
+	Linted *candidate `json:"linted,omitempty"`
+
 	// Watched is the tree that the running app has.
 	Watched string `json:"watched,omitempty"`
 }

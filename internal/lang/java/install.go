@@ -84,3 +84,6 @@ command -v %[2]s`, shell.Word(dir), tool, lang.ToolsDir)}
 
 // PlanBuilds implements lang.Toolchain. Maven and Gradle build by themselves.
 func (Language) PlanBuilds(lang.Site, []string) []lang.Build { return nil }
+
+// StyleTools implements lang.Toolchain. Java's are plugins of the build, which fetch their parts only when they run.
+func (Language) StyleTools(lang.Tree, string) []lang.StyleTool { return nil }

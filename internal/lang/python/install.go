@@ -29,7 +29,7 @@ const (
 )
 
 // PlanInstall implements lang.Toolchain. All projects share one virtual environment.
-func (Language) PlanInstall(s lang.Site) lang.Install {
+func (l Language) PlanInstall(s lang.Site) lang.Install {
 	called := s.Called()
 	install := wrapperInstall(called)
 	if s.Machine.Reason != "" {
@@ -53,6 +53,10 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 	}
 	if len(install.Steps)+len(install.Last) == 0 && !s.Custom {
 		return install
+	}
+	// Style alone is no reason to need a network.
+	if len(install.Steps) > 0 && !s.Custom {
+		install.Last = append(install.Last, l.styleInstall(s)...)
 	}
 	install.First = []lang.Step{{Script: makeVenv, Offline: true}}
 	install.Last = append(install.Last, lang.Step{Script: ensurePytest, Offline: true})

@@ -22,6 +22,10 @@ func installTool(name string) string {
 			requirement = tool[1]
 		}
 	}
+	return installRequirement(name, requirement)
+}
+
+func installRequirement(name, requirement string) string {
 	dir, program := toolDir(name), lang.ToolsDir+"/"+name
 	link := fmt.Sprintf("ln -sf %s/bin/%s %s", dir, name, program)
 	if launcher := setupFile(name + "_launcher.py"); launcher != "" {

@@ -2,6 +2,7 @@
 package prooftest
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -135,4 +136,26 @@ func (r *Repository) Expect(t *testing.T, files Files, codes ...contract.DoubtCo
 	require.Equal(t, len(codes) == 0, d.Verdict == contract.Verified, explanation)
 	require.Subset(t, found, codes, explanation)
 	return d
+}
+
+// Style holds the base with these files written over it to the project's formatters and linters, and returns the files
+// as they leave them.
+func (r *Repository) Style(t *testing.T, files Files) (mended Files, style contract.StyleCheck) {
+	t.Helper()
+	tree := r.tree(t, files)
+	stylist, err := r.prover.Stylist(tree)
+	require.NoError(t, err)
+	defer stylist.Close()
+	tree, err = stylist.Mend(t.Context(), tree)
+	require.NoError(t, err)
+	mended = Files{}
+	for name := range files {
+		content, err := fs.ReadFile(r.prover.Executor.Repo.FS(tree), name)
+		require.NoError(t, err)
+		mended[name] = string(content)
+	}
+	style, findings, err := stylist.Check(t.Context(), tree, true)
+	require.NoError(t, err)
+	style.Findings = findings
+	return mended, style
 }

@@ -2,36 +2,53 @@ package tidy
 
 import (
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/lang"
-	"hydranet/internal/proof/verdict"
 )
 
-func classify(changes ...lang.Change) ([]lang.Change, verdict.Patch) {
-	never := func(string) bool { return false }
-	return changes, verdict.Classify(changes, verdict.Protection{Base: fstest.MapFS{}, Manifest: never, InTests: never, InSource: never})
-}
-
 func TestScratchIsWhatNothingElseNames(t *testing.T) {
-	changes := []lang.Change{{Path: "shop.py", Before: []byte("x = 1\n"), After: []byte("import rates\nx = 2\n")}, {Path: "debug.py", Before: []byte("a"), After: []byte("b")}}
-	scratch := []string{"shop.py.bak", "tests/test_a.py.orig", "run.log", "check.py", "pkg/debug_total.py", "pkg/cart_old.js", "out.txt"}
-	for _, name := range append([]string{"rates.py", "show_bug.py", "test_new.py", "tests/repro.py", "pkg/template.py", "pkg/temperature.py", "news/12.fix.md", "CHANGES.md", "limits.txt"}, scratch...) {
-		changes = append(changes, lang.Change{Path: name, After: []byte("x\n")})
+	base := []string{"shop.py", "debug.py", "pkg/cart.py", "tests/test_a.py"}
+	changes := []lang.Change{
+		{Path: "shop.py", Before: []byte("x = 1\n"), After: []byte("import rates, taxes\nx = 2\n")}, {Path: "debug.py", Before: []byte("a"), After: []byte("b")},
+		{Path: "rates.py", After: []byte("import tables\n")}, {Path: "plot.png", After: []byte("\x00")},
 	}
-	changes, sorted := classify(changes...)
-	require.Equal(t, scratch, Files(changes, sorted, "python3 show_bug.py"))
+	scratch := []string{"shop.py.bak", "tests/test_a.py.orig", "run.log", "check.py", "pkg/debug_total.py", "pkg/cart_old.js", "pkg/cart.py.patch", "out.txt"}
+	strays := []string{"test_new.py", "trial_app/__init__.py", "trial_app/migrations/0001.py"}
+	kept := []string{
+		"tables.py", "show_bug.py", "taxes/vat.py", "tests/repro.py", "tests/expected.log", "tests/test_b.py", "pkg/template.py", "pkg/temperature.py",
+		"news/12.fix.md", "patches/left-pad.patch", "CHANGES.md", "limits.txt", "rounding.go", "vite.config.js", "e2e/test_page.py", "e2e/pages.py",
+	}
+	for _, names := range [][]string{scratch, strays, kept} {
+		for _, name := range names {
+			changes = append(changes, lang.Change{Path: name, After: []byte("x\n")})
+		}
+	}
+	foundScratch, foundStrays := Files(changes, base, "python3 show_bug.py")
+	require.Equal(t, append([]string{"plot.png"}, scratch...), foundScratch)
+	require.Equal(t, strays, foundStrays)
+
+	_, foundStrays = Files(changes, append(base, "test_shop.py"), "")
+	require.NotContains(t, foundStrays, "test_new.py", "this repository keeps tests in its root")
 }
 
-func TestPrintsGoOnlyBesideARealChangeInAFileThatHadNone(t *testing.T) {
-	const before = "def total(a, b):\n    return a + b\n"
-	tidied := func(before, after string) string {
-		return string(Prints(classify(lang.Change{Path: "shop.py", Before: []byte(before), After: []byte(after)}))["shop.py"])
+func TestPrintsGoOnlyBesideARealChange(t *testing.T) {
+	const head, wrong, right, prints = "def total(a, b):\n", "    return a + b\n", "    return a * b\n", "print(1)\n"
+	for name, c := range map[string]struct{ before, after, want string }{
+		"a print":                  {wrong, "    print(a, b)\n" + right, right},
+		"before a statement":       {wrong, "    print('here'); return int(a * b)\n", "    return int(a * b)\n"},
+		"a debugger":               {wrong + prints, "    import pdb; pdb.set_trace()\n" + right + prints, right + prints},
+		"a label":                  {wrong + prints, "    print(f'DEBUG: {a}')\n" + right + prints, right + prints},
+		"nothing but a print":      {before: wrong, after: "    print(a, b)\n" + wrong},
+		"a message for users":      {before: wrong, after: "    print(a, file=sys.stderr)\n" + right},
+		"a logger":                 {before: wrong, after: "    _logger.warning(a)\n" + right},
+		"a file that prints":       {before: wrong + prints, after: "    print(a, b)\n" + right + prints},
+		"a print that is indented": {before: "    print('DEBUG')\n" + wrong, after: "    if a:\n        print('DEBUG')\n" + right},
+	} {
+		tidied, changed := Prints([]lang.Change{{Path: "shop.py", Before: []byte(head + c.before), After: []byte(head + c.after)}})["shop.py"]
+		if require.Equal(t, c.want != "", changed, name); changed {
+			require.Equal(t, head+c.want, string(tidied), name)
+		}
 	}
-	require.Equal(t, "def total(a, b):\n    return a * b\n", tidied(before, "def total(a, b):\n    print(a, b)\n    return a * b\n"))
-	require.Empty(t, tidied(before, "def total(a, b):\n    print(a, b)\n    return a + b\n"))
-	require.Empty(t, tidied(before, "def total(a, b):\n    print(a, file=sys.stderr)\n    return a * b\n"))
-	require.Empty(t, tidied(before+"print(1)\n", "def total(a, b):\n    print(a, b)\n    return a * b\nprint(1)\n"))
 }

@@ -156,6 +156,9 @@ func Rejected(reasons []string, failure string, curable bool) string {
 	return render("rejected", map[string]any{"Reasons": reasons, "Failure": failure, "Curable": curable})
 }
 
+// Linted reports what a linter has against a verified fix.
+func Linted(findings string) string { return render("linted", findings) }
+
 // Crashed reports an app that is not healthy.
 func Crashed(failure, command, log string) string {
 	return render("crashed", map[string]any{"Failure": failure, "Command": command, "Log": strings.TrimSpace(log)})

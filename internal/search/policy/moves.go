@@ -120,11 +120,11 @@ type (
 	Scored struct{ Fire, Refused bool }
 	// Saved ends a Save.
 	Saved struct{}
-	// Proved ends a Prove. Curable says that the proposer could still raise the verdict.
+	// Proved ends a Prove. Curable says that the proposer could still raise the verdict, and Objected that a linter is not content.
 	Proved struct {
-		Verdict          contract.Verdict
-		Curable, Claimed bool
-		At               contract.Position
+		Verdict                    contract.Verdict
+		Curable, Claimed, Objected bool
+		At                         contract.Position
 	}
 	// Undone says that a person has rejected the turn's change.
 	Undone struct{}

@@ -24,6 +24,10 @@ type State struct {
 	Claims bool `json:"claims,omitempty"`
 	// Nudged says that the proposer has had its one chance to remove a doubt.
 	Nudged bool `json:"nudged,omitempty"`
+	// Unpolished is a verified checkpoint that went back for a linter's findings. It is the result if no better one follows.
+	Unpolished contract.Position `json:"unpolished,omitzero"`
+	// Linted says that the proposer has had its one chance to satisfy the linter.
+	Linted bool `json:"linted,omitempty"`
 	// Otherwise is the move to make if the proof under way does not end the run.
 	Otherwise Move `json:"otherwise,omitzero"`
 	// Sampling is set while the attempt draws samples.
@@ -60,6 +64,9 @@ func Next(s State, o Observation) (State, Move) {
 	// A test that reproduces the bug outlives the attempt that wrote it.
 	if o.Reproduces.Commit != "" {
 		s.Keep = o.Reproduces
+	}
+	if o.Unheard {
+		s.Unpolished = contract.Position{} // the instruction may forbid that very fix
 	}
 	targetIsQuick := o.Baseline.Failing > 0 && o.Baseline.Quick
 	switch e := o.Event.(type) {
@@ -142,6 +149,10 @@ func (s State) rollback(o Observation, why string) Move {
 // provePromising asks for the verdict on a checkpoint that the proposer never called done, so that a fix is not
 // thrown away.
 func (s State) provePromising(otherwise Move) (State, Move) {
+	if s.Unpolished.Commit != "" {
+		s.Otherwise = otherwise
+		return s.proveUnpolished()
+	}
 	if s.Promising.Commit == "" {
 		return s, otherwise
 	}
@@ -149,9 +160,17 @@ func (s State) provePromising(otherwise Move) (State, Move) {
 	return s, Move{Kind: Prove, At: s.Promising}
 }
 
+func (s State) proveUnpolished() (State, Move) {
+	move := Move{Kind: Prove, At: s.Unpolished, Claimed: true}
+	s.Unpolished = contract.Position{}
+	return s, move
+}
+
 func (s State) afterProof(e Proved, unheard bool) (State, Move) {
 	s.Promising = contract.Position{}
 	switch failed := e.Verdict == contract.Failed; {
+	case s.Unpolished.Commit != "" && e.Verdict != contract.Verified:
+		return s.proveUnpolished()
 	case !e.Claimed && (failed || e.Curable): // with no claim, a patch that merely breaks nothing is not yet a fix
 		return s, s.Otherwise
 	case e.Claimed && unheard:
@@ -161,7 +180,11 @@ func (s State) afterProof(e Proved, unheard bool) (State, Move) {
 	case e.Verdict == contract.Unverified && e.Curable && !s.Nudged:
 		s.Nudged = true
 		return s, Move{Kind: Score}
+	case e.Verdict == contract.Verified && e.Objected && e.Claimed && !s.Linted:
+		s.Linted, s.Unpolished = true, e.At
+		return s, Move{Kind: Propose}
 	default:
+		s.Unpolished = contract.Position{}
 		return s, Move{Kind: Conclude, At: e.At, Claimed: e.Claimed}
 	}
 }

@@ -16,6 +16,8 @@ func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 	gaveUp := GaveUp{contract.Quit{Ending: contract.EndedGaveUp, Reason: "no idea"}}
 	idle := []Event{Worked{}, Scored{}}
 	doubted := Proved{Verdict: contract.Unverified, Curable: true, Claimed: true, At: changed}
+	earlier := contract.Position{Commit: "earlier", Tree: "earlier"}
+	objected := Proved{Verdict: contract.Verified, Claimed: true, Objected: true, At: earlier}
 	for name, c := range map[string]struct {
 		events []Event
 		adjust func(*Observation)
@@ -29,6 +31,10 @@ func TestWhatFollowsASeriesOfEvents(t *testing.T) {
 		"its last change is proved":          {events: []Event{Worked{Changed: true, Claims: true}, Tested{}}, want: Move{Kind: Prove, At: changed, Claimed: true}},
 		"a doubt goes back once":             {events: []Event{Claimed{}, doubted}, want: Move{Kind: Score}},
 		"and then stands":                    {events: []Event{Claimed{}, doubted, Claimed{}, doubted}, want: Move{Kind: Conclude, At: changed, Claimed: true}},
+		"a linter's findings go back once":   {events: []Event{Claimed{}, objected}, want: Move{Kind: Propose}},
+		"and then the fix stands":            {events: []Event{Claimed{}, objected, Claimed{}, objected}, want: Move{Kind: Conclude, At: earlier, Claimed: true}},
+		"a worse fix does not replace it":    {events: []Event{Claimed{}, objected, Claimed{}, doubted}, want: Move{Kind: Prove, At: earlier, Claimed: true}},
+		"nor does the Reaper take it":        {events: []Event{Claimed{}, objected, fails, Scored{Fire: true}}, want: Move{Kind: Prove, At: earlier, Claimed: true}},
 		"two idle turns are let pass":        {events: append(append([]Event{passes}, idle...), idle...), want: Move{Kind: Propose}},
 		"a third is not":                     {events: append(append(append([]Event{passes}, idle...), idle...), idle...), want: Move{Kind: Prove, At: changed}},
 		"the Reaper returns to the base":     {events: []Event{fails, Scored{Fire: true}}, want: Move{Kind: Rollback, At: base}},

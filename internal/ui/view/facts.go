@@ -90,6 +90,9 @@ func proofFacts(p contract.Proof) sheet {
 	if p.App != nil && p.App.Healthy {
 		s.add("app", "`"+p.App.Command+"` is healthy in a fresh sandbox")
 	}
+	s.add("left out", scratchFact(p.Scratch))
+	s.add("lint", p.Style.Findings)
+	s.add("style", styleFact(p.Style))
 	s.add("narrowed", strings.Join(p.NarrowedTo, ", "))
 	s.add("flaky", strings.Join(p.Flaky, ", "))
 	return s
