@@ -107,6 +107,9 @@ jobs:
       GH_TOKEN: ${{ github.token }}
       GH_REPO: ${{ github.repository }}
     steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
@@ -122,10 +125,12 @@ jobs:
           done <images-amd64.txt
       - name: Publish the archives
         run: |
-          sha256sum hydra_*.tar.gz >SHA256SUMS
+          releases=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases
+          sed "s|releases=''|releases='$releases'|" scripts/install.sh >install.sh
+          sha256sum hydra_*.tar.gz install.sh >SHA256SUMS
           images=$REGISTRY/${GITHUB_REPOSITORY,,}
           cat >notes.md <<END
-          Check an archive against \`SHA256SUMS\`, unpack it, put \`hydra\` on your \`PATH\`, and run \`hydra demo\`.
+          Install with \`curl -fsSL $releases/download/$VERSION/install.sh | sh -s -- --version $VERSION\`, and run \`hydra demo\`.
           It needs git, and Docker or bubblewrap. The Linux binaries run on Debian 12 and later. The macOS ones are
           not notarised, and have only been started.
 
@@ -135,4 +140,4 @@ jobs:
           END
           case $VERSION in *-*) early=true ;; *) early=false ;; esac
           gh release create "$VERSION" --verify-tag --prerelease="$early" --title "HydraNet $VERSION" \
-            --notes-file notes.md hydra_*.tar.gz SHA256SUMS
+            --notes-file notes.md hydra_*.tar.gz install.sh SHA256SUMS
