@@ -45,7 +45,7 @@ func root(t *terminal) *cobra.Command {
 	group("Read", runsCommand(t), showCommand(t), logCommand(t), diffCommand(t))
 	group("Steer", signalCommands(t)...)
 	group("Explore", searchCommand(t), locateCommand(t), astGraphCommand(t), indexCommand(t), indexStatusCommand(t))
-	group("Check", appCommand(t), evidenceCommand(t))
+	group("Check", appCommand(t), evidenceCommand(t), actionCommand(t))
 	group("Serve", mcpCommand(), dashboardCommand(t), dashboardTokenCommand(t), serveCommand(t), joinCommand(t), clusterCommand(t))
 	group("Maintain", doctorCommand(t), sandboxCommand(t), gcCommand(t), versionCommand(t))
 	root.AddCommand(engineCommand(), passwordProxyCommand())

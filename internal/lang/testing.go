@@ -105,6 +105,9 @@ type Runners struct {
 	Read    func(collected, shown string) (results Results, console string)
 	// ReadConsole reads the colour-free output of a runner that the hooks did not reach. It may be nil.
 	ReadConsole func(console string) (Results, bool)
+	// Failed matches a line in which another runner names a failing test, in a log that was made without the hooks.
+	// The groups that are not empty are the parts of its id, of which one called "name" comes last. It may be nil.
+	Failed *regexp.Regexp
 	// Narrow limits a command to some test files, given from the command's own folder. known is false if the
 	// command is not this language's. A known command that cannot be narrowed has no words.
 	Narrow func(command Command, files []string) (narrowed Command, known bool)

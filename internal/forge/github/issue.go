@@ -53,13 +53,19 @@ func (i Issue) Read(ctx context.Context, getenv func(string) string) (string, er
 				return err
 			}
 			for _, comment := range comments {
-				if comment.GetUser().GetType() != "Bot" {
-					fmt.Fprintf(&text, "\nComment by %s:\n%s\n", comment.GetUser().GetLogin(), comment.GetBody())
-				}
+				text.WriteString(quoted(comment))
 			}
 			page = response.NextPage
 			return nil
 		})
 	}
 	return text.String(), err
+}
+
+// quoted returns a comment as a part of an issue's text. A bot's is none.
+func quoted(comment *api.IssueComment) string {
+	if comment.GetUser().GetType() == "Bot" {
+		return ""
+	}
+	return fmt.Sprintf("\nComment by %s:\n%s\n", comment.GetUser().GetLogin(), comment.GetBody())
 }

@@ -26,6 +26,8 @@ type Target struct {
 	ForkURLs []string `json:"fork_urls,omitempty"`
 	// Closes is the issue that the run was given, if it came from GitHub.
 	Closes string `json:"closes,omitempty"`
+	// Note is set by the GitHub Action.
+	Note *Note `json:"note,omitempty"`
 }
 
 var (
@@ -135,6 +137,8 @@ func (t Target) ways(remotes map[string]string) (found []string) {
 // maxBody is GitHub's limit.
 const maxBody = 65_000
 
+func clipBody(body string) string { return strings.ToValidUTF8(body[:min(len(body), maxBody)], "") }
+
 // Open returns the address of the draft pull request for a pushed branch, and opens it only if there is none yet.
 func (t Target) Open(ctx context.Context, getenv func(string) string, branch, title, body string) (address string, err error) {
 	if Token(getenv) == "" {
@@ -144,10 +148,13 @@ func (t Target) Open(ctx context.Context, getenv func(string) string, branch, ti
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
+	if t.Note != nil {
+		body = t.Note.around(body)
+	}
 	if t.Closes != "" {
 		body = "Closes " + t.Closes + "\n\n" + body
 	}
-	body = strings.ToValidUTF8(body[:min(len(body), maxBody)], "")
+	body = clipBody(body)
 	head := t.head().Owner + ":" + branch
 	pull := &api.NewPullRequest{Title: &title, Head: &branch, Base: &t.Base, Body: &body, Draft: new(true)}
 	if t.Fork != nil {

@@ -38,6 +38,7 @@ var runners = lang.Runners{
 
 	Call:          `ctest|cmake --build( \S+)* (--target|-t) test`,
 	Named:         regexp.MustCompile(`(?:^|[\s/])(ctest)(?:\s|$)`),
+	Failed:        regexp.MustCompile(`(?m)^\s+\d+ - (.+?) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)\)`),
 	CannotStart:   regexp.MustCompile(`(?m)^(CMake Error: (The source directory|Unknown argument)|Failed to change working directory to).*`),
 	Headline:      regexp.MustCompile(`(?m)^\S+\.(c|cc|cpp|cxx|h|hh|hpp):\d+(:\d+)?: ((fatal )?error|Failure|FAILED): .*`),
 	MissingModule: regexp.MustCompile(`Could NOT find (\w+)|package configuration file provided by "(\w+)"`),

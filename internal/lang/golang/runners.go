@@ -34,6 +34,7 @@ var runners = lang.Runners{
 
 	Call:          `go( -\S+)* test|gotestsum`,
 	Named:         regexp.MustCompile(`(?:^|[\s/])(go) test(?:\s|$)`),
+	Failed:        regexp.MustCompile(`(?m)^--- FAIL: (\S+)`),
 	CannotStart:   regexp.MustCompile(`(?m)^(go: |flag provided but not defined).*`),
 	Headline:      regexp.MustCompile(`(?m)^panic: .*|^\s*\S+\.go:\d+(:\d+)?: \S.*`),
 	MissingModule: regexp.MustCompile(`no required module provides package (\S+?);`),

@@ -32,6 +32,7 @@ var runners = lang.Runners{
 
 	Call:          `(mvnw?|gradlew?)( \S+)* (\S*:)?(test|verify|check|build|package|install)`,
 	Named:         regexp.MustCompile(`(?:^|[\s/])(mvn|gradle)w?\s.*\btest\b`),
+	Failed:        regexp.MustCompile(`(?m)^(?:\[ERROR\] )?(?:(?P<name>\w+)\S*\(([\w.$]+)\)|([\w.$]+)\.(\w+)\S*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!|^([\w.$]+) > (.+) FAILED$`),
 	CannotStart:   cannotStart,
 	Headline:      regexp.MustCompile(`(?m)^(?:\[ERROR\] )?\S+\.java:(?:\[\d+,\d+\]|\d+: error:) .*|^(?:[a-z]\w*\.){2,}\w*(?:Error|Exception|Failure)\b.*|^\[ERROR\] Failed to execute goal .* on project \S+ (?:[^C]|Could).*`),
 	MissingModule: regexp.MustCompile(`the artifact (\S+?:\S+?):\S+ has not been downloaded|No cached version of (\S+?:\S+?):\S+ available`),

@@ -35,6 +35,7 @@ var runners = lang.Runners{
 
 	Call:          `cargo( [+-]\S+)* (t|test|nextest)`,
 	Named:         regexp.MustCompile(`(?:^|[\s/])(cargo)(?: \+\S+)? (?:test|nextest)(?:\s|$)`),
+	Failed:        regexp.MustCompile(`(?m)^test (.+) \.\.\. FAILED$|^ +FAIL \[[^\]]*\] (?:\(.*?\) )?\S+ (\S+)$`),
 	CannotStart:   cannotStart,
 	Headline:      regexp.MustCompile(`(?m)panicked at \S+\.rs:\d.*|^error\[E\d+\]: .*|^hydra: a test ran out of time|^thread .* panicked at '.*`),
 	MissingModule: regexp.MustCompile("no matching package named `([\\w-]+)` found"),
