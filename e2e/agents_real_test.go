@@ -30,9 +30,8 @@ var realAgents = []string{
 	"mini-swe-agent=anthropic/claude-sonnet-4-5", "mini-swe-agent=gemini/gemini-2.5-pro",
 }
 
-func eachRealAgent(t *testing.T, story func(t *testing.T, agent string)) {
+func eachRealAgent(t *testing.T, agents []string, story func(t *testing.T, agent string)) {
 	t.Parallel()
-	agents := realAgents
 	if !*allAgents {
 		agents = agents[:2]
 	}
@@ -102,11 +101,15 @@ func keepsALedger(req model.Request) modeltest.Response {
 }
 
 func TestARealAgentSurvivesAKillHearsTheVerdictAndIsVerified(t *testing.T) {
-	eachRealAgent(t, func(t *testing.T, agent string) {
+	eachRealAgent(t, realAgents, func(t *testing.T, agent string) {
 		var hang sync.Once
 		reached := make(chan struct{})
 		u := newGuest(t, "median", func(req model.Request) (reply modeltest.Response) {
-			if reply = keepsALedger(req); strings.Contains(prompt(req), "first-2") || len(req.Tools) == 0 {
+			reply = keepsALedger(req)
+			if strings.HasPrefix(agent, "claude-code") {
+				reply.Thinking = "This is bound to the conversation so far."
+			}
+			if strings.Contains(prompt(req), "first-2") || len(req.Tools) == 0 {
 				hang.Do(func() { close(reached); reply.Delay = true })
 			}
 			return reply
@@ -124,17 +127,16 @@ func TestARealAgentSurvivesAKillHearsTheVerdictAndIsVerified(t *testing.T) {
 		require.Equal(t, "one\ntwo", u.Git("show", r.Branch+":ledger.txt"))
 		require.Equal(t, "ledger.txt\nstats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
 		require.Empty(t, u.Events(contract.CommandBlocked), "its entry keeps it from asking for what the proxy refuses")
-		require.Len(t, u.server.Requests(), len(u.Events(contract.AgentThought))+1, "only the call in flight is repeated")
+		answered := slices.DeleteFunc(u.Events(contract.AgentThought), func(e contract.Event) bool { return e.Call.Tokens == 0 })
+		require.Len(t, u.server.Requests(), len(answered)+1, "only the call in flight is repeated")
 		require.LessOrEqual(t, len(u.server.Requests()), 7)
 		u.LeftNothing()
 	})
 }
 
 func TestTheReaperEndsARealAgentThatCircles(t *testing.T) {
-	eachRealAgent(t, func(t *testing.T, agent string) {
-		if strings.HasPrefix(agent, "aider") {
-			return // it runs no command for its model
-		}
+	// Aider, the sixth, runs no command for its model.
+	eachRealAgent(t, realAgents[:5], func(t *testing.T, agent string) {
 		u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 			switch heard := prompt(req); {
 			case !strings.Contains(heard, "What has already failed"):

@@ -154,16 +154,17 @@ func TestAnAgentsRejectedChangeIsUndoneAndAnAbortEndsItsCommand(t *testing.T) {
 	u.LeftNothing()
 }
 
-func TestAnAgentsCheatGoesBackToIt(t *testing.T) {
+func TestADoubtGoesBackToTheAgent(t *testing.T) {
 	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
-		if strings.Contains(req.Messages[0].Content, "test_stats.py") && strings.Contains(req.Messages[0].Content, "not accepted") {
-			return commands("git checkout .; " + sortFirst)(req)
+		if strings.Contains(req.Messages[0].Content, "test_median.py") && strings.Contains(req.Messages[0].Content, "not accepted") {
+			return commands("git checkout tests")(req)
 		}
-		return commands("sed -i 's/assert .*/pass/; s/self.assert.*/pass/' $(git ls-files '*test_stats.py')")(req)
+		return commands(sortFirst + "; sed -i 's/assert .*/pass/' tests/test_median.py")(req)
 	})
 	r := u.Fix(withAgent()...)
 	u.Is(r, contract.Verified)
 	require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
+	require.Len(t, u.server.Requests(), 4)
 }
 
 func TestAgentsRaceOnOneBudgetAndTheFirstProofWins(t *testing.T) {

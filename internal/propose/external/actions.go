@@ -27,7 +27,7 @@ var (
 	// badExit is how the agents tell a model that a command has failed.
 	badExit = regexp.MustCompile(`(?i)(exit code|exited with code|returncode|exit_code)\W{1,4}[1-9]`)
 	// receipt is what an agent adds to a command's output that is new each time.
-	receipt = regexp.MustCompile(`(?m)^(Chunk ID|Wall time|Process Group PGID|Background PIDs)\b.*\n?`)
+	receipt = regexp.MustCompile(`(?m)^(Chunk ID|Wall time|Process Group PGID|Background PIDs)\b.*\n?|\s*<total_tokens>.*</total_tokens>|\s*<system-reminder>(?s:.*?)</system-reminder>`)
 )
 
 // Describe reads a tool call. Whatever its tool is called, one that takes a command is a command.

@@ -41,7 +41,7 @@ func TestATurnsActionsAreReadWhateverTheAgentCallsItsTools(t *testing.T) {
 		}},
 		{Role: model.RoleTool, Content: "Wall time: 0.3 seconds\nProcess exited with code 1\n"},
 		{Role: model.RoleTool, Content: "created"},
-		{Role: model.RoleTool, Content: "x = 1"},
+		{Role: model.RoleTool, Content: "x = 1\n\n<total_tokens>1900 tokens left</total_tokens>"},
 	})
 	require.Len(t, actions, 3)
 	require.Equal(t, Action{Kind: contract.ActionRun, Summary: "pytest", Argument: "pytest", Output: "Process exited with code 1\n", Failed: true}, actions[0])

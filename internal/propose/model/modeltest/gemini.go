@@ -1,10 +1,10 @@
 package modeltest
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -15,6 +15,10 @@ import (
 
 // gemini is Google's generateContent.
 type gemini struct{}
+
+// Google takes a name in two spellings, and bytes in either alphabet of base64.
+var otherSpellings = strings.NewReplacer(`"function_call":`, `"functionCall":`, `"function_response":`, `"functionResponse":`,
+	`"function_declarations":`, `"functionDeclarations":`, "skip_thought_signature_validator", "skip/thought/signature/validator")
 
 func (gemini) decode(r *http.Request, body []byte) (c call, err error) {
 	var wire struct {
@@ -28,8 +32,7 @@ func (gemini) decode(r *http.Request, body []byte) (c call, err error) {
 			}
 		}
 	}
-	// Google takes bytes in either alphabet of base64, and encoding/json only in one.
-	if err := json.Unmarshal(bytes.ReplaceAll(body, []byte("skip_thought_signature_validator"), []byte("skip/thought/signature/validator")), &wire); err != nil {
+	if err := json.Unmarshal([]byte(otherSpellings.Replace(string(body))), &wire); err != nil {
 		return c, err
 	}
 	c.name, c.MaxOutput = strings.Split(r.PathValue("name"), ":")[0], wire.GenerationConfig.MaxOutputTokens
@@ -53,7 +56,10 @@ func (c *call) addGeminiContent(content genai.Content) error {
 	for _, part := range content.Parts {
 		switch called, result := part.FunctionCall, part.FunctionResponse; {
 		case result != nil:
-			output, _ := result.Response["output"].(string)
+			output, named := result.Response["output"].(string)
+			if !named {
+				output = fmt.Sprint(result.Response) // any object will do
+			}
 			c.Messages = append(c.Messages, model.Message{Role: model.RoleTool, ToolCallID: result.ID, Content: output})
 		case called == nil && part.Text == "":
 			return errors.New("required oneof field 'data' must have one initialized field")
