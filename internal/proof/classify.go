@@ -38,13 +38,14 @@ func (p *Prover) classify(tree string, commands []string, cases []lang.Case, app
 	if err != nil {
 		return patch{}, err
 	}
-	inTests := p.finder(p.base(), isTestCode)
-	inSource := p.finder(tree, func(name string) bool { return !verdict.IsTest(name) && languages.Of(name) != nil })
+	described, err := p.changes(tree)
+	if err != nil {
+		return patch{}, err
+	}
 	protection := verdict.Protection{
 		Base: repo.FS(p.base()), Allowed: slices.Concat(p.Settings.AllowTestChange, approved), Manifest: environment.DeclaresDependencies,
-		InTests:  func(text string) bool { return inTests(text) != "" },
-		InSource: func(text string) bool { return inSource(text) != "" },
 	}
+	protection.InTests, protection.InSource = p.mentions(described)
 	for _, c := range cases {
 		protection.Known = append(protection.Known, c.File)
 	}
@@ -52,10 +53,6 @@ func (p *Prover) classify(tree string, commands []string, cases []lang.Case, app
 	for _, command := range commands {
 		dir, rest := testreport.Folder(command)
 		protection.Scripts = p.scripts(protection.Scripts, dir, rest, true)
-	}
-	described, err := p.changes(tree)
-	if err != nil {
-		return patch{}, err
 	}
 	sorted := patch{Patch: verdict.Classify(described, protection), changes: changes, files: map[string]lang.Change{}}
 	for _, c := range described {

@@ -61,6 +61,42 @@ func (p *Prover) finder(tree string, wanted func(name string) bool) func(text st
 	}
 }
 
+// mentions tells whether the base's tests hold a text, and whether the source does once it has the changes.
+// Every checkpoint asks, so the base is searched only once for each text.
+func (p *Prover) mentions(changes []lang.Change) (inTests, inSource func(text string) bool) {
+	code := sync.OnceValue(func() map[string][]byte {
+		contents := map[string][]byte{}
+		names, _ := p.files(p.base(), func(name string) bool { return languages.Of(name) != nil })
+		for _, name := range names {
+			contents[name] = p.read(p.base(), name)
+		}
+		return contents
+	})
+	holders := func(text string) (names []string) {
+		if known, is := p.holders.Load(text); is {
+			return known.([]string)
+		}
+		for name, content := range code() {
+			if bytes.Contains(content, []byte(text)) {
+				names = append(names, name)
+			}
+		}
+		p.holders.Store(text, names)
+		return names
+	}
+	changed := map[string]bool{}
+	for _, c := range changes {
+		changed[c.Path] = true
+	}
+	inTests = func(text string) bool { return slices.ContainsFunc(holders(text), verdict.IsTest) }
+	return inTests, func(text string) bool {
+		return slices.ContainsFunc(holders(text), func(name string) bool { return !verdict.IsTest(name) && !changed[name] }) ||
+			slices.ContainsFunc(changes, func(c lang.Change) bool {
+				return !verdict.IsTest(c.Path) && languages.Of(c.Path) != nil && bytes.Contains(c.After, []byte(text))
+			})
+	}
+}
+
 func isTestCode(name string) bool { return verdict.IsTest(name) && languages.Of(name) != nil }
 
 // lastTitle finds a test's own name in an id of a runner that names no files.

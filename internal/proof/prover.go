@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -36,6 +37,8 @@ type Prover struct {
 	CacheDir string
 
 	own atomic.Pointer[Baseline]
+	// holders has, by a text, the base's files of code that hold it.
+	holders sync.Map
 }
 
 func (p *Prover) base() string { return p.Executor.Origin.Base.Tree }
