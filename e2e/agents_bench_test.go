@@ -18,7 +18,14 @@ import (
 
 // BenchmarkAgentTurn sets a turn of an agent inside hydra against one of the same agent that calls the server itself.
 // A turn is the time from one call to the next. Its command changes a file, and prints 2 kB for the next prompt.
+// hydra keeps its books while the model and the command work, so it costs most where they take no time.
 func BenchmarkAgentTurn(b *testing.B) {
+	for _, wait := range []time.Duration{200 * time.Millisecond, 0} {
+		b.Run(fmt.Sprint("model-takes-", wait), func(b *testing.B) { benchmarkAgentTurn(b, wait) })
+	}
+}
+
+func benchmarkAgentTurn(b *testing.B, wait time.Duration) {
 	const turns = 40
 	took, side, last := timings{}, "", time.Time{}
 	u := newSerialUser(b, "median", func(req model.Request) modeltest.Response {
@@ -28,6 +35,7 @@ func BenchmarkAgentTurn(b *testing.B) {
 		if last = time.Now(); turn(req) == turns {
 			return say("CANNOT FIX: this is a benchmark.")
 		}
+		time.Sleep(wait)
 		return shell(req, fmt.Sprintf("echo %d >> ledger.txt; seq %[1]d 500", turn(req)))
 	})
 	u.Grow()

@@ -85,8 +85,9 @@ func checkMigration(t *testing.T, in contract.FixInput, past, whole contract.Pas
 	for _, step := range next.steps {
 		begun := slices.IndexFunc(past.Steps, func(s contract.PastStep) bool { return sameStep(s, step) })
 		if isCall(step.Activity) && begun >= 0 {
-			// A sample has no event until it is spliced, so a finished one may be asked for again. Its key finds its result.
-			require.True(t, past.Steps[begun].Result == nil || step.Activity == contract.Sample, "%s, a finished call is made again", where)
+			// A sample has no event until it is spliced, nor an agent's call until the turn before it is scored. So a
+			// finished one may be asked for again. Its key finds its result.
+			require.True(t, past.Steps[begun].Result == nil || step.Activity != contract.CallModel, "%s, a finished call is made again", where)
 			require.Equal(t, past.Steps[begun].Key, step.Key, where)
 		}
 	}

@@ -46,15 +46,21 @@ func (r *run) drive(ctx workflow.Context, h *head) {
 			r.noteStop(err)
 			r.observe(h, policy.Halted{Opened: h.Attempt > 0})
 		}
-		if r.SegmentFull(ctx) {
+		if r.SegmentFull(ctx) && h.recordReply == nil {
 			return
 		}
+	}
+	if h.recordReply != nil {
+		_ = h.recordReply() // the head has stopped, and only the call's cost matters
 	}
 }
 
 // carryOut does a head's move, and has the policy choose the next. The head's whole position is in h, so a run can
 // stop between any two moves.
 func (r *run) carryOut(ctx workflow.Context, h *head) error {
+	if r.relayAhead(ctx, h); h.recordReply != nil && !h.keepsBooks() {
+		return h.recordReply()
+	}
 	if h.Move.Kind == policy.Test {
 		return r.test(ctx, h) // its checkpoint holds the test's result
 	}

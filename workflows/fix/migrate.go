@@ -35,6 +35,12 @@ func Migrate(in contract.FixInput, past contract.Past) (json.RawMessage, error) 
 	m.recallQuietSteps()
 	m.Spent.Steps = m.finished // an event also counts a step that is under way, and that will be counted again
 	m.Inherit(past, m.unfinished())
+	for _, s := range m.Unfinished.Steps {
+		// An agent's tool calls are announced under this name too, and only its start is a step.
+		if start := new(contract.RunAgentInput); s.Activity == contract.RunAgent && json.Unmarshal(s.Input, start) == nil && start.Start != nil {
+			m.Unfinished.Announced = append(m.Unfinished.Announced, durable.Announcement{Attempt: start.Attempt, Tool: contract.RunAgent})
+		}
+	}
 	return json.Marshal(m.search)
 }
 

@@ -48,7 +48,7 @@ func (o outsider) advance(ctx workflow.Context, h *head) error {
 	case st.Session.Request != "" && st.Answered:
 		return o.runAgent(ctx, h, nil)
 	case st.Session.Request != "" && len(h.Chat.Notes) == 0 && !o.search.unheard(h):
-		return o.relayCall(ctx, h)
+		return o.relay(ctx, h)
 	}
 	if err := o.run.Budget.SpendStep(); err != nil {
 		return err
@@ -134,47 +134,5 @@ func (h *head) agentExited(exit contract.AgentExit, changed bool) policy.Event {
 		return policy.Worked{Changed: true, Claims: true}
 	default:
 		return policy.Claimed{}
-	}
-}
-
-func (o outsider) relayCall(ctx workflow.Context, h *head) error {
-	budget := o.run.Budget
-	if err := budget.SpendStep(); err != nil {
-		return err
-	}
-	share, release := budget.Reserve(1 + len(o.search.others(h)))
-	defer release()
-	in := contract.RelayCallInput{Attempt: h.Attempt, Model: h.Model, Tree: h.Tree, Session: h.Stint.Session, Conversation: h.Chat.Transcript, Allowance: share}
-	var failed contract.Call
-	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), Head: &h.Head, Wasted: &failed}
-	// An override that arrives during a pause or an outage must be in the very next prompt.
-	result, err := durable.Do(ctx, o.run, step.RelayCall, in, options, func(in *contract.RelayCallInput) { in.Overtaken = o.search.unheard(h) })
-	if err == nil && result.OverBudget != "" {
-		failed, err = result.Call, overBudget(result.OverBudget, result.Call, h.Model)
-	}
-	if result.Replies == "" {
-		budget.RefundStep()
-		if budget.Charge(failed); failed.Tokens > 0 {
-			o.run.Log.Emit(ctx, event.Thought(h.Attempt, "no reply came", contract.Text{}, failed))
-		}
-		return err
-	}
-	budget.Charge(result.Call)
-	o.run.Log.Emit(ctx, event.Thought(h.Attempt, result.Summary, result.Thought, result.Call))
-	for _, action := range result.Actions {
-		o.run.Log.Emit(ctx, event.Called(h.Attempt, contract.RunAgent, action.Summary, action.Argument))
-	}
-	h.callRelayed(result)
-	return nil
-}
-
-// callRelayed records the reply to an agent's call.
-func (h *head) callRelayed(result contract.RelayCallResult) {
-	st := &h.Stint
-	st.Session.Replies, st.Answered, st.Quit, st.Failure, h.Chat.Transcript = result.Replies, true, result.Quit, "", result.Call.Conversation
-	if st.Replied = st.Replied || !result.Failed; result.Failed {
-		st.Failure = result.Summary
-	} else if result.Thought != (contract.Text{}) {
-		h.Chat.Claim = result.Thought
 	}
 }

@@ -56,6 +56,8 @@ type head struct {
 	// Agent stays from attempt to attempt. Of Chat, an outside agent has the notes, the transcript and the claim.
 	Agent contract.Agent `json:"agent,omitzero"`
 	Stint stint          `json:"stint,omitzero"`
+	// recordReply, while an agent's call is under way, waits for it. A segment does not end meanwhile.
+	recordReply func() error
 
 	// Tree is ahead of the last checkpoint while there is something Unsaved. TurnStart is the tree before this turn.
 	Tree      string          `json:"tree"`

@@ -157,3 +157,9 @@ func TestAnAgentReadsAReplyBeforeItsEndAndOneThatBreaksOffIsCharged(t *testing.T
 	require.Len(t, charged, 1)
 	require.True(t, charged[0].Estimated && charged[0].Input > 0 && charged[0].Output > 0, "%+v", charged)
 }
+
+func TestAPictureCountsForLessThanTextOfItsLength(t *testing.T) {
+	long := strings.Repeat("Ab9/", 100_000)
+	require.Less(t, Request{Body: `{"source": {"data": "` + long + `"}}`}.Tokens(), 6000)
+	require.Greater(t, Request{Body: `{"source": {"text": "` + long + `"}}`}.Tokens(), 100_000)
+}

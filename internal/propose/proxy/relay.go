@@ -8,7 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -134,15 +134,16 @@ func (r Relay) govern(request Request, maxOutput int) (body []byte, err error) {
 	return body, err
 }
 
-// encoded matches a picture or sealed reasoning, which cost far less than text of their length.
-var encoded = regexp.MustCompile(`"(data|url|image_url|signature|thoughtSignature|encrypted_content)": ?"[^"\\ ]{200,}"`)
+// encodedIn are the fields for a picture or sealed reasoning, which cost far less than text of their length.
+var encodedIn = []string{"data", "url", "image_url", "signature", "thoughtSignature", "encrypted_content"}
 
 // Tokens estimates the prompt, on the high side.
-func (r Request) Tokens() int {
-	tokens := 0
-	prose := encoded.ReplaceAllStringFunc(r.Body, func(blob string) string {
-		tokens += min(len(blob)/4, 5000)
-		return ""
-	})
-	return tokens + text.Tokens(prose)
+func (r Request) Tokens() (tokens int) {
+	pieces := strings.Split(r.Body, `"`)
+	for i, piece := range pieces {
+		if i > 1 && len(piece) >= 200 && slices.Contains(encodedIn, pieces[i-2]) && !strings.ContainsAny(piece, ` \`) {
+			tokens, pieces[i] = tokens+min(len(piece)/4, 5000), ""
+		}
+	}
+	return tokens + text.Tokens(strings.Join(pieces, `"`))
 }
