@@ -13,7 +13,7 @@ import (
 // It refuses whatever would show a sandbox something other than the repository's own files.
 func (o Origin) Folder(name string) (string, error) {
 	refuse := func(why string) (string, error) {
-		return "", fault.New("--path %s is refused: %s", name, why).Remedy("name a folder inside %s", o.Root)
+		return "", fault.New("the path %s is refused: %s", name, why).Remedy("give {path} a folder inside %s", o.Root)
 	}
 	full := name
 	if !filepath.IsAbs(name) {

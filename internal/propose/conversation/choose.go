@@ -51,8 +51,8 @@ func Choose(ctx context.Context, settings contract.Settings, getenv func(string)
 		}
 		facts := factsOf(name, info, settings)
 		if facts.MaxOutput > facts.Window*3/4 {
-			return choice, fault.New("--max-reply-tokens %d leaves too little of %s's window of %d tokens for a prompt", facts.MaxOutput, name, facts.Window).
-				Remedy("lower it to %d or less, or raise {context_window}", facts.Window*3/4)
+			return choice, fault.New("a reply of %d tokens leaves too little of %s's window of %d tokens for a prompt", facts.MaxOutput, name, facts.Window).
+				Remedy("lower {max_reply_tokens} to %d or less, or raise {context_window}", facts.Window*3/4)
 		}
 		if _, given := settings.Prices[name]; given || info.Paid {
 			choice.Cost = cmp.Or(choice.Cost, defaultCost)

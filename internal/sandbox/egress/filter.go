@@ -145,7 +145,7 @@ func parseAllowed(entries []string) (grants []grant, err error) {
 		if g.network, err = netip.ParsePrefix(entry); err != nil {
 			u, t, ok := parseAddress(entry)
 			if !ok || u.User != nil || u.Scheme == "" && u.Path != "" {
-				return nil, fault.New("--allow-host %.80q names no host", entry).Remedy("write it as git.example.com, localhost:8080, *.example.com or 10.1.0.0/16")
+				return nil, fault.New("%.80q names no host", entry).Remedy("write {allow_host} as git.example.com, localhost:8080, *.example.com or 10.1.0.0/16")
 			}
 			if g.host = t.host; t.port != 0 {
 				g.ports = []int{t.port}

@@ -292,7 +292,7 @@ func (p preparation) usersImage(ctx context.Context, docker *sandbox.Docker) (st
 	if !errors.Is(err, sandbox.ErrNoImage) {
 		return image.ID, err
 	}
-	err = errors.New("--offline forbids that")
+	err = errors.New("the run is set to be offline")
 	if !p.Offline {
 		p.notify("pulling the image %s", p.Image)
 		err = docker.Pull(ctx, p.Image, "")

@@ -18,7 +18,7 @@ func secretEnv(names []string) ([]string, error) {
 		name, _, given := strings.Cut(name, "=")
 		switch value := os.Getenv(name); {
 		case given:
-			return nil, fault.New("--secret takes a name, not a value").Remedy("export %s, and pass {secret} %[1]s", name)
+			return nil, fault.New("a secret is given by its name, not its value").Remedy("export %s, and pass {secret} %[1]s", name)
 		case value == "":
 			return nil, fault.New("the secret %s is not set", name).Remedy("export it, then try again")
 		case len(strings.TrimSpace(value)) < secret.MinNamedLength:
