@@ -44,6 +44,10 @@ func steerable(req model.Request) modeltest.Response {
 	case gate != nil && turn(req) == 0:
 		waitAtGate(gate[1])
 		return say("Hypothesis: a file is missing\n\n" + bash("echo 'LIMIT = 1' > shop/forbidden.py"))
+	case heard("Leave it as it is"):
+		return say("NOT A BUG: prices are cut off on purpose.")
+	case heard("Stop at once"):
+		return say("CANNOT FIX: the rates are in another repository.")
 	case heard("Guard the input") && turn(req) == 0:
 		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, "    if major is None:\n        return 0\n"+rounded))
 	case heard("Guard the input"):
@@ -88,11 +92,7 @@ func TestTheWarRoomInChromium(t *testing.T) {
 func TestBatchesInChromium(t *testing.T) {
 	u := newUser(t, "median", asTheIssueSays)
 	u.Write(map[string]string{"agent.sh": medianAgent})
-	stage := map[string]any{}
-	if strings.Contains(*playwright, "pictures") {
-		stage["pictures"] = "test-results"
-	}
-	u.Browse(stage, "--project=batches", "--output="+t.TempDir())
+	u.Browse(map[string]any{}, "--project=batches", "--output="+t.TempDir())
 }
 
 // Browse runs Playwright, on a stage to which it adds the binary and this user's variables and repository.
@@ -103,6 +103,9 @@ func (u *user) Browse(stage map[string]any, arguments ...string) {
 		env[name] = value
 	}
 	stage["binary"], stage["env"], stage["repo"] = binary, env, u.repo
+	if strings.Contains(*playwright, "pictures") {
+		stage["pictures"] = "test-results"
+	}
 	encoded, err := json.Marshal(stage)
 	require.NoError(u, err)
 	cmd := exec.Command("node_modules/.bin/playwright", append([]string{"test"}, arguments...)...)

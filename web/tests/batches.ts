@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Batch } from "../src/api/schema";
-import { audit } from "./audit";
+import { look } from "./audit";
 import { button, panel, phase, stage, test, type Hydra } from "./hydra";
 
 // One home, whose batches each test adds to.
@@ -31,19 +31,6 @@ function taskFile(name: string, tasks: Record<string, string>, ...otherLines: ob
 function runBatch(hydra: Hydra, tasks: Record<string, string>) {
   const file = taskFile("shop.jsonl", tasks, { id: markup, repo: "<b>nowhere", issue: "x" });
   return JSON.parse(hydra.command("batch", file, "--json", ...quickly, ...price)) as Batch;
-}
-
-/** Audits a scene in one theme on a desktop, and in the other on a phone. */
-async function look(page: Page, scene: string) {
-  for (const [colorScheme, width] of [
-    ["light", 390],
-    ["dark", 1440],
-  ] as const) {
-    await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-    await page.setViewportSize({ width, height: 900 });
-    await audit(page, `${scene}, ${colorScheme}`);
-    if (stage.pictures) await page.screenshot({ path: `${stage.pictures}/${scene}-${colorScheme}-${width}.png` });
-  }
 }
 
 const rows = (page: Page, series: string) => panel(page, series).getByRole("listitem");

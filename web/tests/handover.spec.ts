@@ -62,7 +62,7 @@ test("a fix that is started in the page is read, approved, and merged with what 
 test("the model's caveats and the lines that no test ran reach the reviewer", async ({ page, hydra }) => {
   const run = await hydra.start({ issue: explained, settings: { approve: "final" } });
   await hydra.open(page, `/runs/${run}`, "operator");
-  const account = /Causeint cuts a float off.ChangeIt rounds instead.Caveats<b>Refunds<\/b> were not tried/;
+  const account = /Caveats<b>Refunds<\/b> were not tried.Causeint cuts a float off.ChangeIt rounds instead/;
   await expect(page.getByRole("dialog")).toContainText(account);
   await expect(page.getByRole("dialog")).toContainText(/no test ran shop\/units.py:\d+/);
   await button(page, "Approve").click();
@@ -95,3 +95,17 @@ test("uncommitted work is named at the start and at the end, and the patch is th
   shell("/", await mergeCommand(page));
   expect(readFileSync(`${repo}/shop/units.py`, "utf8")).toMatch(/round\(float[^]*MINE = 1/);
 });
+
+for (const [order, pill, says] of [
+  ["Leave it as it is", "Not a bug", /Not a bug\..* cut off on purpose/],
+  ["Stop at once", "Failed", /The model gave up\..* in another repository/],
+] as const) {
+  test(`a run without a fix says how it ended, and hands nothing over: ${order}`, async ({ page, hydra }) => {
+    const run = await hydra.start({ issue: `The total is wrong. ${order}.` });
+    await hydra.open(page, `/runs/${run}`, "viewer");
+    await expect(phase(page)).toHaveText(pill);
+    await expect(page.locator(".banner")).toContainText(says);
+    await expect(panel(page, "Handover")).toHaveCount(0);
+    await expect(page.getByRole("link", { name: "Go on in a fork" })).toHaveCount(0);
+  });
+}

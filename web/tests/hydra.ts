@@ -17,7 +17,7 @@ interface Stage {
   finished: string;
   /** That run's history, stretched to 50,000 events and given a NODE_LOST. */
   long: string;
-  /** The folder to which the tests of batches photograph their scenes, if they are to. */
+  /** The folder to which the tests of batches and sandboxes photograph their scenes, if they are to. */
   pictures?: string;
 }
 

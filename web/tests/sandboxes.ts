@@ -1,7 +1,7 @@
-import AxeBuilder from "@axe-core/playwright";
 import { expect, type Page } from "@playwright/test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import type { Node } from "../src/api/schema";
+import { look } from "./audit";
 import { button, Hydra, stage, test } from "./hydra";
 
 // The stage's repository is examples/apps/vite; see e2e/sandboxes_test.go.
@@ -16,11 +16,6 @@ const colour = (page: Page) =>
     return [...pixel].slice(0, 3).map((channel) => channel > 127);
   });
 
-async function isAccessible(page: Page) {
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().exclude("iframe").analyze();
-  expect(violations.filter((v) => v.impact === "serious" || v.impact === "critical")).toEqual([]);
-}
-
 test("an admin switches sandboxes on, and Chromium sees an edit on the desktop", async ({ page, hydra }) => {
   await hydra.open(page, "/sandboxes", "operator");
   await expect(page.getByText("There is no such page")).toBeVisible();
@@ -33,15 +28,15 @@ test("an admin switches sandboxes on, and Chromium sees an edit on the desktop",
   await menu(page).getByText("Settings").click();
   await page.getByRole("switch", { name: "Sandboxes (preview)" }).click();
   await expect(menu(page)).toHaveText(["Runs", "New run", "Batches", "Sandboxes", "Settings"]);
-  await isAccessible(page);
+  await look(page, "switch");
 
   await menu(page).getByText("Sandboxes").click();
   await page.getByLabel("Repository").fill(stage.repo);
-  await isAccessible(page);
+  await look(page, "new-sandbox");
   await button(page, "Create").click();
   await expect(page.getByText("Healthy", { exact: true })).toBeVisible({ timeout: 240_000 });
   await expect.poll(() => colour(page)).toEqual([true, true, false]);
-  await isAccessible(page);
+  await look(page, "sandbox");
 
   writeFileSync(`${stage.repo}/src/greeting.ts`, 'export const greeting = "Edited", colour = "#0000ff";');
   await expect.poll(() => colour(page)).toEqual([false, false, true]);
@@ -100,8 +95,11 @@ test("a folder's own app is run, and the page is true to it through the switch, 
   await expect(page.getByText("There is no sandbox yet.")).toBeVisible();
 
   expect(() => hydra.command("app", "run", "--repo", folder, "--start", "exit 3")).toThrow();
+  await expect(page.getByRole("link", { name: "Stopped" })).toContainText("ended after a failure");
+  await look(page, "sandboxes");
   await page.getByRole("link", { name: "Stopped" }).click();
   await expect(page.getByRole("region", { name: "Desktop" })).toContainText(/ended after a failure: .*exited/);
+  await look(page, "stopped");
 });
 
 for (const [variable, value, says, offersForm] of [

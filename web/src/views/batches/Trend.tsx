@@ -83,10 +83,10 @@ function Chart({ measure, batches, first, last, shown, named, point }: ChartProp
     <figure className={measure.tone}>
       <figcaption>
         <span className="faint">{name}</span> <b>{write(of(shown))}</b>{" "}
+        {named && shown.agent && <span className="faint agent">by {shown.agent}</span>}
         <time className="faint" dateTime={shown.created}>
           {moment(shown.created)}
         </time>
-        {named && shown.agent && <span className="faint"> by {shown.agent}</span>}
       </figcaption>
       <svg
         role="img"

@@ -2,10 +2,10 @@ import { Fragment } from "react";
 import type { Proof } from "../../api/schema";
 import { Prose } from "../../ui/Notice";
 
-/** What the model says of its fix. No test vouches for it. */
+/** What the model says of its fix. The caveats come first, since a long account scrolls. */
 export function Account({ of }: { of?: Proof }) {
   const { cause, change, caveats } = of?.account ?? {};
-  const parts = Object.entries({ Cause: cause, Change: change, Caveats: caveats }).filter(([, text]) => text);
+  const parts = Object.entries({ Caveats: caveats, Cause: cause, Change: change }).filter(([, text]) => text);
   return (
     parts.length > 0 && (
       <div className="account" role="group" aria-label="The model's account" tabIndex={0}>

@@ -52,7 +52,7 @@ export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcom
           </a>
         )}
       </p>
-      <div>
+      <div className="take">
         {command && (
           <>
             <code role="group" aria-label="The command that merges it">

@@ -64,6 +64,7 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {list("amber", "changes the test", proof.test_changes)}
       {proof.test_change_reason && <li>{proof.test_change_reason}</li>}
       {list("red", "breaks", proof.broken)}
+      {list("amber", "no test ran", proof.lines_not_run)}
       {list("green", "fixes", proof.fixed)}
       {proof.more_fixed !== undefined && <li>and {proof.more_fixed} more</li>}
       {proof.base_failure && list("grey", "failed before with", [proof.base_failure])}
@@ -72,7 +73,6 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {list("amber", "flaky", proof.flaky)}
       {list("grey", "still fails", proof.still_failing)}
       {proof.could_not_run > 0 && <li>{proof.could_not_run} could not run</li>}
-      {list("amber", "no test ran", proof.lines_not_run)}
     </ul>
   );
 }

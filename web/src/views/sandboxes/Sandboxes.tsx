@@ -32,7 +32,9 @@ export default function Sandboxes() {
           {all.map((sandbox) => (
             <li key={sandbox.id}>
               <Link href={`/sandboxes/${sandbox.id}`}>
-                <Health state={sandbox.state} />
+                <span>
+                  <Health state={sandbox.state} />
+                </span>
                 <span className="issue">
                   <b>{folderName(sandbox.repo)}</b>
                   <span className="faint mono">{sandbox.command ?? sandbox.id}</span>
