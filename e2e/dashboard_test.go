@@ -50,6 +50,8 @@ func steerable(req model.Request) modeltest.Response {
 		return say("CANNOT FIX: the rates are in another repository.")
 	case heard("Guard the input") && turn(req) == 0:
 		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, "    if major is None:\n        return 0\n"+rounded))
+	case heard("Guard the input") && turn(req) == 1:
+		return say(bash("cp shop/units.py shop/units.py.bak"))
 	case heard("Guard the input"):
 		return say("Cause: `int` cuts a float off.\nChange: It rounds instead.\nCaveats: <b>Refunds</b> were not tried.")
 	case heard(unitHint) && !heard("=======\n"+rounded):

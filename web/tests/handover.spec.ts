@@ -65,6 +65,7 @@ test("the model's caveats and the lines that no test ran reach the reviewer", as
   const account = /Caveats<b>Refunds<\/b> were not tried.Causeint cuts a float off.ChangeIt rounds instead/;
   await expect(page.getByRole("dialog")).toContainText(account);
   await expect(page.getByRole("dialog")).toContainText(/no test ran shop\/units.py:\d+/);
+  await expect(page.getByRole("dialog")).toContainText("scratch left out shop/units.py.bak");
   await button(page, "Approve").click();
   await expect(panel(page, "Handover")).toContainText(account);
   await expect(panel(page, "Handover")).toContainText(/No test ran these changed lines: shop\/units.py:\d+/);

@@ -65,6 +65,7 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {proof.test_change_reason && <li>{proof.test_change_reason}</li>}
       {list("red", "breaks", proof.broken)}
       {list("amber", "no test ran", proof.lines_not_run)}
+      {proof.style?.failed && list("amber", `fails ${proof.style.failed.join(", ")}`, [proof.style.findings ?? ""])}
       {list("green", "fixes", proof.fixed)}
       {proof.more_fixed !== undefined && <li>and {proof.more_fixed} more</li>}
       {proof.base_failure && list("grey", "failed before with", [proof.base_failure])}
@@ -73,6 +74,9 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {list("amber", "flaky", proof.flaky)}
       {list("grey", "still fails", proof.still_failing)}
       {proof.could_not_run > 0 && <li>{proof.could_not_run} could not run</li>}
+      {list("grey", "passes", proof.style?.passed)}
+      {list("grey", "not checked with", proof.style?.skipped)}
+      {list("grey", "scratch left out", proof.scratch)}
     </ul>
   );
 }
