@@ -71,7 +71,7 @@ func TestAScheduleFiresByItselfNeverOverlapsAndItsBatchSurvivesAKill(t *testing.
 	later.Store(true)
 	u.Until("the schedule is free", func() bool { return u.Hydra("schedule", "trigger", "nightly").Code == 0 })
 	next := u.Batches(2)[1]
-	require.Equal(t, &batch.Comparison{Previous: night.Batch, Fixed: []string{"second"}, Regressed: []string{"first"}, Tokens: next.Spent.Tokens - night.Spent.Tokens}, next.Comparison)
+	require.Equal(t, &batch.Comparison{Previous: night.Batch, Agent: "hydra", Fixed: []string{"second"}, Regressed: []string{"first"}, Tokens: next.Spent.Tokens - night.Spent.Tokens}, next.Comparison)
 	require.Positive(t, next.Missed)
 	require.Regexp(t, `regressed +first`, u.OK("batch", "show", "last"))
 	require.Equal(t, []any{true, 2}, []any{u.Schedules()[0].Paused, u.Schedules()[0].Started})
