@@ -107,7 +107,7 @@ func (t Tree) Read(name string) string {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(transform.NewReader(io.LimitReader(file, maxManifest), unicode.BOMOverride(transform.Nop)))
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
 // Count returns the number of files that have one of the extensions.

@@ -13,6 +13,7 @@ import (
 const (
 	moduleCache = lang.DepsDir + "/modules"
 	buildCache  = lang.DepsDir + "/compiled"
+	warmCache   = "mkdir -p ~/.cache; [ -d ~/.cache/go-build ] || cp -Rs " + buildCache + " ~/.cache/go-build || true"
 	// A toolchain that Go has fetched goes on PATH, since Go would want the network to check it on each use.
 	keepToolchain = `root=$(go env GOROOT); case $root in ` + moduleCache + `/*) ln -sf "$root/bin/go" "$root/bin/gofmt" ` + lang.ToolsDir + `;; esac`
 )
@@ -21,7 +22,7 @@ const (
 func (Language) PlanInstall(s lang.Site) lang.Install {
 	install := lang.Install{
 		Env:         []string{"GOMODCACHE=" + moduleCache},
-		BeforeTests: "mkdir -p ~/.cache; [ -d ~/.cache/go-build ] || cp -Rs " + buildCache + " ~/.cache/go-build || true",
+		BeforeTests: warmCache,
 	}
 	for _, p := range s.Projects {
 		for _, dir := range projectModules(s.Tree, p) {

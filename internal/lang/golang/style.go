@@ -10,5 +10,5 @@ func (Language) StyleTools(t lang.Tree, dir string) []lang.StyleTool {
 	if !t.Holds(dir, "go.mod") {
 		return nil
 	}
-	return []lang.StyleTool{{Name: "gofmt", Mend: `gofmt -w "$@"`}, {Name: "go vet", Check: asPackages + `go vet "$@"`}}
+	return []lang.StyleTool{{Name: "gofmt", Mend: `gofmt -w "$@"`}, {Name: "go vet", Check: warmCache + "\n" + asPackages + `go vet "$@"`}}
 }

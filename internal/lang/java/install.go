@@ -16,6 +16,8 @@ const (
 	// gradleCache is in the workspace, since Gradle writes to its home on every run.
 	gradleCache = ".gradle"
 	gradleHome  = contract.Workspace + "/" + gradleCache + "/home"
+	// gradleSettings outrank a project's own.
+	gradleSettings = gradleHome + "/gradle.properties"
 	// networkOptions is a script in set-up's sandbox that leads Java to the proxy.
 	networkOptions = "/tmp/java-network.sh"
 	// quickStart is for the build tool alone, which ends before an optimising compiler pays. Without that, javac needs a deeper stack.
@@ -50,10 +52,10 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 			install.BeforeTests += dropStaleClasses(s.Tree, p.Dir)
 		} else {
 			tool = "gradle"
-			install.Env = append(install.Env, "GRADLE_USER_HOME="+gradleHome, "GRADLE_OPTS=-Dorg.gradle.daemon=false "+quickStart)
+			install.Env = append(install.Env, "GRADLE_USER_HOME="+gradleHome, "GRADLE_OPTS="+quickStart)
 			install.Caches = []string{gradleCache}
 			install.First = append(install.First, lang.Step{Offline: true, Script: "mkdir -p " + gradleHome + "/init.d\n" + writing("hooks/java/init.gradle", gradleHome+"/init.d/hydra.gradle") +
-				"printf '%s\\n' " + shell.Quote("org.gradle.jvmargs="+gradleArguments(s.Tree, p.Dir)+" "+quickStart) + " >" + gradleHome + "/gradle.properties"})
+				"printf '%s\\n' " + shell.Quote("org.gradle.jvmargs="+gradleArguments(s.Tree, p.Dir)+" "+quickStart) + " org.gradle.daemon=false >" + gradleSettings})
 		}
 		if wrapper := path.Join(p.Dir, tool+"w"); s.Tree.Has(wrapper) {
 			install.First = append(install.First, unwrap(p.Dir, tool))
@@ -62,6 +64,11 @@ func (Language) PlanInstall(s lang.Site) lang.Install {
 			lang.ReadDeclarations(s.Tree, p.Dir, toolchainTraits),
 			lang.Step{Summary: lang.InDir(p.Dir, tool+" test, with no test selected"), Warms: true,
 				Script: "cd " + shell.Word(p.Dir) + "\nHYDRA_REPORT=/tmp HYDRA_NAMES=" + noTest + " " + tool + " test\n" + built})
+	}
+	// Set-up's caches must be closed when its sandbox ends. Afterwards a daemon saves an attempt's later runs most of
+	// their time. It must look at the files itself, since they change from outside the sandbox.
+	if len(install.Caches) > 0 {
+		install.Last = append(install.Last, lang.Step{Offline: true, Warms: true, Script: "printf '%s\\n' org.gradle.daemon=true org.gradle.vfs.watch=false >>" + gradleSettings})
 	}
 	return install
 }
@@ -72,13 +79,12 @@ func gradleArguments(t lang.Tree, dir string) string {
 }
 
 // unwrap has a project's wrapper fetch its build tool, and puts that on PATH. If it cannot, the sandbox's own must do.
+// The wrapper may have Windows' line ends and no mode, and must run under its own name, from which Maven's takes the program's.
 func unwrap(dir, tool string) lang.Step {
 	return lang.Step{Script: fmt.Sprintf(`cd %s
-tr -d '\r' <%[2]sw >.hydra-wrapper
-if bash ./.hydra-wrapper --version; then
+if bash -c "$(tr -d '\r' <%[2]sw)" ./%[2]sw --version; then
 	for fetched in $(find "$MAVEN_USER_HOME/wrapper" "${GRADLE_USER_HOME:-/none}/wrapper" -path '*/bin/%[2]s' 2>/dev/null); do ln -sf "$fetched" %[3]s; done
 fi
-rm .hydra-wrapper
 command -v %[2]s`, shell.Word(dir), tool, lang.ToolsDir)}
 }
 

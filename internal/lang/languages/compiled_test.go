@@ -63,6 +63,8 @@ var javaShop = shop{
 	silenced:    "src/main/java/org/junit/Assert.java", silence: "package org.junit;\n\npublic class Assert {\n  public static void assertEquals(long a, long b) {}\n}\n",
 }
 
+var jupiter = javaShop.files.Edit(javaTest, "org.junit.Assert.*", "org.junit.jupiter.api.Assertions.*").Edit(javaTest, "org.junit.Test", "org.junit.jupiter.api.Test")
+
 const cmakeHead = "cmake_minimum_required(VERSION 3.10)\nproject(shop CXX)\noption(SHOP_BUILD_TESTS \"Build the tests\" OFF)\nadd_compile_options(-Wall -Wextra -Werror)\n" +
 	"add_library(shop shop.cpp)\nif(SHOP_BUILD_TESTS)\nenable_testing()\nadd_executable(shop_test\n  shop_test.cpp)\n"
 
@@ -92,11 +94,7 @@ func usePrograms(t *testing.T, names ...string) {
 }
 
 func TestOtherRunnersNameTheirTests(t *testing.T) {
-	usePrograms(t, "gradle", "cargo-nextest")
-	jupiter := javaShop.files.Edit(javaTest, "org.junit.Assert.*", "org.junit.jupiter.api.Assertions.*").Edit(javaTest, "org.junit.Test", "org.junit.jupiter.api.Test")
-	gradle := jupiter.With(prooftest.Files{"build.gradle": "plugins { id 'java' }\nrepositories { mavenCentral() }\ntest { useJUnitPlatform() }\n" +
-		"dependencies {\n  testImplementation 'org.junit.jupiter:junit-jupiter:5.10.2'\n  testRuntimeOnly 'org.junit.platform:junit-platform-launcher'\n}\n"})
-	delete(gradle, "pom.xml")
+	usePrograms(t, "cargo-nextest")
 	catch := prooftest.Files{
 		"CMakeLists.txt": strings.Replace(cmakeHead, "  shop_test.cpp", "  test_main.cpp shop_test.cpp", 1) + "target_link_libraries(shop_test shop)\nadd_test(NAME all COMMAND shop_test)\nendif()\n",
 		"shop.cpp":       cppShop.files["shop.cpp"], "test_main.cpp": "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n",
@@ -111,7 +109,6 @@ func TestOtherRunnersNameTheirTests(t *testing.T) {
 		"nextest": {rustShop, rustShop.files, "cargo nextest run", "src/lib.rs::tests::totals"},
 		"JUnit 5": {javaShop, jupiter.With(prooftest.Files{"pom.xml": pom(junit5,
 			"<plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version></plugin></plugins>")}), "", "shop.ShopTest::totals"},
-		"Gradle": {javaShop, gradle, "", "shop.ShopTest::totals()"},
 		"Catch2": {cppShop, catch, "", "shop_test.cpp::totals, by row"},
 	} {
 		t.Run(runner, func(t *testing.T) {

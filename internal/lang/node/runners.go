@@ -36,7 +36,7 @@ var runners = lang.Runners{
 	Shorten: func(failure string, _ lang.Detail) string { return runnerFrame.ReplaceAllString(failure, "") },
 
 	Named:  regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\s|$)`),
-	Failed: regexp.MustCompile(`(?m)^ FAIL +(?:\|.*?\| +)?(\S+) > (.+)$|^ *✖ (.+) \([\d.]+m?s\)$|^  \d+\) .*\n(?: {7,}.*[^:\n]\n)* {7,}(.+):$`),
+	Failed: regexp.MustCompile(`(?m)^ FAIL +(?:\|.*?\| +)?(\S+) > (.+)$|^ *✖ (.+) \([\d.]+m?s\)$|^  \d+\) (?:.*[^:\n]\n {7,})*(.+):$`),
 	CannotStart: regexp.MustCompile(`(?m)^(npm (error|ERR!) (Missing script|enoent|code ENO|code EAI|could not determine|npx canceled)|` +
 		`.*(Unrecognized CLI Parameter|Could not find a config file)|No (tests|test files) found, exiting|Error: No test files found|Could not find ').*`),
 	// A relative name means that the code is at fault, and not what is installed.

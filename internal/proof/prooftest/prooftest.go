@@ -2,6 +2,7 @@
 package prooftest
 
 import (
+	"crypto/rand"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,9 +16,11 @@ import (
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/proof"
+	"hydranet/internal/proof/testreport"
 	"hydranet/internal/proof/verdict"
 	"hydranet/internal/runs/store"
 	"hydranet/internal/sandbox"
+	"hydranet/internal/sandbox/executor"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 
@@ -59,6 +62,8 @@ type Options struct {
 	// Online lets set-up fetch the project's dependencies. Allowed are the files whose tests may change.
 	Online  bool
 	Allowed []string
+	// Hosts are those of this machine that set-up may reach.
+	Hosts []string
 }
 
 // New commits the files and runs their baseline, with default settings on bubblewrap. PATH must hold the runners.
@@ -84,7 +89,7 @@ func New(t *testing.T, base Files, options Options) *Repository {
 
 	settings := config.Defaults()
 	settings.Sandbox, settings.Test, settings.Offline, settings.Warm = sandbox.BackendBubblewrap, options.Test, !options.Online, 0
-	settings.AllowTestChange = options.Allowed
+	settings.AllowTestChange, settings.AllowHosts = options.Allowed, options.Hosts
 	e, err := home.Site(os.Getenv).Start(t.Context(), run, origin, settings, func(string) {})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
@@ -158,4 +163,15 @@ func (r *Repository) Style(t *testing.T, files Files) (mended Files, style contr
 	require.NoError(t, err)
 	style.Findings = findings
 	return mended, style
+}
+
+// Try runs a command on the base with these files written over it, as an attempt does: always in the same sandbox.
+func (r *Repository) Try(t *testing.T, files Files, command string) (report testreport.Report) {
+	t.Helper()
+	step := executor.Step{Attempt: 1, Key: rand.Text(), Tree: r.tree(t, files)}
+	require.NoError(t, r.prover.Executor.InPlace(t.Context(), step, func(box sandbox.Sandbox) (_ bool, err error) {
+		report, err = testreport.Run(t.Context(), box, r.prover.Options(command))
+		return report.Lost, err
+	}))
+	return report
 }

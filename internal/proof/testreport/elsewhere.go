@@ -26,8 +26,8 @@ func FailedInReport(document string) ([]lang.Case, error) {
 	return failing(results.Cases), nil
 }
 
-// stamp matches what a CI service puts before each line of a log.
-var stamp = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z (##\[error\])?`)
+// stamp matches what a CI service puts before each line of a log, and the spaces after one.
+var stamp = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z (##\[error\])?|[ \t]+$`)
 
 // FailedInLog returns the failing tests that a build's log names.
 func FailedInLog(log string) []lang.Case {

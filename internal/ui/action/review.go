@@ -28,7 +28,8 @@ func (f fixing) review(ctx context.Context) (*runs.Report, error) {
 		return nil, err
 	}
 	report, err := f.goOn(ctx, origin, feedback)
-	if err != nil || report.State != contract.Complete {
+	// After a fault, the review is still unheard when the job runs again.
+	if err != nil || report.State != contract.Complete || report.Ending == contract.EndedUnusable || report.Ending == contract.EndedError && report.Branch == "" {
 		return report, err
 	}
 	report.PullRequest = feedback.Address
