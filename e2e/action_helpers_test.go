@@ -89,7 +89,9 @@ func (g *hostedGitHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	writes := strings.Contains(r.URL.String(), "git-receive-pack") || !isGit && r.Method != http.MethodGet
 	switch {
 	case r.URL.Path == "/signed/log" && token == "":
-		g.Set(func() { fmt.Fprint(w, "\ufeff"+regexp.MustCompile(`(?m)^`).ReplaceAllString(g.log, "2026-03-01T10:00:00.1234567Z ")) })
+		g.Set(func() {
+			fmt.Fprint(w, "\ufeff"+regexp.MustCompile(`(?m)^`).ReplaceAllString(g.log, "2026-03-01T10:00:00.1234567Z "))
+		})
 	case token != githubToken && token != readOnlyToken:
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		http.Error(w, `{"message": "Bad credentials"}`, http.StatusUnauthorized)

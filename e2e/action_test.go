@@ -106,7 +106,9 @@ func TestAnIssueThatIsNotFixedIsToldWhy(t *testing.T) {
 	job := g.RunJob("issues", labelled("maintainer"), "job", "fix")
 	require.Equal(t, 1, job.code, job.log)
 	require.Empty(t, g.Pulls())
-	g.Set(func() { require.Regexp(t, `(?s)opened no pull request.*not a bug.*must sort, @&#8203;everyone`, g.comments) })
+	g.Set(func() {
+		require.Regexp(t, `(?s)opened no pull request.*not a bug.*must sort, @&#8203;everyone`, g.comments)
+	})
 }
 
 // redBuild runs the repository's tests as its own CI would, and returns their output. They write report.xml.
@@ -158,4 +160,36 @@ func TestAStepAfterFailedTestsTakesThemFromTheirReport(t *testing.T) {
 	require.Contains(t, prompt(u.server.Requests()[0]), "pytest tests/test_median.py` fails now")
 	require.Equal(t, "stats.py", g.Git("diff", "--name-only", "release", g.Pulls()[0]["head"].(string)))
 	require.Equal(t, "release", u.Git("branch", "--list", "--format=%(refname:short)", "release", "hydra/*"))
+}
+
+func TestAReviewKeepsTheTargetOfARedBuildInAPackage(t *testing.T) {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
+		if strings.Contains(prompt(req), "Break it.") {
+			return replies(bash("sed -i /sorted/d lib/stats.py"))(req)
+		}
+		return replies(strings.Replace(fixMedian, "stats.py", "lib/stats.py", 1))(req)
+	})
+	log := u.redBuild()
+	u.Git("clean", "-qdfx")
+	u.Git("rm", "-q", "hydra.config.json")
+	u.Write(map[string]string{"lib/pytest.ini": "[pytest]\n"})
+	u.Git("mv", "stats.py", "tests", "lib")
+	u.Commit(nil)
+	g := u.HostOnGitHub()
+	u.Write(map[string]string{"tests.log": log})
+	u.env = append(u.env, "HYDRA_MAX_STEPS=6")
+	require.Contains(t, g.RunJob("push", object{}, "job", "fix", "log", "tests.log", "directory", "..").commands, "has no folder ..")
+	job := g.RunJob("push", object{}, "job", "fix", "log", "tests.log", "directory", "lib")
+	require.Zero(t, job.code, job.log)
+
+	branch := g.Pulls()[0]["head"].(string)
+	first, event := g.Git("rev-parse", branch), object{"action": "submitted", "review": object{"state": "changes_requested"}}
+	g.Set(func() {
+		g.reviews, g.onLines = []object{{"id": 1, "state": "CHANGES_REQUESTED", "body": "Break it.", "user": object{"login": "maintainer"}}}, []object{}
+		event["pull_request"] = g.ownPull()
+	})
+	job = g.RunJob("pull_request_review", event, "job", "fix", "directory", "lib")
+	require.Regexp(t, "cd lib && .*pytest tests/test_median.py` fails now", prompt(u.server.Requests()[len(u.server.Requests())-1]), job.log)
+	require.Equal(t, first, g.Git("rev-parse", branch), "a change that fails is not pushed")
+	g.Set(func() { require.Regexp(t, "the branch is as it was|changed nothing", g.comments) })
 }

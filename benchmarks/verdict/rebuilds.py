@@ -81,4 +81,6 @@ if __name__ == "__main__":
     parser.add_argument("--hydra", default="hydra")
     given = parser.parse_args()
     environment = dict(os.environ)
-    record(given.name, Change(given.checkout, given.source, given.language).compare(given.hydra, environment, environment))
+    record(
+        given.name, Change(given.checkout, given.source, given.language).compare(given.hydra, environment, environment)
+    )
