@@ -14,8 +14,8 @@ import (
 	"hydranet/internal/propose/proxy"
 )
 
-// relayCall sends an agent's request to the model. An agent in this process gets the reply as it comes. One on
-// another node gets it from the store, in its next step.
+// relayCall sends an agent's request to the model. An agent in this process gets the reply's words as they come.
+// It gets the rest, and one on another node all of it, from the store in its next step.
 func (s *agentSteps) relayCall(ctx context.Context, key string, in contract.RelayCallInput) (result contract.RelayCallResult, err error) {
 	if in.Overtaken {
 		return result, nil
@@ -47,7 +47,6 @@ func (s *agentSteps) relayCall(ctx context.Context, key string, in contract.Rela
 	if result.Call.Conversation = in.Conversation; err != nil || result.OverBudget != "" {
 		return result, err
 	}
-	live.Finish(reply)
 	if err := s.readAnswer(in, request, answer, &result); err != nil {
 		return result, err
 	}

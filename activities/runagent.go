@@ -39,6 +39,9 @@ func (s *agentSteps) closeAll() {
 }
 
 func (s *agentSteps) runAgent(ctx context.Context, key string, in contract.RunAgentInput) (result contract.RunAgentResult, err error) {
+	if in.Overtaken {
+		return contract.RunAgentResult{Tree: in.Tree, Session: in.Session, Blocked: []string{"the last reply is not acted on, since an override came first"}}, nil
+	}
 	host, err := s.host(ctx, in)
 	if err != nil {
 		return result, err

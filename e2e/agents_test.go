@@ -137,6 +137,27 @@ func TestAnAgentIsPausedOverriddenApprovedAndForked(t *testing.T) {
 	require.Equal(t, contract.CustomAgent, fork.Tree[0].Agent)
 }
 
+func TestAnAgentsQueuedCommandIsNotRunAfterAnOverride(t *testing.T) {
+	asked, overridden := make(chan struct{}), make(chan struct{})
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
+		if strings.Contains(prompt(req), "add no file") {
+			return commands(sortFirst)(req)
+		}
+		close(asked)
+		<-overridden
+		return shell(req, "touch unwanted.py")
+	})
+	fix := u.StartFix(withAgent()...)
+	<-asked
+	u.OK("override", "last", "add no file")
+	close(overridden)
+	u.Is(fix.Wait(), contract.Verified)
+	require.Len(t, u.Events(contract.CommandBlocked), 1)
+	for _, e := range u.Events(contract.CheckpointCreated) {
+		require.NotContains(t, fmt.Sprint(e.Checkpoint.Files), "unwanted.py")
+	}
+}
+
 func TestAnAgentsRejectedChangeIsUndoneAndAnAbortEndsItsCommand(t *testing.T) {
 	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
 		if strings.Contains(prompt(req), "no such file") {

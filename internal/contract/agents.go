@@ -57,6 +57,8 @@ type RunAgentInput struct {
 	Session AgentSession `json:"session,omitzero"`
 	// Start, if set, begins a new process in place of any that runs.
 	Start *AgentStart `json:"start,omitempty"`
+	// Overtaken says that a person has given an instruction which the last reply lacks, so that it is not acted on.
+	Overtaken bool `json:"overtaken,omitempty"`
 }
 
 // AgentStart is what a new process of an agent is told.

@@ -71,7 +71,7 @@ func (o outsider) runAgent(ctx workflow.Context, h *head, start *contract.AgentS
 	in := contract.RunAgentInput{Attempt: h.Attempt, Agent: h.Agent, Model: h.Model, Tree: h.Tree, Session: h.Stint.Session, Start: start}
 	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Agent.Name, h.Attempt), Head: &h.Head}
 	result, err := durable.Do(ctx, o.run, step.RunAgent, in, options, func(in *contract.RunAgentInput) {
-		if in.Start != nil {
+		if in.Overtaken = in.Start == nil && o.search.unheard(h); in.Start != nil {
 			in.Start.Instructions = o.search.Instructions
 		}
 	})

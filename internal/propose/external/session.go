@@ -143,20 +143,21 @@ func (s *Session) Continue(ctx context.Context, h Host, key, tree string, at con
 	return s.work(ctx, h, key, tree, at, false)
 }
 
-// answerHeld reports whether the process has the session's last reply, and gives it that reply if it waits for it.
+// answerHeld gives the process the session's last reply, unless it stands elsewhere or has had part of another.
 func (s *Session) answerHeld(h Host, at contract.AgentSession) (bool, error) {
-	if call, done := s.Take(at.Turn); call != nil {
-		var last Exchange
-		if err := h.Records.Get(at.Replies, &last); err != nil {
-			done("")
-			return false, err
-		}
-		call.Finish(last.Reply)
-		done(at.Replies)
-	}
+	_, done := s.Take(at.Turn)
+	done(at.Replies)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.held != nil && s.turn == at.Turn && s.answer == at.Replies, nil
+	if s.held == nil || s.turn != at.Turn || s.answer != at.Replies {
+		return false, nil
+	}
+	var last Exchange
+	err := h.Records.Get(at.Replies, &last)
+	if err == nil {
+		s.held.Finish(last.Reply)
+	}
+	return true, err
 }
 
 func (s *Session) work(ctx context.Context, h Host, key, tree string, at contract.AgentSession, first bool) (turn Turn, err error) {

@@ -120,12 +120,15 @@ func TestAnyReplyIsCappedMeteredAndReadInEveryProtocol(t *testing.T) {
 			Method: map[bool]string{true: "streamGenerateContent?alt=sse", false: "generateContent"}[streams],
 		}
 		relay := relayTo(t, server, ask.model)
-		_, answer, err := relay.Send(t.Context(), request, nil)
+		live := &Call{}
+		_, answer, err := relay.Send(t.Context(), request, live)
 
 		require.NoError(rt, err)
 		require.Empty(rt, answer.Error)
 		require.Equal(rt, want.Content, answer.Content)
 		require.Equal(rt, want.ToolCalls, answer.ToolCalls)
+		require.Equal(rt, streams, live.Begun())
+		require.Empty(rt, request.Read(live.reply).ToolCalls, "the agent can act on nothing yet")
 		require.Equal(rt, []model.Usage{*want.Usage}, relay.Meter.(*meter).charged)
 		requests := server.Requests()
 		require.Equal(rt, 77, requests[len(requests)-1].MaxOutput)

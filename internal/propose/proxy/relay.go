@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -31,7 +30,8 @@ type Relay struct {
 	Redact func(string) string
 }
 
-// Send passes a request on, and charges the meter. If the agent is at hand, it gets the reply as it comes.
+// Send passes a request on, and charges the meter. If the agent is at hand, it gets the reply's words as they come.
+// Its tool calls and its end are held back, so that the agent does nothing until it is given the whole.
 func (r Relay) Send(ctx context.Context, request Request, live *Call) (Reply, Answer, error) {
 	d, prompt := dialects[request.Protocol], request.Tokens()
 	wanted := cmp.Or(max(0, int(first(gjson.Parse(request.Body), d.caps...).Int())), r.Longest, r.Usual)
@@ -69,11 +69,13 @@ func (r Relay) receive(request Request, response *http.Response, live *Call) (wh
 	passed = whole
 	// A client that did not ask for the count may not expect an event without a choice.
 	unasked := request.Protocol == Chat && !gjson.Get(request.Body, "stream_options.include_usage").Bool()
+	said, words := request.Read(Reply{}), false
 	for lines := bufio.NewReader(response.Body); ; {
 		line, err := lines.ReadString('\n')
 		line = r.Redact(line)
 		whole.Body = append(whole.Body, line...)
-		if data, isEvent := strings.CutPrefix(line, "data:"); !unasked || !isEvent || gjson.Get(data, "choices").Raw != "[]" {
+		data, isEvent := strings.CutPrefix(line, "data:")
+		if !unasked || !isEvent || gjson.Get(data, "choices").Raw != "[]" {
 			passed.Body = append(passed.Body, line...)
 		}
 		if err != nil {
@@ -81,7 +83,12 @@ func (r Relay) receive(request Request, response *http.Response, live *Call) (wh
 			passed.Broken = whole.Broken
 			return whole, passed
 		}
-		if lines.Buffered() == 0 && bytes.HasSuffix(passed.Body, []byte("\n")) {
+		if isEvent {
+			said.Content, said.thinking = "", ""
+			dialects[request.Protocol].fold(gjson.Parse(data), &said)
+			words = len(said.ToolCalls) == 0 && said.Content+said.thinking != ""
+		}
+		if words {
 			live.Begin(passed)
 		}
 	}
