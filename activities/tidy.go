@@ -43,6 +43,11 @@ func (s *proofSteps) decideOnTidiest(ctx context.Context, in contract.VerifyInpu
 	if err == nil {
 		tree, err = s.restyle(ctx, tree, b, &d)
 	}
+	for i, change := range scratch {
+		if change.After.Exists() {
+			scratch[i].Path = "prints in " + change.Path
+		}
+	}
 	if d.Scratch = contract.ListFiles(workspace.Paths(scratch)); err != nil || tree == in.Tree {
 		return d, err
 	}

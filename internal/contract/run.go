@@ -132,7 +132,7 @@ type Proof struct {
 	// Account is not proved. It travels with the proof, to whoever reviews the fix.
 	Account Account `json:"account,omitzero"`
 
-	// Scratch are the files that were left out of the fix, or that lost a print.
+	// Scratch are the files that were left out of the fix, and "prints in FILE" for one that lost those.
 	Scratch []string   `json:"scratch,omitempty"`
 	Style   StyleCheck `json:"style,omitzero"`
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func (p *Prover) Stylist(tree string) (*Stylist, error) {
 		}
 		language := languages.Of(c.Path)
 		// Code among a test's data may be badly written on purpose.
-		if language == nil || c.Before == nil && verdict.IsTest(c.Path) && !languages.HoldsTests(c.Path) {
+		if language == nil || c.Before == nil && verdict.IsTest(c.Path) && !languages.HoldsTests(c.Path) && !besideTests(base, c.Path) {
 			continue
 		}
 		var nearer []string
@@ -73,6 +74,12 @@ func (p *Prover) Stylist(tree string) (*Stylist, error) {
 		}
 	}
 	return s, err
+}
+
+// besideTests tells a helper of the tests from their data.
+func besideTests(base lang.Tree, file string) bool {
+	entries, _ := fs.ReadDir(base.FS, path.Dir(file))
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return languages.HoldsTests(path.Join(path.Dir(file), e.Name())) })
 }
 
 func (s *Stylist) add(tool lang.StyleTool, dir string, c lang.Change) {

@@ -200,7 +200,11 @@ func (s Intake) chooseModels(ctx context.Context, m *store.Manifest, progress fu
 	choice, err := conversation.Choose(ctx, m.Input.Settings, s.Getenv)
 	if err == nil {
 		m.Adopt(choice)
-		progress(fmt.Sprintf("model: %s, %s protocol, window of %d tokens", choice.Model, m.Models[choice.Model].Protocol, m.Models[choice.Model].Window))
+		protocol := fmt.Sprintf(", %s protocol", m.Models[choice.Model].Protocol)
+		if agents := m.Input.Settings.Agents; len(agents) == 1 && agents[0].Outside() {
+			protocol = "" // that is the agent's choice
+		}
+		progress(fmt.Sprintf("model: %s%s, window of %d tokens", choice.Model, protocol, m.Models[choice.Model].Window))
 		if price := conversation.DescribePrice(m.Models[choice.Model]); price != "" {
 			progress("price: " + price)
 		}

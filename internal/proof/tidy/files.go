@@ -19,7 +19,10 @@ var (
 	// dump matches what a command writes. Among tests, such a file is as likely to be what one expects.
 	dump = regexp.MustCompile(`(?i)^out(put)?\.txt$|\.(out|log|diff|patch)$`)
 	// scratchName matches a name that says what its file was for.
-	scratchName = regexp.MustCompile(`(?i)^_*(debug|repro(duce|duction)?|scratch|te?mp)([\d_.-])|[_.-](backup|bak|orig(inal)?|old|copy|debug|repro)\.\w+$`)
+	scratchName = regexp.MustCompile(`(?i)^_*(debug|repro(duce|duction)?|scratch|te?mp)([\d_.-])|^(check|verify|validate|try)_(the_)?(fix|bug|issue)\b|[_.-](backup|bak|orig(inal)?|old|copy|debug|repro)\.\w+$`)
+	// customary matches the files other than code that a project keeps in its root: its papers, and its tools' settings.
+	customary = regexp.MustCompile(`^\.|^[A-Z][\w-]*$|(?i:^(readme|change(s|log)|history|news|release|upgrad|licen[sc]e|copying|notice|authors|contribut|` +
+		`security|requirements|constraints|cmakelists|dockerfile))|\.(toml|ya?ml|jsonc?|cfg|conf|ini|in|lock|mod|sum|work|xml|gradle|kts|properties|cmake|mk|typed)$`)
 	// foundByTools matches the names of code that a tool finds by itself, so that nothing needs to name it.
 	foundByTools = regexp.MustCompile(`^(__(init|main)__|setup|conftest|noxfile|main|index|build)\.\w+$|\.config\.\w+$|^\.|\.d\.ts$|\.go$`)
 )
@@ -89,17 +92,19 @@ func (l layout) isScratch(c lang.Change) bool {
 	case dump.MatchString(name):
 		return inRoot || path.Ext(name) == ".log" || slices.Contains(l.files, strings.TrimSuffix(c.Path, path.Ext(name)))
 	case languages.Of(name) == nil:
-		return inRoot && (bytes.IndexByte(c.After, 0) >= 0 || scratchName.MatchString(name))
+		return inRoot && (!customary.MatchString(name) || bytes.IndexByte(c.After, 0) >= 0 || scratchName.MatchString(name))
 	default:
 		return scratchName.MatchString(name) || inRoot && !foundByTools.MatchString(name) // a script there belongs to no package
 	}
 }
 
-// isStray is true of a test in the root, and of code in a new folder of the root that holds no test, such as a
-// throwaway app.
+// isStray is true of a test in the root, of a scratch script at the top of the tests, and of code in a new folder of the
+// root that holds no test, such as a throwaway app.
 func (l layout) isStray(name string, changes []lang.Change) bool {
 	folder := l.newFolder(name)
-	if folder == "" {
+	if strings.Count(name, "/") == 1 && languages.Of(name) != nil && scratchName.MatchString(path.Base(name)) && !languages.HoldsTests(name) {
+		return true
+	} else if folder == "" {
 		return l.testsApart && path.Dir(name) == "." && languages.HoldsTests(name) && !foundByTools.MatchString(name)
 	}
 	return !verdict.IsTest(name) && !slices.ContainsFunc(changes, func(c lang.Change) bool {

@@ -22,6 +22,13 @@ var (
 	debugger = regexp.MustCompile(`^\s*(breakpoint\(\)|(import i?pdb; *)?i?pdb\.set_trace\(\)|debugger;?)\s*$`)
 	// leadingCall splits "print(x); return x" into its indent and two statements.
 	leadingCall = regexp.MustCompile(`(?s)^(\s*)(.*?\)); *(\w.*)`)
+
+	literal     = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
+	blankLines  = regexp.MustCompile(`^\s*\n`)
+	condition   = regexp.MustCompile(`^(if|for|else)\b`)
+	acts        = regexp.MustCompile(`[\w\])]\(|\+\+|--|<-|\bawait\b|[^=!<>]=[^=]`)
+	otherwise   = regexp.MustCompile(`^\s*(elif|else)\b`)
+	pythonBlock = regexp.MustCompile(`^(if|elif|else|for|while|with|try|except|finally|def)\b`)
 )
 
 // Prints returns the changed files of code without the prints that they have gained. In a file that printed before, a
@@ -42,7 +49,7 @@ func Prints(changes []lang.Change) map[string][]byte {
 		edits := udiff.Lines(string(c.Before), string(c.After))
 		for i, edit := range edits {
 			old := string(c.Before[edit.Start:edit.End])
-			edits[i].New = without(edit.New, old, isDebris)
+			edits[i].New = without(edit.New, old, string(c.Before[edit.End:]), isDebris)
 			changesMore = changesMore || edits[i].New != old && !verdict.IsTest(c.Path)
 		}
 		if tidied, err := udiff.ApplyBytes(c.Before, edits); err == nil && !bytes.Equal(tidied, c.After) {
@@ -55,18 +62,69 @@ func Prints(changes []lang.Change) map[string][]byte {
 	return contents
 }
 
-// without drops the debris from lines that take the place of old ones.
-func without(lines, old string, isDebris func(string) bool) string {
-	var kept strings.Builder
-	for line := range strings.Lines(lines) {
-		switch parts := leadingCall.FindStringSubmatch(line); {
-		case strings.Contains(old, strings.TrimSpace(line)):
-			kept.WriteString(line) // it has only moved
+// without drops the debris from lines that take the place of old ones. rest is the text that follows them.
+func without(lines, old, rest string, isDebris func(string) bool) string {
+	var kept []string
+	for lines != "" {
+		statement := firstStatement(lines)
+		if !isDebris(oneLine(statement)) {
+			statement = firstLine(lines)
+		}
+		lines = lines[len(statement):]
+		switch parts := leadingCall.FindStringSubmatch(statement); {
+		case strings.Contains(old, strings.TrimSpace(statement)):
+			kept = append(kept, statement) // it has only moved
 		case parts != nil && (isDebris(parts[2]) || isDebris(parts[2]+";")):
-			kept.WriteString(without(parts[1]+parts[3], old, isDebris))
-		case !isDebris(line):
-			kept.WriteString(line)
+			lines = parts[1] + parts[3] + lines
+		case !isDebris(oneLine(statement)):
+			kept = append(kept, statement)
+		default:
+			kept, lines = closeGap(kept, lines, rest)
 		}
 	}
-	return kept.String()
+	return strings.Join(kept, "")
 }
+
+// closeGap deals with a new block whose only statement has gone: a condition with no effect goes too,
+// and Python needs a filler in any other.
+func closeGap(before []string, after, rest string) ([]string, string) {
+	if len(before) == 0 {
+		return before, after
+	}
+	opener, next := before[len(before)-1], firstLine(blankLines.ReplaceAllString(after+rest, ""))
+	indent, opens := indentOf(opener), strings.TrimSpace(opener)
+	idle := condition.MatchString(opens) && !acts.MatchString(opens)
+	switch {
+	case len(indentOf(next)) > len(indent):
+	case strings.HasSuffix(opens, "{") && idle && strings.TrimSpace(firstLine(after)) == "}":
+		return closeGap(before[:len(before)-1], after[len(firstLine(after)):], rest)
+	case strings.HasSuffix(opens, ":") && idle && !otherwise.MatchString(next):
+		return closeGap(before[:len(before)-1], after, rest)
+	case strings.HasSuffix(opens, ":") && pythonBlock.MatchString(opens):
+		return append(before, indent+"    pass"+opener[len(strings.TrimRight(opener, "\r\n")):]), after
+	}
+	return before, after
+}
+
+// firstStatement returns the first line, and those that follow until its brackets are closed.
+func firstStatement(text string) string {
+	end, open := 0, 0
+	for line := range strings.Lines(text) {
+		code := literal.ReplaceAllString(line, "")
+		if end, open = end+len(line), open+strings.Count(code, "(")-strings.Count(code, ")"); open <= 0 {
+			return text[:end]
+		}
+	}
+	return firstLine(text)
+}
+
+func firstLine(text string) string {
+	for line := range strings.Lines(text) {
+		return line
+	}
+	return ""
+}
+
+func oneLine(statement string) string { return strings.Join(strings.Fields(statement), " ") }
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

@@ -12,12 +12,15 @@ func TestScratchIsWhatNothingElseNames(t *testing.T) {
 	base := []string{"shop.py", "debug.py", "pkg/cart.py", "tests/test_a.py"}
 	changes := []lang.Change{
 		{Path: "shop.py", Before: []byte("x = 1\n"), After: []byte("import rates, taxes\nx = 2\n")}, {Path: "debug.py", Before: []byte("a"), After: []byte("b")},
-		{Path: "rates.py", After: []byte("import tables\n")}, {Path: "plot.png", After: []byte("\x00")},
+		{Path: "rates.py", After: []byte("import tables\nopen('limits.txt')\n")}, {Path: "plot.png", After: []byte("\x00")},
 	}
-	scratch := []string{"shop.py.bak", "tests/test_a.py.orig", "run.log", "check.py", "pkg/debug_total.py", "pkg/cart_old.js", "pkg/cart.py.patch", "out.txt"}
-	strays := []string{"test_new.py", "trial_app/__init__.py", "trial_app/migrations/0001.py"}
+	scratch := []string{
+		"shop.py.bak", "tests/test_a.py.orig", "run.log", "check.py", "pkg/debug_total.py", "pkg/cart_old.js", "pkg/cart.py.patch", "out.txt",
+		"FIX_SUMMARY.md", "bom.env", "run_check.sh", "test_output.txt", "pkg/check_fix.py",
+	}
+	strays := []string{"test_new.py", "trial_app/__init__.py", "trial_app/migrations/0001.py", "tests/debug_bom.py"}
 	kept := []string{
-		"tables.py", "show_bug.py", "taxes/vat.py", "tests/repro.py", "tests/expected.log", "tests/test_b.py", "pkg/template.py", "pkg/temperature.py",
+		"tables.py", "show_bug.py", "taxes/vat.py", "tests/cases/repro.py", "ruff.toml", "Makefile", "tests/expected.log", "tests/test_b.py", "pkg/template.py", "pkg/temperature.py",
 		"news/12.fix.md", "patches/left-pad.patch", "CHANGES.md", "limits.txt", "rounding.go", "vite.config.js", "e2e/test_page.py", "e2e/pages.py",
 	}
 	for _, names := range [][]string{scratch, strays, kept} {
@@ -33,6 +36,13 @@ func TestScratchIsWhatNothingElseNames(t *testing.T) {
 	require.NotContains(t, foundStrays, "test_new.py", "this repository keeps tests in its root")
 }
 
+func TestAConditionInBracesGoesWithItsOnlyPrint(t *testing.T) {
+	const head, right = "function total(a, b) {\n", "  return a * b;\n}\n"
+	after := head + "  if (!a) {\n    console.log(\n      'DEBUG',\n    );\n  }\n" + right
+	tidied := Prints([]lang.Change{{Path: "shop.js", Before: []byte(head + "  return a + b;\n}\n"), After: []byte(after)}})
+	require.Equal(t, head+right, string(tidied["shop.js"]))
+}
+
 func TestPrintsGoOnlyBesideARealChange(t *testing.T) {
 	const head, wrong, right, prints = "def total(a, b):\n", "    return a + b\n", "    return a * b\n", "print(1)\n"
 	for name, c := range map[string]struct{ before, after, want string }{
@@ -40,6 +50,11 @@ func TestPrintsGoOnlyBesideARealChange(t *testing.T) {
 		"before a statement":       {wrong, "    print('here'); return int(a * b)\n", "    return int(a * b)\n"},
 		"a debugger":               {wrong + prints, "    import pdb; pdb.set_trace()\n" + right + prints, right + prints},
 		"a label":                  {wrong + prints, "    print(f'DEBUG: {a}')\n" + right + prints, right + prints},
+		"over several lines":       {wrong, "    print(\n        'DEBUG (',\n        a,\n    )\n" + right, right},
+		"alone in a condition":     {wrong, "    for c in a:\n        if c:\n            print(c)\n\n" + right, "\n" + right},
+		"alone before an else":     {wrong, "    if a:\n        print(a)\n    else:\n        a = 1\n" + right, "    if a:\n        pass\n    else:\n        a = 1\n" + right},
+		"behind an effect":         {wrong, "    if a.pop():\n        print(a)\n" + right, "    if a.pop():\n        pass\n" + right},
+		"first in a condition":     {wrong, "    if a:\n        print(a)\n        a = 1\n" + right, "    if a:\n        a = 1\n" + right},
 		"nothing but a print":      {before: wrong, after: "    print(a, b)\n" + wrong},
 		"a message for users":      {before: wrong, after: "    print(a, file=sys.stderr)\n" + right},
 		"a logger":                 {before: wrong, after: "    _logger.warning(a)\n" + right},

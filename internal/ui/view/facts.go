@@ -32,6 +32,11 @@ func facts(r *runs.Report) sheet {
 	if s.add("why", r.Reason); r.Proof != nil {
 		s = append(s, proofFacts(*r.Proof)...)
 	}
+	for _, a := range r.Tree {
+		if a.Agent != "" && a.State == string(r.Verdict) {
+			s.add("agent", fmt.Sprintf("%s, in attempt %d", a.Agent, a.Number))
+		}
+	}
 	s.add("branch", r.Branch)
 	if r.Approved && r.Commit != "" {
 		s.add("approved", fmt.Sprintf("the checkpoint %s, which is the commit %s on that branch", short(r.Result), short(r.Commit)))

@@ -10,7 +10,7 @@ func scratchFact(files []string) string {
 	if len(files) == 0 {
 		return ""
 	}
-	return "scratch files or prints, since the fix is verified without them: " + strings.Join(files, ", ")
+	return "scratch, since the fix is verified without them: " + strings.Join(files, ", ")
 }
 
 func styleFact(style contract.StyleCheck) string {
