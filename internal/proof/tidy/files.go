@@ -20,9 +20,10 @@ var (
 	dump = regexp.MustCompile(`(?i)^out(put)?\.txt$|\.(out|log|diff|patch)$`)
 	// scratchName matches a name that says what its file was for.
 	scratchName = regexp.MustCompile(`(?i)^_*(debug|repro(duce|duction)?|scratch|te?mp)([\d_.-])|^(check|verify|validate|try)_(the_)?(fix|bug|issue)\b|[_.-](backup|bak|orig(inal)?|old|copy|debug|repro)\.\w+$`)
-	// customary matches the files other than code that a project keeps in its root: its papers, and its tools' settings.
-	customary = regexp.MustCompile(`^\.|^[A-Z][\w-]*$|(?i:^(readme|change(s|log)|history|news|release|upgrad|licen[sc]e|copying|notice|authors|contribut|` +
-		`security|requirements|constraints|cmakelists|dockerfile))|\.(toml|ya?ml|jsonc?|cfg|conf|ini|in|lock|mod|sum|work|xml|gradle|kts|properties|cmake|mk|typed)$`)
+	// customary matches the files other than code that a project keeps in its root: its papers, lists and settings.
+	customary = regexp.MustCompile(`^\.|^[^.]*$|(?i:^(readme|change(s|log)|history|news|release|upgrad|licen[sc]e|copying|notice|authors|contribut|` +
+		`security|dockerfile))|\.(txt|toml|ya?ml|jsonc?|cfg|conf|ini|in|lock|mod|sum|work|xml|gradle|kts|properties|cmake|mk|typed)$`)
+	report = regexp.MustCompile(`(?i)(out(put)?|results?|summary|report|notes)\.(txt|json|xml)$`)
 	// foundByTools matches the names of code that a tool finds by itself, so that nothing needs to name it.
 	foundByTools = regexp.MustCompile(`^(__(init|main)__|setup|conftest|noxfile|main|index|build)\.\w+$|\.config\.\w+$|^\.|\.d\.ts$|\.go$`)
 )
@@ -92,7 +93,7 @@ func (l layout) isScratch(c lang.Change) bool {
 	case dump.MatchString(name):
 		return inRoot || path.Ext(name) == ".log" || slices.Contains(l.files, strings.TrimSuffix(c.Path, path.Ext(name)))
 	case languages.Of(name) == nil:
-		return inRoot && (!customary.MatchString(name) || bytes.IndexByte(c.After, 0) >= 0 || scratchName.MatchString(name))
+		return inRoot && (!customary.MatchString(name) || report.MatchString(name) || bytes.IndexByte(c.After, 0) >= 0 || scratchName.MatchString(name))
 	default:
 		return scratchName.MatchString(name) || inRoot && !foundByTools.MatchString(name) // a script there belongs to no package
 	}

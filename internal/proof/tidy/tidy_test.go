@@ -12,7 +12,7 @@ func TestScratchIsWhatNothingElseNames(t *testing.T) {
 	base := []string{"shop.py", "debug.py", "pkg/cart.py", "tests/test_a.py"}
 	changes := []lang.Change{
 		{Path: "shop.py", Before: []byte("x = 1\n"), After: []byte("import rates, taxes\nx = 2\n")}, {Path: "debug.py", Before: []byte("a"), After: []byte("b")},
-		{Path: "rates.py", After: []byte("import tables\nopen('limits.txt')\n")}, {Path: "plot.png", After: []byte("\x00")},
+		{Path: "rates.py", After: []byte("import tables\n")}, {Path: "plot.png", After: []byte("\x00")},
 	}
 	scratch := []string{
 		"shop.py.bak", "tests/test_a.py.orig", "run.log", "check.py", "pkg/debug_total.py", "pkg/cart_old.js", "pkg/cart.py.patch", "out.txt",
