@@ -3,7 +3,20 @@ import { pages } from "./pages";
 
 const sections = {
   Start: ["getting-started", "models", "verdict", "operations", "security"],
-  Use: ["tour", "verify", "action", "agents", "configuration", "dashboard", "languages", "environments", "apps", "batches", "mesh", "api"],
+  Use: [
+    "tour",
+    "verify",
+    "action",
+    "agents",
+    "configuration",
+    "dashboard",
+    "languages",
+    "environments",
+    "apps",
+    "batches",
+    "mesh",
+    "api",
+  ],
   Trust: ["sandbox", "inspection", "evidence"],
   "How it works": ["architecture", "search", "reaper", "retrieval", "edits", "benchmarks"],
 };

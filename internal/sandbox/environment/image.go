@@ -292,12 +292,11 @@ func (p preparation) usersImage(ctx context.Context, docker *sandbox.Docker) (st
 	if !errors.Is(err, sandbox.ErrNoImage) {
 		return image.ID, err
 	}
-	err = errors.New("the run is set to be offline")
-	if !p.Offline {
-		p.notify("pulling the image %s", p.Image)
-		err = docker.Pull(ctx, p.Image, "")
+	if p.Offline {
+		return "", fault.New("the image %s is not on the Docker engine at %s", p.Image, docker.Host()).Remedy("check its name, and run once without {offline}")
 	}
-	if err != nil {
+	p.notify("pulling the image %s", p.Image)
+	if err := docker.Pull(ctx, p.Image, ""); err != nil {
 		return "", fault.New("the image %s is not on the Docker engine at %s, and cannot be pulled: %w", p.Image, docker.Host(), err).
 			Remedy("check its name, or get it with `docker pull` or `docker build`")
 	}
