@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -27,20 +26,7 @@ func TestAnAgentsRunSurvivesSeededKills(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(seed), 2))
 			fix := u.StartFix(withAgent("--history-limit", "120")...)
 			after := 3 + random.IntN(15)
-			fix.Sees("run: ")
-			u.Until("enough steps have finished", func() bool { return u.FinishedSteps() >= after })
-			time.Sleep(time.Duration(random.IntN(40_000)) * time.Microsecond)
-			victim := []string{"command", "engine", "both"}[seed%3]
-			if victim != "engine" {
-				fix.Kill()
-			}
-			if victim != "command" {
-				u.KillEngine()
-			}
-			if victim == "engine" {
-				u.Is(fix.Wait(), contract.Verified)
-			}
-			r := u.Resume()
+			r := fix.KillAndResume(seed, after, random)
 
 			u.Is(r, contract.Verified)
 			require.Equal(t, "0\n1\n2\n3\n4", u.Git("show", r.Branch+":ledger.txt"))

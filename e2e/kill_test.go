@@ -56,20 +56,7 @@ func TestKilledRunsEndAsAnUndisturbedOne(t *testing.T) {
 			fix := u.StartFix(flags...)
 			// A moment is a number of finished steps and a delay, so it falls inside the run on any machine.
 			after := random.IntN(steps - 1)
-			fix.Sees("run: ")
-			u.Until("enough steps have finished", func() bool { return u.FinishedSteps() >= after })
-			time.Sleep(time.Duration(random.IntN(40_000)) * time.Microsecond)
-			victim := []string{"command", "engine", "both"}[seed%3]
-			if victim != "engine" {
-				fix.Kill()
-			}
-			if victim != "command" {
-				u.KillEngine()
-			}
-			if victim == "engine" {
-				u.Is(fix.Wait(), contract.Verified)
-			}
-			r := u.Resume()
+			r := fix.KillAndResume(seed, after, random)
 
 			u.Is(r, contract.Verified)
 			require.Equal(t, tree, u.Git("rev-parse", r.Branch+"^{tree}"))
@@ -81,6 +68,24 @@ func TestKilledRunsEndAsAnUndisturbedOne(t *testing.T) {
 			require.LessOrEqual(t, len(u.server.Requests()), calls+1, "only the call in flight is repeated")
 		})
 	}
+}
+
+// KillAndResume kills the command, the engine or both, as the seed says, soon after that many steps have finished.
+func (p *process) KillAndResume(seed, after int, random *rand.Rand) result {
+	p.Sees("run: ")
+	p.Until("enough steps have finished", func() bool { return p.FinishedSteps() >= after })
+	time.Sleep(time.Duration(random.IntN(40_000)) * time.Microsecond)
+	victim := []string{"command", "engine", "both"}[seed%3]
+	if victim != "engine" {
+		p.Kill()
+	}
+	if victim != "command" {
+		p.KillEngine()
+	}
+	if victim == "engine" {
+		p.Is(p.Wait(), contract.Verified)
+	}
+	return p.Resume()
 }
 
 // FinishedSteps counts the results in the store.
