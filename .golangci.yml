@@ -11,7 +11,7 @@ linters:
     depguard:
       rules:
         ground:
-          files: ["**/internal/{contract,config,fault,text,disk,secret,pki,release}/**", "!$test", "!**/*test/**"]
+          files: ["**/internal/{contract,config,fault,text,disk,cache,secret,pki,release}/**", "!$test", "!**/*test/**"]
           deny: [
             { pkg: hydranet/internal/lang }, { pkg: hydranet/internal/code }, { pkg: hydranet/internal/sandbox },
             { pkg: hydranet/internal/proof }, { pkg: hydranet/internal/propose }, { pkg: hydranet/internal/search },

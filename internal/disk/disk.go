@@ -65,12 +65,15 @@ func Create(path string, data []byte) (bool, error) {
 	return true, Sync(filepath.Dir(path))
 }
 
-// stage writes a synced file beside path. Its name starts with a dot, which git and the store skip.
+// TempPrefix begins the name of what is not published yet. Git and the store skip names that start with a dot.
+const TempPrefix = ".tmp-"
+
+// stage writes a synced file beside path.
 func stage(path string, data []byte) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".tmp-*")
+	f, err := os.CreateTemp(filepath.Dir(path), TempPrefix+"*")
 	if err != nil {
 		return "", err
 	}
