@@ -33,7 +33,7 @@ func (b BaseFiles) Copy(ctx context.Context, dir string) (Origin, error) {
 	origin := b.Origin
 	origin.Root = b.repository
 	err := copyInto(ctx, &origin, dir, func(c *copier) error {
-		return c.from(b.Root, func() error { return c.paths(ctx, "", b.written.files) })
+		return c.from(ctx, b.Root, func() error { return c.paths(ctx, "", b.written.files) })
 	})
 	return origin, err
 }
@@ -93,7 +93,7 @@ func (r *Repository) withFiles(tree, dir string, names []string) (string, error)
 	return r.edit(tree, func(to sink) ([]File, error) {
 		files := make([]File, len(names))
 		c := &copier{}
-		return files, c.from(dir, func() error {
+		return files, c.from(context.Background(), dir, func() error {
 			for i, name := range names {
 				files[i].Path = name
 				info, err := c.lstat(name)

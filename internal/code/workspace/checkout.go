@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
@@ -69,4 +70,13 @@ func WithCheckout(ctx context.Context, source, commit, dir string, use func(Orig
 	}
 	origin.Temporary = true
 	return use(origin)
+}
+
+// BorrowsFrom returns the bare repository whose objects a checkout of WithCheckout borrows, or "" if it has none.
+func BorrowsFrom(dir string) string {
+	objects, err := os.ReadFile(filepath.Join(dir, ".git", "objects", "info", "alternates"))
+	if err != nil {
+		return ""
+	}
+	return filepath.Dir(strings.TrimSpace(string(objects)))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -37,7 +38,7 @@ func Copy(ctx context.Context, origin *Origin, dir string) error {
 		for _, name := range origin.WithSecret {
 			c.fromHead[name] = true
 		}
-		if err := c.from(origin.Root, func() error { return c.repository(ctx, "") }); err != nil {
+		if err := c.from(ctx, origin.Root, func() error { return c.repository(ctx, "") }); err != nil {
 			return err
 		}
 		if err := c.committed(ctx, filepath.Join(dir, "tmp", "committed")); err != nil {
@@ -60,7 +61,7 @@ func copyInto(ctx context.Context, origin *Origin, dir string, fill func(*copier
 		return err
 	}
 	defer p.file.Close()
-	c := &copier{origin: origin, pack: p}
+	c := &copier{origin: origin, dir: dir, pack: p, uncommitted: setOf(origin.Uncommitted)}
 	if err := fill(c); err != nil {
 		return err
 	}
@@ -103,8 +104,12 @@ func baseCommit(tree plumbing.Hash) *object.Commit {
 
 type copier struct {
 	origin *Origin
-	pack   *pack
-	files  []File
+	dir    string
+	// pack is the run's own. What is committed waits in hashed, since it may be shared with other runs.
+	pack        *pack
+	hashed      []hashedFile
+	uncommitted map[string]bool
+	files       []File
 	// fromHead are the paths that are not taken from the checkout.
 	fromHead map[string]bool
 
@@ -114,13 +119,16 @@ type copier struct {
 }
 
 // from makes dir the folder that read copies from.
-func (c *copier) from(dir string, read func() error) (err error) {
+func (c *copier) from(ctx context.Context, dir string, read func() error) (err error) {
 	if c.root, err = os.OpenRoot(dir); err != nil {
 		return err
 	}
 	defer c.root.Close()
 	c.folders = map[string]bool{".": true}
-	return read()
+	if err := read(); err != nil {
+		return err
+	}
+	return c.storeHashed(ctx)
 }
 
 func (c *copier) repository(ctx context.Context, prefix string) error {
@@ -144,10 +152,10 @@ func (c *copier) committed(ctx context.Context, scratch string) error {
 	}
 	c.origin.Submodules, c.origin.Withheld = append(c.origin.Submodules, written.submodules...), written.submodules
 	first := len(c.files)
-	if err := c.from(scratch, func() error { return c.paths(ctx, "", written.files) }); err != nil {
+	if err := c.from(ctx, scratch, func() error { return c.paths(ctx, "", written.files) }); err != nil {
 		return err
 	}
-	return c.from(c.origin.Root, func() error {
+	return c.from(ctx, c.origin.Root, func() error {
 		for _, file := range c.files[first:] {
 			if now, _ := onDisk(c.root, file.Path); c.fromHead[file.Path] && now.Exists() && now.Hash != file.Hash && !slices.Contains(c.origin.WithSecret, file.Path) {
 				c.origin.Withheld = append(c.origin.Withheld, file.Path)
@@ -223,14 +231,25 @@ func (c *copier) path(ctx context.Context, name string) error {
 	case filemode.Empty:
 		return nil
 	default:
-		var f *os.File
-		if f, err = openFile(c.root, name); err == nil {
-			file.Hash, err = c.pack.stream(plumbing.BlobObject, info.Size(), f)
-			_ = f.Close()
-		}
+		file.Hash, err = c.regular(file, info.Size())
 	}
 	c.files = append(c.files, file)
 	return err
+}
+
+// regular stores a file, or leaves that to storeHashed.
+func (c *copier) regular(file File, size int64) (_ plumbing.Hash, err error) {
+	f, err := openFile(c.root, file.Path)
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	defer f.Close()
+	if c.origin.SharedPacks == "" || c.uncommitted[file.Path] || c.origin.InSubmodule(file.Path) {
+		return c.pack.stream(plumbing.BlobObject, size, f)
+	}
+	file.Hash, err = hashStream(plumbing.BlobObject, size, f, io.Discard)
+	c.hashed = append(c.hashed, hashedFile{file, size})
+	return file.Hash, err
 }
 
 // isFolder is false where a tracked folder has become a link or a file: git counts its files as deleted.

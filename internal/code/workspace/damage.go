@@ -1,16 +1,11 @@
 package workspace
 
 import (
-	"bytes"
-	"context"
-	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -107,88 +102,4 @@ func (r *Repository) WatchDamage() func() error {
 		}
 		return nil
 	}
-}
-
-// RestoreBase makes the base of the repository at dir whole again. A damaged pack is replaced by a new copy of the checkout,
-// or of its starting commit, if either gives the same base. It reports whether it has replaced the pack.
-func RestoreBase(ctx context.Context, origin Origin, dir string) bool {
-	if !frameIsWhole(dir, origin.Base.Commit) && errors.Join(initialise(dir), disk.Write(filepath.Join(dir, baseRef), []byte(origin.Base.Commit+"\n"))) != nil {
-		return false
-	}
-	if _, err := os.Stat(filepath.Join(dir, excludeFile)); err != nil {
-		_ = disk.Write(filepath.Join(dir, excludeFile), privateExcludes(ctx, origin.Root))
-	}
-	if packIsWhole(dir) {
-		return false
-	}
-	scratch, err := os.MkdirTemp(filepath.Join(dir, "tmp"), "mend-*")
-	if err != nil {
-		return false
-	}
-	defer disk.RemoveAll(scratch) //nolint:errcheck // it goes with the run at the latest
-	fresh := copyAgain(ctx, origin, scratch)
-	if fresh == "" || os.RemoveAll(filepath.Join(dir, "objects", "pack")) != nil {
-		return false
-	}
-	return fs.WalkDir(os.DirFS(fresh), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		to := filepath.Join(dir, name)
-		return errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(filepath.Join(fresh, name), to), disk.Sync(filepath.Dir(to)))
-	}) == nil
-}
-
-// copyAgain returns a new repository in scratch that has origin's base, or nothing.
-func copyAgain(ctx context.Context, origin Origin, scratch string) string {
-	again, dir := origin, filepath.Join(scratch, "checkout.git")
-	now, err := Inspect(ctx, origin.Root)
-	again.Uncommitted, again.Submodules, again.PullRequest = now.Uncommitted, nil, nil
-	if err == nil && Copy(ctx, &again, dir) == nil && again.Base == origin.Base {
-		return dir
-	}
-	files, err := origin.At(ctx, origin.Head, filepath.Join(scratch, "files"))
-	if files.Slice, dir = origin.Slice, filepath.Join(scratch, "commit.git"); err == nil {
-		if again, err = files.Copy(ctx, dir); err == nil && again.Base == origin.Base {
-			return dir
-		}
-	}
-	return ""
-}
-
-// frameIsWhole looks at what initialise and the base's ref have written.
-func frameIsWhole(dir, commit string) bool {
-	for _, name := range []string{"tmp", "refs/tags"} {
-		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
-			return false
-		}
-	}
-	for name, want := range map[string]string{"HEAD": bareHead, "config": bareConfig, baseRef: commit + "\n"} {
-		if got, _ := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
-			return false
-		}
-	}
-	return true
-}
-
-func packIsWhole(dir string) bool {
-	files, _ := fs.Glob(os.DirFS(dir), "objects/pack/pack-*")
-	return len(files) >= 2 && !slices.ContainsFunc(files, func(name string) bool { return !endsInItsChecksum(filepath.Join(dir, name)) })
-}
-
-// endsInItsChecksum is true of a sound pack, and of a sound index.
-func endsInItsChecksum(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || info.Size() < sha1.Size {
-		return false
-	}
-	sum := sha1.New()
-	_, err = io.CopyN(sum, f, info.Size()-sha1.Size)
-	trailer, _ := io.ReadAll(f)
-	return err == nil && bytes.Equal(trailer, sum.Sum(nil))
 }

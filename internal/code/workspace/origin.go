@@ -32,6 +32,8 @@ type Origin struct {
 	// HoldsSecret, if set, picks out content that must not be copied. WithSecret are the uncommitted paths that have such.
 	HoldsSecret func(content []byte) bool `json:"-"`
 	WithSecret  []string                  `json:"-"`
+	// SharedPacks, if set, is the cache through which the copy shares committed files with other runs.
+	SharedPacks string `json:"-"`
 	// Submodules, and other repositories nested in this one, are copied but may not be changed.
 	Submodules []string `json:"submodules,omitempty"`
 	// Slice lists the files and folders that the run is limited to. It is nil for the whole repository.

@@ -31,6 +31,8 @@ type pack struct {
 	crc    uint32
 	index  idxfile.Writer
 	seen   map[plumbing.Hash]bool
+	// name is the path that finish has given it, without an ending.
+	name string
 }
 
 // newPack makes an empty repository at repoDir, and begins the pack of its base.
@@ -38,11 +40,17 @@ func newPack(repoDir string) (*pack, error) {
 	if err := initialise(repoDir); err != nil {
 		return nil, err
 	}
+	return beginPack(repoDir)
+}
+
+func packDir(repoDir string) string { return filepath.Join(repoDir, "objects", "pack") }
+
+func beginPack(repoDir string) (*pack, error) {
 	file, err := os.CreateTemp(filepath.Join(repoDir, "tmp"), "pack-*")
 	if err != nil {
 		return nil, err
 	}
-	p := &pack{file: file, out: bufio.NewWriterSize(file, 1<<20), seen: map[plumbing.Hash]bool{}}
+	p := &pack{file: file, out: bufio.NewWriterSize(file, 64<<10), seen: map[plumbing.Hash]bool{}}
 	p.zip, _ = zlib.NewWriterLevel(p, zlib.BestSpeed)
 	_, err = p.Write(make([]byte, packHeaderSize))
 	return p, err
@@ -67,6 +75,14 @@ func (p *pack) stream(kind plumbing.ObjectType, size int64, content io.ReadSeeke
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return hash, err
 	}
+	return hash, p.add(kind, hash, size, content)
+}
+
+// add stores an object whose hash is known, unless the pack has it.
+func (p *pack) add(kind plumbing.ObjectType, hash plumbing.Hash, size int64, content io.Reader) error {
+	if p.seen[hash] {
+		return nil
+	}
 	start := p.offset
 	p.crc = 0
 	header := []byte{byte(kind)<<4 | byte(size&15)}
@@ -75,19 +91,19 @@ func (p *pack) stream(kind plumbing.ObjectType, size int64, content io.ReadSeeke
 		header = append(header, byte(rest&0x7f))
 	}
 	if _, err := p.Write(header); err != nil {
-		return hash, err
+		return err
 	}
 	p.zip.Reset(p)
 	written, err := hashStream(kind, size, content, p.zip)
 	if err = errors.Join(err, p.zip.Close()); err != nil {
-		return hash, err
+		return err
 	}
 	if written != hash {
-		return hash, errChanging
+		return errChanging
 	}
 	p.seen[hash] = true
 	p.index.Add(hash, start, p.crc)
-	return hash, nil
+	return nil
 }
 
 var errChanging = errors.New("it changed while it was being read")
@@ -129,9 +145,9 @@ func (p *pack) finish(repoDir string) error {
 	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {
 		return err
 	}
-	name := filepath.Join(repoDir, "objects", "pack", fmt.Sprintf("pack-%s", checksum))
-	if err := os.Rename(p.file.Name(), name+".pack"); err != nil {
+	p.name = filepath.Join(packDir(repoDir), fmt.Sprintf("pack-%s", checksum))
+	if err := os.Rename(p.file.Name(), p.name+".pack"); err != nil {
 		return err
 	}
-	return disk.Write(name+".idx", encoded.Bytes())
+	return disk.Write(p.name+".idx", encoded.Bytes())
 }
