@@ -44,7 +44,7 @@ func (s *appSteps) appInstall(ctx context.Context, _ string, tree string) (contr
 	}
 	origin := s.manifest.Origin
 	origin.Base.Tree = tree
-	env, err := s.home.Site(s.getenv).Prepare(ctx, s.run, origin, s.settings, nil)
+	env, err := s.home.Site(s.getenv).Prepare(ctx, &s.executor.Holds, s.run, origin, s.settings, nil)
 	if err != nil {
 		failed := apps.Result{AppResult: contract.AppResult{Stage: contract.AppDependencies}, Log: err.Error()}
 		failed.Error, _, _ = strings.Cut(err.Error(), "\n")

@@ -8,6 +8,7 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/retrieval"
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/model"
@@ -45,7 +46,7 @@ func (s *searchSteps) retriever() (_ *retrieval.Engine, err error) {
 	if s.engine == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		s.engine, err = retrieval.OpenEnv(ctx, s.home.Cache("index"), s.getenv, model.OpenEmbedder)
+		s.engine, err = retrieval.OpenEnv(ctx, s.home.Cache(cache.Index), s.getenv, model.OpenEmbedder)
 	}
 	return s.engine, err
 }

@@ -75,7 +75,7 @@ func (s *agentSteps) host(ctx context.Context, in contract.RunAgentInput) (exter
 	if tool, needed := program.Tool(); !needed {
 		env = s.executor.Environment
 	} else if !known {
-		if env, err = s.site.WithTool(ctx, s.run, s.executor.Environment, tool, s.settings, nil); err != nil {
+		if env, err = s.site.WithTool(ctx, &s.executor.Holds, s.run, s.executor.Environment, tool, s.settings, nil); err != nil {
 			return external.Host{}, refusal{err}
 		}
 		s.installed.Store(program.String(), env)

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/contract"
 	"hydranet/internal/contract/step"
 	"hydranet/internal/proof"
@@ -66,7 +67,7 @@ func Open(home *store.Home, run store.Run, getenv func(string) string) (*Session
 
 func (s *Session) use(e *executor.Executor) {
 	s.executor, s.repo = e, e.Repo
-	s.prover = &proof.Prover{Executor: e, Settings: s.settings, Issue: s.manifest.Issue, CacheDir: s.home.Cache("baselines")}
+	s.prover = &proof.Prover{Executor: e, Settings: s.settings, Issue: s.manifest.Issue, CacheDir: s.home.Cache(cache.Baselines)}
 	if change := s.manifest.Input.Candidate; change != nil {
 		s.prover.Given = change.Tree
 	}

@@ -101,5 +101,5 @@ func TestTwentyRunsThatSucceedFailAndCrashLeaveNothing(t *testing.T) {
 	left, err := os.ReadDir(temporary)
 	require.NoError(t, err)
 	require.Empty(t, left)
-	require.Equal(t, "nothing to remove\n", u.OK("gc"))
+	require.Contains(t, u.OK("gc"), "nothing to remove\n")
 }

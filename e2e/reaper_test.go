@@ -160,7 +160,7 @@ func TestAForkStartsAtAPrunedCheckpointAndOutlivesItsParent(t *testing.T) {
 	require.Equal(t, "openai/other", r.Model)
 	require.Equal(t, "shop/receipt.py\nshop/units.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
 	u.Git("--git-dir", r.GitDir, "fsck", "--strict")
-	require.Equal(t, "nothing to remove\n", u.OK("gc", "--older-than", "1d"))
+	require.Contains(t, u.OK("gc", "--older-than", "1d"), "nothing to remove\n")
 }
 
 // threeHeads gives each head its own hypothesis; only the third leads to the fix.

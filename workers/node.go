@@ -33,6 +33,7 @@ func Join(ctx context.Context, service *runs.Service, o mesh.NodeOptions, flags 
 	}
 	_, stop := service.KeepLog(node.Path("worker.log"))
 	defer stop()
+	go service.Upkeep.Maintain(ctx)
 	return runNode(ctx, node, service.Logger)
 }
 

@@ -48,7 +48,9 @@ func (a Foreground) Resume(ctx context.Context, run store.Run, repo string, sign
 		return Result{Report: report}, err
 	}
 	if !manifest.Input.Mesh && !report.Undelivered {
-		err = a.Control.CanCallModels(manifest)
+		if err = a.Control.CanCallModels(manifest); err == nil {
+			err = a.Control.RestoreEnvironment(ctx, run, manifest, a.Say)
+		}
 	}
 	if err = cmp.Or(err, disk.Require(run.Dir, 2*minFreeToGoOn)); err != nil {
 		return Result{}, err

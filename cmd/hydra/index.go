@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/retrieval"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs"
@@ -33,7 +34,8 @@ func onProject(cmd *cobra.Command, run func(ctx context.Context, p project, args
 		if err != nil {
 			return err
 		}
-		engine, err := retrieval.OpenEnv(ctx, service.Home.Cache("index"), os.Getenv, model.OpenEmbedder)
+		service.Upkeep.MaintainIfDue(ctx)
+		engine, err := retrieval.OpenEnv(ctx, service.Home.Cache(cache.Index), os.Getenv, model.OpenEmbedder)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,31 +41,12 @@ func doctorCommand(t *terminal) *cobra.Command {
 	return cmd
 }
 
-func gcCommand(t *terminal) *cobra.Command {
-	var age time.Duration
-	cmd := &cobra.Command{
-		Use: "gc", Short: "Remove what crashed runs left behind, and old closed runs",
-		Long: "Remove the sandboxes and working folders of processes that are gone.\n" +
-			"With --older-than, also remove closed runs and their histories. Open runs, forks and your branches stay.",
-		Example: "  hydra gc --older-than 30d", Args: arguments(0, 0),
-	}
-	durationFlag(cmd, &age, "older-than", 0, "also remove the runs that closed more than this `AGE` ago, such as 30d or 12h")
-	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
-		var cutoff time.Time
-		if cmd.Flags().Changed("older-than") {
-			cutoff = time.Now().Add(-age)
-		}
-		removals, err := service.Upkeep.Collect(ctx, cutoff)
-		if err != nil {
-			return err
-		}
-		return showRemovals(t, removals)
-	})
+func showRemovals(t *terminal, removals []runs.Removal) error {
+	return exitIf(anyFailed(removals), exitFailed, t.show(map[string]any{"targets": removals}, view.Removals(removals)))
 }
 
-func showRemovals(t *terminal, removals []runs.Removal) error {
-	failed := slices.ContainsFunc(removals, func(r runs.Removal) bool { return r.Failed })
-	return exitIf(failed, exitFailed, t.show(map[string]any{"targets": removals}, view.Removals(removals)))
+func anyFailed(removals []runs.Removal) bool {
+	return slices.ContainsFunc(removals, func(r runs.Removal) bool { return r.Failed })
 }
 
 func versionCommand(t *terminal) *cobra.Command {

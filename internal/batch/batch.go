@@ -188,7 +188,7 @@ func All(home *store.Home) (all []*Batch) {
 	entries, _ := os.ReadDir(dirOf(home, ""))
 	for _, entry := range entries {
 		b, err := Open(home, entry.Name())
-		if errors.Is(err, fs.ErrNotExist) || !entry.IsDir() {
+		if errors.Is(err, fs.ErrNotExist) || !entry.IsDir() || entry.Name()[0] == '.' {
 			continue
 		} else if err != nil {
 			b.Manifest, b.Unreadable = Manifest{ID: entry.Name()}, err

@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"context"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/fault"
 )
@@ -24,17 +24,19 @@ func (b *Batch) withCheckout(ctx context.Context, task Task, getenv func(string)
 		}
 		return use(origin)
 	}
-	source, commit, err := b.source(ctx, task, getenv)
+	var holds cache.Holds
+	defer holds.Release()
+	source, commit, err := b.source(ctx, &holds, task, getenv)
 	if err != nil {
 		return err
 	}
 	// The path is the same every night, since installed dependencies are cached by it.
-	dir := filepath.Join(b.home.Cache("checkouts"), path.Base(strings.TrimSuffix(task.Repo, ".git"))+"-"+IDOf(source, commit))
-	return withLock(ctx, dir, func() error { return workspace.WithCheckout(ctx, source, commit, dir, use) })
+	dir := filepath.Join(b.home.Cache(cache.Checkouts), path.Base(strings.TrimSuffix(task.Repo, ".git"))+"-"+IDOf(source, commit))
+	return withLock(ctx, &holds, dir, func() error { return workspace.WithCheckout(ctx, source, commit, dir, use) })
 }
 
 // source finds a repository on this machine that has the task's commit, and fetches one if it must.
-func (b *Batch) source(ctx context.Context, task Task, getenv func(string) string) (dir, commit string, err error) {
+func (b *Batch) source(ctx context.Context, holds *cache.Holds, task Task, getenv func(string) string) (dir, commit string, err error) {
 	wanted, url := cmp.Or(task.Commit, "HEAD"), task.Repo
 	switch {
 	case task.Hidden == nil && !isURL(task.Repo), filepath.IsAbs(task.Repo):
@@ -47,8 +49,8 @@ func (b *Batch) source(ctx context.Context, task Task, getenv func(string) strin
 	case !isURL(task.Repo):
 		url = strings.TrimSuffix(cmp.Or(getenv("GITHUB_SERVER_URL"), "https://github.com"), "/") + "/" + task.Repo
 	}
-	dir = filepath.Join(b.home.Cache("mirrors"), IDOf(url))
-	if err := withLock(ctx, dir, func() error { return workspace.Mirror(ctx, url, wanted, dir) }); err != nil {
+	dir = filepath.Join(b.home.Cache(cache.Mirrors), IDOf(url))
+	if err := withLock(ctx, holds, dir, func() error { return workspace.Mirror(ctx, url, wanted, dir) }); err != nil {
 		return "", "", fault.New("cannot fetch %s: %w", task.Repo, err).Remedy("check the address and the network, or pass --repos with a folder of clones")
 	}
 	commit, err = workspace.Resolve(ctx, dir, wanted)
@@ -69,9 +71,9 @@ func findClone(ctx context.Context, repos string, task Task) (dir, commit string
 	return "", "", fault.New("%s has no clone of %s with the commit %.12s", repos, task.Repo, task.Commit).Remedy("clone it there, as %s", name)
 }
 
-// withLock keeps other tasks, of any batch, away from a folder.
-func withLock(ctx context.Context, dir string, do func() error) error {
-	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+// withLock keeps other tasks, of any batch, away from a folder of the cache, and adds it to holds.
+func withLock(ctx context.Context, holds *cache.Holds, dir string, do func() error) error {
+	if err := holds.Add(dir); err != nil {
 		return err
 	}
 	lock := flock.New(dir + ".lock")

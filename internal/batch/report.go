@@ -20,7 +20,7 @@ import (
 const (
 	manifestFile    = "batch.json"
 	outageFile      = "outage.txt"
-	reportFile      = "report.json"
+	reportFile      = store.BatchReport
 	predictionsFile = "predictions.jsonl"
 )
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
@@ -133,6 +134,11 @@ func limit(own *contract.Budget, share contract.Budget) bool {
 
 // withSettings lends a task's checkout with its settings: the line's own, over those of the batch's command line.
 func (b *Batch) withSettings(ctx context.Context, service *runs.Service, t Task, use func(workspace.Origin, contract.Settings) error) error {
+	var holds cache.Holds // an adapted image has no user until its sandbox is prepared
+	defer holds.Release()
+	if err := holds.Add(b.home.Cache(cache.Images)); err != nil {
+		return err
+	}
 	return b.withCheckout(ctx, t, service.Getenv, func(origin workspace.Origin) error {
 		own, err := config.Given(t.Settings)
 		if err != nil {

@@ -22,6 +22,10 @@ const fileVersion = "1"
 
 // readFile applies a settings file, if there is one. With warn set, the file is a repository's and untrusted.
 func readFile(s *contract.Settings, path string, warn func(string)) error {
+	return readWithUpkeep(s, new(Upkeep), path, warn)
+}
+
+func readWithUpkeep(s *contract.Settings, upkeep *Upkeep, path string, warn func(string)) error {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -48,7 +52,11 @@ func readFile(s *contract.Settings, path string, warn func(string)) error {
 	if !isObject {
 		return fault.New("%s must hold a JSON object", path).Remedy(`write it as {"test": "pytest"}`)
 	}
-	return (&file{path: path, settings: s, warn: warn, seen: map[string]bool{}, options: byKey(s)}).apply("", object)
+	f := &file{path: path, settings: s, warn: warn, seen: map[string]bool{}, options: byKey(s)}
+	for _, o := range upkeepOptions(upkeep) {
+		f.options[o.key] = o
+	}
+	return f.apply("", object)
 }
 
 type file struct {
@@ -94,6 +102,10 @@ func (f *file) set(key string, raw []byte) error {
 	o, known := f.options[key]
 	if !known {
 		return fault.New("%s has an unknown setting, %q", f.path, text.Brief(key)).Remedy("%s", suggest(key))
+	}
+	if f.warn != nil && o.trust == homeOnly {
+		f.warn(fmt.Sprintf("%s: ignoring %q, which only the file in HYDRA_HOME or %s may set", f.path, key, o.variable()))
+		return nil
 	}
 	if f.warn != nil && o.trust == userOnly {
 		f.warn(fmt.Sprintf("%s: ignoring %q, which a repository may not set; pass --%s to use it", f.path, key, o.flag()))
@@ -145,7 +157,7 @@ func suggest(key string) string {
 	plain := strings.NewReplacer("_", "", "-", "", ".", "", " ", "")
 	typed := plain.Replace(strings.ToLower(key))
 	best, longest := "", 2
-	for _, o := range options(&contract.Settings{}) {
+	for _, o := range append(options(&contract.Settings{}), upkeepOptions(&Upkeep{})...) {
 		name, shared := plain.Replace(o.key), 0
 		for shared < min(len(name), len(typed)) && name[shared] == typed[shared] {
 			shared++

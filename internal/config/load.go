@@ -114,6 +114,9 @@ func Load(from Sources) (contract.Settings, error) {
 	if r := s.Reaper; r.Enabled && r.Threshold == 0 {
 		return s, fault.New("the Reaper's threshold is 0, which would end every attempt").Remedy("use a number above 0; the default is 0.75")
 	}
+	if err := readVariables(upkeepOptions(&Upkeep{}), from.Getenv); err != nil {
+		return s, err // it is read in the background, where nobody would hear of a mistake
+	}
 	return s, checkNoSecret(&s, from.Getenv)
 }
 
@@ -138,17 +141,24 @@ func (from Sources) applyNearest(s *contract.Settings) error {
 			return err
 		}
 	}
-	for _, o := range options(s) {
-		if given := from.Getenv(o.variable()); given != "" {
-			if err := o.value.Set(given); err != nil {
-				return fault.New("%s cannot be %q", o.variable(), text.Brief(given)).Remedy("%v", err)
-			}
-		}
+	if err := readVariables(options(s), from.Getenv); err != nil {
+		return err
 	}
 	if from.Flags == nil {
 		return nil
 	}
 	return from.Flags.Apply(s)
+}
+
+func readVariables(options []option, getenv func(string) string) error {
+	for _, o := range options {
+		if given := getenv(o.variable()); given != "" {
+			if err := o.value.Set(given); err != nil {
+				return fault.New("%s cannot be %q", o.variable(), text.Brief(given)).Remedy("%v", err)
+			}
+		}
+	}
+	return nil
 }
 
 // byKey returns the options that write to s.

@@ -125,3 +125,24 @@ func TestAgentsRaceOnlyIfOneSourceNamesThemAndNeverComeFromARepository(t *testin
 	_, _, err = loadFrom(t, `{"agent": "codex@latest; ls"}`, "", nil)
 	require.ErrorContains(t, err, "an exact version")
 }
+
+func TestTheHomesOwnSettingsComeFromItsFileAndItsVariables(t *testing.T) {
+	home, repo, env := t.TempDir(), t.TempDir(), map[string]string{}
+	getenv := func(name string) string { return env[name] }
+	for _, dir := range []string{home, repo} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, FileName), []byte(`{"cache_limit": "1g", "keep_runs": "2d"}`), 0o600))
+	}
+	var warnings string
+	_, err := Load(Sources{Home: home, Repo: repo, Getenv: getenv, Warn: func(line string) { warnings += line }})
+	require.NoError(t, err)
+	require.Contains(t, warnings, `ignoring "keep_runs", which only the file in HYDRA_HOME`)
+
+	env["HYDRA_CACHE_LIMIT"] = "2g"
+	upkeep, err := LoadUpkeep(home, getenv)
+	require.NoError(t, err)
+	require.Equal(t, Upkeep{CacheLimit: 2 << 30, KeepRuns: 48 * time.Hour}, upkeep)
+
+	env["HYDRA_CACHE_LIMIT"] = "much"
+	_, err = Load(Sources{Home: home, Getenv: getenv})
+	require.ErrorContains(t, err, "HYDRA_CACHE_LIMIT cannot be")
+}

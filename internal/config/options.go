@@ -21,6 +21,8 @@ const (
 	userOnly trust = iota
 	lowerOnly
 	anyone
+	// homeOnly is for what is no setting of a run, and so has no flag.
+	homeOnly
 )
 
 type option struct {

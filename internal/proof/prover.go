@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/proof/testreport"
@@ -89,6 +90,7 @@ func (p *Prover) runCached(ctx context.Context, tree string, options testreport.
 	path := filepath.Join(p.CacheDir, fmt.Sprintf("%x.json", key))
 	var report testreport.Report
 	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &report) == nil {
+		cache.Touch(path)
 		return report, nil
 	}
 	report, err := p.TestFresh(ctx, tree, options)

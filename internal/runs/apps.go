@@ -31,7 +31,7 @@ func (s Apps) Prepare(ctx context.Context, origin workspace.Origin, settings con
 	if err := errors.Join(apps.CheckFree(settings.App), disk.Require(s.Home.Dir, MinFreeToStart), environment.CanRunApps(ctx, settings.Sandbox)); err != nil {
 		return app, nil, err
 	}
-	s.sweep(ctx)
+	s.beforeWork(ctx)
 	go func() { _, _ = s.Engine(ctx) }() // it starts during the copy, and an error comes again
 	if app, err = s.Home.NewApp(); err != nil {
 		return app, nil, err

@@ -6,13 +6,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"hydranet/internal/cache"
+	"hydranet/internal/code/workspace"
+	"hydranet/internal/config"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/history"
 	"hydranet/internal/runs/store"
@@ -33,34 +38,142 @@ type Removal struct {
 	ID      string `json:"id"`
 	Outcome string `json:"outcome"`
 	Failed  bool   `json:"failed,omitempty"`
+	// Bytes is the size of an entry of the cache, or of an image.
+	Bytes int64 `json:"bytes,omitempty"`
 }
 
-func removal(kind, id string, err error) Removal {
-	if err != nil {
-		return Removal{kind, id, "not removed: " + err.Error(), true}
+// Collection says what to remove beside what dead processes left behind, and the cache beyond its limit.
+type Collection struct {
+	// Cutoff, if set, removes the runs that closed before it, and with Batches the batches too.
+	Cutoff  time.Time
+	Batches bool
+	// Free are the kinds of which nothing is to stay that is not in use.
+	Free []cache.Kind
+	// Histories frees the embedded engine of every closed history that a run's folder has too.
+	Histories bool
+	// DryRun removes nothing.
+	DryRun bool
+}
+
+// Collected is what came of a Collection.
+type Collected struct {
+	Targets []Removal `json:"targets"`
+	// Usage is what is left, or would be.
+	Usage      []Usage `json:"usage"`
+	CacheLimit int64   `json:"cache_limit"`
+}
+
+// remover removes things, or in a dry run pretends to, and notes the outcomes.
+type remover struct {
+	dryRun   bool
+	removals []Removal
+}
+
+// remove reports whether the thing is gone.
+func (r *remover) remove(target Removal, do func() error) bool {
+	var err error
+	if target.Outcome = "would be removed"; !r.dryRun {
+		target.Outcome, err = sandbox.OutcomeRemoved, do()
 	}
-	return Removal{Kind: kind, ID: id, Outcome: sandbox.OutcomeRemoved}
+	if errors.Is(err, cache.ErrInUse) {
+		return false
+	} else if err != nil {
+		cause, _ := fault.Split(err)
+		target.Outcome, target.Failed = "not removed: "+cause, true
+	}
+	r.removals = append(r.removals, target)
+	return err == nil
 }
 
-// Collect removes what dead processes left behind. With a cutoff it also removes the runs that
-// closed before it. Open runs stay, and a fork needs nothing of its parent.
-func (s Upkeep) Collect(ctx context.Context, cutoff time.Time) ([]Removal, error) {
-	removals := s.sweep(ctx)
+func (r *remover) keep(kind, id, why string) {
+	r.removals = append(r.removals, Removal{Kind: kind, ID: id, Outcome: "kept: " + why})
+}
+
+// Collect cleans the home. Open runs stay with all that they need, and a fork needs nothing of its parent.
+func (s Upkeep) Collect(ctx context.Context, c Collection) (Collected, error) {
+	settings, err := config.LoadUpkeep(s.Home.Dir, s.Getenv)
+	if err != nil {
+		return Collected{}, err
+	}
+	lock, err := s.upkeepLock()
+	if err == nil {
+		defer lock.Close()
+		_, err = lock.TryLockContext(ctx, 50*time.Millisecond)
+	}
+	if err != nil && !disk.IsFull(err) {
+		return Collected{}, err
+	}
+	r := &remover{dryRun: c.DryRun, removals: []Removal{}}
+	usage, err := s.collect(ctx, r, c, settings)
+	if err != nil {
+		return Collected{}, err
+	}
+	if c.Histories && engine.Cluster(s.Getenv) == "" {
+		r.remove(Removal{Kind: "engine", ID: "closed histories"}, func() error {
+			conn, err := s.Engine(ctx)
+			if err != nil {
+				return err
+			}
+			return s.expireHistories(ctx, conn, time.Now())
+		})
+	}
+	usage = append(usage, s.trimImages(ctx, r, slices.Contains(c.Free, cache.Images))...)
+	return Collected{Targets: r.removals, Usage: append(usage, s.storedUsage()...), CacheLimit: settings.CacheLimit}, ctx.Err()
+}
+
+// collect is all of Collect that also happens by itself. The caller holds the lock.
+func (s Upkeep) collect(ctx context.Context, r *remover, c Collection, settings config.Upkeep) ([]Usage, error) {
+	s.sweep(ctx, r)
+	s.sweepFolders(r)
+	var kept time.Time
+	if settings.KeepRuns > 0 {
+		kept = time.Now().Add(-settings.KeepRuns)
+	}
+	if c.Batches {
+		s.removeBatches(r, later(kept, c.Cutoff))
+	} else {
+		s.removeBatches(r, kept)
+	}
+	if err := s.removeRuns(ctx, r, later(kept, c.Cutoff)); err != nil {
+		return nil, err
+	}
+	if !r.dryRun {
+		disk.CapLog(engine.FilesIn(s.Home.Dir).Path("engine.log"))
+	}
+	return s.trimCache(ctx, r, c, settings.CacheLimit)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// removeRuns removes the runs that closed before cutoff, and the app sandboxes and demos of that age.
+func (s Upkeep) removeRuns(ctx context.Context, r *remover, cutoff time.Time) error {
+	if cutoff.IsZero() {
+		return nil
+	}
 	all, _, err := s.Home.Runs()
-	if err != nil || cutoff.IsZero() {
-		return removals, err
+	if err != nil {
+		return err
 	}
 	inUse := map[string]bool{}
 	for _, run := range all {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		switch summary, err := s.history.Summary(ctx, run); {
 		case err != nil:
-			removals = append(removals, removal("run", run.ID, err))
+			r.removals = append(r.removals, Removal{Kind: "run", ID: run.ID, Outcome: "not removed: " + err.Error(), Failed: true})
 		case summary.State == contract.Complete && summary.Updated.Before(cutoff) && summary.Verdict == contract.Verified && summary.Branch == "" && summary.Verifies == nil:
-			removals, inUse[summary.Repo] = append(removals, Removal{Kind: "run", ID: run.ID, Outcome: "kept: its fix has no branch; `hydra resume` makes one"}), true
+			r.keep("run", run.ID, "its fix has no branch; `hydra resume` makes one")
+			inUse[summary.Repo] = true
 		case summary.State == contract.Complete && summary.Updated.Before(cutoff) && !run.HasWorker():
-			removals = append(removals, removal("run", run.ID, s.remove(ctx, run)))
+			r.remove(Removal{Kind: "run", ID: run.ID}, func() error { return s.remove(ctx, run) })
 		case summary.Created.Before(cutoff) && summary.State != contract.Complete:
-			removals = append(removals, Removal{Kind: "run", ID: run.ID, Outcome: "kept: it is open; `hydra abort` closes it"})
+			r.keep("run", run.ID, "it is open; `hydra abort` closes it")
 			fallthrough
 		default:
 			inUse[summary.Repo] = true
@@ -68,44 +181,54 @@ func (s Upkeep) Collect(ctx context.Context, cutoff time.Time) ([]Removal, error
 	}
 	for _, app := range s.abandonedApps() {
 		if manifest, err := app.Manifest(); err == nil && manifest.Created.Before(cutoff) {
-			removals = append(removals, removal("app", app.ID, s.apps.Remove(ctx, app)))
+			r.remove(Removal{Kind: "app", ID: app.ID}, func() error { return s.apps.Remove(ctx, app) })
 		}
 	}
-	for kind, dir := range map[string]string{"baseline": s.Home.Cache("baselines"), "demo": s.Home.Demos()} {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			path := filepath.Join(dir, entry.Name())
-			resolved, _ := filepath.EvalSymlinks(path)
-			if info, err := entry.Info(); err == nil && info.ModTime().Before(cutoff) && !inUse[resolved] {
-				removals = append(removals, removal(kind, entry.Name(), disk.RemoveAll(path)))
-			}
+	demos, _ := os.ReadDir(s.Home.Demos())
+	for _, entry := range demos {
+		path := filepath.Join(s.Home.Demos(), entry.Name())
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(cutoff) && !inUse[resolved(path)] {
+			r.remove(Removal{Kind: "demo", ID: entry.Name()}, func() error { return disk.RemoveAll(path) })
 		}
 	}
-	return removals, ctx.Err()
+	return nil
 }
 
-// sweep removes the sandboxes and folders whose process is gone.
-func (s *Base) sweep(ctx context.Context) []Removal {
-	removals := []Removal{}
-	for _, swept := range sandbox.Sweep(ctx, s.Home.ID, sandbox.Owner.Gone) {
-		removals = append(removals, Removal{"sandbox", swept.ID, swept.Outcome, swept.Outcome != sandbox.OutcomeRemoved})
+// removeBatches removes the batches that ended before cutoff.
+func (s Upkeep) removeBatches(r *remover, cutoff time.Time) {
+	for _, id := range s.Home.BatchesEndedBefore(cutoff) {
+		r.remove(Removal{Kind: "batch", ID: id}, func() error { return s.Home.RemoveBatch(id) })
 	}
-	all, unfinished, _ := s.Home.Runs()
-	_, unfinishedApps, _ := s.Home.Apps()
-	all, unfinished = append(all, s.abandonedApps()...), append(unfinished, unfinishedApps...)
-	for _, run := range unfinished {
-		// Its maker takes the lock just after making the folder.
-		if info, err := os.Stat(run.Dir); err == nil && time.Since(info.ModTime()) > 2*time.Second && !run.HasWorker() {
-			removals = append(removals, removal("unfinished copy", run.ID, run.Remove()))
+}
+
+// sweep removes the sandboxes and the unfinished copies whose process is gone.
+func (s *Base) sweep(ctx context.Context, r *remover) {
+	for _, box := range sandbox.List(ctx, s.Home.ID) {
+		if box.Owner.Gone() {
+			r.remove(Removal{Kind: "sandbox", ID: box.ID}, func() error { return box.Remove(ctx) })
 		}
 	}
-	for _, run := range all {
+	_, unfinished, _ := s.Home.Runs()
+	_, unfinishedApps, _ := s.Home.Apps()
+	for _, run := range append(unfinished, unfinishedApps...) {
+		if run.IsAbandoned() {
+			r.remove(Removal{Kind: "unfinished copy", ID: run.ID}, run.Remove)
+		}
+	}
+}
+
+// sweepFolders removes the working folders whose process is gone, and the scratch of closed runs.
+func (s *Base) sweepFolders(r *remover) {
+	all, _, _ := s.Home.Runs()
+	for _, run := range append(all, s.abandonedApps()...) {
 		// Listed before the lock is looked at: a worker that starts later makes folders with new names.
 		if left, _ := os.ReadDir(run.WorkDir()); len(left) > 0 && !run.HasWorker() {
-			removals = append(removals, removal("working folders", run.ID, RemoveFolders(run, left)))
+			r.remove(Removal{Kind: "working folders", ID: run.ID}, func() error { return RemoveFolders(run, left) })
+		}
+		if before := time.Now().Add(-time.Hour); !r.dryRun && workspace.HasScratch(run.RepoDir()) && Closed(run) {
+			_ = workspace.DropScratch(run.RepoDir(), before) // the next sweep tries again
 		}
 	}
-	return removals
 }
 
 // RemoveFolders removes working folders of a run.
@@ -135,12 +258,17 @@ func (s *Base) remove(ctx context.Context, run store.Run) error {
 		if err != nil {
 			return err
 		}
-		_, err = conn.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{
-			Namespace: conn.Namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: contract.WorkflowID(run.ID), RunId: history.ExecutionOf(recorded)},
-		})
-		if err != nil && !isNotFound(err) {
+		if err := deleteExecution(ctx, conn, &commonpb.WorkflowExecution{WorkflowId: contract.WorkflowID(run.ID), RunId: history.ExecutionOf(recorded)}); err != nil {
 			return err
 		}
 	}
 	return run.Remove()
+}
+
+func deleteExecution(ctx context.Context, conn *engine.Connection, execution *commonpb.WorkflowExecution) error {
+	_, err := conn.WorkflowService().DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{Namespace: conn.Namespace, WorkflowExecution: execution})
+	if isNotFound(err) {
+		return nil
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/retrieval"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
@@ -19,7 +20,7 @@ import (
 // Locate ranks the functions that may make a test fail, as a run would, on a private copy that is then thrown away.
 // The test is the suite, limited to some files of tests, unless there are none and the settings name one.
 func (s Sandboxes) Locate(ctx context.Context, origin workspace.Origin, settings contract.Settings, files []string, issue string, progress func(string)) (found locate.Result, err error) {
-	engine, err := retrieval.OpenEnv(ctx, s.Home.Cache("index"), s.Getenv, model.OpenEmbedder)
+	engine, err := retrieval.OpenEnv(ctx, s.Home.Cache(cache.Index), s.Getenv, model.OpenEmbedder)
 	if err != nil {
 		return found, err
 	}
@@ -31,7 +32,7 @@ func (s Sandboxes) Locate(ctx context.Context, origin workspace.Origin, settings
 			}
 			settings.Suite = settings.Test
 		}
-		prover := &proof.Prover{Executor: e, Settings: settings, Issue: issue, CacheDir: s.Home.Cache("baselines")}
+		prover := &proof.Prover{Executor: e, Settings: settings, Issue: issue, CacheDir: s.Home.Cache(cache.Baselines)}
 		b, err := prover.Baseline(ctx)
 		switch {
 		case err != nil:

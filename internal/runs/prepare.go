@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/code/retrieval"
 	"hydranet/internal/code/workspace"
@@ -23,6 +24,7 @@ import (
 	"hydranet/internal/propose/model"
 	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/store"
+	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/secret"
 )
 
@@ -143,9 +145,9 @@ func (s Intake) begin(ctx context.Context, m *store.Manifest) (end func(error), 
 
 // record makes a run's folder, has fill put its repository there, prepares its sandbox and publishes its manifest.
 func (s Intake) record(ctx context.Context, m *store.Manifest, progress func(string), fill func(store.Run) error) (run store.Run, unlock func(), err error) {
-	s.sweep(ctx)
 	// The engine starts while the repository is copied. An error comes again below.
 	go func() { _, _ = s.Engine(ctx) }()
+	s.beforeWork(ctx)
 	if run, err = s.Home.NewRunAs(m.Input.Run); err != nil {
 		return run, nil, err
 	}
@@ -162,7 +164,10 @@ func (s Intake) record(ctx context.Context, m *store.Manifest, progress func(str
 	if err := fill(run); err != nil {
 		return run, nil, err
 	}
-	if err := s.chooseSandbox(ctx, run, m, progress); err != nil {
+	// Once the run is published, its manifest keeps these in the cache.
+	var holds cache.Holds
+	defer holds.Release()
+	if err := s.chooseSandbox(ctx, &holds, run, m, progress); err != nil {
 		return run, nil, err
 	}
 	conn, err := s.Engine(ctx)
@@ -184,7 +189,7 @@ func (s Intake) checkIndex(ctx context.Context) error {
 	if s.Getenv("HYDRA_DATABASE_URL") == "" {
 		return nil
 	}
-	index, err := retrieval.OpenEnv(ctx, s.Home.Cache("index"), s.Getenv, model.OpenEmbedder)
+	index, err := retrieval.OpenEnv(ctx, s.Home.Cache(cache.Index), s.Getenv, model.OpenEmbedder)
 	if err != nil {
 		return err
 	}
@@ -212,8 +217,8 @@ func (s Intake) chooseModels(ctx context.Context, m *store.Manifest, progress fu
 	return err
 }
 
-// chooseSandbox keeps the environment of a fork's parent. On a cluster, each node makes its own.
-func (s Intake) chooseSandbox(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) (err error) {
+// chooseSandbox keeps the environment of a fork's parent, if the cache still has it. On a cluster, each node makes its own.
+func (s Intake) chooseSandbox(ctx context.Context, holds *cache.Holds, run store.Run, m *store.Manifest, progress func(string)) (err error) {
 	if m.Input.Settings.App.Mode != "" {
 		found, err := findApp(run, m.Origin, m.Input.Settings.App)
 		if err != nil {
@@ -225,25 +230,26 @@ func (s Intake) chooseSandbox(ctx context.Context, run store.Run, m *store.Manif
 		progress("sandbox: on a node of the cluster")
 		return warnOfSize(run, m.Origin, progress)
 	}
-	if m.Environment.ID == "" {
-		if m.Environment, err = s.site().Prepare(ctx, run, m.Origin, m.Input.Settings, progress); err != nil {
-			return setUpError{err}
-		}
+	if _, err := s.ensureEnvironment(ctx, holds, run, m, m.Created, progress); err != nil {
+		return setUpError{err}
 	}
 	m.Input.Task.Sandbox = m.Environment.Describe()
 	progress("sandbox: " + m.Input.Task.Sandbox)
-	return s.installAgents(ctx, run, m, progress)
+	return s.installAgents(ctx, holds, run, m, progress)
 }
 
 // installAgents fills the cache that the run's steps take its agents from.
-func (s Intake) installAgents(ctx context.Context, run store.Run, m *store.Manifest, progress func(string)) error {
+func (s Intake) installAgents(ctx context.Context, holds *cache.Holds, run store.Run, m *store.Manifest, progress func(string)) error {
+	m.WithAgents = nil
 	for _, agent := range m.Input.Settings.Agents {
 		if !agent.Outside() || m.Input.Candidate != nil || m.Input.AppOnly {
 			continue
 		}
 		program, err := external.Find(agent)
 		if tool, needed := program.Tool(); err == nil && needed {
-			_, err = s.site().WithTool(ctx, run, m.Environment, tool, m.Input.Settings, progress)
+			var env environment.Environment
+			env, err = s.site().WithTool(ctx, holds, run, m.Environment, tool, m.Input.Settings, progress)
+			m.WithAgents = append(m.WithAgents, environment.Environment{Image: env.Image, Mounts: env.Mounts})
 		}
 		if err != nil {
 			return setUpError{err}

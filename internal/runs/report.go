@@ -267,11 +267,16 @@ func (s History) Report(ctx context.Context, run store.Run) (*Report, error) {
 
 func summaryPath(run store.Run) string { return filepath.Join(run.HistoryDir(), "summary.v2.json") }
 
+// closedSummary returns the summary of a closed run, if one has been kept.
+func closedSummary(run store.Run) (summary Summary, kept bool) {
+	data, err := os.ReadFile(summaryPath(run))
+	return summary, err == nil && json.Unmarshal(data, &summary) == nil && summary.Run == run.ID
+}
+
 // Summary is Report in brief. That of a closed run is cached, so that a list of many stays quick.
 func (s History) Summary(ctx context.Context, run store.Run) (Summary, error) {
-	var summary Summary
-	cache := summaryPath(run)
-	if data, err := os.ReadFile(cache); err == nil && json.Unmarshal(data, &summary) == nil && summary.Run == run.ID {
+	summary, cached := closedSummary(run)
+	if cached {
 		return summary, nil
 	}
 	report, err := s.Report(ctx, run)
@@ -279,7 +284,7 @@ func (s History) Summary(ctx context.Context, run store.Run) (Summary, error) {
 		return summary, err
 	}
 	if data, err := json.Marshal(report.Summary); err == nil && report.State == contract.Complete {
-		_ = disk.Write(cache, data)
+		_ = disk.Write(summaryPath(run), data)
 	}
 	return report.Summary, nil
 }

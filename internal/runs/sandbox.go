@@ -10,6 +10,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
@@ -30,7 +31,7 @@ type Sandboxes struct {
 
 // scratch lends the folder of a run that never starts. Should this process die, the next sweep removes it.
 func (s Sandboxes) scratch(ctx context.Context, use func(store.Run) error) error {
-	s.sweep(ctx)
+	s.beforeWork(ctx)
 	run, err := s.Home.NewRun()
 	if err != nil {
 		return err
@@ -48,7 +49,7 @@ func (s *Base) copyRepository(ctx context.Context, origin *workspace.Origin, run
 	if err := limit(origin, settings.Paths, progress); err != nil {
 		return err
 	}
-	origin.HoldsSecret = secret.Detector(s.Getenv, settings.Secrets...)
+	origin.HoldsSecret, origin.SharedPacks = secret.Detector(s.Getenv, settings.Secrets...), s.Home.Cache(cache.Objects)
 	err := workspace.Copy(ctx, origin, run.RepoDir())
 	s.noteSecretFiles(origin.WithSecret, settings, progress)
 	if len(origin.Withheld) > 0 {
@@ -140,6 +141,11 @@ func (s Sandboxes) WithExecutor(ctx context.Context, origin workspace.Origin, se
 
 // BuildImages builds hydra's own images: those of some languages, and with desktops those that apps run in.
 func (s Sandboxes) BuildImages(ctx context.Context, languages []environment.Language, desktops bool, progress func(string)) (images []environment.Image, err error) {
+	var holds cache.Holds
+	defer holds.Release()
+	if err := holds.Add(s.Home.Cache(cache.Images)); err != nil {
+		return nil, err
+	}
 	err = s.scratch(ctx, func(run store.Run) error {
 		options := environment.Options{BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), Dir: run.WorkDir(), Owner: sandbox.Owner{Home: s.Home.ID, Run: run.ID}, Progress: progress}
 		for _, language := range languages {

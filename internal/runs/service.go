@@ -42,6 +42,10 @@ type Base struct {
 	log  logFile
 	mu   sync.Mutex
 	conn *engine.Connection
+	// upkeep is what beforeWork starts in the background. Close cancels its life.
+	upkeep Upkeep
+	life   context.Context
+	end    context.CancelFunc
 }
 
 // Open opens the home that the environment names. The engine starts when something needs it.
@@ -58,7 +62,9 @@ func Open(getenv func(string) string, loop Loop) (*Service, error) {
 	history := History{base}
 	control, schedules := Control{base, history, loop}, Schedules{base}
 	apps := Apps{base, history, control}
-	return &Service{base, Intake{base, history}, history, control, Sandboxes{base, history}, apps, Batches{base}, schedules, Upkeep{base, history, apps, schedules}}, nil
+	base.upkeep = Upkeep{base, history, apps, schedules}
+	base.life, base.end = context.WithCancel(context.Background())
+	return &Service{base, Intake{base, history}, history, control, Sandboxes{base, history}, apps, Batches{base}, schedules, base.upkeep}, nil
 }
 
 // Settings loads the settings for a repository and its package, or for none if origin is empty.
@@ -76,6 +82,7 @@ func (s *Base) Inspect(ctx context.Context, dir string, flags *config.Flags, war
 
 // Close lets the engine go.
 func (s *Base) Close() {
+	s.end()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.conn != nil {
@@ -93,6 +100,13 @@ func (s *Base) Engine(ctx context.Context) (*engine.Connection, error) {
 		s.conn, err = engine.Connect(ctx, s.Home.Dir, s.Getenv, s.Logger)
 	}
 	return s.conn, err
+}
+
+// connected returns that connection if this process has one, or is about to.
+func (s *Base) connected() *engine.Connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.conn
 }
 
 // engineOf refuses a run whose history is elsewhere: here it would look like one that never began.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
@@ -122,7 +123,7 @@ func (s Intake) copyBase(ctx context.Context, v Verification, change workspace.C
 	if v.Restrict != nil {
 		v.Restrict(&settings)
 	}
-	m.Input.Settings = settings
+	m.Input.Settings, base.SharedPacks = settings, s.Home.Cache(cache.Objects)
 	m.Origin, err = base.Copy(ctx, run.RepoDir())
 	m.Input.Start = m.Origin.Base
 	return err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -96,7 +97,8 @@ func (d *Docker) Build(ctx context.Context, b Build) (string, error) {
 		NetworkMode: network, Platform: b.Platform, Remove: true, ForceRemove: true,
 	}
 	if b.Tag != "" {
-		options.Tags = []string{b.Tag}
+		options.Tags, options.Labels = []string{b.Tag}, map[string]string{labelName: b.Tag}
+		maps.Copy(options.Labels, b.Labels)
 	}
 	for name, value := range b.Args {
 		options.BuildArgs[name] = &value

@@ -1,7 +1,11 @@
 package sandbox_test
 
 import (
+	"errors"
+	"fmt"
 	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -63,4 +67,31 @@ func TestVariablesShowNeitherInInspectNorOnACommandLine(t *testing.T) {
 			require.Error(u, exec.Command("docker", "logs", info.ID).Run(), "the engine keeps a log")
 		}
 	})
+}
+
+func TestOnlyTheImagesThatHydraBuiltAreItsOwn(t *testing.T) {
+	docker, err := sandbox.NewDocker(t.Context())
+	require.NoError(t, err)
+	hash := fmt.Sprintf("%012x", time.Now().UnixNano()%(1<<48))
+	built, builtOn, renamed := "hydranet/packages:"+hash, "hydranet/mine:"+hash, "hydranet/base:"+hash
+	base := sandboxtest.BaseImage("python")
+	_, err = docker.Build(t.Context(), sandbox.Build{Tag: built, Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base)}}})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = exec.Command("docker", "rmi", builtOn, renamed, built).Run() })
+	theirs, err := docker.Build(t.Context(), sandbox.Build{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + built + "\nENV MINE=1")}}})
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(docker.Tag(t.Context(), theirs, builtOn), docker.Tag(t.Context(), base, renamed)))
+
+	own, err := docker.OwnImages(t.Context())
+	require.NoError(t, err)
+	own = slices.DeleteFunc(own, func(image sandbox.OwnImage) bool { return !strings.HasSuffix(image.Name, hash) })
+	require.Len(t, own, 1)
+	require.Equal(t, built, own[0].Name)
+	require.NoError(t, docker.RemoveImage(t.Context(), own[0]))
+	_, err = docker.Image(t.Context(), built)
+	require.ErrorIs(t, err, sandbox.ErrNoImage)
+	for _, name := range []string{base, builtOn, renamed} {
+		_, err = docker.Image(t.Context(), name)
+		require.NoError(t, err, name)
+	}
 }

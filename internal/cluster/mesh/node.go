@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/cluster/meshv1"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
@@ -77,7 +78,7 @@ func Join(ctx context.Context, o NodeOptions) (_ *Node, err error) {
 	}
 	n := &Node{
 		NodeOptions: o, Seats: newSeats(o.Capacity), dir: nodeDir(o.Home, o.Role),
-		slices: sliceCache{dir: o.Home.Cache("slices")},
+		slices: sliceCache{dir: o.Home.Cache(cache.Slices)},
 	}
 	n.vitals.model, n.vitals.problem, n.vitals.meter.Home = o.Model, "it is starting", o.Home.ID
 	if err := os.MkdirAll(n.dir, 0o700); err != nil {

@@ -8,15 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/disk"
 	"hydranet/internal/runs/store"
 )
-
-// sliceLifetime is how long a node keeps the slice of a repository that no run has used.
-const sliceLifetime = 7 * 24 * time.Hour
 
 // sliceCache keeps the last slice of each repository, so that the next one costs only what differs.
 type sliceCache struct {
@@ -38,13 +35,17 @@ func (c *sliceCache) clone(ctx context.Context, run store.Run, origin workspace.
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	var holds cache.Holds
+	defer holds.Release()
+	if err := holds.Add(dir); err != nil {
+		return err
+	}
 	slice := filepath.Join(dir, short(origin.Base.Tree, origin.Tag))
 	if _, err := os.Stat(slice); err != nil {
 		if err := c.replace(slice, origin, from); err != nil {
 			return err
 		}
 	}
-	_ = os.Chtimes(dir, time.Now(), time.Now())
 	repo, err := workspace.Open(slice)
 	if err != nil {
 		return errors.Join(err, disk.RemoveAll(slice))
@@ -81,15 +82,5 @@ func (c *sliceCache) replace(slice string, origin workspace.Origin, from workspa
 			_ = disk.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}
-	c.expire()
 	return err
-}
-
-func (c *sliceCache) expire() {
-	entries, _ := os.ReadDir(c.dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > sliceLifetime {
-			_ = disk.RemoveAll(filepath.Join(c.dir, entry.Name()))
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
 	"hydranet/internal/contract"
@@ -94,7 +95,7 @@ func New(t *testing.T, base Files, options Options) *Repository {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
 	require.Empty(t, e.Environment.SetupFailure)
-	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, CacheDir: home.Cache("baselines")}}
+	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, CacheDir: home.Cache(cache.Baselines)}}
 	r.prover.Given = r.tree(t, base.With(options.Given))
 	r.baseline, err = r.prover.Baseline(t.Context())
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
 	"hydranet/internal/sandbox/executor"
@@ -87,8 +88,11 @@ func createHome(dir, path string) error {
 	return err
 }
 
-// Cache is a folder for what can be computed again.
-func (h *Home) Cache(name string) string { return filepath.Join(h.Dir, "cache", name) }
+// CacheDir holds what can be computed again.
+func (h *Home) CacheDir() string { return filepath.Join(h.Dir, "cache") }
+
+// Cache is the folder of one kind of that.
+func (h *Home) Cache(kind cache.Kind) string { return cache.Cache{Dir: h.CacheDir()}.Path(kind) }
 
 func random(n int) []byte {
 	b := make([]byte, n)
@@ -127,5 +131,5 @@ func (h *Home) Demos() string { return filepath.Join(h.Dir, "demos") }
 
 // Site is this machine as the place where the home's commands run.
 func (h *Home) Site(getenv func(string) string) executor.Site {
-	return executor.Site{HomeID: h.ID, CacheDir: h.Cache("environments"), Getenv: getenv}
+	return executor.Site{HomeID: h.ID, CacheDir: h.Cache(cache.Environments), Getenv: getenv}
 }

@@ -32,6 +32,8 @@ type Manifest struct {
 	Revisions []string `json:"revisions,omitempty"`
 	// Layer is what set-up added to the workspace, in a run whose nodes each make their own Environment.
 	Layer []string `json:"layer,omitempty"`
+	// WithAgents has the image and the mounts of each outside agent's sandbox, so that the cache keeps them.
+	WithAgents []environment.Environment `json:"with_agents,omitempty"`
 }
 
 // Adopt records a choice of models.
@@ -100,6 +102,14 @@ func (r Run) Manifest() (Manifest, error) {
 		damage.Remedy = fmt.Sprintf("put its spare copy in its place: cp %s %s", shell.Word(r.sparePath()), shell.Word(r.manifestPath()))
 	}
 	return Manifest{}, damage
+}
+
+// ManifestOrSpare is for a reader that must not take a damaged run for one that needs nothing.
+func (r Run) ManifestOrSpare() (Manifest, error) {
+	if m, err := r.Manifest(); err == nil {
+		return m, nil
+	}
+	return readManifest(r.sparePath())
 }
 
 // Publish writes the manifest.

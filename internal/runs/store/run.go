@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +54,9 @@ func (h *Home) NewRunAs(id string) (Run, error) {
 	if run.exists() {
 		return run, fmt.Errorf("there is a run %s already", run.ID)
 	}
+	if memo := orderPath(h.Dir, "runs"); readOrder(memo)[run.ID] != 0 {
+		_ = os.Remove(memo) // it remembers a removed run of this id
+	}
 	return run, errors.Join(disk.RemoveAll(run.Dir), os.MkdirAll(run.Dir, 0o700))
 }
 
@@ -64,19 +68,25 @@ func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
-	created := map[string]time.Time{}
+	memo := orderPath(h.Dir, folder)
+	known, created := readOrder(memo), order{}
 	for _, entry := range entries {
 		if !entry.IsDir() {
 			continue
 		}
 		run := Run{ID: entry.Name(), Dir: filepath.Join(h.Dir, folder, entry.Name())}
-		if strings.HasPrefix(run.ID, removedPrefix) || !run.exists() {
+		if at, isKnown := known[run.ID]; isKnown {
+			runs, created[run.ID] = append(runs, run), at
+		} else if strings.HasPrefix(run.ID, removedPrefix) || !run.exists() {
 			unfinished = append(unfinished, run)
-			continue
+		} else {
+			runs, created[run.ID] = append(runs, run), run.created().UnixNano()
 		}
-		runs, created[run.ID] = append(runs, run), run.created()
 	}
-	slices.SortStableFunc(runs, func(a, b Run) int { return created[a.ID].Compare(created[b.ID]) })
+	created.save(memo, known)
+	slices.SortFunc(runs, func(a, b Run) int {
+		return cmp.Or(cmp.Compare(created[a.ID], created[b.ID]), strings.Compare(a.ID, b.ID))
+	})
 	return runs, unfinished, nil
 }
 
@@ -90,7 +100,12 @@ func (h *Home) Find(name string) (Run, error) {
 	return h.find("runs", Kind{"run", "runs", "hydra runs"}, name)
 }
 
+var isWholeID = regexp.MustCompile(`^[0-9a-f]{10}$`)
+
 func (h *Home) find(folder string, kind Kind, name string) (Run, error) {
+	if whole := (Run{ID: name, Dir: filepath.Join(h.Dir, folder, name)}); isWholeID.MatchString(name) && whole.exists() {
+		return whole, nil
+	}
 	all, _, err := h.list(folder)
 	if err != nil {
 		return Run{}, err
@@ -154,6 +169,13 @@ func (r Run) WorkerSince() time.Time {
 
 // HasWorker reports whether some process holds the run's lock.
 func (r Run) HasWorker() bool { return disk.Locked(r.lockPath()) }
+
+// IsAbandoned reports whether the folder is no run, and nobody is making it one.
+func (r Run) IsAbandoned() bool {
+	// Its maker takes the lock just after making the folder, and publishes the run before it unlocks.
+	info, err := os.Stat(r.Dir)
+	return err == nil && time.Since(info.ModTime()) > 2*time.Second && !r.HasWorker() && (strings.HasPrefix(r.ID, removedPrefix) || !r.exists())
+}
 
 // Name implements executor.Run.
 func (r Run) Name() string { return r.ID }

@@ -23,7 +23,7 @@ import (
 const (
 	labelVersion  = "org.opencontainers.image.version"
 	labelTools    = "dev.hydranet.tools"
-	labelChecksum = "dev.hydranet.sha256"
+	labelChecksum = sandbox.LabelChecksum
 )
 
 // Language names one of hydra's images, as lang.Language names itself.

@@ -58,14 +58,21 @@ func (p preparation) cachedLayer(ctx context.Context, key string, find func() st
 	if err := os.MkdirAll(p.CacheDir, 0o700); err != nil {
 		return "", found, err
 	}
+	if err := p.Holds.Add(string(p.layer(key))); err != nil { // for its lock and its draft
+		return "", found, err
+	}
 	// Runs that start together do the work once.
 	lock := flock.New(string(p.layer(key + ".lock")))
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
 		return "", found, err
 	}
-	if name := find(); name != "" && exists(string(p.layer(name))) {
-		return p.layer(name).read()
+	if name := find(); name != "" {
+		if err := p.Holds.Add(string(p.layer(name))); err != nil {
+			return "", found, err
+		} else if exists(string(p.layer(name))) {
+			return p.layer(name).read()
+		}
 	}
 	draft := p.layer(key + ".draft")
 	if err := disk.RemoveAll(string(draft)); err != nil {
@@ -76,6 +83,9 @@ func (p preparation) cachedLayer(ctx context.Context, key string, find func() st
 		return "", found, fault.New("cannot copy the project for set-up: %w", err).Remedy("check the free space in HYDRA_HOME")
 	}
 	name, err := fill(draft)
+	if err == nil {
+		err = p.Holds.Add(string(p.layer(name)))
+	}
 	if err != nil {
 		return "", found, err
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/fault"
 	"hydranet/internal/lang"
 	"hydranet/internal/sandbox"
@@ -38,8 +39,10 @@ type Options struct {
 	// Dir is a disposable folder that holds the base tree. Prepare may change its owner and its content.
 	Dir      string
 	CacheDir string
-	Limits   sandbox.Limits
-	Owner    sandbox.Owner
+	// Holds gets the entries of the cache that the environment needs. It may be nil.
+	Holds  *cache.Holds
+	Limits sandbox.Limits
+	Owner  sandbox.Owner
 
 	// Setup replaces the detected command that installs the dependencies.
 	Setup string
@@ -138,6 +141,9 @@ func Prepare(ctx context.Context, o Options) (Environment, error) {
 
 // complete installs and builds what the projects need, and adds what only test runs need.
 func (p preparation) complete(ctx context.Context, env Environment) (Environment, error) {
+	if err := p.Holds.Add(env.CopiesDir); err != nil {
+		return Environment{}, err
+	}
 	var before []string
 	if planned := p.plan(env); len(planned.steps) > 0 {
 		installed, err := p.setUp(ctx, env, planned)
@@ -241,7 +247,7 @@ func neither(dockerErr, hostErr error) error {
 func (p preparation) base(backend string) Environment {
 	env := Environment{Version: version, Backend: backend, Limits: p.Limits, Env: slices.Clone(gitEnv)}
 	if p.CacheDir != "" {
-		env.CopiesDir = filepath.Join(p.CacheDir, "copies", digest(p.Repo+p.Project))
+		env.CopiesDir = filepath.Join(p.CacheDir, cache.Copies, digest(p.Repo+p.Project))
 	}
 	for _, each := range p.parts {
 		path, variables := each.ExposeSources(p.tree, each.projects)
@@ -260,6 +266,9 @@ var gitEnv = []string{
 }
 
 func (p preparation) inDocker(ctx context.Context) (Environment, error) {
+	if err := p.Holds.Add(imagesBeside(p.CacheDir)); err != nil {
+		return Environment{}, err
+	}
 	docker, err := sandbox.NewDocker(ctx)
 	if err != nil {
 		return Environment{}, err

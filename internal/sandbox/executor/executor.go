@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/fault"
 	"hydranet/internal/sandbox"
@@ -35,6 +36,8 @@ type Executor struct {
 	Dir string
 	// Ancestors is set where the paths of Origin are those of another machine.
 	Ancestors workspace.AncestorSource
+	// Holds keeps what the sandboxes need in the cache, until Close.
+	Holds cache.Holds
 
 	mu sync.Mutex
 	// idle holds each attempt's place between steps. A step takes it out, so no two executions share one.

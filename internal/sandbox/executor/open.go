@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
 	"hydranet/internal/sandbox"
@@ -38,8 +39,11 @@ func (s Site) Open(run Run, origin workspace.Origin, env environment.Environment
 	if s.Node {
 		e.Ancestors = func(string) error { return nil } // none, unless the caller knows where to get them
 	}
-	if e.Rules, err = repo.Rules(origin.Base.Tree, env.Layer()); err != nil {
-		return nil, errors.Join(err, repo.Close())
+	if e.Rules, err = repo.Rules(origin.Base.Tree, env.Layer()); err == nil {
+		err = e.Holds.Add(env.Cached(s.CacheDir)...)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
 }
@@ -47,12 +51,13 @@ func (s Site) Open(run Run, origin workspace.Origin, env environment.Environment
 // Close ends every idle sandbox, and closes the repository.
 func (e *Executor) Close() error {
 	e.Release()
+	e.Holds.Release()
 	return e.Repo.Close()
 }
 
 // Prepare chooses a sandbox for the copy that a run's folder holds, sets it up, and proves that it starts.
-// Commands are those that must work there, beside the test commands of the settings.
-func (s Site) Prepare(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, progress func(string), commands ...string) (env environment.Environment, err error) {
+// Commands are those that must work there, beside the test commands of the settings. What it takes from the cache is added to holds.
+func (s Site) Prepare(ctx context.Context, holds *cache.Holds, run Run, origin workspace.Origin, settings contract.Settings, progress func(string), commands ...string) (env environment.Environment, err error) {
 	e, err := s.Open(run, origin, env)
 	if err != nil {
 		return env, err
@@ -65,7 +70,7 @@ func (s Site) Prepare(ctx context.Context, run Run, origin workspace.Origin, set
 	}
 	options := environment.Options{
 		Backend: settings.Sandbox, Image: settings.Image, BaseImage: s.Getenv("HYDRA_BASE_IMAGE"), ImageRepository: s.Getenv("HYDRA_IMAGE_REPOSITORY"),
-		Repo: origin.Root, Package: origin.Package, Committed: origin.Committed, Dir: folder.Dir(), CacheDir: s.CacheDir,
+		Repo: origin.Root, Package: origin.Package, Committed: origin.Committed, Dir: folder.Dir(), CacheDir: s.CacheDir, Holds: holds,
 		Limits: sandbox.Limits{Memory: settings.Memory, Disk: settings.Disk}, Owner: e.Owner, Progress: progress,
 		Commands: append([]string{settings.Test, settings.Suite}, commands...),
 		Setup:    settings.Setup, Build: settings.Build, Env: settings.Env, Services: settings.Services,
@@ -83,16 +88,18 @@ func (s Site) Prepare(ctx context.Context, run Run, origin workspace.Origin, set
 }
 
 // WithTool returns a run's environment with a tool, which it installs if this machine has yet to.
-func (s Site) WithTool(ctx context.Context, run Run, env environment.Environment, tool environment.Tool, settings contract.Settings, progress func(string)) (environment.Environment, error) {
+func (s Site) WithTool(ctx context.Context, holds *cache.Holds, run Run, env environment.Environment, tool environment.Tool, settings contract.Settings, progress func(string)) (environment.Environment, error) {
 	return environment.WithTool(ctx, env, tool, environment.Options{
-		Image: cmp.Or(settings.Image, s.Image), Dir: run.WorkDir(), CacheDir: s.CacheDir, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Progress: progress,
+		Image: cmp.Or(settings.Image, s.Image), Dir: run.WorkDir(), CacheDir: s.CacheDir, Holds: holds, Owner: sandbox.Owner{Home: s.HomeID, Run: run.Name()}, Progress: progress,
 		Offline: settings.Offline, AllowHosts: settings.AllowHosts, RegistryCredentials: settings.RegistryCredentials,
 	})
 }
 
 // Start is Prepare and Open.
 func (s Site) Start(ctx context.Context, run Run, origin workspace.Origin, settings contract.Settings, progress func(string), commands ...string) (*Executor, error) {
-	env, err := s.Prepare(ctx, run, origin, settings, progress, commands...)
+	var holds cache.Holds
+	defer holds.Release()
+	env, err := s.Prepare(ctx, &holds, run, origin, settings, progress, commands...)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
@@ -26,7 +27,7 @@ func SignInLink(home *store.Home, page string) (string, error) {
 // because any user of the machine can read a command line.
 func Browse(home *store.Home, page, browser string) error {
 	link, err := SignInLink(home, page)
-	file := home.Cache("sign-in.html")
+	file := filepath.Join(home.CacheDir(), "sign-in.html")
 	redirect := fmt.Sprintf(`<!doctype html><title>HydraNet</title><meta http-equiv="refresh" content="0;url=%s"><a href="%[1]s">Open the War Room</a>`, html.EscapeString(link))
 	if err = cmp.Or(err, disk.Write(file, []byte(redirect))); err != nil {
 		return err

@@ -9,6 +9,9 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/docker/go-units"
+
+	"hydranet/internal/cache"
 	"hydranet/internal/runs"
 	"hydranet/internal/sandbox/environment"
 	"hydranet/internal/text/shell"
@@ -59,6 +62,17 @@ func Schedules(listed []runs.Schedule) string {
 // Removals says what came of each thing that was to be removed, stopped or started.
 func Removals(all []runs.Removal) string {
 	return cmp.Or(lines(all, func(r runs.Removal) string { return r.Kind + " " + r.ID + ": " + r.Outcome }), "nothing to remove\n")
+}
+
+// Collected is what `hydra gc` removed, and what is left.
+func Collected(c runs.Collected) string {
+	size := func(bytes int64) string { return units.BytesSize(float64(bytes)) }
+	return Removals(c.Targets) + "\n" + table("KIND\tCOUNT\tSIZE\tIN USE\tFREED", c.Usage, func(u runs.Usage) []any {
+		if !slices.Contains(cache.Kinds, cache.Kind(u.Kind)) {
+			return []any{u.Kind, u.Count, size(u.Bytes), "-", "-"}
+		}
+		return []any{u.Kind, u.Count, size(u.Bytes), size(u.InUse), size(u.Freed)}
+	}) + "\nthe cache's limit is " + size(c.CacheLimit) + ", without images\n"
 }
 
 // Findings are the lines of `hydra doctor`.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"hydranet/internal/cache"
 	"hydranet/internal/fault"
 )
 
@@ -32,16 +34,22 @@ type sqliteStore struct {
 	db    *sql.DB
 	path  string
 	cache vectorCache
+	holds cache.Holds
 }
 
 // OpenSQLite opens the embedded store in dir, and creates it if need be.
-func OpenSQLite(dir string) (Store, error) {
+func OpenSQLite(dir string) (_ Store, err error) {
 	path, err := filepath.Abs(filepath.Join(dir, sqliteFile))
 	if err != nil {
 		return nil, err
 	}
 	s := &sqliteStore{path: path}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	defer func() {
+		if err != nil {
+			s.holds.Release()
+		}
+	}()
+	if err := cmp.Or(s.holds.Add(filepath.Dir(path)), os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, s.explain(err)
 	}
 	// Switching a new file to WAL does not wait for other processes, so they take turns here.
@@ -152,4 +160,22 @@ func (s *sqliteStore) Lessons(ctx context.Context, repository string) (lessons [
 
 func (s *sqliteStore) String() string { return s.path }
 
-func (s *sqliteStore) Close() error { return s.db.Close() }
+func (s *sqliteStore) Close() error {
+	defer s.holds.Release()
+	return s.db.Close()
+}
+
+// EmptySQLite frees the embedded store in dir of all that can be made again, which is all but its lessons. No process may have it open.
+func EmptySQLite(dir string) error {
+	s := &sqliteStore{path: filepath.Join(dir, sqliteFile)}
+	var lessons int
+	err := s.connect()
+	if err == nil {
+		_, err = s.db.Exec(`BEGIN; DELETE FROM vectors; DELETE FROM spaces; DELETE FROM documents; COMMIT; VACUUM`)
+		err = cmp.Or(err, s.db.QueryRow(`SELECT count(*) FROM lessons`).Scan(&lessons), s.db.Close())
+	}
+	if err == nil && lessons == 0 || damaged(err) {
+		return os.RemoveAll(dir)
+	}
+	return s.explain(err)
+}

@@ -12,6 +12,7 @@ import (
 
 	"hydranet/internal/code/retrieval/store"
 	"hydranet/internal/code/retrieval/store/storetest"
+	"hydranet/internal/disk"
 )
 
 // opener opens the same store again each time, as another process would.
@@ -179,4 +180,20 @@ func severalStartAtOnce(t *testing.T, open opener) {
 	found, err := open.must(t).Documents(t.Context(), []string{"0", "49"})
 	require.NoError(t, err)
 	require.Len(t, found, 2)
+}
+
+func TestEmptyingTheEmbeddedStoreKeepsOnlyItsLessons(t *testing.T) {
+	dir := t.TempDir() + "/index"
+	s, err := store.OpenSQLite(dir)
+	require.NoError(t, err)
+	require.NoError(t, s.PutDocuments(t.Context(), map[string][]byte{"large": make([]byte, 4<<20)}))
+	require.NoError(t, s.PutLesson(t.Context(), "repo", "key", []byte("lesson")))
+	require.NoError(t, s.Close())
+
+	require.NoError(t, store.EmptySQLite(dir))
+	bytes, _ := disk.Usage(dir)
+	require.Less(t, bytes, int64(1<<20))
+	lessons, err := opener(func() (store.Store, error) { return store.OpenSQLite(dir) }).must(t).Lessons(t.Context(), "repo")
+	require.NoError(t, err)
+	require.Equal(t, [][]byte{[]byte("lesson")}, lessons)
 }
