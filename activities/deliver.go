@@ -72,24 +72,23 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 	if err := disk.Write(delivery.Patch, []byte(patch)); err != nil || outcome.Verdict == contract.Failed || s.manifest.Input.Task.Verifies != nil {
 		return delivery, err
 	}
-	// `hydra resume --repo` may have named another repository since this worker began.
-	manifest, err := s.run.Manifest()
+	origin, err := s.destination()
 	if err != nil {
 		return delivery, err
 	}
-	origin := manifest.Origin
-	result := workspace.Result{Branch: contract.FixBranchPrefix + s.run.ID, Tree: outcome.Result.Tree, Time: in.Time, MayRestore: in.Resumed}
-	if result.Message, err = s.commitMessage(ctx, origin, outcome); err != nil {
-		return delivery, err
-	}
-	if err := s.run.GetJSON(outcome.Proof.LeftOut, &result.LeftOut); err != nil {
-		return delivery, err
-	}
-	made, err := s.repo.Deliver(ctx, origin, result)
+	result, err := s.result(ctx, origin, in)
 	if err != nil {
-		return delivery, undelivered{s.noBranch(origin, err)}
+		return delivery, err
 	}
-	delivery.Repo, delivery.Branch, delivery.Commit = origin.Root, result.Branch, made.Commit
+	branch := contract.FixBranchPrefix + s.run.ID
+	made, err := s.commitsFor(ctx, origin, outcome.Approved, result)
+	if err == nil {
+		made.Commit, err = origin.CreateBranch(ctx, branch, made.Commit)
+	}
+	if err != nil {
+		return delivery, undelivered{s.withWayOn("the branch could not be created", origin, err)}
+	}
+	delivery.Repo, delivery.Branch, delivery.Commit = origin.Root, branch, made.Commit
 	delivery.OnUncommitted, delivery.Untracked, delivery.Restored = made.Uncommitted, contract.ListFiles(made.Untracked), made.Restored
 	if outcome.Verdict == contract.Verified {
 		s.search.learn(ctx, outcome.Result.Tree)
@@ -100,7 +99,7 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 		delivery.Problem = "--apply writes only a verified fix\n  read this one first, then: git apply " + delivery.Patch
 	} else if delivery.Applied = outcome.Delivery.Applied; s.settings.Apply && !delivery.Applied {
 		if err := s.repo.Apply(origin, outcome.Result.Tree); err != nil {
-			unapplied = fault.New("the fix was not applied: %w", err).Remedy("set your own changes aside, or merge it yourself: git cherry-pick %s", result.Branch)
+			unapplied = fault.New("the fix was not applied: %w", err).Remedy("set your own changes aside, or merge it yourself: git cherry-pick %s", branch)
 		}
 		delivery.Applied = unapplied == nil
 	}
@@ -108,7 +107,7 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 		cause, _, _ := strings.Cut(in.GivenUp, "\n")
 		unopened = errors.New("the pull request was given up: " + cause)
 	} else if origin.PullRequest != nil {
-		delivery.PullRequest, unopened = s.openPullRequest(ctx, origin, result, made, *outcome.Proof)
+		delivery.PullRequest, unopened = s.openPullRequest(ctx, origin, branch, made, *outcome.Proof)
 	}
 	if err := errors.Join(unapplied, unopened); err != nil {
 		return delivery, undelivered{err}
@@ -116,8 +115,8 @@ func (s *deliverySteps) handOver(ctx context.Context, in contract.DeliverInput) 
 	return delivery, nil
 }
 
-// noBranch adds the way on to the reason why there is no branch.
-func (s *deliverySteps) noBranch(origin workspace.Origin, err error) error {
+// withWayOn adds a remedy to an error of the user's repository.
+func (s *deliverySteps) withWayOn(what string, origin workspace.Origin, err error) error {
 	remedy := fmt.Sprintf("mend that in %s, or name another clone: hydra resume %s --repo DIR", origin.Root, s.run.ID)
 	switch {
 	case errors.Is(err, disk.ErrDamaged):
@@ -126,6 +125,8 @@ func (s *deliverySteps) noBranch(origin workspace.Origin, err error) error {
 		remedy = fmt.Sprintf("say where it is now: hydra resume %s --repo DIR", s.run.ID)
 	case errors.Is(err, workspace.ErrStartGone):
 		remedy = "fetch it back; or resume without it, and the branch begins at HEAD, with a labelled commit that puts back the files that were tested"
+	case errors.Is(err, workspace.ErrCommitLost):
+		remedy = "bring that back; or resume without it, and the branch gets the approved changes as a new commit, with a labelled one below it if the tested files must be put back"
 	}
-	return fault.New("the branch could not be created: %w", err).Remedy("%s", remedy)
+	return fault.New("%s: %w", what, err).Remedy("%s", remedy)
 }

@@ -14,13 +14,12 @@ import (
 )
 
 // openPullRequest pushes the fix, and returns the address of its draft.
-func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Origin, result workspace.Result, made workspace.Delivered, proof contract.Proof) (address string, err error) {
+func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Origin, branch string, made workspace.Commits, proof contract.Proof) (address string, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("no pull request was opened: %w", err)
 		}
 	}()
-	branch := result.Branch
 	// History may have been rewritten to get rid of something, and a push must not bring that back.
 	if made.Restored {
 		return "", fault.New("the commit that the run began at is gone, and the branch puts its files back").
@@ -40,6 +39,6 @@ func (s *deliverySteps) openPullRequest(ctx context.Context, origin workspace.Or
 	}
 	var body strings.Builder
 	view.PullRequest(&body, s.run.ID, proof)
-	subject, _, _ := strings.Cut(result.Message, "\n")
+	subject, _, _ := strings.Cut(made.Message, "\n")
 	return target.Open(ctx, s.getenv, branch, subject, body.String())
 }

@@ -96,6 +96,7 @@ func (s *Session) Register(w worker.ActivityRegistry) {
 	offer(w, step.AppCheck, costly(s, s.apps.appCheck))
 	offer(w, step.Reflect, once(s, s.changes.reflect))
 	offer(w, step.Checkpoint, once(s, s.changes.checkpoint))
+	offer(w, step.Commit, once(s, s.delivery.commit))
 	offer(w, step.Deliver, once(s, s.delivery.deliver))
 	offer(w, step.Evidence, once(s, s.delivery.evidence))
 	offer(w, step.Release, once(s, s.release))

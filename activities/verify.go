@@ -18,35 +18,60 @@ import (
 type proofSteps struct {
 	*files
 	apps *appSteps
-	// doubted holds the decisions on unverified trees.
+	// doubted holds the results for unverified trees.
 	doubted sync.Map
 }
 
-func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInput) (contract.VerifyResult, error) {
+func (s *proofSteps) verify(ctx context.Context, _ string, in contract.VerifyInput) (result contract.VerifyResult, err error) {
+	// A model that stands by an unverified patch has it judged again, and the tests would only say the same.
+	question := fmt.Sprint(in.Tree, in.Approved)
+	if known, asked := s.doubted.Load(question); asked {
+		result = known.(contract.VerifyResult)
+	} else if result, err = s.judgeForApproval(ctx, in); err == nil && result.Proof.Verdict == contract.Unverified {
+		s.doubted.Store(question, result)
+	}
+	var expected contract.Proof
+	if err = cmp.Or(err, s.run.GetJSON(in.Expected, &expected)); err != nil {
+		return result, err
+	}
+	result.Unexpected = in.Expected != "" && (result.Proof.Verdict != expected.Verdict || result.Proof.LeftOut != expected.LeftOut)
+	claim, err := s.run.Text(in.Claim)
+	claim = s.redact(claim)
+	if result.Proof.Account = conversation.ReadAccount(claim); len(result.Proof.TestChanges) > 0 {
+		result.Proof.TestChangeReason = conversation.Clip(strings.TrimSpace(claim), 400)
+	}
+	return result, err
+}
+
+// judgeForApproval also judges a patch with its test changes accepted, if a person will be asked to accept them. The
+// commit that they approve states that verdict, so it must be known before they answer.
+func (s *proofSteps) judgeForApproval(ctx context.Context, in contract.VerifyInput) (contract.VerifyResult, error) {
+	result, err := s.judge(ctx, in)
+	asks := s.settings.Approve != contract.ApproveNone && len(in.Approved) == 0
+	if err != nil || !asks || result.Proof.Verdict == contract.Failed || len(result.Proof.TestChanges) == 0 {
+		return result, err
+	}
+	if in.Approved = result.Proof.TestChanges; result.Tidied != nil {
+		in.Tree = result.Tidied.Tree
+	}
+	accepted, err := s.judge(ctx, in)
+	if err == nil {
+		result.Proof.IfAccepted, err = s.run.PutJSON(accepted.Proof)
+	}
+	return result, err
+}
+
+// judge gives the verdict on a tree, without the model's account of it.
+func (s *proofSteps) judge(ctx context.Context, in contract.VerifyInput) (contract.VerifyResult, error) {
 	var b proof.Baseline
 	if err := cmp.Or(s.run.GetJSON(in.Baseline, &b), s.fetch(in.Tree)); err != nil {
 		return contract.VerifyResult{}, err
 	}
-	// A model that stands by an unverified patch has it judged again, and the tests would only say the same.
-	question := fmt.Sprint(in.Tree, in.Approved)
-	var decision tidiedDecision
-	var err error
-	if known, asked := s.doubted.Load(question); asked {
-		decision = known.(tidiedDecision)
-	} else if decision, err = s.decideOnTidiest(ctx, in, b); err == nil && decision.Verdict == contract.Unverified {
-		s.doubted.Store(question, decision)
-	}
+	decision, err := s.decideOnTidiest(ctx, in, b)
 	if err != nil {
 		return contract.VerifyResult{}, err
 	}
 	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing), Tidied: decision.tidied}
-	claim, err := s.run.Text(in.Claim)
-	if err != nil {
-		return result, err
-	}
-	if decision.Account = conversation.ReadAccount(claim); len(decision.TestChanges) > 0 {
-		decision.TestChangeReason = conversation.Clip(strings.TrimSpace(claim), 400)
-	}
 	encoded, _ := json.Marshal(decision.Proof)
 	if err := json.Unmarshal([]byte(s.redact(string(encoded))), &result.Proof); err != nil {
 		return result, err

@@ -43,6 +43,30 @@ func TestAProofThatFailsAfterAnApprovalIsNotDelivered(t *testing.T) {
 	require.Empty(t, u.Git("branch", "--list", "hydra/*"))
 }
 
+func TestAProofThatDiffersAfterAnApprovalGetsANewQuestion(t *testing.T) {
+	// The fix needs an untracked file only once the variable has changed.
+	fix := edit("stats.py", middle, "    known = __import__('os').environ['ORDER'].startswith('sorted')\n    values = sorted(values) if known else __import__('order').ordered(values)\n"+middle)
+	u := newUser(t, "median", replies(fix+edit("tests/test_median.py", unsorted, "    assert median([30, 10, 20]) == 20")))
+	u.Write(map[string]string{"order.py": "ordered = sorted\n"})
+	u.env = append(u.env, "ORDER=sorted-for-now")
+	p := u.StartFix("--approve", "final", "--secret", "ORDER")
+	p.Sees("for approval")
+	p.Kill()
+	first := u.Hydra("show", "last", "--json").Awaiting
+	require.Equal(t, "stats.py\ntests/test_median.py", u.Git("diff", "--name-only", "HEAD", first))
+
+	u.env = append(u.env, "ORDER=as-they-come")
+	p = u.Start("resume", "last", "--json")
+	p.Sees("for approval")
+	require.Contains(t, u.OK("approve", "last"), "is awaiting_approval")
+	second := u.Hydra("show", "last", "--json").Awaiting
+	u.OK("approve", "last", "--commit", second)
+	r := p.Wait()
+	u.Is(r, contract.Verified)
+	require.Equal(t, second, u.Git("rev-parse", r.Branch))
+	require.Equal(t, "order.py\nstats.py\ntests/test_median.py", u.Git("diff", "--name-only", "HEAD", second))
+}
+
 func TestWhatTestsWriteStaysOutOfThePatch(t *testing.T) {
 	u := newGuest(t, "median", replies(bash(`sed -i 's/^    middle = /    values = sorted(values)\n&/' stats.py; echo mine >> seen.txt
 python3 -m pytest -q --junitxml=report.xml | tee run.log && echo noted > NOTES; set -e; python3 -m pytest -q --no-such-flag > last.log`)))

@@ -96,17 +96,23 @@ func TestARunThatClosedWithoutItsBranchIsStillDelivered(t *testing.T) {
 }
 
 func TestAFixIsDeliveredWhenItsStartingCommitIsGone(t *testing.T) {
-	u := newGuest(t, "median", replies(fixMedian))
-	reworded := u.FixWhile(func() { u.RewriteHistory(nil) })
+	rewritten := make(chan struct{})
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response { <-rewritten; return replies(fixMedian)(req) })
+	fix := u.StartFix()
+	fix.Sees("baseline")
+	u.RewriteHistory(nil)
+	close(rewritten)
+	reworded := fix.Wait()
 	u.Is(reworded, contract.Verified)
 	require.Equal(t, u.Git("rev-parse", "HEAD"), u.Git("rev-parse", reworded.Branch+"^"))
 	tested := u.Git("rev-parse", reworded.Branch+"^{tree}")
 	u.Git("branch", "-qD", reworded.Branch)
 
-	u.IsSuspended(u.FixWhile(func() { u.RewriteHistory(map[string]string{"ISSUE.md": "reworded", "new.txt": "new"}) }), "began at is gone")
+	u.IsSuspended(u.FixWhile(func() { u.RewriteHistory(map[string]string{"ISSUE.md": "reworded", "new.txt": "new"}) }), "approved commit cannot be delivered.*which it is built on")
 	r := u.Resume()
 	u.Is(r, contract.Verified)
 	require.True(t, r.Restored)
+	require.False(t, r.Approved, "the branch has another commit than the one that was approved")
 	require.Equal(t, tested, u.Git("rev-parse", r.Branch+"^{tree}"))
 	require.Equal(t, u.Git("rev-parse", "HEAD"), u.Git("rev-parse", r.Branch+"^^"))
 	require.Equal(t, "stats.py", u.Git("diff", "--name-only", r.Branch+"^", r.Branch))

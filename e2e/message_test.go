@@ -14,6 +14,51 @@ import (
 	"hydranet/internal/sandbox/sandboxtest"
 )
 
+// SignCommits has the user's git sign, with a key that it cannot use until unlock is called.
+func (u *user) SignCommits() (unlock func()) {
+	key := filepath.Join(u.TempDir(), "key")
+	for name, value := range map[string]string{
+		"commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": key + ".allowed", "user.name": "Ada", "user.email": "ada@example.com",
+	} {
+		u.Git("config", name, value)
+	}
+	return func() {
+		// No two of ECDSA's signatures are the same, so a commit that is signed again has another id.
+		require.NoError(u, exec.Command("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", key).Run())
+		public, err := os.ReadFile(key + ".pub")
+		require.NoError(u, err)
+		require.NoError(u, os.WriteFile(key+".allowed", append([]byte("ada@example.com "), public...), 0o600))
+	}
+}
+
+func TestTheApprovedCommitIsTheOneOnTheBranchAndInThePullRequest(t *testing.T) {
+	u := newUser(t, "median", replies(fixMedian))
+	g := u.ConnectGitHub()
+	unlockKey := u.SignCommits()
+	u.IsSuspended(u.Fix("--pr", "--approve", "final"), "commit to approve could not be made.*unlock your key")
+	unlockKey()
+	fix := u.Start("resume", "last")
+	fix.Sees("for approval")
+	commit := u.Hydra("show", "last", "--json").Awaiting
+	require.Contains(t, fix.stderr.String(), commit[:10])
+	require.Equal(t, "G", u.Git("log", "-1", "--format=%G?", commit))
+	require.Empty(t, u.Git("for-each-ref", "--contains", commit))
+	require.Regexp(t, `"commit": ?"`+commit, u.OK("diff", "last", "--json"))
+	require.Contains(t, u.OK("diff", "last", "--at", commit[:10]), "sorted(values)")
+
+	fix.Kill()
+	u.KillEngine()
+	u.Git("gc", "-q", "--prune=now")
+	require.NotContains(t, u.Git("cat-file", "--batch-all-objects", "--batch-check"), commit)
+	require.Equal(t, 75, u.Hydra("approve", "last", "--commit", commit[:10]).Code, "the stand-in for GitHub fails once")
+	r := u.Resume()
+	u.Is(r, contract.Verified)
+	require.True(t, r.Approved)
+	require.Equal(t, []string{commit, commit, commit}, []string{r.Commit, u.Git("rev-parse", r.Branch), u.Git("--git-dir", g.remote, "rev-parse", r.Branch)})
+	require.Len(t, g.Pulls(), 1)
+	u.OK("evidence", "verify", r.Evidence, "--head", commit)
+}
+
 func TestTheModelReadsTheHistoryAndItsAccountReachesTheReviewerInASignedCommit(t *testing.T) {
 	guarded := edit("stats.py", middle, "    if values is None:\n        raise ValueError\n    values = sorted(values)\n"+middle)
 	u := newGuest(t, "median", replies(bash("git log --format=%s; git blame -L1,1 stats.py"), guarded,
@@ -23,21 +68,13 @@ func TestTheModelReadsTheHistoryAndItsAccountReachesTheReviewerInASignedCommit(t
 	}
 	u.Git("checkout", "-q", "HEAD^")
 	g := u.ConnectGitHub()
-	key := filepath.Join(u.TempDir(), "key")
-	for name, value := range map[string]string{
-		"commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": key + ".allowed", "user.name": "Ada", "user.email": "ada@example.com",
-	} {
-		u.Git("config", name, value)
-	}
+	unlockKey := u.SignCommits()
 	u.IsSuspended(u.Fix("--pr"), "could not sign.*unlock your key")
 	told := prompt(u.server.Requests()[len(u.server.Requests())-1])
 	require.Regexp(t, `(?s)chore: tidy up\nfeat: add a mean\n.*\^`+u.Git("rev-list", "--max-parents=0", "HEAD")[:7], told)
 	require.NotContains(t, told, "what comes later")
 
-	require.NoError(t, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
-	public, err := os.ReadFile(key + ".pub")
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(key+".allowed", append([]byte("ada@example.com "), public...), 0o600))
+	unlockKey()
 	u.IsSuspended(u.Resume(), "Bad gateway")
 	r := u.Resume()
 	u.Is(r, contract.Verified)

@@ -134,8 +134,14 @@ func TestAFixThatChangesATestNeedsLeave(t *testing.T) {
 	approved := u.StartFix("--approve", "final")
 	approved.Sees("waiting")
 	require.Regexp(t, `(?s)the unverified fix.*changes existing tests`, u.OK("show", "last"))
+	commit := u.Hydra("show", "last", "--json").Awaiting
 	u.OK("approve", "last")
-	u.Is(approved.Wait(), contract.Verified)
+	r := approved.Wait()
+	u.Is(r, contract.Verified)
+	require.Equal(t, commit, u.Git("rev-parse", r.Branch))
+	message := u.Git("log", "-1", "--format=%B", commit)
+	require.Contains(t, message, "Hydra-Verdict: verified")
+	require.NotContains(t, message, "Not proved")
 }
 
 func TestAnExitCodeIsProofOnlyIfTrusted(t *testing.T) {

@@ -162,7 +162,7 @@ func goOn(t *testing.T, in contract.FixInput, recorded contract.Past) *segment {
 	env.SetTestTimeout(time.Minute)
 	env.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{durable.Interceptor(), s}, DeadlockDetectionTimeout: time.Minute})
 	Register(env)
-	names, calls := []string{contract.Evidence, contract.Release}, 0
+	names, calls := []string{contract.Evidence, contract.Release, contract.Commit}, 0
 	for _, step := range recorded.Steps {
 		names = append(names, step.Activity)
 	}
@@ -179,7 +179,7 @@ func goOn(t *testing.T, in contract.FixInput, recorded contract.Past) *segment {
 			switch {
 			case i >= 0 && calls <= 1:
 				done.Result = recorded.Steps[i].Result
-			case !slices.Contains([]string{contract.Evidence, contract.Release, contract.Cleanup, contract.Deliver}, name):
+			case !slices.Contains([]string{contract.Evidence, contract.Release, contract.Cleanup, contract.Commit, contract.Deliver}, name):
 				s.unexpected += fmt.Sprintf("\n%s %s", name, step.Input)
 				return done, temporal.NewApplicationError("the recording ends here", contract.FailureOutage)
 			}

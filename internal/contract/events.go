@@ -48,6 +48,8 @@ type Event struct {
 	Role Role `json:"role,omitempty"`
 	// RejectedBefore marks a question about exactly the files that a person has rejected earlier in the run.
 	RejectedBefore bool `json:"rejected_before,omitempty"`
+	// MadeFrom is the checkpoint whose changes a question's Commit has, if that is a commit of the user's repository.
+	MadeFrom string `json:"made_from,omitempty"`
 
 	Task       *Task        `json:"task,omitempty"`
 	Settings   *Settings    `json:"settings,omitempty"`

@@ -33,6 +33,7 @@ const (
 	Reflect     = "Reflect"
 	Rollback    = "Rollback"
 	Release     = "Release"
+	Commit      = "Commit"
 	Deliver     = "Deliver"
 	Cleanup     = "Cleanup"
 	Evidence    = "Evidence"

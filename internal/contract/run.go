@@ -99,6 +99,9 @@ type Outcome struct {
 	Result   Position `json:"result,omitzero"`
 	Proof    *Proof   `json:"proof,omitempty"`
 	Delivery Delivery `json:"delivery,omitzero"`
+	// Approved is the commit that a person has approved, and that the branch gets. It is empty if they were asked
+	// about a checkpoint, as earlier releases did.
+	Approved string `json:"approved_commit,omitempty"`
 }
 
 // Proof is what the tests showed about one tree. Long lists are cut; the counts are whole.
@@ -128,6 +131,8 @@ type Proof struct {
 	// TestChanges are existing tests and hooks that the patch changes without leave.
 	TestChanges      []string `json:"test_changes,omitempty"`
 	TestChangeReason string   `json:"test_change_reason,omitempty"`
+	// IfAccepted refers to the Proof with the TestChanges accepted, in a run that will ask a person to accept them.
+	IfAccepted Ref `json:"if_accepted,omitempty"`
 
 	// Account is not proved. It travels with the proof, to whoever reviews the fix.
 	Account Account `json:"account,omitzero"`
@@ -135,6 +140,8 @@ type Proof struct {
 	// Scratch are the files that were left out of the fix, and "prints in FILE" for one that lost those.
 	Scratch []string   `json:"scratch,omitempty"`
 	Style   StyleCheck `json:"style,omitzero"`
+	// DebugPrints are those that the fix still adds, each as "file:line".
+	DebugPrints []string `json:"debug_prints,omitempty"`
 
 	// App is the validation of the app, if the run asks for one.
 	App *AppResult `json:"app,omitempty"`

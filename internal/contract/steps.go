@@ -240,6 +240,8 @@ type VerifyInput struct {
 	Baseline Ref      `json:"baseline"`
 	Claim    Text     `json:"claim,omitzero"`
 	Approved []string `json:"approved_test_changes,omitempty"`
+	// Expected refers to the Proof that an approved commit was made from.
+	Expected Ref `json:"expected,omitempty"`
 }
 
 // VerifyResult is the verdict. Curable says that the model could still raise it.
@@ -251,6 +253,8 @@ type VerifyResult struct {
 	Output  Text   `json:"output"`
 	// Tidied is set if the proof is of another tree than was asked about.
 	Tidied *Tidied `json:"tidied,omitempty"`
+	// Unexpected says that the verdict, or the files that it needs, are not those of the input's Expected.
+	Unexpected bool `json:"unexpected,omitempty"`
 }
 
 // Tidied is a patch without its scratch.

@@ -42,7 +42,11 @@ func (s History) Diff(ctx context.Context, run store.Run, from, at string) (Diff
 			return Diff{}, err
 		}
 	}
-	return diffBetween(run, from, at)
+	diff, err := diffBetween(run, from, at)
+	if report.offered[report.Awaiting] == at {
+		diff.Commit = report.Awaiting // the id that an approval must name
+	}
+	return diff, err
 }
 
 // DiffAt compares a commit with the base, in process.

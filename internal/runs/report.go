@@ -44,7 +44,7 @@ type Report struct {
 	Proof    *contract.Proof    `json:"proof,omitempty"`
 	// RejectedBefore says that what awaits approval has been rejected earlier in the run.
 	RejectedBefore bool `json:"rejected_before,omitempty"`
-	// Approved says that a person approved Result. The branch's Commit has the same files, on the user's own history.
+	// Approved says that Commit, which is that of the branch, is the very commit that a person approved.
 	Approved bool   `json:"approved,omitempty"`
 	Commit   string `json:"commit,omitempty"`
 	// Doubts say why the verdict of Proof is not higher.
@@ -72,7 +72,9 @@ type Report struct {
 	// Exhausted is the budget that has ended the run, if one has.
 	Exhausted string `json:"-"`
 
-	owesApply, owesPullRequest, needsApproval bool
+	owesApply, owesPullRequest bool
+	// offered holds, for each commit that was made for a person to approve, the checkpoint that it was made from.
+	offered map[string]string
 }
 
 // Attempt is one node of the attempt tree.
@@ -112,7 +114,6 @@ func NewReport(run store.Run) (*Report, error) {
 		},
 		Budget: in.Settings.Budget, Reaper: in.Settings.Reaper, Start: in.Start.Commit, GitDir: run.RepoDir(), Tree: []*Attempt{},
 		Doubts: []contract.Doubt{}, Temporary: manifest.Origin.Temporary, owesApply: in.Settings.Apply, owesPullRequest: manifest.Origin.PullRequest != nil,
-		needsApproval: in.Settings.Approve == contract.ApproveFinal || in.Settings.Approve == contract.ApproveEach,
 	}, err
 }
 
@@ -156,7 +157,12 @@ func (r *Report) Add(e contract.Event) {
 	case e.Type == contract.ReaperFired:
 		a.State, r.Firings = Reaped, r.Firings+1
 	case e.Type == contract.AwaitingApproval:
-		r.Awaiting, r.Proof, r.RejectedBefore = e.Commit, e.Proof, e.RejectedBefore
+		if r.Awaiting, r.Proof, r.RejectedBefore = e.Commit, e.Proof, e.RejectedBefore; e.MadeFrom != "" {
+			if r.offered == nil {
+				r.offered = map[string]string{}
+			}
+			r.offered[e.Commit] = e.MadeFrom
+		}
 	case e.Call != nil:
 		r.Model, a.Model, a.Tokens, a.Cost = e.Call.Model, e.Call.Model, a.Tokens+e.Call.Tokens, a.Cost+e.Call.Cost
 		if a.CostUnknown = a.CostUnknown || e.Call.CostUnknown; e.Sample != nil {
@@ -183,7 +189,7 @@ func (r *Report) end(o contract.Outcome, last *Attempt) {
 	r.Branch, r.Patch, r.Applied, r.Problem = o.Delivery.Branch, o.Delivery.Patch, o.Delivery.Applied, o.Delivery.Problem
 	r.PullRequest, r.OnUncommitted, r.Evidence = o.Delivery.PullRequest, o.Delivery.OnUncommitted, o.Delivery.Evidence
 	r.Untracked, r.Restored, r.Repo = o.Delivery.Untracked, o.Delivery.Restored, cmp.Or(o.Delivery.Repo, r.Repo)
-	r.Commit, r.Approved = o.Delivery.Commit, r.needsApproval && o.Verdict != contract.Failed
+	r.Commit, r.Approved = o.Delivery.Commit, o.Approved != "" && o.Approved == o.Delivery.Commit
 	r.Undelivered = o.Verdict != contract.Failed && r.Verifies == nil &&
 		(r.Branch == "" || r.owesPullRequest && r.PullRequest == "" || r.owesApply && o.Verdict == contract.Verified && !r.Applied)
 	// An attempt that never got as far as a hypothesis has no branch.
@@ -198,7 +204,8 @@ func (r *Report) end(o contract.Outcome, last *Attempt) {
 	}
 }
 
-// Resolve finds a checkpoint by a prefix of its commit, by an attempt's branch or number, or as "base".
+// Resolve finds a checkpoint by a prefix of its commit or of one that was made from it for approval, by an attempt's
+// branch or number, or as "base".
 func (r *Report) Resolve(name string) (string, error) {
 	var found []string
 	if name == "base" || len(name) >= 4 && strings.HasPrefix(r.Start, name) {
@@ -214,6 +221,11 @@ func (r *Report) Resolve(name string) (string, error) {
 			}
 		}
 	}
+	for commit, checkpoint := range r.offered {
+		if len(name) >= 4 && strings.HasPrefix(commit, name) {
+			found = append(found, checkpoint)
+		}
+	}
 	if len(found) != 1 {
 		problem := "no checkpoint"
 		if len(found) > 1 {
@@ -226,10 +238,8 @@ func (r *Report) Resolve(name string) (string, error) {
 
 // Latest is the checkpoint that stands for the run: its result, what it waits on, or its newest work.
 func (r *Report) Latest() string {
-	for _, commit := range []string{r.Result, r.Awaiting} {
-		if commit != "" {
-			return commit
-		}
+	if commit := cmp.Or(r.Result, r.offered[r.Awaiting], r.Awaiting); commit != "" {
+		return commit
 	}
 	for _, a := range slices.Backward(r.Tree) {
 		if n := len(a.Checkpoints); n > 0 {

@@ -45,7 +45,7 @@ func (s Control) Steer(ctx context.Context, run store.Run, name string, signal c
 		}
 		// An abort, or the approval of a result, is not through until the run has cleaned up and delivered.
 		ends := input.Applied && (name == contract.SignalAbort || name == contract.SignalApprove && before.Proof != nil)
-		if input.Signal != "" && (!ends || e.State == contract.Suspended || e.Type == contract.AgentThought) {
+		if input.Signal != "" && (!ends || e.State == contract.Suspended || e.Type == contract.AgentThought || e.Type == contract.AwaitingApproval) {
 			return ErrStop
 		}
 		return nil

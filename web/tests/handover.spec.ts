@@ -43,15 +43,14 @@ test("a fix that is started in the page is read, approved, and merged with what 
 
   await button(page, "Reject").click();
   await expect(dialog).toContainText("Rejected before. The model offers exactly the same files again.");
-  const checkpoint = (await hydra.show(runOf(page))).awaiting?.slice(0, 7) ?? "none";
-  await expect(dialog).toContainText(`checkpoint ${checkpoint}`);
+  const commit = (await hydra.show(runOf(page))).awaiting ?? "none";
+  await expect(dialog).toContainText(`commit ${commit.slice(0, 7)}`);
+  expect(shell(repo, "git branch --list 'hydra/*'; git gc -q --prune=now")).toBe("");
   await button(page, "Approve").click();
 
   await expect(phase(page)).toHaveText("Verified");
-  const commit = shell(repo, `git rev-parse --short=7 hydra/fix-${runOf(page)}`);
-  await expect(panel(page, "Handover")).toContainText(
-    new RegExp(`commit ${commit} .* approved checkpoint ${checkpoint}`),
-  );
+  expect(shell(repo, `git rev-parse hydra/fix-${runOf(page)}`)).toBe(commit);
+  await expect(panel(page, "Handover")).toContainText(`the approved commit ${commit.slice(0, 7)} on the branch`);
   await expect(panel(page, "Handover")).not.toContainText("uncommitted");
   expect(() => shell(repo, "python3 -B -m unittest")).toThrow();
   shell("/", await mergeCommand(page));

@@ -199,7 +199,9 @@ func (m *migration) recallAttempt(h *head, e contract.Event) error {
 		m.ranTarget(h, result)
 		return err
 	case e.Type == contract.AwaitingApproval:
-		m.asker = h
+		if m.asker = h; e.MadeFrom != "" {
+			h.Offered = e.Commit
+		}
 	case e.Type == contract.ToolCalled && e.Tool == contract.Verify:
 		m.recallProofsStart(h, e.Commit)
 	case e.Tool == contract.Verify:

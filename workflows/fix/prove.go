@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -17,6 +18,9 @@ func (r *run) prove(ctx workflow.Context, h *head) error {
 	at := h.Move.At
 	r.Log.Emit(ctx, event.Proving(h.Attempt, at.Commit))
 	in := contract.VerifyInput{Tree: at.Tree, Baseline: r.Baseline.Reports, Claim: h.Chat.Claim, Approved: h.Approved}
+	if h.ProveAgain {
+		in.Expected = h.Proof.IfAccepted
+	}
 	result, err := durable.Do(ctx, r.Run, step.Verify, in, durable.Options{Summary: at.Commit, Head: &h.Head})
 	if err != nil {
 		return err
@@ -85,6 +89,8 @@ func (s *search) proved(h *head, result contract.VerifyResult) {
 		// The approval was for this commit alone. The model has been told what fails.
 		s.Best, h.Consent, h.Approved, h.Unscored = now, "", nil, nil
 		s.observe(h, policy.Declined{})
+	case result.Unexpected:
+		h.Consent = "" // the approved commit is not what has been proved, so the person is asked about one that is
 	}
 	h.ProveAgain = false
 }
@@ -100,15 +106,26 @@ func (r *run) conclude(ctx workflow.Context, h *head) error {
 	case r.settings.Approve == contract.ApproveNone && proof.Verdict == contract.Unverified && len(r.others(h)) > 0:
 		r.Best = candidate{Attempt: h.Attempt, At: at, Proof: &proof} // another head may still find a proof
 	default:
-		r.decide(contract.Outcome{Verdict: proof.Verdict, Ending: contract.EndedFixed, Attempt: h.Attempt, Result: at, Proof: &proof})
+		outcome := h.outcome()
+		outcome.Approved = h.Offered
+		r.decide(outcome)
 	}
 	r.observe(h, policy.Concluded{})
 	return nil
 }
 
+// askForConsent makes the commit that the result's branch would get, and asks a person about that very commit.
 func (r *run) askForConsent(ctx workflow.Context, h *head) error {
-	commit, proof := h.Move.At.Commit, h.Proof
-	asked, err := r.Control.AwaitTurn(ctx, commit)
+	at, proof := h.Move.At, h.Proof
+	// A question that an earlier release has left open is about the checkpoint.
+	question := func() string { return cmp.Or(h.Offered, at.Commit) }
+	asked, err := r.Control.AwaitTurn(ctx, question())
+	if err == nil && !asked {
+		err = r.makeCommit(ctx, h)
+	}
+	if err == nil && !asked {
+		_, err = r.Control.AwaitTurn(ctx, question())
+	}
 	if err != nil {
 		return err
 	}
@@ -117,11 +134,24 @@ func (r *run) askForConsent(ctx workflow.Context, h *head) error {
 		r.observe(h, policy.Declined{})
 		return nil
 	}
-	answer, err := r.Control.Ask(ctx, event.Asked(h.Attempt, commit, &proof, slices.Contains(r.Rejected, h.Move.At.Tree)), r.seated())
+	answer, err := r.Control.Ask(ctx, event.AskedOfResult(h.Attempt, question(), at.Commit, proof, slices.Contains(r.Rejected, at.Tree)), r.seated())
 	if err == nil {
 		r.answered(h, answer)
 	}
 	return err
+}
+
+func (r *run) makeCommit(ctx workflow.Context, h *head) (err error) {
+	in := contract.DeliverInput{Outcome: h.outcome(), Time: workflow.Now(ctx).UTC()}
+	options := durable.Options{Summary: "the commit to approve", Bookkeeping: true}
+	h.Offered, err = durable.Do(ctx, r.Run, step.Commit, in, options, func(in *contract.DeliverInput) { in.Resumed = r.Control.Resumed(contract.Commit) })
+	return err
+}
+
+// outcome is that of a run which ends with the checkpoint of the head's move.
+func (h *head) outcome() contract.Outcome {
+	proof := h.Proof
+	return contract.Outcome{Verdict: proof.Verdict, Ending: contract.EndedFixed, Attempt: h.Attempt, Result: h.Move.At, Proof: &proof}
 }
 
 // answered records what a person has said of a result, or, during a Test, of one change.
@@ -146,7 +176,7 @@ func (s *search) answered(h *head, answer durable.Answer) {
 			h.Approved = h.Proof.TestChanges
 		}
 	default:
-		s.Best, s.Rejected = candidate{}, append(s.Rejected, h.Move.At.Tree)
+		s.Best, h.Approved, s.Rejected = candidate{}, nil, append(s.Rejected, h.Move.At.Tree)
 		s.observe(h, policy.Declined{})
 	}
 }

@@ -76,12 +76,14 @@ type head struct {
 	Score     contract.Score      `json:"score"`
 	Failure   contract.Text       `json:"failure,omitzero"`
 
-	// Proof is the last verdict. Consent is the commit that a person has approved as the result, and Approved the
+	// Proof is the last verdict. Consent is the checkpoint that a person has approved as the result, and Approved the
 	// changes to tests that they accepted with it, under which it must be proved again if ProveAgain is set.
 	Proof      contract.Proof `json:"proof,omitzero"`
 	Consent    string         `json:"consent,omitempty"`
 	Approved   []string       `json:"approved_test_changes,omitempty"`
 	ProveAgain bool           `json:"prove_again,omitempty"`
+	// Offered is the commit, on the user's history, that was made for the last question about a result.
+	Offered string `json:"offered,omitempty"`
 
 	// Linted is the fix that a linter objected to. Its account stands, since the next reply only answers the linter.
 	Linted *candidate `json:"linted,omitempty"`

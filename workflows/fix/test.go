@@ -30,7 +30,7 @@ func (r *run) test(ctx workflow.Context, h *head) error {
 		r.tested(h)
 		return nil
 	}
-	answer, err := r.Control.Ask(ctx, event.Asked(h.Attempt, h.At.Commit, nil, slices.Contains(r.Rejected, h.At.Tree)), r.seated())
+	answer, err := r.Control.Ask(ctx, event.AskedOfChange(h.Attempt, h.At.Commit, slices.Contains(r.Rejected, h.At.Tree)), r.seated())
 	if err == nil {
 		r.answered(h, answer)
 	}

@@ -85,8 +85,14 @@ func (c copied) changed(t require.TestingT, tree string) []string {
 }
 
 func (c copied) deliver(t *testing.T, tree string) {
-	_, err := c.Deliver(t.Context(), c.origin, Result{Branch: "hydra/fix-1", Tree: tree, Message: "Fix\n", Time: time.Unix(1e9, 0)})
+	_, err := c.origin.CreateBranch(t.Context(), "hydra/fix-1", c.commit(t, tree).Commit)
 	require.NoError(t, err)
+}
+
+func (c copied) commit(t *testing.T, tree string) Commits {
+	made, err := c.Commit(t.Context(), c.origin, Result{Tree: tree, Message: "Fix\n", Time: time.Unix(1e9, 0)})
+	require.NoError(t, err)
+	return made
 }
 
 // picture describes every file below dir, with its type, executable bit and bytes.

@@ -163,12 +163,14 @@ func Reaped(attempt int, score contract.Score, next string) Event {
 	return of(contract.ReaperFired, attempt, "", score.Why, contract.Event{Score: &score, Commit: next})
 }
 
-// Asked waits for the approval of a commit: of a result with its proof, or with none of one change.
-func Asked(attempt int, commit string, proof *contract.Proof, rejectedBefore bool) Event {
-	question := contract.Event{Commit: commit, Proof: proof, RejectedBefore: rejectedBefore}
-	if proof == nil {
-		return of(contract.AwaitingApproval, attempt, contract.Checkpoint, "a change", question)
-	}
+// AskedOfChange waits for the approval of one change, by its checkpoint.
+func AskedOfChange(attempt int, checkpoint string, rejectedBefore bool) Event {
+	return of(contract.AwaitingApproval, attempt, contract.Checkpoint, "a change", contract.Event{Commit: checkpoint, RejectedBefore: rejectedBefore})
+}
+
+// AskedOfResult waits for the approval of the commit that has been made from a checkpoint for the result's branch.
+func AskedOfResult(attempt int, commit, checkpoint string, proof contract.Proof, rejectedBefore bool) Event {
+	question := contract.Event{Commit: commit, MadeFrom: checkpoint, Proof: &proof, RejectedBefore: rejectedBefore}
 	return of(contract.AwaitingApproval, attempt, contract.Verify, "the "+string(proof.Verdict)+" fix", question)
 }
 

@@ -34,6 +34,8 @@ const (
 	RunAgent  Of[contract.RunAgentInput, contract.RunAgentResult]   = contract.RunAgent
 	RelayCall Of[contract.RelayCallInput, contract.RelayCallResult] = contract.RelayCall
 
+	// Commit returns the id of the commit that a person is asked to approve.
+	Commit Of[contract.DeliverInput, string] = contract.Commit
 	// Evidence returns the file's path.
 	Evidence Of[contract.DeliverInput, string] = contract.Evidence
 

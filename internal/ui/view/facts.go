@@ -38,8 +38,8 @@ func facts(r *runs.Report) sheet {
 		}
 	}
 	s.add("branch", r.Branch)
-	if r.Approved && r.Commit != "" {
-		s.add("approved", fmt.Sprintf("the checkpoint %s, which is the commit %s on that branch", short(r.Result), short(r.Commit)))
+	if r.Approved {
+		s.add("approved", "the commit "+short(r.Commit))
 	}
 	if len(r.Untracked) > 0 {
 		s.add("untracked", "the branch holds these files of yours, since the fix needs them: "+strings.Join(r.Untracked, ", "))

@@ -59,7 +59,7 @@ export interface Standing {
   outcome?: Outcome;
   /** The attempt that was last opened or scored. */
   focus: number;
-  /** The commit that stands for the run: its result, what it waits on, or its newest work. */
+  /** The checkpoint that stands for the run: its result, what it waits on, or its newest work. */
   commit?: string;
 }
 
@@ -102,7 +102,7 @@ function stand(s: Standing, e: Event) {
   if (e.checkpoint) s.commit = e.checkpoint.commit;
   if (e.type === "TOOL_RESULT" && e.tool === "Baseline" && e.state !== "suspended") s.baseline = e;
   if (e.type === "TEST_PASSED" || e.type === "TEST_FAILED") s.tests.push(e);
-  if (e.type === "AWAITING_APPROVAL") [s.awaiting, s.proof, s.commit] = [e, e.proof, e.commit];
+  if (e.type === "AWAITING_APPROVAL") [s.awaiting, s.proof, s.commit] = [e, e.proof, e.made_from ?? e.commit];
   if (e.outcome) [s.outcome, s.proof, s.commit] = [e.outcome, e.outcome.proof, e.outcome.result?.commit ?? s.commit];
 }
 

@@ -36,7 +36,7 @@ function Question(props: { run: string; question: Event; text: string; setText: 
   const [open, setOpen] = useState(steerable);
   const [diffShown, setDiffShown] = useState(false);
   const { busy, error, submit } = useSubmit();
-  const { commit = "", proof, summary = "" } = question;
+  const { commit = "", made_from: madeFrom, proof, summary = "" } = question;
   const review = <button onClick={() => setOpen(true)}>Review</button>;
   return (
     <>
@@ -48,11 +48,10 @@ function Question(props: { run: string; question: Event; text: string; setText: 
         <Dialog title={`Approve ${summary}?`} wide onClose={() => setOpen(false)}>
           <p className="facts">
             <span>Attempt {question.attempt}</span>
-            <span className="mono">base → checkpoint {short(commit)}</span>
-            <span>
-              Your answer holds for exactly these files
-              {proof && ", which the branch gets as a new commit on your history"}
+            <span className="mono">
+              {madeFrom ? "commit" : "checkpoint"} {short(commit)}
             </span>
+            <span>{madeFrom ? "The branch gets this very commit" : "Your answer holds for exactly these files"}</span>
           </p>
           {question.rejected_before && (
             <Banner icon={Undo2} tone="amber" title="Rejected before.">
@@ -61,7 +60,7 @@ function Question(props: { run: string; question: Event; text: string; setText: 
           )}
           <Account of={proof} />
           {proof && <ProofFacts proof={proof} />}
-          <Changes run={run} at={commit} onShown={setDiffShown} />
+          <Changes run={run} at={madeFrom ?? commit} onShown={setDiffShown} />
           {steerable && (
             <footer>
               <Problem error={error} />

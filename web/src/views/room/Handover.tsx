@@ -22,17 +22,11 @@ export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcom
       <p>
         {branch ? (
           <>
-            It is the commit <code>{short(commit)}</code> on the branch <code>{branch}</code>
+            It is the {outcome.approved_commit === commit && "approved "}commit <code>{short(commit)}</code> on the branch <code>{branch}</code>
             {delivery.applied && ", and in the working tree"}.{" "}
           </>
         ) : (
           "There is no branch, only a patch. "
-        )}
-        {branch && closed.data?.approved && (
-          <>
-            That has exactly the changes of the approved checkpoint <code>{short(outcome.result?.commit ?? "")}</code>
-            .{" "}
-          </>
         )}
         {delivery.on_uncommitted_work && (
           <b className="amber toned">
