@@ -72,6 +72,16 @@ func (s *proofSteps) judge(ctx context.Context, in contract.VerifyInput) (contra
 		return contract.VerifyResult{}, err
 	}
 	result := contract.VerifyResult{Curable: decision.Curable, Failing: len(decision.Failing), Tidied: decision.tidied}
+	if decision.Verdict != contract.Failed && s.manifest.Input.Task.Verifies == nil {
+		if result.Tidied != nil {
+			in.Tree = result.Tidied.Tree
+		}
+		prints, err := s.prover.DebugPrints(in.Tree)
+		if err != nil {
+			return result, err
+		}
+		decision.DebugPrints = contract.ListFiles(prints)
+	}
 	encoded, _ := json.Marshal(decision.Proof)
 	if err := json.Unmarshal([]byte(s.redact(string(encoded))), &result.Proof); err != nil {
 		return result, err

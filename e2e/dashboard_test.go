@@ -48,6 +48,10 @@ func steerable(req model.Request) modeltest.Response {
 		return say("NOT A BUG: prices are cut off on purpose.")
 	case heard("Stop at once"):
 		return say("CANNOT FIX: the rates are in another repository.")
+	case heard("Print it too") && turn(req) == 0:
+		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, "    if not major: print('DEBUG')\n"+rounded))
+	case heard("Print it too"):
+		return say("Done.")
 	case heard("Guard the input") && turn(req) == 0:
 		return say("Hypothesis: to_minor cuts off a float\n\n" + edit("shop/units.py", cut, "    if major is None:\n        return 0\n"+rounded))
 	case heard("Guard the input") && turn(req) == 1:

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -164,7 +165,18 @@ func TestTheBranchHoldsTheFixWithoutTheModelsScratch(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.Equal(t, "stats.py", u.Git("diff", "--name-only", "HEAD", r.Branch))
 	require.NotContains(t, u.Git("diff", "HEAD", r.Branch), "print")
+	require.Empty(t, r.Proof.DebugPrints)
 	require.NotContains(t, u.OK("diff", r.Run), "try_it")
 	saved := u.Events(contract.CheckpointCreated)
 	require.Equal(t, []string{"stats.py", "stats.py.bak", "try_it.py"}, saved[len(saved)-1].Checkpoint.Files)
+}
+
+func TestADebugPrintThatTheFixCannotDoWithoutIsNamed(t *testing.T) {
+	u := newGuest(t, "median", replies(edit("stats.py", middle, "    values = list(values)\n    print('DEBUG', values.sort())\n"+middle)))
+	r := u.Fix()
+	u.Is(r, contract.Verified)
+	file, line, _ := strings.Cut(u.Git("grep", "--line-number", "DEBUG", r.Branch)[len(r.Branch)+1:], ":")
+	line, _, _ = strings.Cut(line, ":")
+	require.Equal(t, []string{file + ":" + line}, r.Proof.DebugPrints)
+	require.Contains(t, u.OK("show", "last"), "debug prints: stats.py:"+line)
 }

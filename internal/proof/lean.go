@@ -39,3 +39,9 @@ func (p *Prover) Leaner(tree string) (trees []string, err error) {
 	}
 	return trees, nil
 }
+
+// DebugPrints names the debug prints that a tree adds to the base.
+func (p *Prover) DebugPrints(tree string) ([]string, error) {
+	changes, err := p.changes(tree)
+	return tidy.RemainingPrints(changes), err
+}

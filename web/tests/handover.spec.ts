@@ -70,6 +70,14 @@ test("the model's caveats and the lines that no test ran reach the reviewer", as
   await expect(panel(page, "Handover")).toContainText(/No test ran these changed lines: shop\/units.py:\d+/);
 });
 
+test("a debug print that could not be cut is named before and after the approval", async ({ page, hydra }) => {
+  const run = await hydra.start({ issue: `${dawdling.issue} Print it too.`, settings: { approve: "final" } });
+  await hydra.open(page, `/runs/${run}`, "operator");
+  await expect(page.getByRole("dialog")).toContainText(/debug print left in shop\/units.py:\d+/);
+  await button(page, "Approve").click();
+  await expect(panel(page, "Handover")).toContainText(/It still adds debug prints: shop\/units.py:\d+/);
+});
+
 test("uncommitted work is named at the start and at the end, and the patch is the fix alone", async ({
   page,
   hydra,

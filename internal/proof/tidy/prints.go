@@ -36,15 +36,9 @@ var (
 func Prints(changes []lang.Change) map[string][]byte {
 	contents, changesMore := map[string][]byte{}, false
 	for _, c := range changes {
-		if c.After == nil || languages.Of(c.Path) == nil || verdict.IsTest(c.Path) && !languages.HoldsTests(c.Path) {
+		isDebris := debrisIn(c)
+		if isDebris == nil {
 			continue
-		}
-		isPrint := func(line string) bool { return index.IsPrint(c.Path, line) && !logs.MatchString(line) }
-		// A new file may be meant to print, and so may a test, or an example.
-		mayPrint := c.Before == nil || verdict.IsTest(c.Path) ||
-			slices.ContainsFunc(strings.Split(string(c.Before), "\n"), func(line string) bool { return isPrint(line) && strings.ContainsAny(line, "(;") })
-		isDebris := func(line string) bool {
-			return debugger.MatchString(line) || isPrint(line) && !mayPrint || index.IsPrint(c.Path, line) && labelled.MatchString(line)
 		}
 		edits := udiff.Lines(string(c.Before), string(c.After))
 		for i, edit := range edits {
@@ -60,6 +54,20 @@ func Prints(changes []lang.Change) map[string][]byte {
 		return nil
 	}
 	return contents
+}
+
+// debrisIn returns what tells a debug print in a changed file, or nil for a file that is not searched for them.
+func debrisIn(c lang.Change) func(statement string) bool {
+	if c.After == nil || languages.Of(c.Path) == nil || verdict.IsTest(c.Path) && !languages.HoldsTests(c.Path) {
+		return nil
+	}
+	isPrint := func(line string) bool { return index.IsPrint(c.Path, line) && !logs.MatchString(line) }
+	// A new file may be meant to print, and so may a test, or an example.
+	mayPrint := c.Before == nil || verdict.IsTest(c.Path) ||
+		slices.ContainsFunc(strings.Split(string(c.Before), "\n"), func(line string) bool { return isPrint(line) && strings.ContainsAny(line, "(;") })
+	return func(line string) bool {
+		return debugger.MatchString(line) || isPrint(line) && !mayPrint || index.IsPrint(c.Path, line) && labelled.MatchString(line)
+	}
 }
 
 // without drops the debris from lines that take the place of old ones. rest is the text that follows them.

@@ -67,3 +67,21 @@ func TestPrintsGoOnlyBesideARealChange(t *testing.T) {
 		}
 	}
 }
+
+func TestThePrintsThatAPatchStillAddsAreNamedByTheirLines(t *testing.T) {
+	const python, golang = "def total(a, b):\n    a += 0\n    return a + b\n", "package shop\n\nfunc F() {\n}\n"
+	for name, c := range map[string]struct {
+		path, before, after string
+		want                []string
+	}{
+		"in two hunks":         {"a.py", python, "def total(a, b):\n    print(\n        a,\n    )\n    a += 0\n    breakpoint()\n    return a + b\n", []string{"a.py:2", "a.py:6"}},
+		"beside other code":    {"a.py", python, python + "if x: print('DEBUG')\ny = 1; print(y)\nprint(y); y = 2\n", []string{"a.py:4", "a.py:5", "a.py:6"}},
+		"in braces":            {"a.js", "f();\n", "if (a) { console.log('DEBUG', a); }\nf();\n", []string{"a.js:1"}},
+		"in a comment":         {"a.py", python, python + "# try: print(total(1, 2))\n", nil},
+		"in a file that talks": {"a.py", python + "print(1)\n", python + "print(1)\nprint(2)\n", nil},
+		"only moved":           {"a.py", "print('DEBUG')\n", "if a:\n    print('DEBUG')\n", nil},
+		"an import":            {"a.go", golang, "package shop\n\nimport \"fmt\"\n\nfunc F() {\n\tpanic(fmt.Sprint(1))\n}\n", nil},
+	} {
+		require.Equal(t, c.want, RemainingPrints([]lang.Change{{Path: c.path, Before: []byte(c.before), After: []byte(c.after)}}), name)
+	}
+}

@@ -84,6 +84,9 @@ func proofFacts(p contract.Proof) sheet {
 	if len(p.NotRun) > 0 {
 		s.add("not run", "no test ran these changed lines: "+strings.Join(p.NotRun, ", "))
 	}
+	if len(p.DebugPrints) > 0 {
+		s.add("prints", "the fix still adds what look like debug prints: "+strings.Join(p.DebugPrints, ", "))
+	}
 	if p.Suite != "" {
 		s.add("suite", fmt.Sprintf("`%s`: %d still pass, %d could not run", p.Suite, p.StillPass, p.CouldNotRun))
 	} else if p.Verdict == contract.Verified {

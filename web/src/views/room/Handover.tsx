@@ -39,6 +39,9 @@ export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcom
         {outcome.proof?.lines_not_run && (
           <b className="amber toned">No test ran these changed lines: {outcome.proof.lines_not_run.join(", ")}. </b>
         )}
+        {outcome.proof?.debug_prints && (
+          <b className="amber toned">It still adds debug prints: {outcome.proof.debug_prints.join(", ")}. </b>
+        )}
         {outcome.verdict !== "verified" && "Read it before you take it. "}
         {delivery.pull_request?.startsWith("https://") && (
           <a href={delivery.pull_request} target="_blank" rel="noreferrer">

@@ -65,6 +65,7 @@ export function ProofFacts({ proof }: { proof: Proof }) {
       {proof.test_change_reason && <li>{proof.test_change_reason}</li>}
       {list("red", "breaks", proof.broken)}
       {list("amber", "no test ran", proof.lines_not_run)}
+      {list("amber", "debug print left in", proof.debug_prints)}
       {proof.style?.failed && list("amber", `fails ${proof.style.failed.join(", ")}`, [proof.style.findings ?? ""])}
       {list("green", "fixes", proof.fixed)}
       {proof.more_fixed !== undefined && <li>and {proof.more_fixed} more</li>}
