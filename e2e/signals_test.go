@@ -121,7 +121,9 @@ func TestAbortEndsACommandAndCleansUp(t *testing.T) {
 			if u.DuringCommand("started"); worker == "killed" {
 				fix.Kill()
 			}
-			require.Contains(t, u.OK("abort", "last", "wrong issue"), "is failed")
+			require.Contains(t, u.OK("abort", "last", "wrong issue"), "is aborted")
+			require.Regexp(t, `:\d\d +aborted `, u.OK("runs"))
+			require.NotContains(t, u.OK("show", "last", "--markdown"), "**failed**")
 			if worker == "alive" {
 				u.Is(fix.Wait(), contract.Failed)
 			}

@@ -47,6 +47,7 @@ type Result struct {
 	ID      string           `json:"id"`
 	Run     string           `json:"run"`
 	Verdict contract.Verdict `json:"verdict"`
+	Ending  contract.Ending  `json:"ending,omitempty"`
 	Status  Status           `json:"status"`
 	Reason  string           `json:"reason,omitempty"`
 	Model   string           `json:"model,omitempty"`
@@ -144,7 +145,7 @@ func (b *Batch) Report(ctx context.Context, history runs.History) (r Report, err
 
 // describe fills in what a task's run says of it.
 func (r *Result) describe(run runs.Summary) {
-	r.Run, r.Model, r.Firings, r.Spent = run.Run, run.Model, run.Firings, run.Spent
+	r.Run, r.Model, r.Ending, r.Firings, r.Spent = run.Run, run.Model, run.Ending, run.Firings, run.Spent
 	r.Agent = cmp.Or(strings.Join(run.Agents, " + "), contract.OwnSearch)
 }
 

@@ -85,6 +85,14 @@ const (
 	EndedError       Ending = "error"
 )
 
+// Conclusion is the word that a person reads for a closed run. An aborted run has the verdict Failed, though nothing failed.
+func Conclusion(verdict Verdict, ending Ending) string {
+	if ending == EndedAborted {
+		return string(ending)
+	}
+	return string(verdict)
+}
+
 // Outcome is a run's result.
 type Outcome struct {
 	Verdict Verdict `json:"verdict"`

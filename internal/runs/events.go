@@ -154,7 +154,7 @@ func (r *reader) show(events ...*historypb.HistoryEvent) error {
 			outcome := &contract.Outcome{Verdict: contract.Failed, Ending: contract.EndedAborted, Reason: "Temporal closed the workflow: " + raw.GetEventType().String()}
 			event = contract.Event{
 				Seq: r.last.Seq + 1, Time: raw.GetEventTime().AsTime(), Type: contract.RunComplete,
-				State: contract.Complete, Summary: string(contract.Failed), Spent: r.last.Spent, Outcome: outcome,
+				State: contract.Complete, Spent: r.last.Spent, Outcome: outcome,
 			}
 		}
 		if event.Seq <= r.last.Seq {
@@ -163,11 +163,25 @@ func (r *reader) show(events ...*historypb.HistoryEvent) error {
 		if r.last = event; event.Outcome != nil {
 			laterDelivery(r.run, event.Outcome)
 		}
+		event.Summary = summaryOf(event)
 		if err := r.visit(event); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// summaryOf rewords the events whose stored summary would mislead a person.
+func summaryOf(e contract.Event) string {
+	switch in := e.Input; {
+	case e.Outcome != nil:
+		return contract.Conclusion(e.Outcome.Verdict, e.Outcome.Ending)
+	// A worker that takes a run up after a kill sends a resume, since it cannot know whether a pause is on its way.
+	case in != nil && in.Signal == contract.SignalResume && in.Authenticated && !in.Applied && (e.State == contract.Running || e.State == contract.Awaiting):
+		return "resume from " + in.Sender + ": the run goes on from where it stood"
+	default:
+		return e.Summary
+	}
 }
 
 // Prompt returns the whole exchange of the model call that is a run's event number seq.

@@ -90,6 +90,18 @@ func TestATerminatedRunEndsAsAborted(t *testing.T) {
 	require.Equal(t, []any{contract.Complete, contract.Failed, contract.EndedAborted, Stopped}, []any{report.State, report.Verdict, report.Ending, report.Tree[1].State})
 }
 
+func TestAnAbortAndAResumeAfterAKillDoNotReadAsFailures(t *testing.T) {
+	s := openHome(t)
+	const ignored = "resume from ada, ignored: the run is not paused"
+	run := archived(t, s, time.Now(), completed,
+		event.Signalled(ignored, contract.InputEvent{Signal: contract.SignalResume, Sender: "ada", Authenticated: true}),
+		event.Signalled(ignored, contract.InputEvent{Signal: contract.SignalResume, Sender: "ada"}),
+		event.Completed(&contract.Outcome{Verdict: contract.Failed, Ending: contract.EndedAborted}))
+	var summaries []string
+	require.NoError(t, s.History.Events(t.Context(), run, false, func(e contract.Event) error { summaries = append(summaries, e.Summary); return nil }))
+	require.Equal(t, []string{"resume from ada: the run goes on from where it stood", ignored, "aborted"}, summaries)
+}
+
 func TestAFixIsOwedUntilItsLaterDeliveryIsRecorded(t *testing.T) {
 	s := openHome(t)
 	run := archived(t, s, time.Now(), completed, ended(contract.Verified, "")...)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hydranet/internal/batch"
+	"hydranet/internal/contract"
 	"hydranet/internal/propose/demo"
 )
 
@@ -47,7 +48,7 @@ func Batch(r batch.Report, full bool) string {
 		if runes := []rune(cause); len(runes) > 140 {
 			cause = string(runes[:140]) + "…"
 		}
-		return []any{t.ID, t.Status, cmp.Or(string(t.Verdict), "-"), cmp.Or(t.Run, "-"), t.Spent.Tokens, cause}
+		return []any{t.ID, t.Status, cmp.Or(contract.Conclusion(t.Verdict, t.Ending), "-"), cmp.Or(t.Run, "-"), t.Spent.Tokens, cause}
 	})
 	var s sheet
 	s.add("batch", r.Batch+": "+counts(r.Summary))

@@ -12,7 +12,7 @@ func Brief(r *runs.Report) string {
 	shown := *r
 	shown.Branch, shown.Patch, shown.Evidence = "", "", ""
 	var text strings.Builder
-	fmt.Fprintf(&text, "**%s**, %s\n\n", Standing(r.Status), headline(r))
+	fmt.Fprintf(&text, "**%s**, %s\n\n", Standing(r.Summary), headline(r))
 	bullets(&text, facts(&shown))
 	return text.String()
 }

@@ -44,7 +44,7 @@ func lines[T any](items []T, line func(T) string) string {
 // Runs is the table of `hydra runs`.
 func Runs(listed []runs.Summary) string {
 	return table("RUN\tSTARTED\tSTATE\tATTEMPTS\tFIRINGS\tTOKENS\tISSUE", listed, func(s runs.Summary) []any {
-		return []any{s.Run, s.Created.Local().Format(time.DateTime), Standing(s.Status), s.Attempts, s.Firings, s.Spent.Tokens, s.Title}
+		return []any{s.Run, s.Created.Local().Format(time.DateTime), Standing(s), s.Attempts, s.Firings, s.Spent.Tokens, s.Title}
 	})
 }
 

@@ -32,7 +32,7 @@ func bullets(out io.Writer, s sheet) {
 
 // Markdown is the post-mortem for a ticket.
 func Markdown(out io.Writer, r *runs.Report) {
-	fmt.Fprintf(out, "# %s\n\n**%s**, %s\n\n", literal(r.Title), Standing(r.Status), headline(r))
+	fmt.Fprintf(out, "# %s\n\n**%s**, %s\n\n", literal(r.Title), Standing(r.Summary), headline(r))
 	bullets(out, append(facts(r), setting(r)...))
 	for _, a := range attempts(r) {
 		fmt.Fprintf(out, "\n## Attempt %d: %s\n\n", a.Number, a.State)

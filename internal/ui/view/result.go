@@ -27,7 +27,7 @@ func Result(out io.Writer, r *runs.Report, diff string) {
 			fmt.Fprintf(out, "… and %d more lines\n", len(lines)-maxDiffLines-1)
 		}
 	}
-	fmt.Fprintf(out, "\n%s  %s\n", p.state(Standing(r.Status)).Bold(true).Render(strings.ToUpper(Standing(r.Status))), headline(r))
+	fmt.Fprintf(out, "\n%s  %s\n", p.state(Standing(r.Summary)).Bold(true).Render(strings.ToUpper(Standing(r.Summary))), headline(r))
 	for _, fact := range facts(r) {
 		fmt.Fprintf(out, "  %s %s\n", p.faint.Render(fmt.Sprintf("%-9s", fact[0])), strings.ReplaceAll(Safe(fact[1]), "\n", "\n          "))
 	}
@@ -42,7 +42,7 @@ func Signal(out io.Writer, r *runs.Report, input contract.InputEvent) {
 	if !input.Applied {
 		return
 	}
-	fmt.Fprintf(out, "%s took effect; run %s is %s\n", input.Signal, r.Run, Standing(r.Status))
+	fmt.Fprintf(out, "%s took effect; run %s is %s\n", input.Signal, r.Run, Standing(r.Summary))
 	if r.State == contract.Complete || r.Undelivered {
 		Result(out, r, "")
 	}
@@ -85,9 +85,9 @@ func testChangesFirst(diff string, proof *contract.Proof) string {
 }
 
 // Standing is the verdict of a closed run, and the state of an open one.
-func Standing(s contract.Status) string {
+func Standing(s runs.Summary) string {
 	if s.State == contract.Complete {
-		return string(s.Verdict)
+		return contract.Conclusion(s.Verdict, s.Ending)
 	}
 	return string(s.State)
 }
@@ -96,7 +96,7 @@ func headline(r *runs.Report) string {
 	if r.Verifies != nil {
 		return fmt.Sprintf("run %s: the change since %s", r.Run, short(r.Verifies.Base))
 	}
-	ending := map[contract.Ending]string{contract.EndedNotABug: "not a bug; ", contract.EndedGaveUp: "the model gave up; ", contract.EndedAborted: "aborted; "}[r.Ending]
+	ending := map[contract.Ending]string{contract.EndedNotABug: "not a bug; ", contract.EndedGaveUp: "the model gave up; "}[r.Ending]
 	return fmt.Sprintf("run %s: %s%s, %s", r.Run, ending, count(r.Attempts, "attempt"), count(r.Firings, "Reaper firing"))
 }
 
