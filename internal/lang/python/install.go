@@ -26,13 +26,18 @@ const (
 	// A pytest command from outside the virtual environment would not see its packages.
 	ensurePytest = `python3 -c 'import pytest' 2>/dev/null || pip install --retries 1 pytest || true
 [ -e ` + venvDir + `/bin/pytest ] || { printf '#!/bin/sh\nexec python3 -m pytest "$@"\n' >` + venvDir + `/bin/pytest; chmod +x ` + venvDir + `/bin/pytest; }`
+	// The user's virtual environment is read-only, and --system-site-packages would skip it. So the new one names its folders.
+	extendVenv = `theirs=$(python3 -c 'import site; print("import site", *("site.addsitedir(%r)" % d for d in site.getsitepackages()), sep="; ")')
+python3 -m venv ` + venvDir + ` || python3 -m venv --without-pip ` + venvDir + `
+printf '%s\n' "$theirs" >"$(` + venvDir + `/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/hydra-extends.pth"`
 )
 
 // PlanInstall implements lang.Toolchain. All projects share one virtual environment.
 func (l Language) PlanInstall(s lang.Site) lang.Install {
 	called := s.Called()
 	install := wrapperInstall(called)
-	if s.Machine.Reason != "" {
+	ownVenv := s.Machine.Reason != ""
+	if ownVenv && !s.Custom {
 		return install
 	}
 	// The most important project is installed last, so that its versions are those that stay.
@@ -44,7 +49,9 @@ func (l Language) PlanInstall(s lang.Site) lang.Install {
 	// A project that declares its needs gets only those, as in its CI: a plugin on the user's machine could break an
 	// old pytest. Otherwise what the user's Python already has is kept.
 	makeVenv := "python3 -m venv " + venvDir
-	if len(install.Steps) == 0 || s.Custom {
+	if ownVenv {
+		makeVenv = extendVenv
+	} else if len(install.Steps) == 0 || s.Custom {
 		makeVenv += " --system-site-packages"
 	}
 	needsPytest := slices.ContainsFunc([]string{"pytest", "hatch"}, func(name string) bool { return lang.CallsProgram(called, name) })

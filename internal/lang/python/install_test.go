@@ -76,6 +76,14 @@ func TestTestDependenciesAreFoundWhereverTheyAreDeclared(t *testing.T) {
 	}
 }
 
+func TestAPinnedStyleToolIsAnnouncedOnlyAsAFallback(t *testing.T) {
+	tree := treeWithCode(map[string]string{
+		"requirements.txt": "ruff", ".pre-commit-config.yaml": "repos:\n- repo: ../ruff-pre-commit\n  rev: v0.11.7\n  hooks:\n  - id: ruff\n",
+	})
+	install := Language{}.PlanInstall(lang.Site{Tree: tree, Projects: Language{}.FindProjects(tree)})
+	require.Equal(t, "pip install ruff==0.11.7, unless the project has brought its own", install.Last[0].Summary)
+}
+
 func TestRequiresPythonIsReadAsPythonReadsIt(t *testing.T) {
 	for specifier, want := range map[string]string{
 		">=3.10": "3.10.4 3.12", ">3.10": "3.10.4 3.12", "~=3.9": "3.9.1 3.10.4 3.12", "~=3.9.0": "3.9.1", "==3.10.*": "3.10.4",

@@ -57,7 +57,7 @@ func (l Language) styleInstall(s lang.Site) (steps []lang.Step) {
 				programs = append(programs, program)
 				requirement := strings.TrimSuffix(program+"=="+pinnedVersion(s.Tree, dir, program), "==")
 				steps = append(steps, lang.Step{
-					Summary: "pip install " + shell.Word(requirement),
+					Summary: "pip install " + shell.Word(requirement) + ", unless the project has brought its own",
 					Script:  fmt.Sprintf("[ -e %s/bin/%s ] || %s || true", venvDir, program, installRequirement(program, requirement)),
 				})
 			}
