@@ -129,29 +129,14 @@ func (c conversation) callModel(ctx workflow.Context, h *head, in contract.CallM
 	options := durable.Options{Summary: fmt.Sprintf("%s, attempt %d", h.Model, h.Attempt), Head: &h.Head, Wasted: &failed}
 	// An override that arrives during a pause or an outage must be in this very prompt.
 	reply, err = durable.Do(ctx, c.run, step.CallModel, in, options, func(in *contract.CallModelInput) { in.Instructions = c.search.Instructions })
-	if err == nil && reply.OverBudget != "" {
-		budget.RefundStep()
-		failed, err = reply.Call, overBudget(reply.OverBudget, reply.Call, h.Model)
-	}
 	if err != nil {
-		if budget.Charge(failed); failed.Tokens > 0 {
-			c.run.Log.Emit(ctx, event.Thought(h.Attempt, "no reply came", contract.Text{}, failed))
-		}
-		return reply, err
+		return reply, unanswered(ctx, c.run, h, failed, err)
+	} else if reply.OverBudget != "" {
+		return reply, unanswered(ctx, c.run, h, reply.Call, overBudget(reply.OverBudget, reply.Call, h.Model))
 	}
 	budget.Charge(reply.Call)
 	c.run.Log.Emit(ctx, event.Thought(h.Attempt, reply.Summary, reply.Thought, reply.Call))
 	return reply, nil
-}
-
-func overBudget(budget string, call contract.Call, model string) error {
-	if budget != "cost" || !call.CostUnknown {
-		return durable.OutOfBudget(budget)
-	}
-	return durable.Ending{Kind: contract.EndedOutOfBudget, Exhausted: "cost", Reason: fault.Fault{
-		Cause:  fmt.Sprintf("the price of %s is unknown, and at the highest known price its tokens have used up the budget of cost", model),
-		Remedy: fault.Advise(`give its price in dollars per million tokens, as in {prices} '{%q: {"input": 1, "output": 8}}', or raise {max_cost}`, model),
-	}}
 }
 
 // replied starts a turn with the model's reply.

@@ -46,14 +46,9 @@ func (o outsider) relay(ctx workflow.Context, h *head) error {
 		h.recordReply = nil
 		release()
 		if err == nil && result.OverBudget != "" {
-			failed, err = result.Call, overBudget(result.OverBudget, result.Call, h.Model)
-		}
-		if result.Replies == "" {
-			budget.RefundStep()
-			if budget.Charge(failed); failed.Tokens > 0 {
-				o.run.Log.Emit(ctx, event.Thought(h.Attempt, "no reply came", contract.Text{}, failed))
-			}
-			return err
+			return unanswered(ctx, o.run, h, result.Call, overBudget(result.OverBudget, result.Call, h.Model))
+		} else if result.Replies == "" {
+			return unanswered(ctx, o.run, h, failed, err)
 		}
 		budget.Charge(result.Call)
 		o.run.Log.Emit(ctx, event.Thought(h.Attempt, result.Summary, result.Thought, result.Call))

@@ -12,6 +12,7 @@ import (
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
 	"hydranet/internal/proof/verdict"
+	"hydranet/internal/text"
 )
 
 var (
@@ -100,10 +101,10 @@ func closeGap(before []string, after, rest string) ([]string, string) {
 		return before, after
 	}
 	opener, next := before[len(before)-1], firstLine(blankLines.ReplaceAllString(after+rest, ""))
-	indent, opens := indentOf(opener), strings.TrimSpace(opener)
+	indent, opens := text.Indent(opener), strings.TrimSpace(opener)
 	idle := condition.MatchString(opens) && !acts.MatchString(opens)
 	switch {
-	case len(indentOf(next)) > len(indent):
+	case len(text.Indent(next)) > len(indent):
 	case strings.HasSuffix(opens, "{") && idle && strings.TrimSpace(firstLine(after)) == "}":
 		return closeGap(before[:len(before)-1], after[len(firstLine(after)):], rest)
 	case strings.HasSuffix(opens, ":") && idle && !otherwise.MatchString(next):
@@ -134,5 +135,3 @@ func firstLine(text string) string {
 }
 
 func oneLine(statement string) string { return strings.Join(strings.Fields(statement), " ") }
-
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

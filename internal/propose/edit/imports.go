@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hydranet/internal/lang/structure"
+	"hydranet/internal/text"
 )
 
 // isGrouped reports whether an import is only an entry in a group of them.
@@ -60,7 +61,7 @@ func uses(code string, imp structure.Import) bool {
 // addImports gives the old file those of the fresh imports that it lacks.
 func (m *merger) addImports() {
 	old := slices.DeleteFunc(slices.Clone(m.old.Imports), func(imp structure.Import) bool {
-		return imp.Nested || !m.old.isGrouped(imp) && indentOf(m.old.lines[imp.StartLine-1]) != ""
+		return imp.Nested || !m.old.isGrouped(imp) && text.Indent(m.old.lines[imp.StartLine-1]) != ""
 	})
 	lacking := m.fresh.statements(func(imp structure.Import) bool { return !m.old.provides(imp) })
 	if len(old) == 0 && len(lacking) > 0 {
@@ -76,7 +77,7 @@ func (m *merger) addImports() {
 			if next := slices.IndexFunc(old, func(imp structure.Import) bool { return m.old.isGrouped(imp) && m.old.statement(imp) > statement }); next >= 0 {
 				at = old[next].StartLine - 1
 			}
-			statement = indentOf(m.old.lines[old[len(old)-1].StartLine-1]) + strings.TrimPrefix(statement, m.old.dialect.ImportKeyword)
+			statement = text.Indent(m.old.lines[old[len(old)-1].StartLine-1]) + strings.TrimPrefix(statement, m.old.dialect.ImportKeyword)
 		}
 		added[at] = append(added[at], splitLines(statement)...)
 	}

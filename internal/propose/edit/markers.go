@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hydranet/internal/text"
 )
 
 const usualMarker = len("<<<<<<<")
@@ -40,7 +42,7 @@ func (r *reader) readBlock() *Refusal {
 	if end < 0 {
 		return malformed(path, "The block for "+path+" does not end with a >>>>>>> REPLACE line.")
 	}
-	body := outdent(rest[:end], indentOf(head))
+	body := outdent(rest[:end], text.Indent(head))
 	dividers := findDividers(body, size)
 	if len(dividers) == 2 && dividers[1] == len(body)-1 && !isProse(path) { // one repeated before the end
 		body, dividers = body[:len(body)-1], dividers[:1]
@@ -107,7 +109,7 @@ func (r *reader) blockEnd(lines []string, size int, path string) int {
 
 // findDividers prefers those that match the opening marker, since a heading's underline looks the same.
 func findDividers(body []string, size int) []int {
-	if exact := indexes(body, func(line string) bool { return markerSize(dividerMarker, line) == size && indentOf(line) == "" }); exact != nil {
+	if exact := indexes(body, func(line string) bool { return markerSize(dividerMarker, line) == size && text.Indent(line) == "" }); exact != nil {
 		return exact
 	}
 	return indexes(body, dividerMarker.MatchString)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"hydranet/internal/text"
 )
 
 // tier is one way of finding a search text. It returns a change for every place where it fits.
@@ -167,8 +169,8 @@ func reindent(matched, search, replace []string) ([]string, bool) {
 	first := slices.IndexFunc(search, func(line string) bool { return !blank(line) })
 	// Each pair is one level of indentation as the model wrote it, and as the file has it.
 	for _, unit := range [][2]string{{"", ""}, {"    ", "\t"}, {"  ", "\t"}, {"\t", "    "}, {"\t", "  "}, {"    ", "  "}, {"  ", "    "}} {
-		convert := func(line string) string { return strings.ReplaceAll(indentOf(line), unit[0], unit[1]) }
-		from, to := convert(search[first]), indentOf(matched[first])
+		convert := func(line string) string { return strings.ReplaceAll(text.Indent(line), unit[0], unit[1]) }
+		from, to := convert(search[first]), text.Indent(matched[first])
 		for from != "" && to != "" && from[len(from)-1] == to[len(to)-1] {
 			from, to = from[:len(from)-1], to[:len(to)-1]
 		}
@@ -181,7 +183,7 @@ func reindent(matched, search, replace []string) ([]string, bool) {
 			}
 			return out
 		}
-		sameIndent := func(a, b string) bool { return blank(a) || indentOf(a) == indentOf(b) }
+		sameIndent := func(a, b string) bool { return blank(a) || text.Indent(a) == text.Indent(b) }
 		if (from == "" || to == "") && slices.EqualFunc(matched, shift(search), sameIndent) {
 			return shift(replace), true
 		}

@@ -8,6 +8,7 @@ import (
 
 	"hydranet/internal/code/index"
 	"hydranet/internal/lang/structure"
+	"hydranet/internal/text"
 )
 
 // merger collects the changes that put the definitions of fresh into old.
@@ -101,7 +102,7 @@ func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	if s.StartLine == s.NameLine {
 		start = old.NameLine
 	}
-	lines := m.linesOf(s, end, indentOf(m.old.lines[start-1]), m.old.level(old))
+	lines := m.linesOf(s, end, text.Indent(m.old.lines[start-1]), m.old.level(old))
 	if header := s.HeaderEnd - s.StartLine + 1; old.DocEnd > old.HeaderEnd && (s.DocEnd == 0 || m.Symbol != "") && end > max(s.HeaderEnd, s.DocEnd) && s.HeaderEnd > 0 {
 		lines = slices.Replace(lines, header, header+max(0, s.DocEnd-s.HeaderEnd), m.old.lines[old.HeaderEnd:old.DocEnd]...)
 	}
@@ -117,7 +118,7 @@ func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 	if neighbour >= 0 {
 		old := m.old.Symbols[neighbour]
 		level = m.old.level(old)
-		if at, indent = old.StartLine-1, indentOf(m.old.lines[old.StartLine-1]); after {
+		if at, indent = old.StartLine-1, text.Indent(m.old.lines[old.StartLine-1]); after {
 			at = old.EndLine
 		}
 	}
@@ -140,10 +141,10 @@ func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 // inward from there.
 func (m *merger) linesOf(s structure.Symbol, end int, indent, level string) []string {
 	lines := slices.Clone(m.fresh.lines[s.StartLine-1 : end])
-	from, step, quoted := indentOf(lines[0]), m.fresh.level(s), m.fresh.quoted(lines)
+	from, step, quoted := text.Indent(lines[0]), m.fresh.level(s), m.fresh.quoted(lines)
 	for i, line := range lines {
 		if rest, ok := strings.CutPrefix(line, from); ok && !blank(line) {
-			if margin := indentOf(rest); step != "" && level != "" && !quoted[i] {
+			if margin := text.Indent(rest); step != "" && level != "" && !quoted[i] {
 				rest = strings.ReplaceAll(margin, step, level) + rest[len(margin):]
 			}
 			lines[i] = indent + rest
@@ -155,7 +156,7 @@ func (m *merger) linesOf(s structure.Symbol, end int, indent, level string) []st
 // level is how much further a definition's body is indented than the definition. It is empty for one of one line.
 func (o outline) level(s structure.Symbol) string {
 	for _, line := range o.lines[min(max(s.HeaderEnd, s.NameLine), s.EndLine):s.EndLine] {
-		if level, ok := strings.CutPrefix(indentOf(line), indentOf(o.lines[s.StartLine-1])); ok && !blank(line) && s.Kind != structure.Variable {
+		if level, ok := strings.CutPrefix(text.Indent(line), text.Indent(o.lines[s.StartLine-1])); ok && !blank(line) && s.Kind != structure.Variable {
 			return level
 		}
 	}

@@ -182,8 +182,6 @@ func indexes[T any](items []T, matches func(T) bool) (found []int) {
 
 func blank(line string) bool { return strings.TrimSpace(line) == "" }
 
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
 // outdent removes prefix from the lines, if all that are not blank have it.
 func outdent(lines []string, prefix string) []string {
 	out := make([]string, len(lines))

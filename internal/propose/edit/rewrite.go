@@ -8,6 +8,7 @@ import (
 
 	"hydranet/internal/code/index"
 	"hydranet/internal/lang/structure"
+	"hydranet/internal/text"
 )
 
 // outline is source code with its structure.
@@ -92,7 +93,7 @@ func planRewrite(ctx context.Context, b Block, file []string) ([]change, error) 
 	if err != nil {
 		return nil, err
 	}
-	if b.Symbol == "" && fresh.covers(old) && indentOf(code[0]) == indentOf(trimBlank(file)[0]) {
+	if b.Symbol == "" && fresh.covers(old) && text.Indent(code[0]) == text.Indent(trimBlank(file)[0]) {
 		// A licence or a shebang above the code is what a model most often drops.
 		start := 0
 		for len(old.Symbols) > 0 && !comment.MatchString(code[0]) && (blank(file[start]) || comment.MatchString(file[start]) && !strings.Contains(file[start], "/*")) {
@@ -125,7 +126,7 @@ func planRewrite(ctx context.Context, b Block, file []string) ([]change, error) 
 
 // outlinePiece outlines code that may come from inside a class.
 func outlinePiece(ctx context.Context, path string, code []string) (outline, error) {
-	o, err := newOutline(ctx, path, outdent(code, indentOf(code[0])))
+	o, err := newOutline(ctx, path, outdent(code, text.Indent(code[0])))
 	if dialect := index.DialectOf(path); err == nil && (len(o.Symbols) == 0 || len(o.Errors) > 0) && dialect != nil && dialect.Class != "" {
 		if methods, err := bareMethods(ctx, path, o.lines); err != nil || len(methods.Symbols) > 0 {
 			return methods, err
