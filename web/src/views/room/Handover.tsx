@@ -22,7 +22,8 @@ export function Handover({ run, outcome, delivery }: { run: Run; outcome: Outcom
       <p>
         {branch ? (
           <>
-            It is the {outcome.approved_commit === commit && "approved "}commit <code>{short(commit)}</code> on the branch <code>{branch}</code>
+            It is the {outcome.approved_commit === commit && "approved "}commit <code>{short(commit)}</code> on the
+            branch <code>{branch}</code>
             {delivery.applied && ", and in the working tree"}.{" "}
           </>
         ) : (
