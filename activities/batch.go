@@ -26,6 +26,9 @@ type Batches struct {
 	// Attend is a run's worker until it ends, or is suspended for the reason returned.
 	Attend func(context.Context, *runs.Service, store.Run) (suspended string, err error)
 
+	// Ended, if set, gets a value whenever a step has ended, unless it holds one.
+	Ended chan struct{}
+
 	running runningSteps
 	opened  sync.Map
 }
@@ -59,10 +62,22 @@ func (b *Batches) Running(activityID string) bool { return b.running.has(activit
 // Close ends the steps that are running.
 func (b *Batches) Close() { b.running.stop(context.Background()) }
 
+func (b *Batches) tell() {
+	select {
+	case b.Ended <- struct{}{}:
+	default:
+	}
+}
+
 func onTask[R any](b *Batches, handle func(context.Context, *batch.Batch, contract.TaskInput) (R, error)) func(context.Context, contract.TaskInput) (R, error) {
 	return func(ctx context.Context, in contract.TaskInput) (result R, err error) {
 		defer heartbeat(ctx)()
-		ctx, end := b.running.begin(ctx, activity.GetInfo(ctx).ActivityID, batch.IDOf(in.Batch, in.Task))
+		defer b.tell()
+		key := batch.IDOf(in.Batch, in.Task)
+		if in.Abort {
+			b.running.cancel(key) // its own heartbeat may be a minute away
+		}
+		ctx, end := b.running.begin(ctx, activity.GetInfo(ctx), key)
 		defer end()
 		of, err := b.batch(in.Batch)
 		if err == nil {

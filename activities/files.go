@@ -45,7 +45,7 @@ func (s *files) fetch(trees ...string) error {
 	s.transfer.Lock()
 	defer s.transfer.Unlock()
 	for _, tree := range trees {
-		if err := s.repo.Receive(tree, s.nearest, s.remote.Objects()); err != nil {
+		if err := s.remote.FetchTree(s.repo, tree, s.nearest); err != nil {
 			return err
 		}
 		s.nearest = tree

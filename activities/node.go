@@ -54,7 +54,8 @@ func (n *Node) Register(shared, own worker.ActivityRegistry) {
 }
 
 func (n *Node) claim(ctx context.Context, step contract.Step[contract.ClaimInput]) (done contract.Done[contract.ClaimResult], err error) {
-	defer heartbeat(ctx)()
+	ctx, end := n.attend(ctx)
+	defer end()
 	if wanted := step.Input.Settings; wanted != nil {
 		wanted.Model = cmp.Or(wanted.Model, n.node.Model)
 		if done.Result.Choice, err = conversation.Choose(ctx, *wanted, n.node.Getenv); err != nil {
@@ -67,14 +68,23 @@ func (n *Node) claim(ctx context.Context, step contract.Step[contract.ClaimInput
 	return done, n.failure(ctx, err)
 }
 
-// hold runs for as long as an attempt has its seat. Its heartbeats are how Temporal tells the run that the node lives.
+// attend tells Temporal and the coordinator that the node has an activity. The context ends if either has given it up.
+func (n *Node) attend(ctx context.Context) (_ context.Context, end func()) {
+	stop := heartbeat(ctx)
+	ctx, leave := n.node.Tasks.Attend(ctx, activity.GetInfo(ctx).TaskToken)
+	return ctx, func() { stop(); leave() }
+}
+
+// hold runs for as long as an attempt has its seat. The coordinator fails it if the node is lost, and so the run hears of that.
 func (n *Node) hold(ctx context.Context, step contract.Step[contract.Nothing]) error {
-	defer heartbeat(ctx)()
+	ctx, end := n.attend(ctx)
+	defer end()
 	return n.failure(ctx, n.node.Seats.Hold(ctx, step.Seat))
 }
 
 func (n *Node) release(ctx context.Context, step contract.Step[contract.Nothing]) error {
-	defer heartbeat(ctx)()
+	_, end := n.attend(ctx)
+	defer end()
 	n.node.Seats.Release(step.Seat)
 	return nil
 }
@@ -82,7 +92,8 @@ func (n *Node) release(ctx context.Context, step contract.Step[contract.Nothing]
 // seated offers an activity that the session of a seat does.
 func seated[I, R any](n *Node, w worker.ActivityRegistry, name step.Of[I, R], handlerOf func(*Session) handler[I, R]) {
 	offer(w, name, func(ctx context.Context, step contract.Step[I]) (done contract.Done[R], err error) {
-		defer heartbeat(ctx)()
+		_, end := n.attend(ctx)
+		defer end()
 		seat, leave, err := n.node.Seats.Enter(step.Seat)
 		if err != nil {
 			return done, n.failure(ctx, err)
@@ -90,7 +101,10 @@ func seated[I, R any](n *Node, w worker.ActivityRegistry, name step.Of[I, R], ha
 		defer leave()
 		s, err := n.session(seat)
 		if err == nil {
-			done, err = do(seat.Life, s, activity.GetInfo(ctx).ActivityID, step, handlerOf(s))
+			if step.Fresh {
+				s.remote.Unasked(step.Key)
+			}
+			done, err = do(seat.Life, s, activity.GetInfo(ctx), step, handlerOf(s))
 		}
 		return done, n.failure(seat.Life, err)
 	})

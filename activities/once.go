@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -36,13 +37,17 @@ type handler[I, R any] func(ctx context.Context, key string, in I) (R, error)
 func once[I, R any](s *Session, handle handler[I, R]) keyed[I, R] {
 	return func(ctx context.Context, step contract.Step[I]) (contract.Done[R], error) {
 		defer heartbeat(ctx)()
-		done, err := do(ctx, s, activity.GetInfo(ctx).ActivityID, step, handle)
+		task := activity.GetInfo(ctx)
+		done, err := do(ctx, s, task, step, handle)
+		if task.IsLocalActivity && err == nil {
+			done.Asked, err = json.Marshal(step)
+		}
 		return done, failure(ctx, err, s.redact)
 	}
 }
 
-func do[I, R any](ctx context.Context, s *Session, activityID string, step contract.Step[I], handle handler[I, R]) (contract.Done[R], error) {
-	ctx, end := s.running.begin(ctx, activityID, step.Key)
+func do[I, R any](ctx context.Context, s *Session, task activity.Info, step contract.Step[I], handle handler[I, R]) (contract.Done[R], error) {
+	ctx, end := s.running.begin(ctx, task, step.Key)
 	defer end()
 	done, err := store.Once(s.run, step.Key, func() (done contract.Done[R], err error) {
 		limited := ctx
@@ -116,13 +121,17 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 
 // heartbeat shows the server that the worker lives, and is how a cancellation arrives.
 func heartbeat(ctx context.Context) (stop func()) {
+	interval := activity.GetInfo(ctx).HeartbeatTimeout / 3
+	if interval == 0 {
+		return func() {}
+	}
 	stopped := make(chan struct{})
 	go func() {
 		for {
 			select {
 			case <-stopped:
 				return
-			case <-time.After(time.Second):
+			case <-time.After(interval):
 				activity.RecordHeartbeat(ctx)
 			}
 		}

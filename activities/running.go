@@ -4,6 +4,10 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"go.temporal.io/sdk/activity"
+
+	"hydranet/internal/contract"
 )
 
 // runningSteps are the steps that this process is doing.
@@ -14,6 +18,7 @@ type runningSteps struct {
 
 type runningStep struct {
 	activityID, key string
+	waits           bool
 	cancel          context.CancelFunc
 	ended           chan struct{}
 }
@@ -21,9 +26,12 @@ type runningStep struct {
 type runningKey struct{}
 
 // begin waits for any earlier execution of the same key, which may be about to publish a paid-for result.
-func (f *runningSteps) begin(ctx context.Context, activityID, key string) (context.Context, func()) {
+func (f *runningSteps) begin(ctx context.Context, task activity.Info, key string) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	own := &runningStep{activityID, key, cancel, make(chan struct{})}
+	own := &runningStep{task.ActivityID, key, contract.OnlyWaits(task.ActivityType.Name), cancel, make(chan struct{})}
+	if task.IsLocalActivity {
+		own.activityID = "" // these are numbered apart, and Temporal holds no task for one
+	}
 	f.mu.Lock()
 	earlier := slices.DeleteFunc(slices.Clone(f.all), func(other *runningStep) bool { return other.key != key })
 	f.all = append(f.all, own)
@@ -52,6 +60,29 @@ func (f *runningSteps) stop(ctx context.Context) {
 	for _, other := range others {
 		<-other.ended
 	}
+}
+
+// cancel ends the executions of one key.
+func (f *runningSteps) cancel(key string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, other := range f.all {
+		if other.key == key {
+			other.cancel()
+		}
+	}
+}
+
+// working counts the steps that keep this machine busy.
+func (f *runningSteps) working() (n int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, other := range f.all {
+		if !other.waits {
+			n++
+		}
+	}
+	return n
 }
 
 func (f *runningSteps) has(activityID string) bool {

@@ -124,6 +124,9 @@ func (s *Session) OnlySignals() <-chan struct{} {
 // Running reports whether this session is doing that activity now.
 func (s *Session) Running(activityID string) bool { return s.running.has(activityID) }
 
+// Working counts its steps that keep this machine busy.
+func (s *Session) Working() int { return s.running.working() }
+
 // Redeliver hands over the result of a run that closed without it.
 func (s *Session) Redeliver(ctx context.Context, outcome contract.Outcome, closed time.Time) (contract.Delivery, error) {
 	return s.delivery.redeliver(ctx, outcome, closed)

@@ -90,7 +90,10 @@ var faults = []struct {
 	}},
 	{"kill both after a reply is stored, before Temporal hears of it", func(x *trial) {
 		var stored int
-		running, _ := engine.FilesIn(x.home).Running()
+		running, embedded := engine.FilesIn(x.home).Running()
+		if !embedded {
+			running.PID = x.separate.Pid
+		}
 		x.inCall(func() {
 			require.NoError(x, syscall.Kill(running.PID, syscall.SIGSTOP))
 			stored = x.FinishedSteps()
@@ -99,7 +102,9 @@ var faults = []struct {
 		mind := x.Named("mind")
 		x.now(mind.running.Kill)
 		x.serving.Kill()
-		x.KillEngine()
+		if !x.KillEngine() {
+			require.NoError(x, x.separate.Signal(syscall.SIGCONT))
+		}
 		x.Serve()
 		mind.Boot()
 		x.movedFrom(mind)
@@ -179,7 +184,11 @@ func (a *arena) reply(req model.Request) modeltest.Response {
 
 func newArena(t *testing.T) *arena {
 	a := &arena{networks: map[string]namespace{}}
-	a.team = newTeam(newSerialUser(t, "receipt", a.reply))
+	u := newSerialUser(t, "receipt", a.reply)
+	if *onPostgres {
+		u.UseSeparateTemporal()
+	}
+	a.team = newTeam(u)
 	a.Commit(map[string]string{"tests/test_slow.py": slowTest})
 	coordinator := newNamespace(t)
 	var machines []*machine

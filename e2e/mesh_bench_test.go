@@ -19,7 +19,10 @@ import (
 	"hydranet/internal/runs/store"
 )
 
-var crowds = flag.String("runs", "1,10,100", "how many runs at once BenchmarkClusterThroughput starts, in turn")
+var (
+	crowds     = flag.String("runs", "1,10,100", "how many runs at once BenchmarkClusterThroughput starts, in turn")
+	onPostgres = flag.Bool("separate-temporal", false, "run TestChaos and BenchmarkClusterThroughput on Temporal's own server, with Postgres")
+)
 
 func peakMemory(pid int) (megabytes float64) {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
@@ -31,13 +34,20 @@ func peakMemory(pid int) (megabytes float64) {
 // BenchmarkClusterThroughput leaves runs with a coordinator whose inference node is drained, and then lets them all go at
 // once. The sandbox nodes have a seat for every run. Each is the canonical Reaper run, with a scripted model.
 func BenchmarkClusterThroughput(b *testing.B) {
+	var atTen float64
 	for size := range strings.SplitSeq(*crowds, ",") {
 		b.Run(size+" runs", func(b *testing.B) {
 			var count int
 			_, err := fmt.Sscan(size, &count)
 			require.NoError(b, err)
-			c := newTeam(newSerialUser(b, "receipt", fallsForTheSymptom))
+			u := newSerialUser(b, "receipt", fallsForTheSymptom)
+			if *onPostgres {
+				u.UseSeparateTemporal()
+			}
+			c := newTeam(u)
 			c.JoinThree("--capacity", fmt.Sprint((count+1)/2))
+			c.Is(c.Fix(), contract.Verified) // so that a small crowd does not pay more for cold caches than a large one
+			warmUp := c.FinishedSteps()
 			c.OK("cluster", "drain", "mind")
 			for range count {
 				require.Zero(b, c.Fix("--detach").Code)
@@ -48,18 +58,24 @@ func BenchmarkClusterThroughput(b *testing.B) {
 			c.Until("the first run has a seat", func() bool { return c.Node("mind").Load > 0 || len(home.AssignedRuns()) == 0 })
 			began, most := time.Now(), 0
 			for left := count; left > 0; {
-				steps := c.FinishedSteps()
-				c.Until("some run gets on", func() bool {
+				c.Until("another run ends", func() bool {
 					time.Sleep(200 * time.Millisecond)
-					return c.FinishedSteps() > steps || len(home.AssignedRuns()) < left
+					most = max(most, c.Node("one").Load+c.Node("two").Load)
+					return len(home.AssignedRuns()) < left
 				})
-				left, most = len(home.AssignedRuns()), max(most, c.Node("one").Load+c.Node("two").Load)
+				left = len(home.AssignedRuns())
 			}
 			took := time.Since(began)
+			rate := float64(count) / took.Minutes()
+			if count == 10 {
+				atTen = rate
+			} else if atTen > 0 {
+				b.ReportMetric(rate/atTen, "rate/10")
+			}
 
 			var finished []contract.Status
 			require.NoError(b, json.Unmarshal([]byte(c.OK("runs", "--verdict", "verified", "--json")), &finished))
-			require.Len(b, finished, count)
+			require.Len(b, finished, count+1)
 			lost := 0
 			for _, run := range finished {
 				lost += strings.Count(c.OK("log", run.Run, "--json"), `"NODE_LOST"`)
@@ -69,7 +85,7 @@ func BenchmarkClusterThroughput(b *testing.B) {
 			}
 			running, _ := engine.FilesIn(c.home).Running()
 			for unit, value := range map[string]float64{
-				"s": took.Seconds(), "runs/min": float64(count) / took.Minutes(), "activities/s": float64(c.FinishedSteps()) / took.Seconds(),
+				"s": took.Seconds(), "runs/min": rate, "activities/s": float64(c.FinishedSteps()-warmUp) / took.Seconds(),
 				"at-once": float64(most), "nodes-lost": float64(lost), "ns/op": 0,
 				"MB-server": peakMemory(c.serving.cmd.Process.Pid), "MB-engine": peakMemory(running.PID),
 				"MB-sandbox-node": peakMemory(c.Named("one").running.cmd.Process.Pid), "MB-inference-node": peakMemory(c.Named("mind").running.cmd.Process.Pid),

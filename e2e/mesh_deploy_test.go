@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -34,7 +35,7 @@ type composeService struct {
 	}
 }
 
-func compose(t *testing.T, env ...string) (map[string]composeService, error) {
+func compose(t testing.TB, env ...string) (map[string]composeService, error) {
 	cmd := exec.Command(sandboxtest.Tool(t, "bin/docker-compose"), "--env-file", os.DevNull, "config", "--format", "json")
 	var complaint strings.Builder
 	cmd.Dir, cmd.Env, cmd.Stderr = "..", append(env, "HOME="+t.TempDir()), &complaint
@@ -90,13 +91,21 @@ func TestTheComposeFilesHistoryUINeedsItsPassword(t *testing.T) {
 	require.Equal(t, []int{401, 401, 204}, []int{status(""), status("hydra:guess@"), status("hydra:chosen-as-well@")})
 }
 
-// The shape of docker-compose.yml without its images: Temporal's own server on Postgres, made ready by the file's
-// script and given the file's variables, with the index in pgvector.
-func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
-	u := newUser(t, "receipt", fallsForTheSymptom)
-	tools := t.TempDir()
-	mustRun(t, "go", "build", "-o", tools, "go.temporal.io/server/cmd/server", "go.temporal.io/server/cmd/tools/sql")
-	require.NoError(t, os.Rename(filepath.Join(tools, "sql"), filepath.Join(tools, "temporal-sql-tool")))
+// temporalTools builds Temporal's own server and its schema tool, and returns their folder.
+var temporalTools = sync.OnceValues(func() (string, error) {
+	tools := filepath.Join(filepath.Dir(sharedHome), "temporal") + "/"
+	if out, err := exec.Command("go", "build", "-o", tools, "go.temporal.io/server/cmd/server", "go.temporal.io/server/cmd/tools/sql").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, out)
+	}
+	return tools, os.Rename(filepath.Join(tools, "sql"), filepath.Join(tools, "temporal-sql-tool"))
+})
+
+// UseSeparateTemporal gives the user the shape of docker-compose.yml without its images: Temporal's own server on
+// Postgres, made ready by the file's script and given the file's variables.
+func (u *user) UseSeparateTemporal() *storetest.Server {
+	t := u.TB
+	tools, err := temporalTools()
+	require.NoError(t, err)
 	postgres := storetest.Start(t)
 	port := func(address string) string { _, number, _ := net.SplitHostPort(address); return number }
 	database, frontend := port(newWire(t, postgres.Socket(), 0).address), deadAddress(t)
@@ -127,6 +136,7 @@ func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
 	var log syncBuffer
 	server.Stdout, server.Stderr = &log, &log
 	require.NoError(t, server.Start())
+	u.separate = server.Process
 	t.Cleanup(func() {
 		if _, _ = server.Process.Kill(), server.Wait(); t.Failed() {
 			t.Log(log.String())
@@ -136,13 +146,16 @@ func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
 		return as("", []string{sandboxtest.Tool(t, "bin/temporal"), "operator", "namespace", "list"}, "TEMPORAL_ADDRESS="+frontend).Run() == nil
 	})
 	prepare("temporal-namespace", "TEMPORAL_ADDRESS="+frontend)
+	u.env = append(u.env, "HYDRA_TEMPORAL_ADDRESS="+frontend, "HYDRA_TEMPORAL_NAMESPACE=hydra")
+	return postgres
+}
 
-	index := postgres.Database(t)
-	u.env = append(u.env, "HYDRA_TEMPORAL_ADDRESS="+frontend, "HYDRA_TEMPORAL_NAMESPACE=hydra", "HYDRA_DATABASE_URL="+index)
+func TestAClusterWorksOnASeparateTemporalServerWithPostgres(t *testing.T) {
+	u := newUser(t, "receipt", fallsForTheSymptom)
+	index := u.UseSeparateTemporal().Database(t)
+	u.env = append(u.env, "HYDRA_DATABASE_URL="+index)
 	c := newTeam(u)
-	c.env = append(c.env, "HYDRA_TEMPORAL_ADDRESS=", "HYDRA_DATABASE_URL=") // nodes know of neither
 	c.JoinThree()
-	c.env = c.env[:len(c.env)-2]
 	r := c.Fix()
 	c.Is(r, contract.Verified)
 	require.Equal(t, []int{2, 1}, []int{r.Attempts, r.Firings})

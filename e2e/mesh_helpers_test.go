@@ -103,7 +103,8 @@ func (p *process) Signal(signal syscall.Signal) { require.NoError(p, p.cmd.Proce
 func (c *team) Machine(name string, role contract.Role, flags ...string) *machine {
 	dir := c.TempDir()
 	u := &user{TB: c.TB, home: filepath.Join(dir, "home"), repo: filepath.Join(dir, "none")}
-	u.env = append(slices.Clone(c.env), "HOME="+dir, "HYDRA_HOME="+u.home, "HYDRA_MODEL=", c.join[0])
+	u.env = append(slices.Clone(c.env), "HOME="+dir, "HYDRA_HOME="+u.home, "HYDRA_MODEL=", c.join[0],
+		"HYDRA_TEMPORAL_ADDRESS=", "HYDRA_DATABASE_URL=", "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=")
 	if role == contract.RoleInference {
 		u.env = append(u.env, c.modelEnv...)
 	}

@@ -64,6 +64,8 @@ type user struct {
 	via []string
 	// guest is set for a user of the shared engine.
 	guest bool
+	// separate is the Temporal server of a user who has no embedded engine.
+	separate *os.Process
 }
 
 func newUser(t *testing.T, example string, script func(model.Request) modeltest.Response) *user {

@@ -118,23 +118,24 @@ func signalResume(ctx context.Context, service *runs.Service, run store.Run) (co
 	return sent, err
 }
 
-// detach hands the run to the coordinator, or else to a `hydra resume` in a session of its own, and waits until that has taken it.
+// detach leaves the run with the coordinator, or else waits until a `hydra resume` in a session of its own has taken it.
 func (a Foreground) detach(ctx context.Context, run store.Run, log *os.File, resume bool) error {
 	manifest, err := run.Manifest()
 	if err = cmp.Or(err, a.Control.Start(ctx, run)); err != nil {
 		return err
 	}
+	if manifest.Input.Mesh && mesh.Serving(a.Home) {
+		if resume {
+			_, err = signalResume(ctx, a.Service, run)
+		}
+		if err != nil {
+			return err
+		}
+		return a.Home.AssignToServer(run)
+	}
 	exited := make(chan error, 1)
-	served := manifest.Input.Mesh && mesh.Serving(a.Home)
-	if served && resume {
-		_, err = signalResume(ctx, a.Service, run)
-	}
-	if served && err == nil {
-		err = a.Home.AssignToServer(run)
-	} else if !served {
-		err = spawnWorker(run, log, resume, exited)
-	}
-	for err == nil && len(exited) == 0 && !run.HasWorker() && !runs.Closed(run) && (!served || mesh.Serving(a.Home)) && ctx.Err() == nil {
+	err = spawnWorker(run, log, resume, exited)
+	for err == nil && len(exited) == 0 && !run.HasWorker() && !runs.Closed(run) && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return err

@@ -43,13 +43,14 @@ func (a ForegroundBatch) Attend(ctx context.Context, b *batch.Batch, abort bool)
 	if err := cmp.Or(a.Batches.Start(ctx, b.ID), b.NoteOutage("")); err != nil {
 		return "", err
 	}
-	worker, err := startBatches(ctx, a.Service, contract.BatchWorkflowID(b.ID), true)
+	ended := make(chan struct{}, 1)
+	worker, err := startBatches(ctx, a.Service, contract.BatchWorkflowID(b.ID), ended, func() []string { return []string{b.Workflow} })
 	if err != nil {
 		return "", err
 	}
 	defer worker.Stop()
 	if err = a.Batches.Steer(ctx, b.Workflow, abort); err == nil {
-		suspended, err = a.watch(ctx, b)
+		suspended, err = a.watch(ctx, b, ended)
 	}
 	if err != nil && ctx.Err() == nil {
 		return "", fault.With(err, "the batch is kept: `hydra batch resume %s` goes on", b.ID)
@@ -57,8 +58,10 @@ func (a ForegroundBatch) Attend(ctx context.Context, b *batch.Batch, abort bool)
 	return suspended, nil
 }
 
-func (a ForegroundBatch) watch(ctx context.Context, b *batch.Batch) (suspended string, err error) {
-	for ; ctx.Err() == nil; pause(ctx, 250*time.Millisecond) {
+// watch asks the workflow soon after a step has ended, and ever more seldom while none does.
+func (a ForegroundBatch) watch(ctx context.Context, b *batch.Batch, ended <-chan struct{}) (suspended string, err error) {
+	const soonest, latest = 100 * time.Millisecond, 10 * time.Second
+	for wait := soonest; ctx.Err() == nil; wait = min(2*wait, latest) {
 		switch status, err := a.Batches.Status(ctx, b.Workflow); {
 		case errors.Is(err, runs.ErrClosed):
 			return "", b.Close(ctx, a.History, "its workflow was ended in Temporal")
@@ -69,6 +72,13 @@ func (a ForegroundBatch) watch(ctx context.Context, b *batch.Batch) (suspended s
 			return status.Suspended, nil
 		}
 		a.Progress(b.Finished(), len(b.Tasks))
+		select {
+		case <-ended:
+			wait = soonest
+			pause(ctx, wait)
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
 	}
 	return "", ctx.Err()
 }
@@ -93,7 +103,14 @@ func (a ForegroundBatch) Steer(ctx context.Context, b *batch.Batch, abort bool) 
 
 // runSchedules is the worker of the home's scheduled batches, until ctx ends.
 func runSchedules(ctx context.Context, service *runs.Service) error {
-	w, err := startBatches(ctx, service, contract.ScheduleQueue(service.Home.ID), false)
+	w, err := startBatches(ctx, service, contract.ScheduleQueue(service.Home.ID), nil, func() (open []string) {
+		for _, b := range batch.All(service.Home) {
+			if b.Request.Schedule != "" && !b.Closed() {
+				open = append(open, b.Workflow)
+			}
+		}
+		return open
+	})
 	if err != nil {
 		return err
 	}
@@ -102,29 +119,31 @@ func runSchedules(ctx context.Context, service *runs.Service) error {
 	return nil
 }
 
-// startBatches starts a worker for batches. On the queue of a single batch (own), it takes over a dead worker's tasks at
-// once. On the schedules' shared queue, those come back after their timeouts.
-func startBatches(ctx context.Context, service *runs.Service, queue string, own bool) (*Worker, error) {
+// startBatches starts the worker of a queue of batches. It takes over a dead worker's tasks in the workflows that open lists.
+func startBatches(ctx context.Context, service *runs.Service, queue string, ended chan struct{}, open func() []string) (*Worker, error) {
 	nameBinary()
 	conn, err := service.Engine(ctx)
 	if err != nil {
 		return nil, err
 	}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	steps := &activities.Batches{Service: service, Attend: attend}
+	steps := &activities.Batches{Service: service, Attend: attend, Ended: ended}
 	w := worker.New(conn.Client, queue, options(life))
 	w.RegisterWorkflowWithOptions(batchflow.Batch, workflow.RegisterOptions{Name: contract.BatchWorkflow})
 	w.RegisterWorkflowWithOptions(batchflow.CheckBatch, workflow.RegisterOptions{Name: contract.CheckBatch})
 	steps.Register(w)
-	if own {
-		if err := conn.Recover(life, queue, steps.Running); err != nil {
-			service.Logger.Warn("lost tasks will come back after their timeouts", "error", err)
+	recoverAll := func() {
+		for _, id := range open() {
+			recoverTasks(life, service, conn, id, steps.Running)
 		}
 	}
+	restarted := conn.Restarted()
+	recoverAll()
 	if err := w.Start(); err != nil {
 		cancel()
 		return nil, err
 	}
+	go afterRestarts(life, conn, restarted, recoverAll)
 	return &Worker{stop: func() { within(stopPatience, w.Stop); cancel(); steps.Close() }}, nil
 }
 

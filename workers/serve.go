@@ -65,7 +65,7 @@ func (s Server) Serve(life context.Context, ready func(url string) error) (err e
 	}
 	group, ctx := errgroup.WithContext(life)
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
-	group.Go(func() error { hostRuns(ctx, s.Service); return server.Close() })
+	group.Go(func() error { hostRuns(ctx, s.Service, conn.Backlog); return server.Close() })
 	group.Go(func() error { return server.Serve(listener) })
 	go s.Upkeep.Maintain(ctx)
 	group.Go(func() error { return runSchedules(ctx, s.Service) })

@@ -16,6 +16,7 @@ import (
 	"hydranet/activities"
 	"hydranet/internal/contract"
 	"hydranet/internal/runs"
+	"hydranet/internal/runs/engine"
 	"hydranet/internal/runs/store"
 	"hydranet/workflows"
 	"hydranet/workflows/durable"
@@ -35,7 +36,9 @@ const (
 type Worker struct {
 	// Wanted closes when a worker for signals only is asked to call a model or run a command.
 	Wanted <-chan struct{}
-	stop   func()
+	// working counts its steps that keep this machine busy.
+	working func() int
+	stop    func()
 }
 
 var nameBinary = sync.OnceFunc(func() {
@@ -48,9 +51,11 @@ func options(life context.Context) worker.Options {
 	return worker.Options{
 		BackgroundActivityContext: life,
 		Interceptors:              []interceptor.WorkerInterceptor{durable.Interceptor()},
-		// A task that was meant for a worker that has died waits this long.
-		StickyScheduleToStartTimeout: 500 * time.Millisecond,
-		MaxHeartbeatThrottleInterval: time.Second,
+		// The next worker polls the same sticky queue, so only a task for nobody waits this long.
+		StickyScheduleToStartTimeout: time.Minute,
+		// Most activities come with the answer to their workflow task, and each open poll has a cost.
+		MaxConcurrentActivityTaskPollers: 1,
+		MaxHeartbeatThrottleInterval:     time.Second,
 		// The default of a second takes a busy or sleeping machine for a deadlock.
 		DeadlockDetectionTimeout: time.Minute,
 	}
@@ -73,7 +78,7 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 	if err != nil {
 		return nil, err
 	}
-	started := &Worker{}
+	started := &Worker{working: session.Working}
 	if role == SignalsOnly {
 		started.Wanted = session.OnlySignals()
 	}
@@ -83,29 +88,17 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 	workflows.Register(w)
 	session.Register(w)
 
-	recoverTasks := func() {
-		if err := conn.Recover(life, queue, session.Running); err != nil {
-			service.Logger.Warn("lost tasks will come back after their timeouts", "error", err)
-		}
-	}
+	recoverOwn := func() { recoverTasks(life, service, conn, queue, session.Running) }
 	stale, _ := os.ReadDir(run.WorkDir())
-	recoverTasks()
+	restarted := conn.Restarted()
+	recoverOwn()
 	if err := w.Start(); err != nil {
 		cancel()
 		return nil, errors.Join(err, session.Close())
 	}
 	var background sync.WaitGroup
 	background.Go(func() { _ = runs.RemoveFolders(run, stale) })
-	background.Go(func() {
-		for {
-			select {
-			case <-conn.Restarts:
-				recoverTasks()
-			case <-life.Done():
-				return
-			}
-		}
-	})
+	background.Go(func() { afterRestarts(life, conn, restarted, recoverOwn) })
 	started.stop = func() {
 		within(stopPatience, w.Stop)
 		cancel()
@@ -113,6 +106,25 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 		_ = session.Close()
 	}
 	return started, nil
+}
+
+func recoverTasks(ctx context.Context, service *runs.Service, conn *engine.Connection, workflowID string, running func(activityID string) bool) {
+	if err := conn.Recover(ctx, workflowID, running); err != nil {
+		service.Logger.Warn("lost tasks will come back after their timeouts", "error", err)
+	}
+}
+
+// afterRestarts calls do when restarted closes, and after each later restart of the engine, until ctx ends.
+func afterRestarts(ctx context.Context, conn *engine.Connection, restarted <-chan struct{}, do func()) {
+	for {
+		select {
+		case <-restarted:
+			restarted = conn.Restarted()
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Stop ends the running steps and their sandboxes. The run stays open, and another worker can take it up.

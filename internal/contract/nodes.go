@@ -59,7 +59,7 @@ type SandboxUsage struct {
 	DiskWritten int64   `json:"disk_written_bytes"`
 }
 
-// A node is lost when it has missed three heartbeats.
+// A node reports how it stands with each heartbeat, and is listed as down when it has missed three.
 const (
 	HeartbeatInterval = 5 * time.Second
 	HeartbeatTimeout  = 3 * HeartbeatInterval

@@ -18,7 +18,8 @@ type FixInput struct {
 	Samples     Sampling `json:"samples,omitempty"`
 	// Revisions counts the commits from the good one to HEAD.
 	Revisions int `json:"revisions,omitempty"`
-	// Overrides are set once the run's history has been lost, and it goes through its stored steps again.
+	// Rewound is set once the run's history has been lost, and it goes through its stored steps again, with Overrides.
+	Rewound   bool       `json:"rewound,omitempty"`
 	Overrides []Override `json:"overrides,omitempty"`
 	// Candidate is set in the input of the VerifyChange workflow alone.
 	Candidate *Candidate `json:"candidate,omitempty"`

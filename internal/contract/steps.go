@@ -1,7 +1,9 @@
 package contract
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"hydranet/internal/fault"
@@ -14,8 +16,15 @@ type Step[T any] struct {
 	// TimeLeft is what remains of the run's time budget; zero means that the step is not held to it.
 	TimeLeft time.Duration `json:"time_left,omitempty"`
 	// Seat is the attempt's place on the node that does the step.
-	Seat  string `json:"seat,omitempty"`
-	Input T      `json:"input"`
+	Seat string `json:"seat,omitempty"`
+	// Fresh says that the step has never been issued, so a node need not ask for a stored result.
+	Fresh bool `json:"fresh,omitempty"`
+	Input T    `json:"input"`
+}
+
+// OnlyWaits is true of an activity that does nothing but wait: for a model, a change, a run, or the end of a seat.
+func OnlyWaits(activity string) bool {
+	return slices.Contains([]string{CallModel, Sample, RelayCall, AppAwait, AttendTask, Hold}, activity)
 }
 
 // Done is the result of every activity.
@@ -23,6 +32,8 @@ type Done[T any] struct {
 	Result    T             `json:"result"`
 	Took      time.Duration `json:"took"`
 	OutOfTime bool          `json:"out_of_time,omitempty"`
+	// Asked is the step that a local activity did. History holds only the result of one, and a migration needs both.
+	Asked json.RawMessage `json:"asked,omitempty"`
 }
 
 // FailureDetails go with an activity's failure. From Call, the workflow counts the cost of a step that gets no result.

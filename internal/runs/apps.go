@@ -91,10 +91,6 @@ func (s Apps) FindShown(name string) (store.Run, error) {
 	return app, err
 }
 
-func (s *Base) isAssigned(app store.Run) bool {
-	return slices.ContainsFunc(s.Home.AssignedRuns(), func(other store.Run) bool { return other.ID == app.ID })
-}
-
 // Remove ends an app sandbox, whichever process runs it, and deletes its record.
 func (s Apps) Remove(ctx context.Context, app store.Run) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
@@ -127,5 +123,5 @@ func (s Apps) Remove(ctx context.Context, app store.Run) error {
 // abandonedApps are those that no process runs, and that no server will take up again.
 func (s *Base) abandonedApps() []store.Run {
 	all, _, _ := s.Home.Apps()
-	return slices.DeleteFunc(all, func(app store.Run) bool { return s.isAssigned(app) || app.HasWorker() })
+	return slices.DeleteFunc(all, func(app store.Run) bool { return s.Home.IsAssigned(app) || app.HasWorker() })
 }

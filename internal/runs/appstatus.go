@@ -123,7 +123,7 @@ func whyEnded(in contract.FixInput, last contract.Event) string {
 func (s Apps) whyIdle(app store.Run, outdated bool) string {
 	_, serving := s.Home.Server()
 	enabled, _, _ := s.Home.Sandboxes(s.Getenv)
-	switch assigned := s.isAssigned(app); {
+	switch assigned := s.Home.IsAssigned(app); {
 	case assigned && serving && app.IsApp() && outdated && !enabled:
 		return "it comes back once sandboxes are switched on in the dashboard's settings"
 	case app.HasWorker() || assigned && serving:

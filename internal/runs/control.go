@@ -33,7 +33,7 @@ func (s Control) Start(ctx context.Context, run store.Run) error {
 	}
 	// A server tries a busy run again each second, so an app of its own comes back as soon as the switch is on.
 	if run.IsApp() {
-		if enabled, _, _ := s.Home.Sandboxes(s.Getenv); !enabled && s.isAssigned(run) {
+		if enabled, _, _ := s.Home.Sandboxes(s.Getenv); !enabled && s.Home.IsAssigned(run) {
 			return store.ErrBusy
 		}
 	}

@@ -270,7 +270,11 @@ func (s History) Report(ctx context.Context, run store.Run) (*Report, error) {
 	}
 	err = s.Events(ctx, run, false, func(e contract.Event) error { report.Add(e); return nil })
 	if report.State == contract.Running && !run.HasWorker() {
-		report.State = contract.Interrupted
+		if _, serving := s.Home.Server(); !serving || !s.Home.IsAssigned(run) {
+			report.State = contract.Interrupted
+		} else if !run.HasSteps() {
+			report.Reason = "it waits for its turn, and begins when the server has room"
+		}
 	}
 	return report, err
 }

@@ -62,6 +62,7 @@ func notedOverrides(run store.Run) (overrides []contract.Override, err error) {
 func rewind(run store.Run) (store.Manifest, error) {
 	manifest, err := run.Manifest()
 	if err == nil {
+		manifest.Input.Rewound = true
 		manifest.Input.Overrides, err = notedOverrides(run)
 	}
 	if err != nil {

@@ -70,7 +70,7 @@ func Batch(ctx workflow.Context, in contract.BatchInput) error {
 
 // CheckBatch returns why its worker could not run a batch now, or nothing.
 func CheckBatch(ctx workflow.Context, in contract.BatchInput) (problem string, err error) {
-	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, durable.ActivityOptions("")), contract.CheckBatch, in).Get(ctx, &problem)
+	err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, durable.ActivityOptions(contract.CheckBatch, "")), contract.CheckBatch, in).Get(ctx, &problem)
 	return problem, err
 }
 
@@ -171,7 +171,7 @@ func (b *batch) run(ctx workflow.Context, name string, in contract.TaskInput, ru
 
 // do does one activity. An outage holds the whole batch, and counts against no task.
 func do[I, R any](ctx workflow.Context, b *batch, activity step.OfBatch[I, R], summary string, in I, result *R) error {
-	options := workflow.WithActivityOptions(ctx, durable.ActivityOptions(summary))
+	options := workflow.WithActivityOptions(ctx, durable.ActivityOptions(string(activity), summary))
 	for reissues, retries, resumes := 0, 0, b.resumes; ; {
 		if err := workflow.Await(ctx, func() bool { return b.status.Suspended == "" }); err != nil {
 			return err

@@ -17,14 +17,21 @@ const (
 	MaxRetries = 3
 	// Heartbeats notice a dead worker, and steps bound their own time, so longestStep is only a backstop.
 	longestStep = 30 * 24 * time.Hour
+	// A run's next worker hands a dead one's tasks back, and the coordinator those of a lost node. So these timeouts
+	// only find a task that Temporal has lost on the way. Each heartbeat is a write there, which a wait must not cost.
+	workTimeout = 15 * time.Second
+	waitTimeout = 3 * time.Minute
 )
 
 // ActivityOptions leave all retrying to the workflow, so that each failure is in the history and none uses up time.
-func ActivityOptions(summary string) workflow.ActivityOptions {
-	return workflow.ActivityOptions{
-		Summary: summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: contract.HeartbeatTimeout,
-		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+func ActivityOptions(activity, summary string) workflow.ActivityOptions {
+	options := workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: workTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
+	if contract.OnlyWaits(activity) {
+		options.HeartbeatTimeout = waitTimeout
+	}
+	return options
 }
 
 // FailureKind is one of the contract's, or empty.

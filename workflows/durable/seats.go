@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -18,6 +19,8 @@ const (
 	patience = 2 * time.Second
 	// maxExplanations keeps a wait of weeks from filling the history.
 	maxExplanations = 12
+	// untaken is how long a node's task may lie in its queue. It ends only the wait for a coordinator that is down.
+	untaken = 30 * time.Second
 )
 
 // Head is an attempt in progress, as far as its seats on a cluster's nodes are concerned.
@@ -116,11 +119,19 @@ func (s *Seats) explainWait(ctx workflow.Context, h *Head, role contract.Role) {
 	}
 }
 
-// onNode is the options of an activity that a node must start, and keep alive, within three heartbeats.
-func onNode(ctx workflow.Context, seat contract.Seat, summary string) workflow.Context {
-	options := ActivityOptions(summary)
-	options.TaskQueue, options.ScheduleToStartTimeout = contract.NodeQueue(seat.Node), contract.HeartbeatTimeout
-	return workflow.WithActivityOptions(ctx, options)
+// onNode starts an activity at a seat.
+func onNode(ctx workflow.Context, seat contract.Seat, activity, summary string, input any) workflow.Future {
+	options := ActivityOptions(activity, summary)
+	options.TaskQueue, options.ScheduleToStartTimeout = contract.NodeQueue(seat.Node), untaken
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, input)
+}
+
+// seatIsGone is true of a failure after which the node will do nothing more at the seat.
+func seatIsGone(err error) bool {
+	if timeout, is := errors.AsType[*temporal.TimeoutError](err); is {
+		return timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START
+	}
+	return FailureKind(err) == contract.FailureUnseated || FailureKind(err) == contract.FailureNodeLost
 }
 
 // Watch takes up the seats that an earlier segment of the history has claimed for a head.
@@ -138,8 +149,8 @@ func (s *Seats) watch(ctx workflow.Context, h *Head, role contract.Role) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for *h.seat(role) == seat {
-			err := workflow.ExecuteActivity(onNode(ctx, seat, seat.Node), contract.Hold, contract.Step[contract.Nothing]{Run: s.run.Input.Run, Seat: seat.ID}).Get(ctx, nil)
-			if FailureKind(err) != contract.FailureInterrupted && !temporal.IsCanceledError(err) {
+			err := onNode(ctx, seat, contract.Hold, seat.Node, contract.Step[contract.Nothing]{Run: s.run.Input.Run, Seat: seat.ID}).Get(ctx, nil)
+			if seatIsGone(err) || !Interrupted(err) {
 				s.unseat(ctx, h, role, seat, err)
 			}
 		}
@@ -152,9 +163,9 @@ func (s *Seats) unseat(ctx workflow.Context, h *Head, role contract.Role, seat c
 		return
 	}
 	*h.seat(role) = contract.Seat{}
-	how := "has missed three heartbeats"
-	if FailureKind(cause) == contract.FailureNodeLost {
-		how = "has restarted"
+	how := "cannot be reached"
+	if failure, _ := errors.AsType[*temporal.ApplicationError](cause); FailureKind(cause) == contract.FailureNodeLost {
+		how = failure.Message()
 	} else if !temporal.IsTimeoutError(cause) {
 		return
 	}
@@ -168,13 +179,13 @@ func (s *Seats) execute(ctx workflow.Context, activity string, o Options, input,
 	seat := s.of(activity, o.Head)
 	held := *seat
 	running, abandon := workflow.WithCancel(ctx)
-	future := workflow.ExecuteActivity(onNode(running, held, o.Summary), activity, input)
+	future := onNode(running, held, activity, o.Summary, input)
 	if workflow.Await(ctx, func() bool { return future.IsReady() || *seat != held }) == nil && !future.IsReady() {
 		abandon()
 		return errUnseated
 	}
 	err := future.Get(ctx, result)
-	if kind := FailureKind(err); kind == contract.FailureUnseated || kind == contract.FailureNodeLost {
+	if seatIsGone(err) {
 		s.unseat(ctx, o.Head, roleOf(activity), held, err)
 		return errUnseated
 	}
@@ -187,7 +198,7 @@ func (s *Seats) Vacate(ctx workflow.Context, seats ...*contract.Seat) {
 	for _, seat := range seats {
 		if held := *seat; held.ID != "" {
 			*seat = contract.Seat{}
-			s.leaving = append(s.leaving, workflow.ExecuteActivity(onNode(ctx, held, held.Node), contract.Release, contract.Step[contract.Nothing]{Run: s.run.Input.Run, Seat: held.ID}))
+			s.leaving = append(s.leaving, onNode(ctx, held, contract.Release, held.Node, contract.Step[contract.Nothing]{Run: s.run.Input.Run, Seat: held.ID}))
 		}
 	}
 	// A node that does not hear this cleans up by itself, once the seat's Hold has ended.

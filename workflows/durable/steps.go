@@ -22,6 +22,9 @@ type Options struct {
 	Summary string
 	// Bookkeeping runs while the run is paused or waits for an approval, and whatever the budget.
 	Bookkeeping bool
+	// Local does a short step of bookkeeping within the workflow's own task. It costs no round trip and leaves one
+	// event in the history, and nothing else that the task decides is sent to Temporal before it has ended.
+	Local bool
 	// Wasted, if set, receives what the requests of a failed model call have cost.
 	Wasted *contract.Call
 	// Head, on a cluster, makes the step run at that head's seat.
@@ -35,13 +38,16 @@ type Options struct {
 func Do[I, R any](ctx workflow.Context, r *Run, activity step.Of[I, R], in I, o Options, refresh ...func(*I)) (R, error) {
 	var done contract.Done[R]
 	name, input := string(activity), contract.Step[I]{Run: r.Input.Run, Input: in}
-	err := r.key(name, &input.Key, &input.Input)
+	inherited, err := r.key(name, &input.Key, &input.Input)
+	// To do a command twice costs only time, since the first result counts.
+	input.Fresh = !inherited && !r.Input.Rewound && r.Input.Mesh && (name == contract.SandboxExec || name == contract.Test)
 	if err == nil {
 		err = r.retry(ctx, name, o, func(timeLeft time.Duration, seat string) error {
 			input.TimeLeft, input.Seat = timeLeft, seat
 			for _, update := range refresh {
 				update(&input.Input)
 			}
+			defer func() { input.Fresh = false }()
 			return r.issue(ctx, name, o, input, &done)
 		})
 	}
@@ -52,10 +58,10 @@ func Do[I, R any](ctx workflow.Context, r *Run, activity step.Of[I, R], in I, o 
 }
 
 // key numbers a step. One that was under way when the run was migrated gets its old key and its old input back.
-func (r *Run) key(activity string, key *string, in any) error {
+func (r *Run) key(activity string, key *string, in any) (inherited bool, err error) {
 	encoded, err := json.Marshal(in)
 	if err != nil {
-		return err
+		return false, err
 	}
 	r.progress.Counter++
 	// A run that has lost its history gets each override at the step where it first came.
@@ -66,10 +72,10 @@ func (r *Run) key(activity string, key *string, in any) error {
 	}
 	if begun, found := r.unfinished.take(activity, encoded); found {
 		*key = begun.Key
-		return json.Unmarshal(begun.Input, in)
+		return true, json.Unmarshal(begun.Input, in)
 	}
 	*key = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s %s", r.Input.Run, r.progress.Counter, activity, encoded)))
-	return nil
+	return false, nil
 }
 
 // retry calls execute whenever the run may work, until it succeeds or its failure counts against the run.
@@ -160,7 +166,11 @@ func (r *Run) issue(ctx workflow.Context, activity string, o Options, input, res
 	if r.Seats.of(activity, o.Head) != nil {
 		return r.Seats.execute(ctx, activity, o, input, result)
 	}
-	options := ActivityOptions(o.Summary)
+	options := ActivityOptions(activity, o.Summary)
+	if o.Local {
+		local := workflow.LocalActivityOptions{Summary: o.Summary, StartToCloseTimeout: options.StartToCloseTimeout, RetryPolicy: options.RetryPolicy}
+		return workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, local), activity, input).Get(ctx, result)
+	}
 	options.TaskQueue = o.queue
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, input).Get(ctx, result)
 }

@@ -18,7 +18,7 @@ func (r *run) score(ctx workflow.Context, h *head) error {
 	for _, dead := range policy.Remembered(r.Dead) {
 		in.Dead = append(in.Dead, dead.Digests...)
 	}
-	result, err := durable.Do(ctx, r.Run, step.Reflect, in, durable.Options{Summary: fmt.Sprintf("score attempt %d", h.Attempt), Bookkeeping: true})
+	result, err := durable.Do(ctx, r.Run, step.Reflect, in, h.books(fmt.Sprintf("score attempt %d", h.Attempt)))
 	if err != nil {
 		return err
 	}

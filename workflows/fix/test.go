@@ -69,7 +69,7 @@ func (s *search) tested(h *head) {
 func (r *run) save(ctx workflow.Context, h *head) error {
 	if h.Unsaved != nil {
 		in := contract.CheckpointInput{Attempt: h.Attempt, Parent: h.At.Commit, Tree: h.Tree, Time: workflow.Now(ctx).UTC(), Saved: *h.Unsaved}
-		result, err := durable.Do(ctx, r.Run, step.Checkpoint, in, durable.Options{Summary: contract.AttemptBranch(h.Attempt), Bookkeeping: true})
+		result, err := durable.Do(ctx, r.Run, step.Checkpoint, in, h.books(contract.AttemptBranch(h.Attempt)))
 		if err != nil {
 			return err
 		}
@@ -87,6 +87,11 @@ func (r *run) save(ctx workflow.Context, h *head) error {
 		r.Log.Emit(ctx, event.AppChecked(h.Attempt, app))
 	}
 	return err
+}
+
+// books are the options of a checkpoint or a score. As a local activity, it would hold up a model call that is to run beside it.
+func (h *head) books(summary string) durable.Options {
+	return durable.Options{Summary: summary, Bookkeeping: true, Local: h.recordReply == nil}
 }
 
 func (s *search) saved(h *head, result contract.CheckpointResult) {

@@ -157,8 +157,7 @@ func (g *gate) server() (*grpc.Server, *health.Server) {
 	})
 	server := grpc.NewServer(
 		grpc.Creds(handshakes{secure, g.log}), grpc.ConnectionTimeout(10*time.Second), grpc.MaxRecvMsgSize(maxMessage), grpc.WaitForHandlers(true),
-		// A silent peer's connection ends before its node counts as lost. Its open poll would otherwise take the
-		// very task that is meant to replace it.
+		// A silent peer's connection ends soon, and with it the polls that would take tasks from the nodes that live.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 4 * time.Second, Timeout: 5 * time.Second, MaxConnectionAge: maxConnectionAge}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {

@@ -19,6 +19,7 @@ const nodeNamespace = "hydra"
 type gateway struct {
 	workflowservice.UnimplementedWorkflowServiceServer
 	cluster   *Cluster
+	lives     *liveness
 	engine    workflowservice.WorkflowServiceClient
 	namespace string
 }
@@ -32,6 +33,16 @@ func forward[Q, R any](ctx context.Context, call func(context.Context, Q, ...grp
 	response, err := call(ctx, request)
 	if err != nil {
 		err = serviceerror.ToStatus(err).Err()
+	}
+	return response, err
+}
+
+// respond forwards a task's answer. One that Temporal does not take stays in the books, and is given up unless the node repeats it.
+func respond[Q interface{ GetTaskToken() []byte }, R any](ctx context.Context, lives *liveness, call func(context.Context, Q, ...grpc.CallOption) (R, error), request Q) (R, error) {
+	restore := lives.answered(request.GetTaskToken())
+	response, err := forward(ctx, call, request)
+	if err != nil {
+		restore()
 	}
 	return response, err
 }
@@ -57,6 +68,9 @@ func (g gateway) PollActivityTaskQueue(ctx context.Context, r *workflowservice.P
 	}()
 	r.Namespace, r.Identity = g.namespace, m.Name
 	response, err := forward(ctx, g.engine.PollActivityTaskQueue, r)
+	if len(response.GetTaskToken()) > 0 {
+		g.lives.handed(m.Name, response.GetTaskToken(), response.GetActivityType().GetName())
+	}
 	if _, revoked := g.cluster.recognise(caller); revoked != nil {
 		return nil, revoked
 	}
@@ -78,17 +92,17 @@ func (g gateway) RecordActivityTaskHeartbeat(ctx context.Context, r *workflowser
 
 func (g gateway) RespondActivityTaskCompleted(ctx context.Context, r *workflowservice.RespondActivityTaskCompletedRequest) (*workflowservice.RespondActivityTaskCompletedResponse, error) {
 	r.Namespace = g.namespace
-	return forward(ctx, g.engine.RespondActivityTaskCompleted, r)
+	return respond(ctx, g.lives, g.engine.RespondActivityTaskCompleted, r)
 }
 
 func (g gateway) RespondActivityTaskFailed(ctx context.Context, r *workflowservice.RespondActivityTaskFailedRequest) (*workflowservice.RespondActivityTaskFailedResponse, error) {
 	r.Namespace = g.namespace
-	return forward(ctx, g.engine.RespondActivityTaskFailed, r)
+	return respond(ctx, g.lives, g.engine.RespondActivityTaskFailed, r)
 }
 
 func (g gateway) RespondActivityTaskCanceled(ctx context.Context, r *workflowservice.RespondActivityTaskCanceledRequest) (*workflowservice.RespondActivityTaskCanceledResponse, error) {
 	r.Namespace = g.namespace
-	return forward(ctx, g.engine.RespondActivityTaskCanceled, r)
+	return respond(ctx, g.lives, g.engine.RespondActivityTaskCanceled, r)
 }
 
 // ShutdownWorker is not passed on: it names queues, and a node's polls end with its connection anyway.

@@ -36,6 +36,11 @@ func (n *Node) gate() *gate {
 
 // Serve answers on the node's port and keeps its heartbeat, until ctx ends or the coordinator turns the node away.
 func (n *Node) Serve(ctx context.Context) error {
+	pulsing, err := n.identity.link.dial(n.identity.Host, CoordinatorName)
+	if err != nil {
+		return err
+	}
+	defer pulsing.Close()
 	server, health := n.gate().server()
 	if n.Role == contract.RoleSandbox {
 		meshv1.RegisterSandboxServiceServer(server, sandboxService{node: n})
@@ -51,6 +56,7 @@ func (n *Node) Serve(ctx context.Context) error {
 		}
 	}
 	background.Go(func() { _ = server.Serve(n.listener) })
+	background.Go(func() { n.Tasks.keepPulsing(ctx, meshv1.NewNodeServiceClient(pulsing)) })
 	background.Go(func() { n.watchFitness(ctx, health) })
 	background.Go(func() { repeat(0, contract.HeartbeatInterval/2, n.measure) })
 	background.Go(func() { repeat(retryBeat, retryBeat, func(context.Context) { n.Seats.expire(nil) }) })

@@ -27,7 +27,7 @@ import (
 )
 
 // protocol is raised when a node and a coordinator of different releases could no longer share a run.
-const protocol = 1
+const protocol = 2
 
 func ownVersion() *meshv1.Version {
 	return &meshv1.Version{Protocol: protocol, Release: release.Version()}

@@ -179,7 +179,7 @@ func TestTheStoreRefusesPathsOversizedMessagesWrongHashesAndLocalRuns(t *testing
 		`"../../x" is no`:        failure(remote(run.ID).PublishStep("../../x", []byte("{}"))),
 		"leads out":              failure(remote(run.ID).BaseFile("../run.json")),
 		"larger than max":        failure(remote(run.ID).PublishStep(key, []byte(`"`+strings.Repeat("x", maxMessage)+`"`))),
-		"does not match":         remote(run.ID).PublishBlob(contract.Ref(key), []byte("other")),
+		"does not match":         remote(run.ID).PublishBlob(contract.Ref(key), make([]byte, maxHeld+1)),
 	} {
 		require.ErrorContains(t, err, want)
 	}

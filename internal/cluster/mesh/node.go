@@ -46,6 +46,7 @@ type NodeOptions struct {
 type Node struct {
 	NodeOptions
 	Seats *Seats
+	Tasks Tasks
 
 	dir       string
 	identity  identity
@@ -178,6 +179,10 @@ func (n *Node) Temporal(logger *slog.Logger) (client.Client, error) {
 // Copy gives a seat a folder for its run, in front of the coordinator's store. Call it once, from within a step.
 func (n *Node) Copy(seat *Seat) (store.Run, *Remote) {
 	remote := &Remote{ctx: seat.Life, store: meshv1.NewStoreServiceClient(n.conn), run: seat.Run}
+	// A model call may fail and still refer to its prompt, so an inference node holds nothing back.
+	if n.Role == contract.RoleSandbox {
+		remote.room = maxHeld
+	}
 	dir, remove := n.work.lend()
 	n.Seats.AtEnd(seat, remove)
 	return store.Run{ID: seat.Run, Dir: dir, Upstream: remote}, remote

@@ -18,6 +18,7 @@ import (
 type nodeService struct {
 	meshv1.UnimplementedNodeServiceServer
 	cluster *Cluster
+	lives   *liveness
 	logger  *slog.Logger
 }
 
@@ -56,16 +57,27 @@ func (s nodeService) Heartbeat(ctx context.Context, request *meshv1.HeartbeatReq
 		return nil, err
 	}
 	response := &meshv1.HeartbeatResponse{Drain: m.Drained}
+	var seated []string
 	for _, id := range request.GetRuns() {
 		if !runID.MatchString(id) || !s.cluster.home.Run(id).HasWorker() {
 			response.IdleRuns = append(response.IdleRuns, id)
+		} else {
+			seated = append(seated, id)
 		}
 	}
 	from, _ := peer.FromContext(ctx)
-	return response, s.cluster.recordHeartbeat(lastHeartbeat{Leaving: request.GetLeaving(), Draining: request.GetDraining(), Node: contract.Node{
+	return response, s.cluster.recordHeartbeat(lastHeartbeat{Leaving: request.GetLeaving(), Draining: request.GetDraining(), Runs: seated, Node: contract.Node{
 		Name: m.Name, Version: request.GetVersion().GetRelease(), Address: reachable(request.GetAddress(), from.Addr.String()),
 		LastSeen: time.Now().UTC(), Telemetry: fromWire(request.GetTelemetry()),
 	}})
+}
+
+func (s nodeService) Pulse(ctx context.Context, request *meshv1.PulseRequest) (*meshv1.PulseResponse, error) {
+	m, err := s.cluster.recognise(callerOf(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return &meshv1.PulseResponse{Void: s.lives.pulse(m.Name, request.GetTasks())}, nil
 }
 
 // reachable is the address under which the coordinator finds a node's port, and empty for another machine's loopback.

@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"slices"
+	"sync"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding/gzip"
+	"google.golang.org/protobuf/proto"
 
 	"hydranet/internal/cluster/meshv1"
 	"hydranet/internal/code/workspace"
@@ -21,6 +25,45 @@ type Remote struct {
 	ctx   context.Context
 	store meshv1.StoreServiceClient
 	run   string
+	// room is how many bytes may be held.
+	room int
+
+	publishing, mu sync.Mutex
+	// unasked is the key of a step that is known to have no result.
+	unasked string
+	// held are small writes. They go with the next step's result, before which nothing refers to them.
+	held []heldWrite
+}
+
+// heldWrite is a blob or a tree.
+type heldWrite struct {
+	blob []byte
+	tree *meshv1.Bundle
+}
+
+// maxHeld keeps a step's result, with what goes with it, well within a message.
+const maxHeld = 1 << 20
+
+// hold reports whether there is room to keep a write back.
+func (r *Remote) hold(w heldWrite) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all, size := append(r.held, w), 0
+	for _, held := range all {
+		size += len(held.blob) + proto.Size(held.tree)
+	}
+	fits := r.room > 0 && size <= r.room
+	if fits {
+		r.held = all
+	}
+	return fits
+}
+
+// Unasked spares the next Step of a key its round trip.
+func (r *Remote) Unasked(key string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unasked = key
 }
 
 var (
@@ -73,10 +116,24 @@ func (r *Remote) Blob(ref contract.Ref) ([]byte, error) {
 }
 
 // Step implements store.Upstream.
-func (r *Remote) Step(key string) ([]byte, error) { return r.read(meshv1.Item_ITEM_STEP, key) }
+func (r *Remote) Step(key string) ([]byte, error) {
+	r.mu.Lock()
+	unasked := r.unasked == key
+	if unasked {
+		r.unasked = ""
+	}
+	r.mu.Unlock()
+	if unasked {
+		return nil, fs.ErrNotExist
+	}
+	return r.read(meshv1.Item_ITEM_STEP, key)
+}
 
 // PublishBlob implements store.Upstream.
 func (r *Remote) PublishBlob(ref contract.Ref, data []byte) error {
+	if r.hold(heldWrite{blob: slices.Clone(data)}) {
+		return nil
+	}
 	stream, err := r.store.PublishBlob(r.ctx, waitForReady, compressed)
 	if err != nil {
 		return fromStatus(err)
@@ -91,8 +148,41 @@ func (r *Remote) PublishBlob(ref contract.Ref, data []byte) error {
 
 // PublishStep implements store.Upstream.
 func (r *Remote) PublishStep(key string, result []byte) ([]byte, error) {
-	response, err := r.store.PublishStep(r.ctx, &meshv1.PublishStepRequest{Run: r.run, Key: key, Result: result}, waitForReady, compressed)
+	r.publishing.Lock()
+	defer r.publishing.Unlock()
+	r.mu.Lock()
+	held := r.held
+	r.mu.Unlock()
+	request := &meshv1.PublishStepRequest{Run: r.run, Key: key, Result: result}
+	for _, w := range held {
+		if w.tree != nil {
+			request.Trees = append(request.Trees, w.tree)
+		} else {
+			request.Blobs = append(request.Blobs, w.blob)
+		}
+	}
+	response, err := r.store.PublishStep(r.ctx, request, waitForReady, compressed)
+	if err == nil {
+		r.mu.Lock()
+		r.held = r.held[len(held):]
+		r.mu.Unlock()
+	}
 	return response.GetResult(), fromStatus(err)
+}
+
+// FetchTree returns once repo has all of a tree. like is a tree that it has, and the base of the delta.
+func (r *Remote) FetchTree(repo *workspace.Repository, tree, like string) error {
+	if repo.Has(tree) {
+		return nil
+	}
+	response, err := r.store.FetchBundle(r.ctx, &meshv1.FetchBundleRequest{Run: r.run, Tree: tree, Like: like}, waitForReady)
+	if err != nil {
+		return fromStatus(err)
+	}
+	if b := response.GetBundle(); b != nil {
+		return repo.Unbundle(workspace.Bundle{Tree: tree, Like: b.GetLike(), Answers: b.GetAnswers()})
+	}
+	return repo.Receive(tree, like, r.Objects())
 }
 
 // Objects is where a repository receives the run's trees from.
@@ -109,8 +199,12 @@ func (r *Remote) Objects() workspace.Source {
 	})
 }
 
-// PublishTree returns once the coordinator has all of a tree on its disk. like is a tree that it has, and the base of the delta.
+// PublishTree makes sure that the coordinator has all of a tree before the next step's result. like is a tree that it
+// has, and the base of the delta.
 func (r *Remote) PublishTree(repo *workspace.Repository, tree, like string) error {
+	if b, err := repo.Bundle(tree, like); err == nil && r.hold(heldWrite{tree: &meshv1.Bundle{Tree: tree, Like: b.Like, Answers: b.Answers}}) {
+		return nil
+	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	stream, err := r.store.PublishObjects(ctx, waitForReady)

@@ -49,6 +49,8 @@ type lastHeartbeat struct {
 	contract.Node
 	Leaving  bool `json:"leaving,omitempty"`
 	Draining bool `json:"draining,omitempty"`
+	// Runs have a seat on it.
+	Runs []string `json:"seated_runs,omitempty"`
 }
 
 // nodeName is one label of a host name, since it goes into the node's certificate.
@@ -179,10 +181,14 @@ func (c *Cluster) Node(name string) (contract.Node, error) {
 	return c.nodeStatus(m), err
 }
 
-func (c *Cluster) nodeStatus(m member) contract.Node {
-	var seen lastHeartbeat
-	data, _ := os.ReadFile(c.Path("seen/" + m.Name + ".json"))
+func (c *Cluster) lastHeartbeat(name string) (seen lastHeartbeat) {
+	data, _ := os.ReadFile(c.Path("seen/" + name + ".json"))
 	_ = json.Unmarshal(data, &seen)
+	return seen
+}
+
+func (c *Cluster) nodeStatus(m member) contract.Node {
+	seen := c.lastHeartbeat(m.Name)
 	node := seen.Node
 	switch node.Name, node.Role = m.Name, m.Role; {
 	case m.Revoked:

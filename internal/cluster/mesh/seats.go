@@ -21,7 +21,7 @@ const (
 // Why a step finds no seat.
 var (
 	ErrUnseated  = errors.New("the node has given the attempt's seat up")
-	ErrRestarted = errors.New("it has restarted")
+	ErrRestarted = errors.New("has restarted")
 )
 
 // Seat is one attempt's place on this node. All that the attempt has here goes with it.

@@ -159,8 +159,30 @@ func (s storeService) PublishStep(_ context.Context, request *meshv1.PublishStep
 	if !json.Valid(request.GetResult()) {
 		return nil, fmt.Errorf("%w: a step's result must be JSON", workspace.ErrRefused)
 	}
+	for _, blob := range request.GetBlobs() {
+		if _, err := run.Put(blob); err != nil {
+			return nil, err
+		}
+	}
+	for _, b := range request.GetTrees() {
+		bundle := workspace.Bundle{Tree: b.GetTree(), Like: b.GetLike(), Answers: b.GetAnswers()}
+		if err := withRepo(run, func(repo *workspace.Repository) error { return repo.Unbundle(bundle) }); err != nil {
+			return nil, err
+		}
+	}
 	winner, err := run.PublishStep(request.GetKey(), request.GetResult())
 	return &meshv1.PublishStepResponse{Result: winner}, err
+}
+
+// FetchBundle leaves whatever goes wrong to FetchObjects, which the node calls next.
+func (s storeService) FetchBundle(_ context.Context, request *meshv1.FetchBundleRequest) (*meshv1.FetchBundleResponse, error) {
+	response := &meshv1.FetchBundleResponse{}
+	return response, s.withRepo(request.GetRun(), func(repo *workspace.Repository) error {
+		if b, err := repo.Bundle(request.GetTree(), request.GetLike()); err == nil {
+			response.Bundle = &meshv1.Bundle{Tree: b.Tree, Like: b.Like, Answers: b.Answers}
+		}
+		return nil
+	})
 }
 
 func (s storeService) FetchObjects(request *meshv1.FetchObjectsRequest, stream meshv1.StoreService_FetchObjectsServer) error {

@@ -451,6 +451,97 @@ func (x *HeartbeatResponse) GetIdleRuns() []string {
 	return nil
 }
 
+// A task is named by the first eight bytes of the SHA-256 of its token.
+type PulseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The activities that the node is doing.
+	Tasks         []uint64 `protobuf:"fixed64,1,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PulseRequest) Reset() {
+	*x = PulseRequest{}
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PulseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PulseRequest) ProtoMessage() {}
+
+func (x *PulseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PulseRequest.ProtoReflect.Descriptor instead.
+func (*PulseRequest) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PulseRequest) GetTasks() []uint64 {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+type PulseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those of them that the coordinator has given up, or does not know.
+	Void          []uint64 `protobuf:"fixed64,1,rep,packed,name=void,proto3" json:"void,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PulseResponse) Reset() {
+	*x = PulseResponse{}
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PulseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PulseResponse) ProtoMessage() {}
+
+func (x *PulseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PulseResponse.ProtoReflect.Descriptor instead.
+func (*PulseResponse) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PulseResponse) GetVoid() []uint64 {
+	if x != nil {
+		return x.Void
+	}
+	return nil
+}
+
 // The names are those of `hydra cluster status --json`.
 type Telemetry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -466,7 +557,7 @@ type Telemetry struct {
 
 func (x *Telemetry) Reset() {
 	*x = Telemetry{}
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[7]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +569,7 @@ func (x *Telemetry) String() string {
 func (*Telemetry) ProtoMessage() {}
 
 func (x *Telemetry) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[7]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +582,7 @@ func (x *Telemetry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Telemetry.ProtoReflect.Descriptor instead.
 func (*Telemetry) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Telemetry) GetProblem() string {
@@ -550,7 +641,7 @@ type SandboxUsage struct {
 
 func (x *SandboxUsage) Reset() {
 	*x = SandboxUsage{}
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[8]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +653,7 @@ func (x *SandboxUsage) String() string {
 func (*SandboxUsage) ProtoMessage() {}
 
 func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[8]
+	mi := &file_hydranet_mesh_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +666,7 @@ func (x *SandboxUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SandboxUsage.ProtoReflect.Descriptor instead.
 func (*SandboxUsage) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_hydranet_mesh_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SandboxUsage) GetId() string {
@@ -653,7 +744,11 @@ const file_hydranet_mesh_v1_node_proto_rawDesc = "" +
 	"\bdraining\x18\x06 \x01(\bR\bdraining\"F\n" +
 	"\x11HeartbeatResponse\x12\x14\n" +
 	"\x05drain\x18\x01 \x01(\bR\x05drain\x12\x1b\n" +
-	"\tidle_runs\x18\x02 \x03(\tR\bidleRuns\"\xc8\x01\n" +
+	"\tidle_runs\x18\x02 \x03(\tR\bidleRuns\"$\n" +
+	"\fPulseRequest\x12\x14\n" +
+	"\x05tasks\x18\x01 \x03(\x06R\x05tasks\"#\n" +
+	"\rPulseResponse\x12\x12\n" +
+	"\x04void\x18\x01 \x03(\x06R\x04void\"\xc8\x01\n" +
 	"\tTelemetry\x12\x18\n" +
 	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x12\n" +
 	"\x04load\x18\x02 \x01(\x05R\x04load\x12\x1a\n" +
@@ -669,10 +764,11 @@ const file_hydranet_mesh_v1_node_proto_rawDesc = "" +
 	"cpuPercent\x12!\n" +
 	"\fmemory_bytes\x18\x04 \x01(\x03R\vmemoryBytes\x12&\n" +
 	"\x0fdisk_read_bytes\x18\x05 \x01(\x03R\rdiskReadBytes\x12,\n" +
-	"\x12disk_written_bytes\x18\x06 \x01(\x03R\x10diskWrittenBytes2\xf7\x01\n" +
+	"\x12disk_written_bytes\x18\x06 \x01(\x03R\x10diskWrittenBytes2\xc1\x02\n" +
 	"\vNodeService\x12H\n" +
 	"\x05Enrol\x12\x1e.hydranet.mesh.v1.EnrolRequest\x1a\x1f.hydranet.mesh.v1.EnrolResponse\x12T\n" +
 	"\tHeartbeat\x12\".hydranet.mesh.v1.HeartbeatRequest\x1a#.hydranet.mesh.v1.HeartbeatResponse\x12H\n" +
+	"\x05Pulse\x12\x1e.hydranet.mesh.v1.PulseRequest\x1a\x1f.hydranet.mesh.v1.PulseResponse\x12H\n" +
 	"\x05Renew\x12\x1e.hydranet.mesh.v1.RenewRequest\x1a\x1f.hydranet.mesh.v1.RenewResponseB\"Z hydranet/internal/cluster/meshv1b\x06proto3"
 
 var (
@@ -687,7 +783,7 @@ func file_hydranet_mesh_v1_node_proto_rawDescGZIP() []byte {
 	return file_hydranet_mesh_v1_node_proto_rawDescData
 }
 
-var file_hydranet_mesh_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_hydranet_mesh_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_hydranet_mesh_v1_node_proto_goTypes = []any{
 	(*Version)(nil),           // 0: hydranet.mesh.v1.Version
 	(*EnrolRequest)(nil),      // 1: hydranet.mesh.v1.EnrolRequest
@@ -696,25 +792,29 @@ var file_hydranet_mesh_v1_node_proto_goTypes = []any{
 	(*RenewResponse)(nil),     // 4: hydranet.mesh.v1.RenewResponse
 	(*HeartbeatRequest)(nil),  // 5: hydranet.mesh.v1.HeartbeatRequest
 	(*HeartbeatResponse)(nil), // 6: hydranet.mesh.v1.HeartbeatResponse
-	(*Telemetry)(nil),         // 7: hydranet.mesh.v1.Telemetry
-	(*SandboxUsage)(nil),      // 8: hydranet.mesh.v1.SandboxUsage
+	(*PulseRequest)(nil),      // 7: hydranet.mesh.v1.PulseRequest
+	(*PulseResponse)(nil),     // 8: hydranet.mesh.v1.PulseResponse
+	(*Telemetry)(nil),         // 9: hydranet.mesh.v1.Telemetry
+	(*SandboxUsage)(nil),      // 10: hydranet.mesh.v1.SandboxUsage
 }
 var file_hydranet_mesh_v1_node_proto_depIdxs = []int32{
-	0, // 0: hydranet.mesh.v1.EnrolRequest.version:type_name -> hydranet.mesh.v1.Version
-	0, // 1: hydranet.mesh.v1.HeartbeatRequest.version:type_name -> hydranet.mesh.v1.Version
-	7, // 2: hydranet.mesh.v1.HeartbeatRequest.telemetry:type_name -> hydranet.mesh.v1.Telemetry
-	8, // 3: hydranet.mesh.v1.Telemetry.sandboxes:type_name -> hydranet.mesh.v1.SandboxUsage
-	1, // 4: hydranet.mesh.v1.NodeService.Enrol:input_type -> hydranet.mesh.v1.EnrolRequest
-	5, // 5: hydranet.mesh.v1.NodeService.Heartbeat:input_type -> hydranet.mesh.v1.HeartbeatRequest
-	3, // 6: hydranet.mesh.v1.NodeService.Renew:input_type -> hydranet.mesh.v1.RenewRequest
-	2, // 7: hydranet.mesh.v1.NodeService.Enrol:output_type -> hydranet.mesh.v1.EnrolResponse
-	6, // 8: hydranet.mesh.v1.NodeService.Heartbeat:output_type -> hydranet.mesh.v1.HeartbeatResponse
-	4, // 9: hydranet.mesh.v1.NodeService.Renew:output_type -> hydranet.mesh.v1.RenewResponse
-	7, // [7:10] is the sub-list for method output_type
-	4, // [4:7] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	0,  // 0: hydranet.mesh.v1.EnrolRequest.version:type_name -> hydranet.mesh.v1.Version
+	0,  // 1: hydranet.mesh.v1.HeartbeatRequest.version:type_name -> hydranet.mesh.v1.Version
+	9,  // 2: hydranet.mesh.v1.HeartbeatRequest.telemetry:type_name -> hydranet.mesh.v1.Telemetry
+	10, // 3: hydranet.mesh.v1.Telemetry.sandboxes:type_name -> hydranet.mesh.v1.SandboxUsage
+	1,  // 4: hydranet.mesh.v1.NodeService.Enrol:input_type -> hydranet.mesh.v1.EnrolRequest
+	5,  // 5: hydranet.mesh.v1.NodeService.Heartbeat:input_type -> hydranet.mesh.v1.HeartbeatRequest
+	7,  // 6: hydranet.mesh.v1.NodeService.Pulse:input_type -> hydranet.mesh.v1.PulseRequest
+	3,  // 7: hydranet.mesh.v1.NodeService.Renew:input_type -> hydranet.mesh.v1.RenewRequest
+	2,  // 8: hydranet.mesh.v1.NodeService.Enrol:output_type -> hydranet.mesh.v1.EnrolResponse
+	6,  // 9: hydranet.mesh.v1.NodeService.Heartbeat:output_type -> hydranet.mesh.v1.HeartbeatResponse
+	8,  // 10: hydranet.mesh.v1.NodeService.Pulse:output_type -> hydranet.mesh.v1.PulseResponse
+	4,  // 11: hydranet.mesh.v1.NodeService.Renew:output_type -> hydranet.mesh.v1.RenewResponse
+	8,  // [8:12] is the sub-list for method output_type
+	4,  // [4:8] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_hydranet_mesh_v1_node_proto_init() }
@@ -728,7 +828,7 @@ func file_hydranet_mesh_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hydranet_mesh_v1_node_proto_rawDesc), len(file_hydranet_mesh_v1_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

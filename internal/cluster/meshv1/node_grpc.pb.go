@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	NodeService_Enrol_FullMethodName     = "/hydranet.mesh.v1.NodeService/Enrol"
 	NodeService_Heartbeat_FullMethodName = "/hydranet.mesh.v1.NodeService/Heartbeat"
+	NodeService_Pulse_FullMethodName     = "/hydranet.mesh.v1.NodeService/Pulse"
 	NodeService_Renew_FullMethodName     = "/hydranet.mesh.v1.NodeService/Renew"
 )
 
@@ -34,6 +35,8 @@ type NodeServiceClient interface {
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolResponse, error)
 	// Heartbeat is called every five seconds.
 	Heartbeat(ctx context.Context, in *HeartbeatRequest, opts ...grpc.CallOption) (*HeartbeatResponse, error)
+	// Pulse is called every second, on a connection of its own. A node that misses four is lost.
+	Pulse(ctx context.Context, in *PulseRequest, opts ...grpc.CallOption) (*PulseResponse, error)
 	// Renew certifies a new key for a node whose certificate is still valid.
 	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
 }
@@ -66,6 +69,16 @@ func (c *nodeServiceClient) Heartbeat(ctx context.Context, in *HeartbeatRequest,
 	return out, nil
 }
 
+func (c *nodeServiceClient) Pulse(ctx context.Context, in *PulseRequest, opts ...grpc.CallOption) (*PulseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PulseResponse)
+	err := c.cc.Invoke(ctx, NodeService_Pulse_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RenewResponse)
@@ -86,6 +99,8 @@ type NodeServiceServer interface {
 	Enrol(context.Context, *EnrolRequest) (*EnrolResponse, error)
 	// Heartbeat is called every five seconds.
 	Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error)
+	// Pulse is called every second, on a connection of its own. A node that misses four is lost.
+	Pulse(context.Context, *PulseRequest) (*PulseResponse, error)
 	// Renew certifies a new key for a node whose certificate is still valid.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
 	mustEmbedUnimplementedNodeServiceServer()
@@ -103,6 +118,9 @@ func (UnimplementedNodeServiceServer) Enrol(context.Context, *EnrolRequest) (*En
 }
 func (UnimplementedNodeServiceServer) Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Heartbeat not implemented")
+}
+func (UnimplementedNodeServiceServer) Pulse(context.Context, *PulseRequest) (*PulseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Pulse not implemented")
 }
 func (UnimplementedNodeServiceServer) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
@@ -164,6 +182,24 @@ func _NodeService_Heartbeat_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_Pulse_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PulseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).Pulse(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_Pulse_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).Pulse(ctx, req.(*PulseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_Renew_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RenewRequest)
 	if err := dec(in); err != nil {
@@ -196,6 +232,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Heartbeat",
 			Handler:    _NodeService_Heartbeat_Handler,
+		},
+		{
+			MethodName: "Pulse",
+			Handler:    _NodeService_Pulse_Handler,
 		},
 		{
 			MethodName: "Renew",

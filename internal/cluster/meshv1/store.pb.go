@@ -294,10 +294,13 @@ func (*PublishBlobResponse) Descriptor() ([]byte, []int) {
 }
 
 type PublishStepRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	Result        []byte                 `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Run    string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Key    string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Result []byte                 `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	// What the step has written, if it is small. It is stored before the result.
+	Blobs         [][]byte  `protobuf:"bytes,4,rep,name=blobs,proto3" json:"blobs,omitempty"`
+	Trees         []*Bundle `protobuf:"bytes,5,rep,name=trees,proto3" json:"trees,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -353,6 +356,81 @@ func (x *PublishStepRequest) GetResult() []byte {
 	return nil
 }
 
+func (x *PublishStepRequest) GetBlobs() [][]byte {
+	if x != nil {
+		return x.Blobs
+	}
+	return nil
+}
+
+func (x *PublishStepRequest) GetTrees() []*Bundle {
+	if x != nil {
+		return x.Trees
+	}
+	return nil
+}
+
+// Bundle is a tree as its difference from another, which the receiver has. It needs no Wants.
+type Bundle struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tree          string                 `protobuf:"bytes,1,opt,name=tree,proto3" json:"tree,omitempty"`
+	Like          string                 `protobuf:"bytes,2,opt,name=like,proto3" json:"like,omitempty"`
+	Answers       [][]byte               `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bundle) Reset() {
+	*x = Bundle{}
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bundle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bundle) ProtoMessage() {}
+
+func (x *Bundle) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bundle.ProtoReflect.Descriptor instead.
+func (*Bundle) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Bundle) GetTree() string {
+	if x != nil {
+		return x.Tree
+	}
+	return ""
+}
+
+func (x *Bundle) GetLike() string {
+	if x != nil {
+		return x.Like
+	}
+	return ""
+}
+
+func (x *Bundle) GetAnswers() [][]byte {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
 type PublishStepResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Result        []byte                 `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
@@ -362,7 +440,7 @@ type PublishStepResponse struct {
 
 func (x *PublishStepResponse) Reset() {
 	*x = PublishStepResponse{}
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[5]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +452,7 @@ func (x *PublishStepResponse) String() string {
 func (*PublishStepResponse) ProtoMessage() {}
 
 func (x *PublishStepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[5]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +465,7 @@ func (x *PublishStepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishStepResponse.ProtoReflect.Descriptor instead.
 func (*PublishStepResponse) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{5}
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PublishStepResponse) GetResult() []byte {
@@ -407,7 +485,7 @@ type FetchObjectsRequest struct {
 
 func (x *FetchObjectsRequest) Reset() {
 	*x = FetchObjectsRequest{}
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[6]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +497,7 @@ func (x *FetchObjectsRequest) String() string {
 func (*FetchObjectsRequest) ProtoMessage() {}
 
 func (x *FetchObjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[6]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +510,7 @@ func (x *FetchObjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchObjectsRequest.ProtoReflect.Descriptor instead.
 func (*FetchObjectsRequest) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FetchObjectsRequest) GetRun() string {
@@ -449,6 +527,112 @@ func (x *FetchObjectsRequest) GetWants() *Wants {
 	return nil
 }
 
+type FetchBundleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Tree  string                 `protobuf:"bytes,2,opt,name=tree,proto3" json:"tree,omitempty"`
+	// A tree that both sides have.
+	Like          string `protobuf:"bytes,3,opt,name=like,proto3" json:"like,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchBundleRequest) Reset() {
+	*x = FetchBundleRequest{}
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchBundleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchBundleRequest) ProtoMessage() {}
+
+func (x *FetchBundleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchBundleRequest.ProtoReflect.Descriptor instead.
+func (*FetchBundleRequest) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *FetchBundleRequest) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *FetchBundleRequest) GetTree() string {
+	if x != nil {
+		return x.Tree
+	}
+	return ""
+}
+
+func (x *FetchBundleRequest) GetLike() string {
+	if x != nil {
+		return x.Like
+	}
+	return ""
+}
+
+type FetchBundleResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It is not set if the difference is large.
+	Bundle        *Bundle `protobuf:"bytes,1,opt,name=bundle,proto3" json:"bundle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchBundleResponse) Reset() {
+	*x = FetchBundleResponse{}
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchBundleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchBundleResponse) ProtoMessage() {}
+
+func (x *FetchBundleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchBundleResponse.ProtoReflect.Descriptor instead.
+func (*FetchBundleResponse) Descriptor() ([]byte, []int) {
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *FetchBundleResponse) GetBundle() *Bundle {
+	if x != nil {
+		return x.Bundle
+	}
+	return nil
+}
+
 type FetchObjectsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Chunk         *Chunk                 `protobuf:"bytes,1,opt,name=chunk,proto3" json:"chunk,omitempty"`
@@ -458,7 +642,7 @@ type FetchObjectsResponse struct {
 
 func (x *FetchObjectsResponse) Reset() {
 	*x = FetchObjectsResponse{}
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[7]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +654,7 @@ func (x *FetchObjectsResponse) String() string {
 func (*FetchObjectsResponse) ProtoMessage() {}
 
 func (x *FetchObjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[7]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +667,7 @@ func (x *FetchObjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchObjectsResponse.ProtoReflect.Descriptor instead.
 func (*FetchObjectsResponse) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FetchObjectsResponse) GetChunk() *Chunk {
@@ -506,7 +690,7 @@ type PublishObjectsRequest struct {
 
 func (x *PublishObjectsRequest) Reset() {
 	*x = PublishObjectsRequest{}
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[8]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +702,7 @@ func (x *PublishObjectsRequest) String() string {
 func (*PublishObjectsRequest) ProtoMessage() {}
 
 func (x *PublishObjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[8]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +715,7 @@ func (x *PublishObjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishObjectsRequest.ProtoReflect.Descriptor instead.
 func (*PublishObjectsRequest) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PublishObjectsRequest) GetPart() isPublishObjectsRequest_Part {
@@ -587,7 +771,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[9]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +783,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[9]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +796,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Offer) GetRun() string {
@@ -645,7 +829,7 @@ type PublishObjectsResponse struct {
 
 func (x *PublishObjectsResponse) Reset() {
 	*x = PublishObjectsResponse{}
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[10]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -657,7 +841,7 @@ func (x *PublishObjectsResponse) String() string {
 func (*PublishObjectsResponse) ProtoMessage() {}
 
 func (x *PublishObjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[10]
+	mi := &file_hydranet_mesh_v1_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -670,7 +854,7 @@ func (x *PublishObjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishObjectsResponse.ProtoReflect.Descriptor instead.
 func (*PublishObjectsResponse) Descriptor() ([]byte, []int) {
-	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_hydranet_mesh_v1_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PublishObjectsResponse) GetWants() *Wants {
@@ -695,16 +879,28 @@ const file_hydranet_mesh_v1_store_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\"\x15\n" +
-	"\x13PublishBlobResponse\"P\n" +
+	"\x13PublishBlobResponse\"\x96\x01\n" +
 	"\x12PublishStepRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
-	"\x06result\x18\x03 \x01(\fR\x06result\"-\n" +
+	"\x06result\x18\x03 \x01(\fR\x06result\x12\x14\n" +
+	"\x05blobs\x18\x04 \x03(\fR\x05blobs\x12.\n" +
+	"\x05trees\x18\x05 \x03(\v2\x18.hydranet.mesh.v1.BundleR\x05trees\"J\n" +
+	"\x06Bundle\x12\x12\n" +
+	"\x04tree\x18\x01 \x01(\tR\x04tree\x12\x12\n" +
+	"\x04like\x18\x02 \x01(\tR\x04like\x12\x18\n" +
+	"\aanswers\x18\x03 \x03(\fR\aanswers\"-\n" +
 	"\x13PublishStepResponse\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\"V\n" +
 	"\x13FetchObjectsRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12-\n" +
-	"\x05wants\x18\x02 \x01(\v2\x17.hydranet.mesh.v1.WantsR\x05wants\"E\n" +
+	"\x05wants\x18\x02 \x01(\v2\x17.hydranet.mesh.v1.WantsR\x05wants\"N\n" +
+	"\x12FetchBundleRequest\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
+	"\x04tree\x18\x02 \x01(\tR\x04tree\x12\x12\n" +
+	"\x04like\x18\x03 \x01(\tR\x04like\"G\n" +
+	"\x13FetchBundleResponse\x120\n" +
+	"\x06bundle\x18\x01 \x01(\v2\x18.hydranet.mesh.v1.BundleR\x06bundle\"E\n" +
 	"\x14FetchObjectsResponse\x12-\n" +
 	"\x05chunk\x18\x01 \x01(\v2\x17.hydranet.mesh.v1.ChunkR\x05chunk\"\x81\x01\n" +
 	"\x15PublishObjectsRequest\x12/\n" +
@@ -725,12 +921,13 @@ const file_hydranet_mesh_v1_store_proto_rawDesc = "" +
 	"\tITEM_STEP\x10\x04\x12\r\n" +
 	"\tITEM_DIFF\x10\x05\x12\x12\n" +
 	"\x0eITEM_BASE_FILE\x10\x06\x12\x12\n" +
-	"\x0eITEM_ANCESTORS\x10\a2\xdb\x03\n" +
+	"\x0eITEM_ANCESTORS\x10\a2\xb7\x04\n" +
 	"\fStoreService\x12G\n" +
 	"\x04Read\x12\x1d.hydranet.mesh.v1.ReadRequest\x1a\x1e.hydranet.mesh.v1.ReadResponse0\x01\x12\\\n" +
 	"\vPublishBlob\x12$.hydranet.mesh.v1.PublishBlobRequest\x1a%.hydranet.mesh.v1.PublishBlobResponse(\x01\x12Z\n" +
 	"\vPublishStep\x12$.hydranet.mesh.v1.PublishStepRequest\x1a%.hydranet.mesh.v1.PublishStepResponse\x12_\n" +
-	"\fFetchObjects\x12%.hydranet.mesh.v1.FetchObjectsRequest\x1a&.hydranet.mesh.v1.FetchObjectsResponse0\x01\x12g\n" +
+	"\fFetchObjects\x12%.hydranet.mesh.v1.FetchObjectsRequest\x1a&.hydranet.mesh.v1.FetchObjectsResponse0\x01\x12Z\n" +
+	"\vFetchBundle\x12$.hydranet.mesh.v1.FetchBundleRequest\x1a%.hydranet.mesh.v1.FetchBundleResponse\x12g\n" +
 	"\x0ePublishObjects\x12'.hydranet.mesh.v1.PublishObjectsRequest\x1a(.hydranet.mesh.v1.PublishObjectsResponse(\x010\x01B\"Z hydranet/internal/cluster/meshv1b\x06proto3"
 
 var (
@@ -746,7 +943,7 @@ func file_hydranet_mesh_v1_store_proto_rawDescGZIP() []byte {
 }
 
 var file_hydranet_mesh_v1_store_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_hydranet_mesh_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_hydranet_mesh_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_hydranet_mesh_v1_store_proto_goTypes = []any{
 	(Item)(0),                      // 0: hydranet.mesh.v1.Item
 	(*ReadRequest)(nil),            // 1: hydranet.mesh.v1.ReadRequest
@@ -754,37 +951,44 @@ var file_hydranet_mesh_v1_store_proto_goTypes = []any{
 	(*PublishBlobRequest)(nil),     // 3: hydranet.mesh.v1.PublishBlobRequest
 	(*PublishBlobResponse)(nil),    // 4: hydranet.mesh.v1.PublishBlobResponse
 	(*PublishStepRequest)(nil),     // 5: hydranet.mesh.v1.PublishStepRequest
-	(*PublishStepResponse)(nil),    // 6: hydranet.mesh.v1.PublishStepResponse
-	(*FetchObjectsRequest)(nil),    // 7: hydranet.mesh.v1.FetchObjectsRequest
-	(*FetchObjectsResponse)(nil),   // 8: hydranet.mesh.v1.FetchObjectsResponse
-	(*PublishObjectsRequest)(nil),  // 9: hydranet.mesh.v1.PublishObjectsRequest
-	(*Offer)(nil),                  // 10: hydranet.mesh.v1.Offer
-	(*PublishObjectsResponse)(nil), // 11: hydranet.mesh.v1.PublishObjectsResponse
-	(*Wants)(nil),                  // 12: hydranet.mesh.v1.Wants
-	(*Chunk)(nil),                  // 13: hydranet.mesh.v1.Chunk
+	(*Bundle)(nil),                 // 6: hydranet.mesh.v1.Bundle
+	(*PublishStepResponse)(nil),    // 7: hydranet.mesh.v1.PublishStepResponse
+	(*FetchObjectsRequest)(nil),    // 8: hydranet.mesh.v1.FetchObjectsRequest
+	(*FetchBundleRequest)(nil),     // 9: hydranet.mesh.v1.FetchBundleRequest
+	(*FetchBundleResponse)(nil),    // 10: hydranet.mesh.v1.FetchBundleResponse
+	(*FetchObjectsResponse)(nil),   // 11: hydranet.mesh.v1.FetchObjectsResponse
+	(*PublishObjectsRequest)(nil),  // 12: hydranet.mesh.v1.PublishObjectsRequest
+	(*Offer)(nil),                  // 13: hydranet.mesh.v1.Offer
+	(*PublishObjectsResponse)(nil), // 14: hydranet.mesh.v1.PublishObjectsResponse
+	(*Wants)(nil),                  // 15: hydranet.mesh.v1.Wants
+	(*Chunk)(nil),                  // 16: hydranet.mesh.v1.Chunk
 }
 var file_hydranet_mesh_v1_store_proto_depIdxs = []int32{
 	0,  // 0: hydranet.mesh.v1.ReadRequest.item:type_name -> hydranet.mesh.v1.Item
-	12, // 1: hydranet.mesh.v1.FetchObjectsRequest.wants:type_name -> hydranet.mesh.v1.Wants
-	13, // 2: hydranet.mesh.v1.FetchObjectsResponse.chunk:type_name -> hydranet.mesh.v1.Chunk
-	10, // 3: hydranet.mesh.v1.PublishObjectsRequest.offer:type_name -> hydranet.mesh.v1.Offer
-	13, // 4: hydranet.mesh.v1.PublishObjectsRequest.chunk:type_name -> hydranet.mesh.v1.Chunk
-	12, // 5: hydranet.mesh.v1.PublishObjectsResponse.wants:type_name -> hydranet.mesh.v1.Wants
-	1,  // 6: hydranet.mesh.v1.StoreService.Read:input_type -> hydranet.mesh.v1.ReadRequest
-	3,  // 7: hydranet.mesh.v1.StoreService.PublishBlob:input_type -> hydranet.mesh.v1.PublishBlobRequest
-	5,  // 8: hydranet.mesh.v1.StoreService.PublishStep:input_type -> hydranet.mesh.v1.PublishStepRequest
-	7,  // 9: hydranet.mesh.v1.StoreService.FetchObjects:input_type -> hydranet.mesh.v1.FetchObjectsRequest
-	9,  // 10: hydranet.mesh.v1.StoreService.PublishObjects:input_type -> hydranet.mesh.v1.PublishObjectsRequest
-	2,  // 11: hydranet.mesh.v1.StoreService.Read:output_type -> hydranet.mesh.v1.ReadResponse
-	4,  // 12: hydranet.mesh.v1.StoreService.PublishBlob:output_type -> hydranet.mesh.v1.PublishBlobResponse
-	6,  // 13: hydranet.mesh.v1.StoreService.PublishStep:output_type -> hydranet.mesh.v1.PublishStepResponse
-	8,  // 14: hydranet.mesh.v1.StoreService.FetchObjects:output_type -> hydranet.mesh.v1.FetchObjectsResponse
-	11, // 15: hydranet.mesh.v1.StoreService.PublishObjects:output_type -> hydranet.mesh.v1.PublishObjectsResponse
-	11, // [11:16] is the sub-list for method output_type
-	6,  // [6:11] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	6,  // 1: hydranet.mesh.v1.PublishStepRequest.trees:type_name -> hydranet.mesh.v1.Bundle
+	15, // 2: hydranet.mesh.v1.FetchObjectsRequest.wants:type_name -> hydranet.mesh.v1.Wants
+	6,  // 3: hydranet.mesh.v1.FetchBundleResponse.bundle:type_name -> hydranet.mesh.v1.Bundle
+	16, // 4: hydranet.mesh.v1.FetchObjectsResponse.chunk:type_name -> hydranet.mesh.v1.Chunk
+	13, // 5: hydranet.mesh.v1.PublishObjectsRequest.offer:type_name -> hydranet.mesh.v1.Offer
+	16, // 6: hydranet.mesh.v1.PublishObjectsRequest.chunk:type_name -> hydranet.mesh.v1.Chunk
+	15, // 7: hydranet.mesh.v1.PublishObjectsResponse.wants:type_name -> hydranet.mesh.v1.Wants
+	1,  // 8: hydranet.mesh.v1.StoreService.Read:input_type -> hydranet.mesh.v1.ReadRequest
+	3,  // 9: hydranet.mesh.v1.StoreService.PublishBlob:input_type -> hydranet.mesh.v1.PublishBlobRequest
+	5,  // 10: hydranet.mesh.v1.StoreService.PublishStep:input_type -> hydranet.mesh.v1.PublishStepRequest
+	8,  // 11: hydranet.mesh.v1.StoreService.FetchObjects:input_type -> hydranet.mesh.v1.FetchObjectsRequest
+	9,  // 12: hydranet.mesh.v1.StoreService.FetchBundle:input_type -> hydranet.mesh.v1.FetchBundleRequest
+	12, // 13: hydranet.mesh.v1.StoreService.PublishObjects:input_type -> hydranet.mesh.v1.PublishObjectsRequest
+	2,  // 14: hydranet.mesh.v1.StoreService.Read:output_type -> hydranet.mesh.v1.ReadResponse
+	4,  // 15: hydranet.mesh.v1.StoreService.PublishBlob:output_type -> hydranet.mesh.v1.PublishBlobResponse
+	7,  // 16: hydranet.mesh.v1.StoreService.PublishStep:output_type -> hydranet.mesh.v1.PublishStepResponse
+	11, // 17: hydranet.mesh.v1.StoreService.FetchObjects:output_type -> hydranet.mesh.v1.FetchObjectsResponse
+	10, // 18: hydranet.mesh.v1.StoreService.FetchBundle:output_type -> hydranet.mesh.v1.FetchBundleResponse
+	14, // 19: hydranet.mesh.v1.StoreService.PublishObjects:output_type -> hydranet.mesh.v1.PublishObjectsResponse
+	14, // [14:20] is the sub-list for method output_type
+	8,  // [8:14] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_hydranet_mesh_v1_store_proto_init() }
@@ -793,7 +997,7 @@ func file_hydranet_mesh_v1_store_proto_init() {
 		return
 	}
 	file_hydranet_mesh_v1_transfer_proto_init()
-	file_hydranet_mesh_v1_store_proto_msgTypes[8].OneofWrappers = []any{
+	file_hydranet_mesh_v1_store_proto_msgTypes[11].OneofWrappers = []any{
 		(*PublishObjectsRequest_Offer)(nil),
 		(*PublishObjectsRequest_Chunk)(nil),
 	}
@@ -803,7 +1007,7 @@ func file_hydranet_mesh_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hydranet_mesh_v1_store_proto_rawDesc), len(file_hydranet_mesh_v1_store_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

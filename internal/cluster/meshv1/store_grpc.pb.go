@@ -23,6 +23,7 @@ const (
 	StoreService_PublishBlob_FullMethodName    = "/hydranet.mesh.v1.StoreService/PublishBlob"
 	StoreService_PublishStep_FullMethodName    = "/hydranet.mesh.v1.StoreService/PublishStep"
 	StoreService_FetchObjects_FullMethodName   = "/hydranet.mesh.v1.StoreService/FetchObjects"
+	StoreService_FetchBundle_FullMethodName    = "/hydranet.mesh.v1.StoreService/FetchBundle"
 	StoreService_PublishObjects_FullMethodName = "/hydranet.mesh.v1.StoreService/PublishObjects"
 )
 
@@ -40,6 +41,8 @@ type StoreServiceClient interface {
 	PublishStep(ctx context.Context, in *PublishStepRequest, opts ...grpc.CallOption) (*PublishStepResponse, error)
 	// FetchObjects answers one Wants.
 	FetchObjects(ctx context.Context, in *FetchObjectsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FetchObjectsResponse], error)
+	// FetchBundle gets a small change to a tree in one round trip.
+	FetchBundle(ctx context.Context, in *FetchBundleRequest, opts ...grpc.CallOption) (*FetchBundleResponse, error)
 	// PublishObjects takes a tree from a node. The node sends an offer, then answers each Wants until the stream ends.
 	PublishObjects(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[PublishObjectsRequest, PublishObjectsResponse], error)
 }
@@ -113,6 +116,16 @@ func (c *storeServiceClient) FetchObjects(ctx context.Context, in *FetchObjectsR
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type StoreService_FetchObjectsClient = grpc.ServerStreamingClient[FetchObjectsResponse]
 
+func (c *storeServiceClient) FetchBundle(ctx context.Context, in *FetchBundleRequest, opts ...grpc.CallOption) (*FetchBundleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FetchBundleResponse)
+	err := c.cc.Invoke(ctx, StoreService_FetchBundle_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *storeServiceClient) PublishObjects(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[PublishObjectsRequest, PublishObjectsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &StoreService_ServiceDesc.Streams[3], StoreService_PublishObjects_FullMethodName, cOpts...)
@@ -140,6 +153,8 @@ type StoreServiceServer interface {
 	PublishStep(context.Context, *PublishStepRequest) (*PublishStepResponse, error)
 	// FetchObjects answers one Wants.
 	FetchObjects(*FetchObjectsRequest, grpc.ServerStreamingServer[FetchObjectsResponse]) error
+	// FetchBundle gets a small change to a tree in one round trip.
+	FetchBundle(context.Context, *FetchBundleRequest) (*FetchBundleResponse, error)
 	// PublishObjects takes a tree from a node. The node sends an offer, then answers each Wants until the stream ends.
 	PublishObjects(grpc.BidiStreamingServer[PublishObjectsRequest, PublishObjectsResponse]) error
 	mustEmbedUnimplementedStoreServiceServer()
@@ -163,6 +178,9 @@ func (UnimplementedStoreServiceServer) PublishStep(context.Context, *PublishStep
 }
 func (UnimplementedStoreServiceServer) FetchObjects(*FetchObjectsRequest, grpc.ServerStreamingServer[FetchObjectsResponse]) error {
 	return status.Error(codes.Unimplemented, "method FetchObjects not implemented")
+}
+func (UnimplementedStoreServiceServer) FetchBundle(context.Context, *FetchBundleRequest) (*FetchBundleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FetchBundle not implemented")
 }
 func (UnimplementedStoreServiceServer) PublishObjects(grpc.BidiStreamingServer[PublishObjectsRequest, PublishObjectsResponse]) error {
 	return status.Error(codes.Unimplemented, "method PublishObjects not implemented")
@@ -235,6 +253,24 @@ func _StoreService_FetchObjects_Handler(srv interface{}, stream grpc.ServerStrea
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type StoreService_FetchObjectsServer = grpc.ServerStreamingServer[FetchObjectsResponse]
 
+func _StoreService_FetchBundle_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FetchBundleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(StoreServiceServer).FetchBundle(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: StoreService_FetchBundle_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(StoreServiceServer).FetchBundle(ctx, req.(*FetchBundleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _StoreService_PublishObjects_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(StoreServiceServer).PublishObjects(&grpc.GenericServerStream[PublishObjectsRequest, PublishObjectsResponse]{ServerStream: stream})
 }
@@ -252,6 +288,10 @@ var StoreService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "PublishStep",
 			Handler:    _StoreService_PublishStep_Handler,
+		},
+		{
+			MethodName: "FetchBundle",
+			Handler:    _StoreService_FetchBundle_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

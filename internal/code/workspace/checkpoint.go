@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,25 +33,43 @@ func signature(when time.Time) object.Signature {
 	return object.Signature{Name: authorName, Email: authorEmail, When: when.UTC()}
 }
 
-// Checkpoint commits a tree to an attempt's branch. The same input always gives the same commit,
-// and the branch moves last, so a crash leaves it at the old checkpoint or the new.
+// Checkpoint commits a tree to an attempt's branch. The branch moves last, so a crash leaves it at the old checkpoint or
+// the new. A repeat may come with another time, and then gets the commit that was made first.
 func (r *Repository) Checkpoint(in contract.CheckpointInput) (string, error) {
 	metadata, err := json.Marshal(in.Saved)
 	if err != nil {
 		return "", err
 	}
 	subject := strings.Join(strings.Fields(strings.ReplaceAll(in.Saved.Action, "\x00", "")), " ")
-	commit, err := r.write(func(to sink) (plumbing.Hash, error) {
-		return putEncoded(to, &object.Commit{
-			Author: signature(in.Time), Committer: signature(in.Time),
-			Message:  fmt.Sprintf("%s\n\nHydra-Attempt: %d\n%s%s\n", subject, in.Attempt, metadataTrailer, metadata),
-			TreeHash: plumbing.NewHash(in.Tree), ParentHashes: []plumbing.Hash{plumbing.NewHash(in.Parent)},
-		})
-	})
+	wanted := &object.Commit{
+		Author: signature(in.Time), Committer: signature(in.Time),
+		Message:  fmt.Sprintf("%s\n\nHydra-Attempt: %d\n%s%s\n", subject, in.Attempt, metadataTrailer, metadata),
+		TreeHash: plumbing.NewHash(in.Tree), ParentHashes: []plumbing.Hash{plumbing.NewHash(in.Parent)},
+	}
+	r.checkpointing.Lock()
+	defer r.checkpointing.Unlock()
+	branch := "refs/heads/" + contract.AttemptBranch(in.Attempt)
+	if tip, made := r.holds(branch, wanted); made {
+		return tip, nil
+	}
+	commit, err := r.write(func(to sink) (plumbing.Hash, error) { return putEncoded(to, wanted) })
 	if err != nil {
 		return "", err
 	}
-	return commit.String(), r.move("refs/heads/"+contract.AttemptBranch(in.Attempt), in.Parent, commit.String())
+	return commit.String(), r.move(branch, in.Parent, commit.String())
+}
+
+// holds reports whether a branch's tip is a commit but for its time.
+func (r *Repository) holds(branch string, commit *object.Commit) (tip string, same bool) {
+	text, _ := os.ReadFile(filepath.Join(r.dir, branch)) // move reports a ref that cannot be read
+	if tip = strings.TrimSpace(string(text)); !plumbing.IsHash(tip) || tip == commit.ParentHashes[0].String() {
+		return tip, false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var found object.Commit
+	return tip, r.decode(plumbing.NewHash(tip), &found) == nil &&
+		found.Message == commit.Message && found.TreeHash == commit.TreeHash && slices.Equal(found.ParentHashes, commit.ParentHashes)
 }
 
 // ReadCheckpoint returns a commit's tree and the metadata in its message, of which the base has none.

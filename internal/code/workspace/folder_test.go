@@ -169,6 +169,22 @@ func TestASandboxSeesAThrowawayGitWithTheBaseAndItsTag(t *testing.T) {
 	sh(t, c.dir, "git fsck --strict --no-dangling")
 }
 
+func TestACheckpointThatIsRepeatedLaterIsTheFirstCommit(t *testing.T) {
+	c := copyOf(t, checkout(t, "echo 1 > d"))
+	in := contract.CheckpointInput{Attempt: 1, Parent: c.origin.Base.Commit, Tree: c.after(t, "echo 2 > d"), Time: time.Unix(1e9, 0), Saved: contract.Saved{Action: "edit"}}
+	first, err := c.Checkpoint(in)
+	require.NoError(t, err)
+	in.Time = in.Time.Add(time.Hour)
+	again, err := c.Checkpoint(in)
+	require.NoError(t, err)
+	require.Equal(t, first, again)
+
+	in.Parent = first
+	next, err := c.Checkpoint(in)
+	require.NoError(t, err)
+	require.NotEqual(t, first, next, "the same action on the same tree, one step later, is a new checkpoint")
+}
+
 func TestACheckpointCutShortAtAnyWriteIsInvisibleAndRepeatable(t *testing.T) {
 	user := checkout(t, "mkdir -p a/b; echo 1 > a/b/c; echo 1 > d")
 	step := func(c copied, parent, content string) (string, error) {

@@ -73,6 +73,8 @@ type receiver struct {
 	from  Source
 	known *Repository
 	to    sink
+	// onlyLike makes it ask for all that the like tree lacks at the same path, which a sender can foresee.
+	onlyLike bool
 	// base is set for a clone, which must also hold what known has, and may hold files of any size.
 	base *pack
 
@@ -121,7 +123,7 @@ func (c *receiver) level(level []need) error {
 		var err error
 		switch {
 		case c.seen[n.Hash]:
-		case !c.has(n.Hash):
+		case c.onlyLike && n.Entry != n.like, !c.has(n.Hash):
 			want := Want{Hash: n.Hash}
 			if old := c.earlier(n); len(old) >= worthSigning {
 				want.Signature = delta.Sign(old)

@@ -35,6 +35,8 @@ type Repository struct {
 	damage *disk.Damage
 
 	refs sync.Mutex // with one worker per run, this makes a ref's compare-and-swap atomic
+	// checkpointing makes a checkpoint's repeat wait for its first execution.
+	checkpointing sync.Mutex
 }
 
 // Open opens the repository that Copy or Share made.

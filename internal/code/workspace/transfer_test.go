@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -81,6 +82,41 @@ func TestAnyTreeArrivesWholeAndOnlyOnce(t *testing.T) {
 		like = tree
 	})
 	sh(t, far.dir, "git fsck --strict --no-progress")
+}
+
+func TestABundleNeedsNoQuestionsWhateverElseItsReceiverHas(t *testing.T) {
+	c := copyOf(t, checkout(t, "mkdir -p a/b; seq 2000 > a/b/file; echo x > file"))
+	var total int
+	far := cloneOf(t, c, nil, &total)
+	name := rapid.Custom(func(t *rapid.T) string {
+		return path.Join(append(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "é d"}), 0, 3).Draw(t, "folders"), "file")...)
+	})
+	trees := []string{c.origin.Base.Tree}
+	rapid.Check(t, func(t *rapid.T) {
+		contents := map[string][]byte{}
+		for name, repeats := range rapid.MapOfN(name, rapid.SampledFrom([]int{0, 1, 200, 900}), 1, 5).Draw(t, "files") {
+			contents[name] = bytes.Repeat([]byte("some line\n"), repeats)
+		}
+		tree, err := c.WithContents(trees[len(trees)-1], contents)
+		require.NoError(t, err)
+		bundle, err := c.Bundle(tree, append(trees, "")[rapid.IntRange(0, 1000).Draw(t, "like")%(len(trees)+1)])
+		require.NoError(t, err)
+		require.NoError(t, far.Unbundle(bundle))
+		want, _ := c.Patch(c.origin.Base.Tree, tree)
+		got, err := far.Patch(c.origin.Base.Tree, tree)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+		trees = append(trees, tree)
+	})
+	sh(t, far.dir, "git fsck --strict --no-progress")
+
+	_, err := c.Bundle(c.after(t, fmt.Sprintf("head -c %d /dev/urandom > noise", maxBundle)), trees[0])
+	require.ErrorIs(t, err, ErrLargeChange)
+	short, err := c.Bundle(c.after(t, "echo new > a/b/other"), trees[0])
+	require.NoError(t, err)
+	short.Answers = short.Answers[:len(short.Answers)-1]
+	require.ErrorIs(t, far.Unbundle(short), ErrRefused)
+	require.False(t, far.Has(short.Tree))
 }
 
 func TestATransferThatIsCutOffOrAlteredLeavesNothing(t *testing.T) {

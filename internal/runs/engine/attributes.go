@@ -25,7 +25,7 @@ var SearchAttributes = map[string]enumspb.IndexedValueType{
 // Temporal Cloud lists no attributes to a namespace's clients, and a cluster with an authorizer may not either.
 // But every server refuses a query that names an attribute which it lacks, or that has another type.
 func (c *Connection) Searchable(ctx context.Context) bool {
-	if c.embedded {
+	if c.embedded != nil {
 		return true
 	}
 	var terms []string

@@ -26,10 +26,18 @@ import (
 type Connection struct {
 	client.Client
 	Namespace string
-	// Restarts receives a value when the embedded engine has been replaced by a new one.
-	Restarts <-chan struct{}
-	release  func()
-	embedded bool
+	release   func()
+	calls     *calls
+	// embedded is nil for a cluster.
+	embedded *supervisor
+}
+
+// Restarted returns a channel that closes once the embedded engine has been replaced by a new one.
+func (c *Connection) Restarted() <-chan struct{} {
+	if c.embedded == nil {
+		return nil
+	}
+	return *c.embedded.restarted.Load()
 }
 
 // Close ends the connection.
@@ -57,9 +65,10 @@ func clusterCredentials(getenv func(string) string) Credentials {
 
 // Connect opens the cluster that the environment selects, or the embedded engine of a home.
 func Connect(ctx context.Context, home string, getenv func(string) string, logger *slog.Logger) (*Connection, error) {
-	options := client.Options{Logger: log.NewStructuredLogger(logger), Identity: fmt.Sprintf("hydra-%d", os.Getpid())}
+	options := client.Options{Logger: log.NewStructuredLogger(logger), Identity: fmt.Sprintf("hydra-%d", os.Getpid()), WorkerHeartbeatInterval: -1}
+	calls := &calls{}
 	if Cluster(getenv) != "" {
-		return connectCluster(ctx, options, getenv)
+		return connectCluster(ctx, options, calls, getenv)
 	}
 	files := FilesIn(home)
 	if err := files.EnsureCredentials(); err != nil {
@@ -74,7 +83,8 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 		return nil, err
 	}
 	release := func() { _ = lock.Close() }
-	s := &supervisor{files: files, home: home, restarts: make(chan struct{}, 1)}
+	s := &supervisor{files: files, home: home}
+	s.restarted.Store(new(make(chan struct{})))
 	// gRPC would bury the reason for an engine that cannot start.
 	first, err := s.dial(ctx)
 	if err != nil {
@@ -85,7 +95,7 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 	options.HostPort, options.Namespace = "passthrough:///"+ServerName, Namespace
 	options.ConnectionOptions = client.ConnectionOptions{TLS: secure, GetSystemInfoTimeout: startTimeout, DialOptions: []grpc.DialOption{
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return s.dial(ctx) }),
-		grpc.WithDefaultCallOptions(grpc.WaitForReady(true)),
+		grpc.WithDefaultCallOptions(grpc.WaitForReady(true)), calls.option(),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 2, MaxDelay: 2 * time.Second},
 			MinConnectTimeout: startTimeout,
@@ -96,10 +106,11 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 		release()
 		return nil, fault.New("the engine does not answer: %w", err).Remedy("its log is %s", files.Path("engine.log"))
 	}
-	return &Connection{Client: c, Namespace: Namespace, Restarts: s.restarts, release: release, embedded: true}, nil
+	return &Connection{Client: c, Namespace: Namespace, release: release, calls: calls, embedded: s}, nil
 }
 
-func connectCluster(ctx context.Context, options client.Options, getenv func(string) string) (*Connection, error) {
+func connectCluster(ctx context.Context, options client.Options, calls *calls, getenv func(string) string) (*Connection, error) {
+	options.ConnectionOptions.DialOptions = []grpc.DialOption{calls.option()}
 	options.HostPort, options.Namespace = getenv("HYDRA_TEMPORAL_ADDRESS"), clusterNamespace(getenv)
 	files := clusterCredentials(getenv)
 	key, name := getenv("HYDRA_TEMPORAL_API_KEY"), getenv("HYDRA_TEMPORAL_TLS_SERVER_NAME")
@@ -121,7 +132,7 @@ func connectCluster(ctx context.Context, options client.Options, getenv func(str
 		c.Close()
 		return nil, fault.New("cannot use the namespace %q at %s: %w", options.Namespace, options.HostPort, err).Remedy("create it, or name another in HYDRA_TEMPORAL_NAMESPACE")
 	}
-	return &Connection{Client: c, Namespace: options.Namespace, release: func() {}}, nil
+	return &Connection{Client: c, Namespace: options.Namespace, release: func() {}, calls: calls}, nil
 }
 
 func tlsConfig(files Credentials, serverName string) (*tls.Config, error) {
@@ -146,7 +157,7 @@ func tlsConfig(files Credentials, serverName string) (*tls.Config, error) {
 // Variables are those that Temporal's own CLI needs to connect. For it, the embedded engine stays up until keep has passed.
 func (c *Connection) Variables(home string, getenv func(string) string, keep time.Duration) (map[string]string, error) {
 	address, name, files := getenv("HYDRA_TEMPORAL_ADDRESS"), getenv("HYDRA_TEMPORAL_TLS_SERVER_NAME"), clusterCredentials(getenv)
-	if embedded := FilesIn(home); c.embedded {
+	if embedded := FilesIn(home); c.embedded != nil {
 		if err := embedded.KeepUntil(time.Now().Add(keep)); err != nil {
 			return nil, err
 		}

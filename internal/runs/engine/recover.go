@@ -6,6 +6,7 @@ import (
 
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/temporal"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -29,12 +30,27 @@ func (c *Connection) Recover(ctx context.Context, workflowID string, running fun
 	if task := described.GetPendingWorkflowTask(); task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED {
 		err = c.failWorkflowTask(ctx, execution, task.GetAttempt(), described.GetWorkflowExecutionInfo().GetHistoryLength())
 	}
+	return errors.Join(err, c.interrupt(ctx, described, func(pending *workflowpb.PendingActivityInfo) bool { return !running(pending.GetActivityId()) }))
+}
+
+// Interrupt has a workflow issue its started activities of one name again.
+func (c *Connection) Interrupt(ctx context.Context, workflowID, activity string) error {
+	described, err := c.DescribeWorkflowExecution(ctx, workflowID, "")
+	if err != nil {
+		return err
+	}
+	return c.interrupt(ctx, described, func(pending *workflowpb.PendingActivityInfo) bool {
+		return pending.GetActivityType().GetName() == activity
+	})
+}
+
+func (c *Connection) interrupt(ctx context.Context, described *workflowservice.DescribeWorkflowExecutionResponse, picks func(*workflowpb.PendingActivityInfo) bool) (err error) {
+	execution := described.GetWorkflowExecutionInfo().GetExecution()
+	lost := temporal.NewApplicationError("the worker that had this step is gone", contract.FailureInterrupted)
 	for _, pending := range described.GetPendingActivities() {
-		if pending.GetLastStartedTime() == nil || running(pending.GetActivityId()) {
-			continue
+		if pending.GetLastStartedTime() != nil && picks(pending) {
+			err = errors.Join(err, c.CompleteActivityByID(ctx, c.Namespace, execution.GetWorkflowId(), execution.GetRunId(), pending.GetActivityId(), nil, lost))
 		}
-		lost := temporal.NewApplicationError("the worker that had this step is gone", contract.FailureInterrupted)
-		err = errors.Join(err, c.CompleteActivityByID(ctx, c.Namespace, workflowID, execution.GetRunId(), pending.GetActivityId(), nil, lost))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,9 +20,10 @@ const startTimeout = 60 * time.Second
 // supervisor is the client's dialer. gRPC dials again whenever a connection breaks, so a dead
 // engine is restarted by whichever client misses it first.
 type supervisor struct {
-	files    Files
-	home     string
-	restarts chan struct{}
+	files Files
+	home  string
+	// restarted is closed, and replaced, when the engine is.
+	restarted atomic.Pointer[chan struct{}]
 
 	mu   sync.Mutex
 	last Endpoint
@@ -58,10 +60,7 @@ func (s *supervisor) dial(ctx context.Context) (net.Conn, error) {
 
 func (s *supervisor) reached(endpoint Endpoint) {
 	if s.last != (Endpoint{}) && s.last != endpoint {
-		select {
-		case s.restarts <- struct{}{}:
-		default:
-		}
+		close(*s.restarted.Swap(new(make(chan struct{}))))
 	}
 	s.last = endpoint
 }

@@ -49,10 +49,7 @@ func (r *PastReader) Read(event *historypb.HistoryEvent) {
 			return seen
 		})
 	case enumspb.EVENT_TYPE_MARKER_RECORDED:
-		var marked contract.Event
-		if decode(event.GetMarkerRecordedEventAttributes().GetDetails()["data"], &marked) && marked.Seq > len(r.Past.Events) {
-			r.Past.Events = append(r.Past.Events, marked)
-		}
+		r.marked(event.GetMarkerRecordedEventAttributes().GetDetails())
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
 		sent := event.GetWorkflowExecutionSignaledEventAttributes()
 		if signal := (contract.SentSignal{Name: sent.GetSignalName()}); slices.Contains(contract.Signals, signal.Name) {
@@ -72,14 +69,34 @@ func (r *PastReader) scheduled(event int64, attributes *historypb.ActivityTaskSc
 	if !decode(attributes.GetInput(), &step) || step.Key == "" {
 		return // watching or leaving a seat is no step
 	}
+	r.byEvent[event] = r.place(attributes.GetActivityType().GetName(), step)
+}
+
+// marked reads one of the run's events, or the result of a local activity.
+func (r *PastReader) marked(details map[string]*commonpb.Payloads) {
+	var event contract.Event
+	var local struct{ ActivityType string }
+	var done contract.Done[json.RawMessage]
+	var step contract.Step[json.RawMessage]
+	if decode(details["result"], &done) && decode(details["data"], &local) && json.Unmarshal(done.Asked, &step) == nil {
+		at := r.place(local.ActivityType, step)
+		r.Past.Steps[at].Result, r.Past.Steps[at].After = done.Result, len(r.Past.Events)
+	} else if decode(details["data"], &event) && event.Seq > len(r.Past.Events) {
+		r.Past.Events = append(r.Past.Events, event)
+	}
+}
+
+// place returns a step's index in Past.Steps, to which it adds a new one.
+func (r *PastReader) place(activity string, step contract.Step[json.RawMessage]) int {
 	at, known := r.byKey[step.Key]
 	if !known {
 		if r.byKey == nil {
 			r.byKey = map[string]int{}
 		}
-		at, r.Past.Steps = len(r.Past.Steps), append(r.Past.Steps, contract.PastStep{Activity: attributes.GetActivityType().GetName(), Key: step.Key})
+		at, r.Past.Steps = len(r.Past.Steps), append(r.Past.Steps, contract.PastStep{Activity: activity, Key: step.Key})
 	}
-	r.byKey[step.Key], r.byEvent[event], r.Past.Steps[at].Input = at, at, step.Input
+	r.byKey[step.Key], r.Past.Steps[at].Input = at, step.Input
+	return at
 }
 
 func decode(payloads *commonpb.Payloads, into any) bool {

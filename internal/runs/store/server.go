@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"hydranet/internal/disk"
 )
@@ -61,6 +63,49 @@ func (h *Home) AssignedRuns() []Run {
 		}
 	}
 	return runs
+}
+
+// IsAssigned reports whether a run is one of those.
+func (h *Home) IsAssigned(run Run) bool {
+	_, err := os.Stat(h.ServerPath("runs/" + run.ID))
+	return err == nil
+}
+
+// Arrivals tells the server of each assigned run once.
+type Arrivals struct {
+	home *Home
+	told map[string]bool
+	// listed is when the folder was last read.
+	listed time.Time
+}
+
+// WatchAssigned starts with the runs that are assigned already.
+func (h *Home) WatchAssigned() *Arrivals { return &Arrivals{home: h, told: map[string]bool{}} }
+
+// New returns the runs that it has not told of, oldest first. It reads a long list only if that may have changed.
+func (a *Arrivals) New() (runs []Run) {
+	const coarsestStamp = 2 * time.Second
+	if info, err := os.Stat(a.home.ServerPath("runs")); err == nil && info.ModTime().Add(coarsestStamp).Before(a.listed) {
+		return nil
+	}
+	a.listed = time.Now()
+	assigned := map[string]time.Time{}
+	for _, run := range a.home.AssignedRuns() {
+		if a.told[run.ID] {
+			continue
+		}
+		if info, err := os.Stat(a.home.ServerPath("runs/" + run.ID)); err == nil {
+			runs, assigned[run.ID], a.told[run.ID] = append(runs, run), info.ModTime(), true
+		}
+	}
+	slices.SortFunc(runs, func(x, y Run) int { return assigned[x.ID].Compare(assigned[y.ID]) })
+	return runs
+}
+
+// Forget lets a run be told of again.
+func (a *Arrivals) Forget(id string) {
+	delete(a.told, id)
+	a.listed = time.Time{}
 }
 
 // Unassign undoes AssignToServer, for a run that has ended.

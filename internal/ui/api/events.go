@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -125,7 +124,7 @@ func (s *server) streamEvents(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) frame(run store.Run, now snapshot, after int) Frame {
-	frame := Frame{Events: []contract.Event{}, Head: len(now.events), Attended: run.HasWorker() || slices.Contains(s.Runs.Home.AssignedRuns(), run)}
+	frame := Frame{Events: []contract.Event{}, Head: len(now.events), Attended: run.HasWorker() || s.Runs.Home.IsAssigned(run)}
 	if after < frame.Head {
 		frame.Events = now.events[after:min(frame.Head, after+maxFrameEvents)]
 	} else if now.err != nil {

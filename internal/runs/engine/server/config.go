@@ -24,7 +24,10 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 	dynamicconfig.EnableActivityEagerExecution.Key():        true,
-	dynamicconfig.WorkflowIdReuseMinimalInterval.Key():      time.Duration(0),
+	// Every open run has a few polls, which are all that it costs while it waits.
+	dynamicconfig.HistoryLongPollExpirationInterval.Key():                   time.Minute,
+	dynamicconfig.FrontendMaxConcurrentLongRunningRequestsPerInstance.Key(): 100_000,
+	dynamicconfig.WorkflowIdReuseMinimalInterval.Key():                      time.Duration(0),
 }
 
 func configure(files engine.Files, database *config.SQL, ports map[primitives.ServiceName]int) *config.Config {
