@@ -104,7 +104,7 @@ func failure(ctx context.Context, err error, redact func(string) string) error {
 		kind = contract.FailureInterrupted
 	case disk.IsFull(err):
 		problem, kind = fault.Describe(disk.Explain(err)), contract.FailureOutage
-	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, disk.ErrDamaged), errors.As(err, &undelivered{}):
+	case model.KindOf(err) == model.Outage, errors.Is(err, executor.ErrSandbox), errors.Is(err, disk.ErrDamaged), store.IsOutage(err), errors.As(err, &undelivered{}):
 		kind = contract.FailureOutage
 	case model.Denied(err):
 		kind = contract.FailureDenied

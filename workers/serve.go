@@ -47,6 +47,9 @@ func (s Server) Serve(life context.Context, ready func(url string) error) (err e
 		return err
 	}
 	defer unlock()
+	if err := s.Home.CheckOwner(life); err != nil {
+		return err
+	}
 	_, stop := s.KeepLog(s.Home.ServerPath("worker.log"))
 	defer stop()
 	listener, err := s.listen()
@@ -69,6 +72,7 @@ func (s Server) Serve(life context.Context, ready func(url string) error) (err e
 	group.Go(func() error { return server.Serve(listener) })
 	go s.Upkeep.Maintain(ctx)
 	group.Go(func() error { return runSchedules(ctx, s.Service) })
+	group.Go(func() error { return s.keepSaved(ctx) })
 	announce := func() error {
 		url := "http://" + listener.Addr().String()
 		if err := s.Home.AnnounceServer(url); err != nil {

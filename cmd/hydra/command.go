@@ -25,7 +25,11 @@ func inHome(cmd *cobra.Command, act func(ctx context.Context, service *runs.Serv
 			return err
 		}
 		defer service.Close()
-		return act(cmd.Context(), service, args)
+		if err := act(cmd.Context(), service, args); err != nil {
+			return err
+		}
+		// The command may have changed the cluster or a schedule, and a person may have edited the settings.
+		return service.Home.Save(context.WithoutCancel(cmd.Context()))
 	}
 	return cmd
 }

@@ -46,7 +46,7 @@ func root(t *terminal) *cobra.Command {
 	group("Steer", signalCommands(t)...)
 	group("Explore", searchCommand(t), locateCommand(t), astGraphCommand(t), indexCommand(t), indexStatusCommand(t))
 	group("Check", appCommand(t), evidenceCommand(t), actionCommand(t))
-	group("Serve", mcpCommand(), dashboardCommand(t), dashboardTokenCommand(t), serveCommand(t), joinCommand(t), clusterCommand(t))
+	group("Serve", mcpCommand(), dashboardCommand(t), dashboardTokenCommand(t), serveCommand(t), joinCommand(t), clusterCommand(t), storeCommand(t))
 	group("Maintain", doctorCommand(t), sandboxCommand(t), gcCommand(t), versionCommand(t))
 	root.AddCommand(engineCommand(), passwordProxyCommand())
 	completeNames(root)

@@ -239,4 +239,9 @@ func (b *Batch) Plan() contract.BatchPlan {
 // RunOf is the run that a task has, or will have.
 func (b *Batch) RunOf(task int) store.Run { return b.home.Run(IDOf(b.ID, task)) }
 
-func (b *Batch) write(name string, value any) error { return disk.WriteJSON(b.Path(name), value) }
+func (b *Batch) write(name string, value any) error {
+	if err := disk.WriteJSON(b.Path(name), value); err != nil {
+		return err
+	}
+	return b.home.SaveBatch(b.ID)
+}

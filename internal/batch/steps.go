@@ -78,7 +78,7 @@ func (b *Batch) Prepare(ctx context.Context, service *runs.Service, task int, sh
 
 // blame records a failure against a task, or returns it if the next task would meet it too.
 func (b *Batch) blame(ctx context.Context, service *runs.Service, task int, result Result, err error) error {
-	if ctx.Err() != nil || model.KindOf(err) != "" || disk.IsFull(err) || errors.Is(err, executor.ErrSandbox) {
+	if ctx.Err() != nil || model.KindOf(err) != "" || disk.IsFull(err) || store.IsOutage(err) || errors.Is(err, executor.ErrSandbox) {
 		return err
 	}
 	if result.Status, result.Reason = Environment, secret.Redactor(service.Getenv)(err.Error()); errors.As(err, &invalid{}) {

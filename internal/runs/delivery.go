@@ -44,7 +44,7 @@ func RecordDelivery(run store.Run, delivery contract.Delivery) error {
 	if err := os.Remove(summaryPath(run)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return disk.WriteJSON(run.DeliveryPath(), delivery)
+	return errors.Join(disk.WriteJSON(run.DeliveryPath(), delivery), run.Save())
 }
 
 // laterDelivery puts that into the run's outcome. Without a record that can be read, the next resume makes one.

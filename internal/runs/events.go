@@ -93,7 +93,12 @@ func (r *reader) fetch(ctx context.Context, segment int) (*historypb.History, er
 		case err != nil || recorded == nil:
 			return nil, err
 		default:
-			return recorded, history.WriteSegment(segmentPath(r.run, segment), recorded)
+			if err = history.WriteSegment(segmentPath(r.run, segment), recorded); err == nil {
+				if err := r.run.Save(); err != nil {
+					r.Logger.Warn("the history is archived on this machine alone", "run", r.run.ID, "error", err)
+				}
+			}
+			return recorded, err
 		}
 	}
 }

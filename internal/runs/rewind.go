@@ -34,7 +34,7 @@ func noteOverride(run store.Run, signal contract.Signal, step int) error {
 	if err == nil {
 		_, err = disk.Create(filepath.Join(overridesDir(run), string(store.RefOf([]byte(signal.ID)))), data)
 	}
-	return err
+	return errors.Join(err, run.Save())
 }
 
 func notedOverrides(run store.Run) (overrides []contract.Override, err error) {

@@ -13,7 +13,7 @@ import (
 
 var variables = []string{
 	"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "AZURE_OPENAI_API_KEY",
-	"HYDRA_TEMPORAL_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "HYDRA_DATABASE_URL", "HYDRA_JOIN_TOKEN",
+	"HYDRA_TEMPORAL_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "HYDRA_DATABASE_URL", "HYDRA_JOIN_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
 }
 
 // minLength spares placeholders such as "none" or "ollama", which are ordinary words in code too.

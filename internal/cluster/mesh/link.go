@@ -24,6 +24,7 @@ import (
 	"hydranet/internal/disk"
 	"hydranet/internal/pki"
 	"hydranet/internal/release"
+	"hydranet/internal/runs/store"
 )
 
 // protocol is raised when a node and a coordinator of different releases could no longer share a run.
@@ -118,7 +119,7 @@ func toStatus(err error) error {
 		code = codes.InvalidArgument
 	case errors.Is(err, disk.ErrDamaged):
 		code = codes.DataLoss
-	case errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable):
+	case errors.Is(err, context.Canceled), errors.Is(err, ErrUnreachable), store.IsOutage(err):
 		code = codes.Unavailable
 	}
 	return status.Error(code, err.Error())

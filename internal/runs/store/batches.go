@@ -28,6 +28,9 @@ func (h *Home) BatchesEndedBefore(cutoff time.Time) (ids []string) {
 // RemoveBatch deletes a batch's folder, and none of its runs. It loses its name first: without its report it would look open.
 func (h *Home) RemoveBatch(id string) error {
 	dir := filepath.Join(h.Dir, string(BatchNames))
+	if err := h.drop(BatchNames, id); err != nil {
+		return err
+	}
 	doomed := filepath.Join(dir, removedPrefix+NewRunID())
 	if err := os.Rename(filepath.Join(dir, id), doomed); err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"hydranet/internal/cache"
 	"hydranet/internal/disk"
 	"hydranet/internal/fault"
+	"hydranet/internal/runs/store/bucket"
 	"hydranet/internal/sandbox/executor"
 )
 
@@ -28,6 +29,9 @@ type Home struct {
 	ID string
 	// Key signs the signals that are sent from this home.
 	Key ed25519.PrivateKey
+
+	// bucket is nil for a home that is kept on its disk alone.
+	bucket *bucket.Bucket
 }
 
 type identity struct {
@@ -69,7 +73,8 @@ func OpenHome(dir string) (*Home, error) {
 	if len(id.Seed) != ed25519.SeedSize {
 		return nil, fault.New("%s is damaged", path).Remedy("restore it from a backup, or set HYDRA_HOME to a new folder")
 	}
-	return &Home{Dir: dir, ID: id.ID, Key: ed25519.NewKeyFromSeed(id.Seed)}, nil
+	home := &Home{Dir: dir, ID: id.ID, Key: ed25519.NewKeyFromSeed(id.Seed)}
+	return home, home.openBackend()
 }
 
 func createHome(dir, path string) error {

@@ -125,7 +125,7 @@ func (r Run) Publish(m Manifest) error {
 			return err
 		}
 	}
-	return disk.Sync(filepath.Dir(r.Dir))
+	return errors.Join(disk.Sync(filepath.Dir(r.Dir)), r.Save())
 }
 
 // created orders the runs. One whose manifest cannot be read keeps its place, by the age of its files if need be.

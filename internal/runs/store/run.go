@@ -23,9 +23,11 @@ type Run struct {
 	Dir string
 	// Upstream is set in a node's copy of a run, whose folder is only a cache.
 	Upstream Upstream
+	// home is nil in a node's copy.
+	home *Home
 }
 
-// Upstream is the store that decides. Whatever it lacks is fs.ErrNotExist, and what it is given is safe when it returns.
+// Upstream is the store that decides. Whatever it lacks is fs.ErrNotExist, and all that it has been given is safe when PublishStep returns.
 type Upstream interface {
 	Blob(ref contract.Ref) ([]byte, error)
 	PublishBlob(ref contract.Ref, data []byte) error
@@ -35,7 +37,7 @@ type Upstream interface {
 
 // Run returns the folder of the run with this exact id.
 func (h *Home) Run(id string) Run {
-	run := Run{ID: id, Dir: filepath.Join(h.Dir, "runs", id)}
+	run := Run{ID: id, Dir: filepath.Join(h.Dir, "runs", id), home: h}
 	if run.IsApp() {
 		run.Dir = filepath.Join(h.Dir, "apps", id)
 	}
@@ -74,7 +76,7 @@ func (h *Home) list(folder string) (runs, unfinished []Run, err error) {
 		if !entry.IsDir() {
 			continue
 		}
-		run := Run{ID: entry.Name(), Dir: filepath.Join(h.Dir, folder, entry.Name())}
+		run := Run{ID: entry.Name(), Dir: filepath.Join(h.Dir, folder, entry.Name()), home: h}
 		if at, isKnown := known[run.ID]; isKnown {
 			runs, created[run.ID] = append(runs, run), at
 		} else if strings.HasPrefix(run.ID, removedPrefix) || !run.exists() {
@@ -103,7 +105,7 @@ func (h *Home) Find(name string) (Run, error) {
 var isWholeID = regexp.MustCompile(`^[0-9a-f]{10}$`)
 
 func (h *Home) find(folder string, kind Kind, name string) (Run, error) {
-	if whole := (Run{ID: name, Dir: filepath.Join(h.Dir, folder, name)}); isWholeID.MatchString(name) && whole.exists() {
+	if whole := (Run{ID: name, Dir: filepath.Join(h.Dir, folder, name), home: h}); isWholeID.MatchString(name) && whole.exists() {
 		return whole, nil
 	}
 	all, _, err := h.list(folder)
@@ -140,6 +142,11 @@ const removedPrefix = ".removed-"
 // Remove deletes the run. It loses its name first, so an interrupted removal leaves nothing that looks like a damaged run.
 func (r Run) Remove() error {
 	if r.exists() && !strings.HasPrefix(r.ID, removedPrefix) {
+		if r.home != nil && !r.IsApp() {
+			if err := r.home.drop(RunNames, r.ID); err != nil {
+				return err
+			}
+		}
 		doomed := filepath.Join(filepath.Dir(r.Dir), removedPrefix+NewRunID())
 		if err := os.Rename(r.Dir, doomed); err != nil {
 			return err

@@ -50,6 +50,8 @@ func (r Run) Step(key string) ([]byte, error) {
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		err = r.damagedStep(key, err)
+	} else if err == nil {
+		err = r.Save() // its writer may have died before it could
 	}
 	return stored, err
 }
@@ -82,8 +84,10 @@ func (r Run) PublishStep(key string, result []byte) ([]byte, error) {
 		return r.Upstream.PublishStep(key, result)
 	}
 	for {
-		if won, err := disk.Create(r.stepPath(key), result); won || err != nil {
-			return result, err
+		if won, err := disk.Create(r.stepPath(key), result); err != nil {
+			return nil, err
+		} else if won {
+			return result, r.Save()
 		}
 		if winner, err := r.Step(key); !errors.Is(err, errTorn) {
 			return winner, err

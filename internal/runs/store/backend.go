@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hydranet/internal/fault"
+	"hydranet/internal/runs/store/bucket"
+)
+
+// Backend is where a home's folders are safe. Every process works in the folders on this machine's disk, and saves one
+// before it tells Temporal of anything in it.
+type Backend interface {
+	// Save returns once the folder is safe as it is.
+	Save(context.Context, bucket.Folder) error
+	// Owns fails if the folder has become another machine's.
+	Owns(context.Context, bucket.Folder) error
+	// Drop forgets a folder.
+	Drop(ctx context.Context, log string) error
+}
+
+// ownDisk is the default. Each file is synced as it is written, so nothing is left to do.
+type ownDisk struct{}
+
+func (ownDisk) Save(context.Context, bucket.Folder) error { return nil }
+func (ownDisk) Owns(context.Context, bucket.Folder) error { return nil }
+func (ownDisk) Drop(context.Context, string) error        { return nil }
+
+// IsOutage reports whether an error is the back end's, and says nothing against what was to be saved.
+func IsOutage(err error) bool {
+	return errors.Is(err, bucket.ErrUnavailable) || errors.Is(err, bucket.ErrTakenOver)
+}
+
+// backendFile names the home's bucket, if it has one.
+type backendFile struct {
+	Version int `json:"version"`
+	*bucket.Bucket
+}
+
+func (h *Home) backendPath() string { return filepath.Join(h.Dir, "store.json") }
+
+func (h *Home) openBackend() error {
+	var file backendFile
+	if err := ReadVersioned(h.backendPath(), &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	h.bucket = file.Bucket
+	return nil
+}
+
+func (h *Home) backend() Backend {
+	if h == nil || h.bucket == nil {
+		return ownDisk{}
+	}
+	return h.bucket
+}
+
+// Bucket is the address of the home's bucket, and empty if it has none.
+func (h *Home) Bucket() string {
+	if h.bucket == nil {
+		return ""
+	}
+	return h.bucket.URL
+}
+
+// own is what a home holds beside its runs and batches, and could not make again.
+func (h *Home) own() bucket.Folder {
+	return bucket.Folder{Dir: h.Dir, Log: "home", Keeps: func(name string) bool {
+		top, _, _ := strings.Cut(name, "/")
+		return slices.Contains([]string{"home.json", "hydra.config.json", "settings.json", "link-salt", "access", "cluster", string(ScheduleNames)}, top) &&
+			name != "cluster/seen" && !isLog(name)
+	}}
+}
+
+// part is the folder of a run or a batch.
+func (h *Home) part(kind Named, id string) bucket.Folder {
+	return bucket.Folder{Dir: filepath.Join(h.Dir, string(kind), id), Log: path.Join(string(kind), id), Keeps: func(name string) bool {
+		return name != "work" && path.Dir(name) != "repo.git/tmp" && !isLog(name)
+	}}
+}
+
+func isLog(name string) bool {
+	return strings.HasPrefix(name, "worker.log") || strings.HasPrefix(name, "cluster/security.log")
+}
+
+// Save makes the home's identity, settings, cluster and schedules safe.
+func (h *Home) Save(ctx context.Context) error { return h.backend().Save(ctx, h.own()) }
+
+// CheckOwner fails if another machine has taken the home over, or this one has yet to finish doing so.
+func (h *Home) CheckOwner(ctx context.Context) error {
+	if h.bucket != nil && h.takingOver() {
+		return fault.New("%s holds only a part of %s", h.Dir, h.bucket.URL).Remedy("run `hydra store take-over` again")
+	}
+	return h.backend().Owns(ctx, h.own())
+}
+
+// SaveBatch makes a batch's folder safe.
+func (h *Home) SaveBatch(id string) error {
+	return h.backend().Save(context.Background(), h.part(BatchNames, id))
+}
+
+// Save makes the run's folder safe. An app's sandbox is tied to its machine, and is not saved.
+func (r Run) Save() error {
+	if r.home == nil || r.IsApp() {
+		return nil
+	}
+	return r.home.backend().Save(context.Background(), r.home.part(RunNames, r.ID))
+}
+
+// drop forgets a run or a batch, unless it has become another machine's.
+func (h *Home) drop(kind Named, id string) error {
+	if err := h.CheckOwner(context.Background()); err != nil {
+		return err
+	}
+	return h.backend().Drop(context.Background(), h.part(kind, id).Log)
+}
