@@ -188,12 +188,17 @@ type Refusal struct {
 	zone   zone
 }
 
-func (r *Refusal) Error() string {
+func (r *Refusal) Error() string { return r.explain().String() }
+
+func (r *Refusal) explain() fault.Fault {
 	where := zoneNames[r.zone]
 	if r.addr.IsValid() && r.addr.String() != r.target.host {
 		where += " (" + r.addr.String() + ")"
 	}
-	return fmt.Sprintf("set-up may not connect to %s, which is %s; if the project needs it, pass --allow-host %[1]s", r.target, where)
+	return fault.Fault{
+		Cause:  fmt.Sprintf("set-up may not connect to %s, which is %s", r.target, where),
+		Remedy: fault.Advise("if the project needs it, pass {allow_host} %s", r.target),
+	}
 }
 
 // filter decides which addresses a connection may go to. It connects to nothing.

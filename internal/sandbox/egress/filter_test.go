@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"hydranet/internal/fault"
 )
 
 // These tests only ask the filter. None of them connects to an address that it names.
@@ -62,8 +64,10 @@ func TestOnlyPublicAddressesAreOpen(t *testing.T) {
 	})
 	p = asked(t, Config{})
 	requireOpen(t, p, map[string]bool{"rebound.example:11434": false})
-	require.Equal(t, []string{"set-up may not connect to rebound.example:11434, which is on this machine (127.0.0.1); " +
-		"if the project needs it, pass --allow-host rebound.example:11434"}, p.Refusals())
+	require.Equal(t, []fault.Fault{{
+		Cause:  "set-up may not connect to rebound.example:11434, which is on this machine (127.0.0.1)",
+		Remedy: "if the project needs it, pass {allow_host} rebound.example:11434",
+	}}, p.Refusals())
 }
 
 func TestNoWayOfWritingAnAddressChangesItsZone(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/netutil"
 
+	"hydranet/internal/fault"
 	"hydranet/internal/pki"
 	"hydranet/internal/sandbox"
 )
@@ -59,7 +60,7 @@ type Proxy struct {
 	stop context.CancelFunc
 
 	mu       sync.Mutex
-	refusals []string
+	refusals []fault.Fault
 }
 
 // New returns a proxy, which must be closed.
@@ -92,8 +93,8 @@ func (p *Proxy) Close() {
 	p.transport.CloseIdleConnections()
 }
 
-// Refusals returns a sentence for each of the first few targets that were refused.
-func (p *Proxy) Refusals() []string {
+// Refusals explains each of the first few targets that were refused.
+func (p *Proxy) Refusals() []fault.Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.refusals)

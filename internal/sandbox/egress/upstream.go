@@ -43,8 +43,8 @@ func (p *Proxy) plan(ctx context.Context, u *url.URL) (w way, err error) {
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if len(p.refusals) < maxRefusals && !slices.Contains(p.refusals, refusal.Error()) {
-			p.refusals = append(p.refusals, refusal.Error())
+		if len(p.refusals) < maxRefusals && !slices.Contains(p.refusals, refusal.explain()) {
+			p.refusals = append(p.refusals, refusal.explain())
 		}
 	}
 	return w, err

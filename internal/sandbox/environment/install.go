@@ -29,7 +29,7 @@ type installation struct {
 	// prelude runs ahead of each step.
 	prelude string
 	// refusals returns what the proxy has refused so far, and told is how many of those the user has heard.
-	refusals func() []string
+	refusals func() []fault.Fault
 	told     int
 	failures []string
 }
@@ -45,7 +45,7 @@ func (p preparation) install(ctx context.Context, env Environment, planned plan,
 		{Source: draft.outside(), Target: lang.DepsDir, Writable: true}, {Source: downloads, Target: lang.DownloadsDir, Writable: true},
 	})
 	spec.Env = slices.Concat(spec.Env, reach.Env, []string{"TMPDIR=" + lang.DownloadsDir, "XDG_CACHE_HOME=" + lang.DownloadsDir})
-	in := &installation{prelude: "mkdir -p " + lang.ToolsDir + "\n" + reach.credentials, refusals: func() []string { return nil }}
+	in := &installation{prelude: "mkdir -p " + lang.ToolsDir + "\n" + reach.credentials, refusals: func() []fault.Fault { return nil }}
 	if planned.needsNetwork() {
 		proxy, err := reach.connect(&spec, downloads)
 		if err != nil {
@@ -125,7 +125,12 @@ func (p preparation) runStep(ctx context.Context, in *installation, step lang.St
 	}
 	if err = stepFailure(subject, "{setup}", result); len(refused) > 0 {
 		cause, remedy := fault.Split(err)
-		err = fault.New("%s: %s", cause, strings.Join(refused, "\n  ")).Remedy("otherwise %s", remedy)
+		var causes []string
+		var ways fault.Remedy
+		for _, refusal := range refused {
+			causes, ways = append(causes, refusal.Cause), ways+refusal.Remedy+"; "
+		}
+		err = fault.New("%s: %s", cause, strings.Join(causes, "\n  ")).Remedy("%sotherwise %s", ways, remedy)
 	}
 	if own || p.App || result.Lost || result.TimedOut || result.OutOfMemory {
 		return err

@@ -37,7 +37,7 @@ python3 -c 'import urllib.request as r; print(r.urlopen("http://%s/").read().dec
 		o.Env = []string{"PIP_INDEX_URL=http://" + address, "http_proxy=http://" + address, "no_proxy=*"}
 		o.Dir = sandboxtest.Folder(t, nil)
 		_, err := Prepare(t.Context(), o)
-		require.ErrorContains(t, err, "set-up may not connect to "+address+", which is on this machine; if the project needs it, pass --allow-host "+address)
+		require.ErrorContains(t, err, "set-up may not connect to "+address+", which is on this machine\n  if the project needs it, pass --allow-host "+address)
 		require.Zero(t, requests.Load())
 
 		o.AllowHosts = []string{address}
