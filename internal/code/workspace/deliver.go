@@ -17,7 +17,8 @@ func (o Origin) CreateBranch(ctx context.Context, branch, tip string) (string, e
 		return tip, err
 	}
 	tree, _ := g.line(ctx, "rev-parse", tip+"^{tree}")
-	commits, err := g.line(ctx, "rev-list", "--max-count=1000", "--format=%H %T", ref)
+	// What lies below tip is left out: a fix that reverts a commit has the files of an ancestor.
+	commits, err := g.line(ctx, "rev-list", "--max-count=1000", "--format=%H %T", ref, "--not", tip+"^@")
 	found := ""
 	for line := range strings.SplitSeq(commits, "\n") {
 		if commit, has := strings.CutSuffix(line, " "+tree); has {

@@ -27,6 +27,18 @@ func TestTheCheckoutItsIndexAndItsStashAreUntouched(t *testing.T) {
 		sh(t, dir, "git fsck --no-dangling && git log --format=%s --name-only main..hydra/fix-1"))
 }
 
+func TestARepeatedDeliveryOfARevertFindsTheFixAndNoAncestorWithItsFiles(t *testing.T) {
+	dir := checkout(t, "echo right > a")
+	sh(t, dir, "echo wrong > a; git commit -qam break")
+	c := copyOf(t, dir)
+	fix := c.commit(t, c.after(t, "echo right > a")).Commit
+	for range 2 {
+		delivered, err := c.origin.CreateBranch(t.Context(), "hydra/fix-1", fix)
+		require.NoError(t, err)
+		require.Equal(t, fix, delivered)
+	}
+}
+
 func TestAShallowCloneAndALinkedWorktreeWork(t *testing.T) {
 	upstream := checkout(t, "echo 1 > a")
 	sh(t, upstream, "echo 2 > a; git commit -qam second")
