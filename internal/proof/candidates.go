@@ -91,7 +91,15 @@ func (v *verification) fixedSuite(_ context.Context, check *verdict.Check) (cand
 	if v.Settings.Test != "" {
 		return candidate{}, nil
 	}
-	return v.oldCandidate(check, slices.DeleteFunc(v.fixedOld(check), func(t verdict.Test) bool { return v.Issue != "" && !t.NamedBy(v.Issue) }))
+	var named []verdict.Test
+	for _, t := range v.fixedOld(check) {
+		if v.Issue == "" || t.NamedBy(v.Issue) {
+			named = append(named, t)
+		} else {
+			v.facts.Unnamed = append(v.facts.Unnamed, t.ID)
+		}
+	}
+	return v.oldCandidate(check, named)
 }
 
 func (v *verification) fixedExitCode(ctx context.Context, check *verdict.Check) (candidate, error) {

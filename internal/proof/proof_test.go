@@ -39,7 +39,8 @@ func TestVerdicts(t *testing.T) {
 	})
 	story("a red test of the suite is proof only if the issue is about it", func(t *testing.T) {
 		prooftest.New(t, shop, options{}).Expect(t, fix(shop))
-		prooftest.New(t, shop, options{Issue: "mail is never sent"}).Expect(t, fix(shop), contract.DoubtNoProof)
+		d := prooftest.New(t, shop, options{Issue: "mail is never sent"}).Expect(t, fix(shop), contract.DoubtNoProof)
+		require.Regexp(t, `names none of the tests that now pass \(test_shop.py::\w+\).* give --test`, d.Reasons[0])
 	})
 	story("the target may be a test that the patch adds", func(t *testing.T) {
 		base := shop.Edit("test_shop.py", "total(3, 4) == 12", "total(0, 0) == 0")

@@ -141,6 +141,9 @@ func (d *Decision) judgeProof(f Facts) {
 	case proof == nil:
 		if unloaded, found := f.unloadedTests(); found {
 			d.doubt(contract.DoubtNoProof, curable, "no test shows the bug, since %s cannot run, with the patch or without: %s", unloaded.ID, Headline(unloaded.Message))
+		} else if len(f.Unnamed) > 0 {
+			d.remedied(contract.DoubtNoProof, curable, "add a test that shows the bug, or give {test} one of those if it does",
+				"the issue names none of the tests that now pass (%s), so they may be about another bug", list(f.Unnamed))
 		} else if f.targetPassesOnBase() {
 			d.remedied(contract.DoubtNoProof, curable, "add a test that shows the bug, or give {test} one that fails",
 				"the test command passes without the fix too, and no other test fails without it")

@@ -16,6 +16,8 @@ type Facts struct {
 	Proof *Proof
 	// LacksName is the name for want of which the patch's tests fail without it, if that is all they show.
 	LacksName string
+	// Unnamed are red tests of the suite that turn green, and are no proof since the issue does not name them.
+	Unnamed []string
 	// Signs are those of a patch that answers its test.
 	Signs []contract.Doubt
 	// Unchecked are files of tests that no command runs, where there is no suite.
