@@ -105,7 +105,7 @@ test("uncommitted work is named at the start and at the end, and the patch is th
 });
 
 for (const [order, pill, says] of [
-  ["Leave it as it is", "Not a bug", /Not a bug\..* cut off on purpose/],
+  ["Leave it as it is", "Not a bug", /Not a bug\..* cut off on purpose\.$/],
   ["Stop at once", "Failed", /The model gave up\..* in another repository/],
 ] as const) {
   test(`a run without a fix says how it ended, and hands nothing over: ${order}`, async ({ page, hydra }) => {

@@ -38,7 +38,7 @@ export function Result({ run, outcome }: { run: Run; outcome: Outcome }) {
   return (
     <>
       <Banner {...headline(outcome, run)} tone={phases[phaseOf(outcome)].tone} action={goOn}>
-        <Prose text={why && `${why}.`} />
+        <Prose text={why.replace(/[^.!?]$/, "$&.")} />
       </Banner>
       {delivery?.patch && !run.verifies && <Handover run={run} outcome={outcome} delivery={delivery} />}
     </>
