@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -181,34 +180,6 @@ func Open(home *store.Home, id string) (*Batch, error) {
 		err = &disk.Damage{Path: b.Path(manifestFile), Cause: errors.New("it does not hold this batch"), Remedy: "restore it from a backup, or remove it"}
 	}
 	return b, err
-}
-
-// All lists a home's batches, oldest first. One that cannot be read keeps its place, and hides no other.
-func All(home *store.Home) (all []*Batch) {
-	entries, _ := os.ReadDir(dirOf(home, ""))
-	for _, entry := range entries {
-		b, err := Open(home, entry.Name())
-		if errors.Is(err, fs.ErrNotExist) || !entry.IsDir() || entry.Name()[0] == '.' {
-			continue
-		} else if err != nil {
-			b.Manifest, b.Unreadable = Manifest{ID: entry.Name()}, err
-			if info, err := entry.Info(); err == nil {
-				b.Created = info.ModTime().UTC()
-			}
-		}
-		all = append(all, b)
-	}
-	slices.SortFunc(all, func(a, b *Batch) int { return a.Created.Compare(b.Created) })
-	return all
-}
-
-// Find returns the batch that a unique prefix, or "last", names.
-func Find(home *store.Home, name string) (*Batch, error) {
-	b, err := store.Pick(home, store.Kind{One: "batch", Many: "batches", Lister: "hydra batch list"}, All(home), func(b *Batch) string { return b.ID }, name)
-	if err != nil {
-		return nil, err
-	}
-	return b, b.Unreadable
 }
 
 // Path returns one of the batch's files.

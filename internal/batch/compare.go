@@ -28,24 +28,39 @@ func (b *Batch) compare(r *Report) {
 		return other.Unreadable != nil || !other.Created.Before(b.Created) || theirs.Schedule != mine.Schedule ||
 			mine.Schedule == "" && (theirs.File != mine.File || theirs.Only != mine.Only || theirs.Grade != mine.Grade)
 	})
-	r.Missed = b.Missed
-	if n := len(earlier); n > 0 && earlier[n-1].Missed <= b.Missed { // a schedule that was made anew counts from zero
-		r.Missed -= earlier[n-1].Missed
+	// unknown holds the tasks that this batch has judged, until an earlier judgement of each is found.
+	own, unknown, judged := identities(b.Tasks), map[string]bool{}, map[string]Status{}
+	for task, identity := range own {
+		if r.Tasks[task].Status.judges() {
+			unknown[identity] = true
+		}
 	}
+	r.Missed = b.Missed
 	var before Report
 	var agent string
-	type taskOf struct{ agent, identity string }
-	judged := map[taskOf]Status{}
-	for _, other := range earlier {
+	// They are read one at a time and no further than need be, since their tasks may take gigabytes together.
+	for i, listed := range slices.Backward(earlier) {
+		if before.Batch != "" && len(unknown) == 0 && (agent != "" || b.Request.Grade != "") {
+			break
+		}
+		other, err := Open(b.home, listed.ID)
+		if err != nil {
+			continue
+		} else if i == len(earlier)-1 && other.Missed <= b.Missed { // a schedule that was made anew counts from zero
+			r.Missed -= other.Missed
+		}
 		// One that is open has no final report yet, and one whose report is damaged must not keep this one from closing.
 		report, err := other.FinalReport()
 		if err != nil || other.Problem != "" || len(report.Tasks) != len(other.Tasks) {
 			continue
 		}
-		before, agent = report, cmp.Or(report.Agent, agent)
+		if agent = cmp.Or(agent, report.Agent); before.Batch == "" {
+			before = report
+		}
 		for task, identity := range identities(other.Tasks) {
-			if status := before.Tasks[task].Status; status == Resolved || status == Unresolved {
-				judged[taskOf{agent, identity}] = status
+			if status := report.Tasks[task].Status; unknown[identity] && status.judges() && cmp.Or(report.Agent, agent) == agent {
+				judged[identity] = status
+				delete(unknown, identity)
 			}
 		}
 	}
@@ -53,8 +68,8 @@ func (b *Batch) compare(r *Report) {
 		return
 	}
 	c := &Comparison{Previous: before.Batch, Agent: agent, Fixed: []string{}, Regressed: []string{}, Cost: r.Spent.Cost - before.Spent.Cost, CostUnknown: r.Spent.CostUnknown || before.Spent.CostUnknown, Tokens: r.Spent.Tokens - before.Spent.Tokens}
-	for task, identity := range identities(b.Tasks) {
-		switch result := r.Tasks[task]; [2]Status{judged[taskOf{agent, identity}], result.Status} {
+	for task, identity := range own {
+		switch result := r.Tasks[task]; [2]Status{judged[identity], result.Status} {
 		case [2]Status{Unresolved, Resolved}:
 			c.Fixed = append(c.Fixed, result.ID)
 		case [2]Status{Resolved, Unresolved}:
@@ -63,6 +78,8 @@ func (b *Batch) compare(r *Report) {
 	}
 	r.Comparison = c
 }
+
+func (s Status) judges() bool { return s == Resolved || s == Unresolved }
 
 // lineID is the id that a task gets if its line gives none.
 var lineID = regexp.MustCompile(`^line-\d+$`)
