@@ -2,15 +2,14 @@ package main
 
 import (
 	"context"
-	"io"
-	"os"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/config"
-	"hydranet/internal/fault"
 	"hydranet/internal/runs"
+	"hydranet/internal/text"
 )
 
 func verifyCommand(t *terminal) *cobra.Command {
@@ -84,16 +83,17 @@ func checkChange(cmd *cobra.Command, args []string) error {
 }
 
 func readPatch(t *terminal, source string) (*workspace.PatchFile, error) {
+	limit := text.Limit{Megabytes: 64, Remedy: "commit the change, and name it with --head"}
 	var raw []byte
 	var err error
 	if source == "-" {
 		source = "the patch on standard input"
-		raw, err = io.ReadAll(t.stdin)
+		raw, err = limit.Read(source, t.stdin)
 	} else {
-		raw, err = os.ReadFile(source)
+		raw, err = limit.ReadFile(source, "check the path, which is relative to the current folder")
 	}
 	if err != nil {
-		return nil, fault.New("cannot read the patch: %w", err).Remedy("check the path, which is relative to the current folder")
+		return nil, fmt.Errorf("cannot read the patch: %w", err)
 	}
 	patch, err := workspace.ReadPatchFile(source, raw)
 	return &patch, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strings"
 
@@ -26,19 +25,33 @@ type record struct {
 	err error
 }
 
+// maxRecords bounds a file's tasks or predictions.
+const maxRecords = 100_000
+
+var recordsLimit = text.Limit{Megabytes: 1024, Remedy: "split it into several files, each for a batch of its own"}
+
 // records reads a file of JSON lines, one JSON value or a Parquet table. JSON may have comments and trailing commas.
-func records(path string) ([]record, error) {
-	raw, err := os.ReadFile(path)
+func records(path string) (all []record, err error) {
+	raw, err := recordsLimit.ReadFile(path, "name a file with a JSON object on each line")
 	if err != nil {
-		return nil, fault.With(err, "name a file with a JSON object on each line")
+		return nil, err
 	}
 	if bytes.HasPrefix(raw, []byte("PAR1")) {
-		all, err := tableRows(raw)
-		if err != nil {
-			err = fault.New("%s is not a whole Parquet file: %s", path, text.Brief(err.Error())).Remedy("download it again")
+		var size int64
+		if all, size, err = tableRows(raw); err != nil {
+			return nil, fault.New("%s is not a whole Parquet file: %s", path, text.Brief(err.Error())).Remedy("download it again")
 		}
-		return all, err
+		err = recordsLimit.Check("the text in "+path, size)
+	} else {
+		all, err = jsonRecords(path, raw)
 	}
+	if len(all) > maxRecords {
+		return nil, fault.New("%s has over %d entries", path, maxRecords).Remedy("%s", recordsLimit.Remedy)
+	}
+	return all, err
+}
+
+func jsonRecords(path string, raw []byte) ([]record, error) {
 	content, err := text.Decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -65,7 +78,11 @@ var stringOrComment = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|^\s*#.*|//.*|/\*.*?\
 // jsonLines reads each line by itself, so that a wrong one costs no other.
 func jsonLines(text string) (all []record) {
 	openSince := 0
-	for i, line := range strings.Split(text, "\n") {
+	i := -1
+	for line := range strings.SplitSeq(text, "\n") {
+		if i++; len(all) > maxRecords {
+			break
+		}
 		if openSince > 0 {
 			var closed bool
 			if _, line, closed = strings.Cut(line, "*/"); !closed {
@@ -99,7 +116,8 @@ func jsonLines(text string) (all []record) {
 	return all
 }
 
-func tableRows(raw []byte) (all []record, err error) {
+// tableRows returns the rows with their size as JSON. It stops once either is past its limit.
+func tableRows(raw []byte) (all []record, size int64, err error) {
 	// The library panics on some damaged files.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -108,18 +126,19 @@ func tableRows(raw []byte) (all []record, err error) {
 	}()
 	file, err := parquet.OpenFile(bytes.NewReader(raw), int64(len(raw)))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	reader := parquet.NewReader(file)
 	defer reader.Close()
-	for {
+	for len(all) <= maxRecords && size <= recordsLimit.Megabytes<<20 {
 		row := map[string]any{}
 		if err := reader.Read(&row); errors.Is(err, io.EOF) {
-			return all, nil
+			return all, size, nil
 		} else if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		data, err := json.Marshal(row)
-		all = append(all, record{data, len(all) + 1, err})
+		all, size = append(all, record{data, len(all) + 1, err}), size+int64(len(data))
 	}
+	return all, size, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"hydranet/internal/config"
 	"hydranet/internal/fault"
+	"hydranet/internal/runs"
 	"hydranet/internal/text"
 )
 
@@ -142,6 +143,8 @@ func parse(r record, dir string) (Task, error) {
 		return task, fault.New("it is not a JSON object: %w", err).Remedy("%s", formats)
 	case task.Repo == "" || task.Issue == "" && l.Test == "":
 		return task, fault.New("it lacks a repo, or both an issue and a test").Remedy("%s", formats)
+	case runs.CheckIssue(task.Issue) != nil:
+		return task, runs.CheckIssue(task.Issue)
 	case l.InstanceID == "":
 		return plain(task, r.data, dir)
 	case l.BaseCommit == "" || l.TestPatch == "" || len(l.FailToPass) == 0:
@@ -180,7 +183,7 @@ func plain(task Task, record []byte, dir string) (Task, error) {
 		}
 		return task, nil
 	}
-	raw, err := os.ReadFile(from(task.Issue))
+	raw, err := runs.IssueLimit.ReadFile(from(task.Issue), "make the file readable")
 	if err == nil {
 		task.Issue, err = text.Decode(raw)
 	}
@@ -191,23 +194,27 @@ func isURL(repo string) bool { return strings.Contains(repo, "://") || strings.H
 
 // Select keeps the tasks whose ids a file lists, one on each line.
 func Select(tasks []Task, path string) ([]Task, error) {
-	raw, err := os.ReadFile(path)
+	const remedy = "give --only a file with a task's id on each line"
+	raw, err := text.Limit{Megabytes: 16, Remedy: remedy}.ReadFile(path, remedy)
 	if err != nil {
-		return nil, fault.With(err, "give --only a file with a task's id on each line")
+		return nil, err
 	}
 	content, err := text.Decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	var chosen []Task
+	places, taken := make(map[string]int, len(tasks)), map[string]bool{}
+	for i, task := range slices.Backward(tasks) {
+		places[task.ID] = i
+	}
 	for id := range strings.Lines(content) {
-		has := func(t Task) bool { return t.ID == id }
-		if id = strings.TrimSpace(id); id == "" || id[0] == '#' || slices.ContainsFunc(chosen, has) {
+		if id = strings.TrimSpace(id); id == "" || id[0] == '#' || taken[id] {
 			continue
 		}
-		i := slices.IndexFunc(tasks, has)
-		if i < 0 {
-			return nil, fault.New("%s names %q, which is not in the task file", path, id).Remedy("correct it, or use the task file that it was made for")
+		i, found := places[id]
+		if taken[id] = true; !found {
+			return nil, fault.New("%s names %q, which is not in the task file", path, text.Brief(id)).Remedy("correct it, or use the task file that it was made for")
 		}
 		chosen = append(chosen, tasks[i])
 	}

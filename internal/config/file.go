@@ -20,6 +20,9 @@ import (
 
 const fileVersion = "1"
 
+// settingsLimit bounds each file, and all of a run's settings together, which travel in its history.
+var settingsLimit = text.Limit{Megabytes: 1, Remedy: "move long commands and values into files of the repository"}
+
 // readFile applies a settings file, if there is one. With warn set, the file is a repository's and untrusted.
 func readFile(s *contract.Settings, path string, warn func(string)) error {
 	return readWithUpkeep(s, new(Upkeep), path, warn)
@@ -30,12 +33,12 @@ func readWithUpkeep(s *contract.Settings, upkeep *Upkeep, path string, warn func
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) {
-		return fault.New("%s is not a small, regular file", path).Remedy("replace it with a JSON object of settings, or remove it")
+	if err == nil && !info.Mode().IsRegular() {
+		return fault.New("%s is not a regular file", path).Remedy("replace it with a JSON object of settings, or remove it")
 	}
-	raw, err := os.ReadFile(path)
+	raw, err := settingsLimit.ReadFile(path, "make the file readable, or remove it")
 	if err != nil {
-		return fault.New("cannot read the settings: %w", err).Remedy("make the file readable, or remove it")
+		return fmt.Errorf("cannot read the settings: %w", err)
 	}
 	content, err := text.Decode(raw)
 	if err != nil {

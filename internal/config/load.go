@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -81,7 +82,12 @@ func (f *Flags) Apply(s *contract.Settings) error {
 			return fault.New("--%s cannot be %q", o.flag(), text.Brief(given[1])).Remedy("%v", err)
 		}
 	}
-	return nil
+	return checkSize(s)
+}
+
+func checkSize(s *contract.Settings) error {
+	stored, _ := json.Marshal(s) // it holds only strings, numbers and lists of them
+	return settingsLimit.Check("the text of all settings", int64(len(stored)))
 }
 
 // Sources are the places that settings come from. Repo and Flags may be empty.
@@ -145,7 +151,7 @@ func (from Sources) applyNearest(s *contract.Settings) error {
 		return err
 	}
 	if from.Flags == nil {
-		return nil
+		return checkSize(s)
 	}
 	return from.Flags.Apply(s)
 }

@@ -17,20 +17,25 @@ import (
 	"hydranet/internal/text"
 )
 
-const maxIssueSize = 4 << 20
+// IssueLimit bounds a bug report, wherever it comes from.
+var IssueLimit = text.Limit{Megabytes: 4, Remedy: "cut it down to the report and the relevant part of any log"}
+
+// CheckIssue refuses a bug report past that limit.
+func CheckIssue(issue string) error { return IssueLimit.Check("the issue", int64(len(issue))) }
 
 var link = regexp.MustCompile(`^https?://\S+$`)
 
 // IssueText returns a bug report that was given as its text, or as the link to a GitHub issue.
 func (s Intake) IssueText(ctx context.Context, given string) (string, error) {
 	if given = strings.TrimSpace(given); !link.MatchString(given) {
-		return given, nil
+		return given, CheckIssue(given)
 	}
 	issue, err := github.ParseIssue(given)
 	if err != nil {
 		return "", err
 	}
-	return issue.Read(ctx, s.Getenv)
+	content, err := issue.Read(ctx, s.Getenv)
+	return content, cmp.Or(err, CheckIssue(content))
 }
 
 // ReadIssue is IssueText for someone at this machine, who may also name a file, or - for stdin.
@@ -56,12 +61,12 @@ func (s Intake) ReadIssue(ctx context.Context, source string, stdin io.Reader) (
 		}
 		reader = strings.NewReader(content)
 	}
-	raw, err := io.ReadAll(io.LimitReader(reader, maxIssueSize+1))
-	if len(raw) > maxIssueSize {
-		return "", fault.New("the issue is over %d MB", maxIssueSize>>20).Remedy("cut it down to the report and the relevant part of any log")
+	raw, err := IssueLimit.Read("the issue", reader)
+	if err != nil {
+		return "", err
 	}
-	content, undecoded := text.Decode(raw)
-	if err = cmp.Or(err, undecoded); err != nil {
+	content, err := text.Decode(raw)
+	if err != nil {
 		return "", fmt.Errorf("cannot read the issue %s: %w", text.Brief(source), err)
 	}
 	if content = strings.TrimSpace(content); content == "" {

@@ -74,7 +74,8 @@ func TestOnlyTheImagesThatHydraBuiltAreItsOwn(t *testing.T) {
 	require.NoError(t, err)
 	hash := fmt.Sprintf("%012x", time.Now().UnixNano()%(1<<48))
 	built, builtOn, renamed := "hydranet/packages:"+hash, "hydranet/mine:"+hash, "hydranet/base:"+hash
-	base := sandboxtest.BaseImage("python")
+	base, err := docker.Build(t.Context(), sandbox.Build{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM scratch\nCOPY Dockerfile /" + hash)}}})
+	require.NoError(t, err)
 	_, err = docker.Build(t.Context(), sandbox.Build{Tag: built, Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base)}}})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = exec.Command("docker", "rmi", builtOn, renamed, built).Run() })

@@ -24,6 +24,8 @@ import (
 // maxNamed is how many failing tests an issue names.
 const maxNamed = 20
 
+var reportLimit = text.Limit{Megabytes: 256, Remedy: "have the runner leave the output of passing tests out of its report"}
+
 // build spends nothing on a failure that is no test's, or that does not happen here.
 func (f fixing) build(ctx context.Context) (*runs.Report, error) {
 	note := github.Note{Cause: "branch " + f.Branch}
@@ -102,7 +104,7 @@ func (f fixing) readEach(patterns string, read func(string) ([]lang.Case, error)
 		}
 		for _, name := range names {
 			var cases []lang.Case
-			raw, err := os.ReadFile(name)
+			raw, err := reportLimit.ReadFile(name, "make it readable")
 			if err == nil {
 				content, _ := text.Decode(raw) // tests print any bytes
 				cases, err = read(content)
