@@ -105,3 +105,13 @@ func TestABatchsCheckoutStaysAsLongAsItsRuns(t *testing.T) {
 	u.env = append(u.env, "HYDRA_KEEP_RUNS=1ms")
 	require.Zero(t, u.GC()["batches"].Count)
 }
+
+func TestTheNextRunClearsTheFoldersOfOneThatCrashed(t *testing.T) {
+	u := newUser(t, "median", replies(bash("touch started; sleep 3600")))
+	crashed := u.StartFix()
+	u.DuringCommand("started")
+	crashed.Kill()
+	require.Contains(t, u.OK("gc", "--dry-run"), "would be removed")
+	u.OK("sandbox", "run", "--repo", u.repo, "true")
+	u.LeftNothing()
+}

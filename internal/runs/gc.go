@@ -124,7 +124,6 @@ func (s Upkeep) Collect(ctx context.Context, c Collection) (Collected, error) {
 // collect is all of Collect that also happens by itself. The caller holds the lock.
 func (s Upkeep) collect(ctx context.Context, r *remover, c Collection, settings config.Upkeep) ([]Usage, error) {
 	s.sweep(ctx, r)
-	s.sweepFolders(r)
 	var kept time.Time
 	if settings.KeepRuns > 0 {
 		kept = time.Now().Add(-settings.KeepRuns)
@@ -138,6 +137,7 @@ func (s Upkeep) collect(ctx context.Context, r *remover, c Collection, settings 
 		return nil, err
 	}
 	if !r.dryRun {
+		s.dropScratch()
 		disk.CapLog(engine.FilesIn(s.Home.Dir).Path("engine.log"))
 	}
 	return s.trimCache(ctx, r, c, settings.CacheLimit)
@@ -201,32 +201,34 @@ func (s Upkeep) removeBatches(r *remover, cutoff time.Time) {
 	}
 }
 
-// sweep removes the sandboxes and the unfinished copies whose process is gone.
+// sweep removes the sandboxes and folders whose process is gone.
 func (s *Base) sweep(ctx context.Context, r *remover) {
 	for _, box := range sandbox.List(ctx, s.Home.ID) {
 		if box.Owner.Gone() {
 			r.remove(Removal{Kind: "sandbox", ID: box.ID}, func() error { return box.Remove(ctx) })
 		}
 	}
-	_, unfinished, _ := s.Home.Runs()
+	all, unfinished, _ := s.Home.Runs()
 	_, unfinishedApps, _ := s.Home.Apps()
 	for _, run := range append(unfinished, unfinishedApps...) {
 		if run.IsAbandoned() {
 			r.remove(Removal{Kind: "unfinished copy", ID: run.ID}, run.Remove)
 		}
 	}
-}
-
-// sweepFolders removes the working folders whose process is gone, and the scratch of closed runs.
-func (s *Base) sweepFolders(r *remover) {
-	all, _, _ := s.Home.Runs()
 	for _, run := range append(all, s.abandonedApps()...) {
 		// Listed before the lock is looked at: a worker that starts later makes folders with new names.
 		if left, _ := os.ReadDir(run.WorkDir()); len(left) > 0 && !run.HasWorker() {
 			r.remove(Removal{Kind: "working folders", ID: run.ID}, func() error { return RemoveFolders(run, left) })
 		}
-		if before := time.Now().Add(-time.Hour); !r.dryRun && workspace.HasScratch(run.RepoDir()) && Closed(run) {
-			_ = workspace.DropScratch(run.RepoDir(), before) // the next sweep tries again
+	}
+}
+
+// dropScratch removes from closed runs what only their workers needed.
+func (s *Base) dropScratch() {
+	all, _, _ := s.Home.Runs()
+	for _, run := range all {
+		if workspace.HasScratch(run.RepoDir()) && Closed(run) {
+			_ = workspace.DropScratch(run.RepoDir(), time.Now().Add(-time.Hour)) // the next round tries again
 		}
 	}
 }

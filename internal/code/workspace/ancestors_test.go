@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -52,4 +53,14 @@ func TestHistoryEndsWhereItMust(t *testing.T) {
 	moved := copyOf(t, dir)
 	require.NoError(t, os.RemoveAll(dir))
 	require.Empty(t, subjects(moved))
+}
+
+func TestDroppingScratchSparesWhatMayStillBeWritten(t *testing.T) {
+	c := copyOf(t, checkout(t, "echo 1 >a"))
+	require.False(t, HasScratch(c.dir))
+	sh(t, c.dir, "mkdir -p ancestors/objects; touch tmp/young; touch -t 200001010000 tmp/old")
+	require.True(t, HasScratch(c.dir))
+	require.NoError(t, DropScratch(c.dir, time.Now().Add(-time.Hour)))
+	require.NoDirExists(t, c.dir+"/ancestors")
+	require.Equal(t, "young", sh(t, c.dir, "ls tmp"))
 }
