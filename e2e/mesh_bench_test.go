@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -24,12 +23,7 @@ var (
 	onPostgres = flag.Bool("separate-temporal", false, "run TestChaos and BenchmarkClusterThroughput on Temporal's own server, with Postgres")
 )
 
-func peakMemory(pid int) (megabytes float64) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(text), "VmHWM:")
-	_, _ = fmt.Sscan(rest, &megabytes)
-	return megabytes / 1024
-}
+func peakMemory(pid int) float64 { return megabytes(pid, "VmHWM") }
 
 // BenchmarkClusterThroughput leaves runs with a coordinator whose inference node is drained, and then lets them all go at
 // once. The sandbox nodes have a seat for every run. Each is the canonical Reaper run, with a scripted model.

@@ -98,8 +98,8 @@ func (t timings) compare(b *testing.B, ours, theirs string) {
 }
 
 // megabytes reads a field of a process's status, such as VmRSS. It is 0 once the process has ended.
-func (p *process) megabytes(field string) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+func megabytes(pid int, field string) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, rest, _ := strings.Cut(string(status), field+":")
 	var kilobytes float64
 	_, _ = fmt.Sscan(rest, &kilobytes)
@@ -152,7 +152,7 @@ func benchmarkStep(b *testing.B, files int) stepCost {
 		case <-fix.exited:
 			b.Fatal(fix.stderr.String())
 		}
-		cost.memory = fix.megabytes("VmRSS")
+		cost.memory = megabytes(fix.cmd.Process.Pid, "VmRSS")
 		answer <- reply
 	}
 	fix.Wait()
@@ -262,7 +262,7 @@ func benchmarkFlood(b *testing.B, backend string) {
 	peaks := map[string]float64{}
 	for _, size := range []string{"100MB", "10GB"} {
 		run := u.Start("sandbox", "run", "--repo", u.repo, "--", "yes | head -c "+size)
-		for peak := run.megabytes("VmHWM"); peak > 0; peak = run.megabytes("VmHWM") {
+		for peak := megabytes(run.cmd.Process.Pid, "VmHWM"); peak > 0; peak = megabytes(run.cmd.Process.Pid, "VmHWM") {
 			peaks[size] = peak
 			time.Sleep(5 * time.Millisecond)
 		}
