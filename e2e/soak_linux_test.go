@@ -97,7 +97,7 @@ var soakWork = map[string]func(s *soak, tag string) func() map[string]string{
 		}
 	},
 	"an approval": func(s *soak, tag string) func() map[string]string {
-		run := s.detached(tag, "--approve", "result")
+		run := s.detached(tag, "--approve", "final")
 		return func() map[string]string {
 			s.Until("it asks", func() bool { return s.Hydra("show", run, "--json").State == contract.Awaiting })
 			s.OK("approve", run)
