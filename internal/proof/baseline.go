@@ -64,8 +64,11 @@ func (p *Prover) Baseline(ctx context.Context) (Baseline, error) {
 		b.Suite = projects[0].Suite
 	}
 	err := p.baselineTarget(ctx, &b)
-	if err == nil && b.Unusable.Cause == "" && b.Suite != "" {
-		err = p.baselineSuite(ctx, &b)
+	if err == nil && b.Unusable.Cause == "" {
+		group, ctx := sideBySide(ctx)
+		group.Go(func() (err error) { b.Flaky, err = p.flakyInTarget(ctx, b.Target, b.Quick); return err })
+		group.Go(func() error { return p.baselineSuite(ctx, &b) })
+		err = group.Wait()
 	}
 	if cause := p.Executor.Environment.SetupFailure; cause != "" && b.Unusable.Cause != "" {
 		symptom, _, _ := strings.Cut(b.Unusable.Cause, "\n")
@@ -98,15 +101,19 @@ func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
 		b.Unusable = cmp.Or(b.Unusable, lacksDependencies(report))
 	}
 	b.Unrelated = verdict.Unrelated(p.describe(p.base(), report.Cases), p.Issue, p.Settings.Test)
-	if b.Unusable.Cause != "" || !b.Quick || p.Given != "" {
-		return nil
+	return nil
+}
+
+// flakyInTarget runs a quick target again. A model should not be sent after a test that fails here by chance.
+func (p *Prover) flakyInTarget(ctx context.Context, first *testreport.Report, quick bool) ([]string, error) {
+	if !quick || p.Given != "" {
+		return nil, nil
 	}
-	// A model should not be sent after a test that fails here by chance.
-	err = p.run(ctx, job{tree: p.base(), command: p.Settings.Test, into: &again})
-	if b.Flaky = verdict.Unstable(report, again); len(report.Cases) == 0 && (report.ExitCode == 0) != (again.ExitCode == 0) {
-		b.Flaky = []string{p.Settings.Test}
+	again, err := p.TestFresh(ctx, p.base(), p.Options(p.Settings.Test))
+	if len(first.Cases) == 0 && (first.ExitCode == 0) != (again.ExitCode == 0) {
+		return []string{p.Settings.Test}, err
 	}
-	return err
+	return verdict.Unstable(*first, again), err
 }
 
 func runsNothing(report testreport.Report) bool {
@@ -115,7 +122,9 @@ func runsNothing(report testreport.Report) bool {
 }
 
 func (p *Prover) baselineSuite(ctx context.Context, b *Baseline) error {
-	if b.Suite == p.Settings.Test {
+	if b.Suite == "" {
+		return nil
+	} else if b.Suite == p.Settings.Test {
 		b.Whole, b.Unusable = b.Target, lacksDependencies(*b.Target)
 		return nil
 	}

@@ -67,10 +67,15 @@ type job struct {
 	into   *testreport.Report
 }
 
-// run does the jobs, two at a time if there are two cores. Their sandboxes share no file and no port.
-func (p *Prover) run(ctx context.Context, jobs ...job) error {
+// sideBySide runs two test runs at a time if there are two cores. Their sandboxes share no file and no port.
+func sideBySide(ctx context.Context) (*errgroup.Group, context.Context) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.NumCPU(), 2))
+	return group, ctx
+}
+
+func (p *Prover) run(ctx context.Context, jobs ...job) error {
+	group, ctx := sideBySide(ctx)
 	for _, j := range jobs {
 		group.Go(func() (err error) {
 			options := p.Options(j.command)

@@ -2,8 +2,10 @@ package proof
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
@@ -24,6 +26,8 @@ type verification struct {
 	suites              []string
 	narrowedTo, notRun  []string
 	facts               verdict.Facts
+	// suiteAhead waits for the main suite's run on the tree, if that has begun beside the target's.
+	suiteAhead func() (testreport.Report, error)
 }
 
 // Verify gives the verdict on a tree. approved are test changes that a person accepted during the run.
@@ -36,6 +40,7 @@ func (p *Prover) Verify(ctx context.Context, tree string, b Baseline, approved [
 	if err := v.sort(approved); err != nil {
 		return verdict.Decision{}, err
 	}
+	defer v.startSuiteAhead(ctx)()
 	// Once the patch has failed, more runs could only cost time.
 	for i, gather := range []func(context.Context) error{v.target, v.regressions, v.prove} {
 		if i > 0 && verdict.Decide(v.facts).Verdict == contract.Failed {
@@ -85,6 +90,20 @@ func (v *verification) sort(approved []string) error {
 	}
 	v.unfixed, err = v.tree(v.patch, v.patch.Tests(), func(h verdict.Halves) []byte { return h.Tests })
 	return err
+}
+
+// startSuiteAhead gives the second core the main suite, if the target needs only one. A patch that fails the target
+// does not wait for it.
+func (v *verification) startSuiteAhead(ctx context.Context) (stop func()) {
+	b := v.baseline
+	needed := b.Target != nil && b.Whole != nil && !b.Whole.TimedOut && b.Suite != v.Settings.Test && slices.Contains(v.suites, b.Suite)
+	if !needed || v.fix != v.exact || len(v.patch.Source) == 0 || runtime.NumCPU() < 2 {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	v.suiteAhead = sync.OnceValues(func() (testreport.Report, error) { return v.TestFresh(ctx, v.exact, v.Options(b.Suite)) })
+	go func() { _, _ = v.suiteAhead() }()
+	return func() { cancel(); _, _ = v.suiteAhead() }
 }
 
 // jobs are a check's runs with the patch: with the base's tests, and as it is.
@@ -148,6 +167,11 @@ func (v *verification) regressions(ctx context.Context) error {
 		}
 		if check.Before.TimedOut {
 			check.After = check.Before // it would only time out again
+		} else if v.suiteAhead != nil && check.Command == v.baseline.Suite {
+			var err error
+			if check.After, err = v.suiteAhead(); err != nil {
+				return err
+			}
 		} else {
 			jobs = append(jobs, v.jobs(check)...)
 		}
