@@ -75,7 +75,7 @@ func onTask[R any](b *Batches, handle func(context.Context, *batch.Batch, contra
 		defer b.tell()
 		key := batch.IDOf(in.Batch, in.Task)
 		if in.Abort {
-			b.running.cancel(key) // its own heartbeat may be a minute away
+			b.running.cancel(key) // its own heartbeat may be minutes away
 		}
 		ctx, end := b.running.begin(ctx, activity.GetInfo(ctx), key)
 		defer end()

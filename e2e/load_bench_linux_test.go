@@ -44,12 +44,12 @@ func (u *user) processorTime() map[string]time.Duration {
 
 // BenchmarkWaiting measures what a hundred runs cost while their model does not answer.
 func BenchmarkWaiting(b *testing.B) {
-	const count, settle, window = 100, 15 * time.Second, 2 * time.Minute
+	const count, settle, window = 100, 30 * time.Second, 200 * time.Second
 	for name, start := range map[string]func(*user){
 		"batch": func(u *user) {
 			var tasks []any
 			for i := range count {
-				tasks = append(tasks, plainTask(fmt.Sprint(i)))
+				tasks = append(tasks, object{"id": fmt.Sprint(i), "repo": "repo", "issue": "the median is wrong"})
 			}
 			u.Start("batch", u.Tasks(tasks...), "--concurrency", fmt.Sprint(count))
 		},
@@ -64,8 +64,9 @@ func BenchmarkWaiting(b *testing.B) {
 			var waiting atomic.Int32
 			u := newSerialUser(b, "median", func(model.Request) modeltest.Response {
 				waiting.Add(1)
-				return modeltest.Response{Stall: true}
+				return modeltest.Response{Delay: true}
 			})
+			u.env = append(u.env, "HYDRA_TEST=false", "HYDRA_SUITE=true")
 			start(u)
 			u.Until("every run waits", func() bool { return waiting.Load() >= count })
 			time.Sleep(settle)
@@ -91,13 +92,14 @@ func BenchmarkSmallestFix(b *testing.B) {
 	u.Is(u.Fix(), contract.Verified)
 	test := u.Events(contract.TaskDispatched)[0].Settings.Test
 	path := strings.TrimPrefix(u.env[slices.IndexFunc(u.env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })], "PATH=")
+	u.Commit(map[string]string{".gitignore": "__pycache__\n.pytest_cache\n"})
 	took := timings{}
 	for i := range 11 {
 		u.Commit(map[string]string{"NOTES.md": fmt.Sprintln(i)})
 		u.KillEngine()
 		took.take("fix", func() { u.Is(u.Fix(), contract.Verified) })
 		byHand := exec.Command("/bin/sh", "-c", test)
-		byHand.Dir, byHand.Env = u.repo, []string{"PATH=" + path, "PYTHONDONTWRITEBYTECODE=1"}
+		byHand.Dir, byHand.Env = u.repo, []string{"PATH=" + path}
 		took.take("test", func() { require.EqualError(b, byHand.Run(), "exit status 1") })
 	}
 	took.compare(b, "fix", "test")

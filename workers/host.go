@@ -43,13 +43,10 @@ func hostRuns(ctx context.Context, service *runs.Service, backlog func() int) {
 	var queue []store.Run
 	arrivals := service.Home.WatchAssigned()
 	for ; ctx.Err() == nil; pause(ctx, hostPoll) {
-		now := load{busy: backlog()}
 		for id, g := range guests {
 			if g.gone.Load() {
 				delete(guests, id)
 				arrivals.Forget(id)
-			} else {
-				g.addTo(&now)
 			}
 		}
 		for _, run := range arrivals.New() {
@@ -59,7 +56,15 @@ func hostRuns(ctx context.Context, service *runs.Service, backlog func() int) {
 				queue = append(queue, run)
 			}
 		}
-		if door.admits(now) && len(queue) > 0 {
+		if len(queue) == 0 {
+			door = admission{}
+			continue
+		}
+		now := load{busy: backlog()}
+		for _, g := range guests {
+			g.addTo(&now)
+		}
+		if door.admits(now) {
 			takeUp(queue[0])
 			queue = slices.Delete(queue, 0, 1)
 		}

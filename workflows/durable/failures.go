@@ -20,7 +20,8 @@ const (
 	// A run's next worker hands a dead one's tasks back, and the coordinator those of a lost node. So these timeouts
 	// only find a task that Temporal has lost on the way. Each heartbeat is a write there, which a wait must not cost.
 	workTimeout = 15 * time.Second
-	waitTimeout = 3 * time.Minute
+	waitTimeout = 5 * time.Minute
+	holdTimeout = time.Hour
 )
 
 // ActivityOptions leave all retrying to the workflow, so that each failure is in the history and none uses up time.
@@ -28,7 +29,9 @@ func ActivityOptions(activity, summary string) workflow.ActivityOptions {
 	options := workflow.ActivityOptions{
 		Summary: summary, StartToCloseTimeout: longestStep, HeartbeatTimeout: workTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
-	if contract.OnlyWaits(activity) {
+	if activity == contract.Hold {
+		options.HeartbeatTimeout = holdTimeout
+	} else if contract.OnlyWaits(activity) {
 		options.HeartbeatTimeout = waitTimeout
 	}
 	return options

@@ -48,6 +48,7 @@ type Seats struct {
 	all             map[string]*Seat
 	unfit, draining bool
 	changed         chan struct{}
+	lastChange      time.Time
 }
 
 func newSeats(capacity int) *Seats {
@@ -60,7 +61,7 @@ func (s *Seats) update(edit func()) {
 	defer s.mu.Unlock()
 	edit()
 	close(s.changed)
-	s.changed = make(chan struct{})
+	s.changed, s.lastChange = make(chan struct{}), time.Now()
 }
 
 func (s *Seats) hasRoom() bool {
@@ -205,6 +206,18 @@ func (s *Seats) expire(idleRuns []string) {
 		return seat.holds == 0 && time.Since(seat.lastHold) > seatGrace ||
 			seat.steps == 0 && (s.draining || time.Since(seat.lastStep) > seatIdle || slices.Contains(idleRuns, seat.Run))
 	})
+}
+
+// idleSince reports whether there are seats, and none has had a step or been given up since then.
+func (s *Seats) idleSince(then time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, seat := range s.all {
+		if seat.steps > 0 || seat.lastStep.After(then) {
+			return false
+		}
+	}
+	return len(s.all) > 0 && s.lastChange.Before(then)
 }
 
 // snapshot lists the run of each seat.

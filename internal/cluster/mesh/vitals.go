@@ -17,15 +17,20 @@ import (
 	"hydranet/internal/secret"
 )
 
-// recheck is the pause between two looks at a node's fitness.
-const recheck = 15 * time.Second
+const (
+	// recheck is the pause between two looks at a node's fitness.
+	recheck = 15 * time.Second
+	// idleMeasure is the pause between two measures of sandboxes in which no step runs. Each reads every process.
+	idleMeasure = time.Minute
+)
 
 // vitals are what a node last found out about itself. They are measured apart from the heartbeat, which a slow Docker
 // engine or model server must not hold up.
 type vitals struct {
 	cutOff atomic.Bool
 
-	meter sandbox.Meter
+	meter    sandbox.Meter
+	measured time.Time
 
 	mu             sync.Mutex
 	problem, model string
@@ -56,6 +61,10 @@ func (n *Node) measure(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, contract.HeartbeatInterval)
 	defer cancel()
 	v := &n.vitals
+	if n.Seats.idleSince(v.measured.Add(-recheck)) && time.Since(v.measured) < idleMeasure {
+		return
+	}
+	v.measured = time.Now()
 	var sandboxes []contract.SandboxUsage
 	var vram int64
 	if n.Role == contract.RoleInference {

@@ -24,6 +24,9 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 	dynamicconfig.EnableActivityEagerExecution.Key():        true,
+	// An idle queue need not write its position down, and the one namespace never changes.
+	dynamicconfig.MatchingUpdateAckInterval.Key():     10 * time.Minute,
+	dynamicconfig.NamespaceCacheRefreshInterval.Key(): time.Minute,
 	// Every open run has a few polls, which are all that it costs while it waits.
 	dynamicconfig.HistoryLongPollExpirationInterval.Key():                   time.Minute,
 	dynamicconfig.FrontendMaxConcurrentLongRunningRequestsPerInstance.Key(): 100_000,
