@@ -116,6 +116,7 @@ func BenchmarkSandbox(b *testing.B) {
 			b.ReportMetric(large.memory/small.memory, "memory/1x")
 		}
 	})
+	b.Run("turn", benchmarkTurn)
 	b.Run("git", benchmarkAgainstGit)
 	for _, backend := range sandboxtest.Backends {
 		b.Run("warm/"+backend, func(b *testing.B) { benchmarkWarmStart(b, backend) })
@@ -170,6 +171,38 @@ func benchmarkStep(b *testing.B, files int) stepCost {
 	b.ReportMetric(cost.memory, "resident-MB")
 	cost.time = took.median("step") / took.median("exec")
 	return cost
+}
+
+// benchmarkTurn sets half the time between two model calls of a whole run, with default settings, against a bare
+// `docker exec`. A turn is two steps: the call, and `true` with its checkpoint and its score.
+func benchmarkTurn(b *testing.B) {
+	const turns = 40
+	container := docker(b, "run", "--detach", "--rm", "--network", "none", "--entrypoint", "sleep", sandboxtest.Image, "3600")
+	defer docker(b, "rm", "--force", container)
+	asked, answer := make(chan time.Time), make(chan string)
+	u := newSerialUser(b, "median", func(model.Request) modeltest.Response {
+		asked <- time.Now()
+		return say(<-answer)
+	})
+	u.Grow()
+	fix := u.StartFix("--sandbox", "docker", "--image", sandboxtest.Image, "--reaper=false", "--test", "", "--suite", "true", "--max-steps", fmt.Sprint(2*turns))
+	took := timings{}
+	var answered time.Time
+	for turn := range turns {
+		select {
+		case at := <-asked:
+			if turn > 0 {
+				took["half-turn"] = append(took["half-turn"], at.Sub(answered)/2)
+			}
+		case <-fix.exited:
+			b.Fatal(fix.stderr.String())
+		}
+		took.take("exec", func() { docker(b, "exec", container, "true") })
+		answered = time.Now()
+		answer <- bash(fmt.Sprint("true ", turn))
+	}
+	fix.Wait()
+	took.compare(b, "half-turn", "exec")
 }
 
 // grownCopy makes a large repository, and opens a private copy of it as a run would.
