@@ -23,7 +23,7 @@ var ownName = regexp.MustCompile(`^hydranet/[a-z]+:[0-9a-f]{10,12}$`)
 // OwnImage is an image that hydra has built.
 type OwnImage struct {
 	Name, ID string
-	// Bytes leaves out the layers that it shares with other images.
+	// Bytes leaves out the layers that it shares with other images, if the engine tells.
 	Bytes int64
 }
 
