@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"hydranet/internal/contract"
 	"hydranet/internal/runs"
 	"hydranet/internal/ui/view"
 )
@@ -56,6 +57,8 @@ func (r *Runner) Conclude(report *runs.Report, problem error) error {
 		r.annotate("notice", nil, ignored.Error())
 	} else if problem != nil {
 		r.annotate("error", nil, problem.Error())
+	} else if report != nil && report.State == contract.Suspended {
+		r.annotate("error", nil, report.Reason)
 	}
 	if report != nil {
 		summary = view.Brief(report)
