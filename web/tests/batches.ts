@@ -110,6 +110,7 @@ test("a schedule's batch says what it waits for, and the next how many times wer
     /Stopped early: no task was judged/,
   ]);
   await rows(page, "nightly").first().click();
+  await expect(page.locator("header .pill.state")).toHaveText("Stopped early");
   await expect(
     page.getByText("It stopped early: the batch was aborted. 1 of 1 task could not be judged"),
   ).toBeVisible();

@@ -53,7 +53,7 @@ export default function Batch() {
           <ArrowLeft />
         </Link>
         <h1>{nameOf(batch)}</h1>
-        <StatePill phase={batch.state} />
+        <BatchPill batch={batch} />
       </header>
       <p className="facts">
         <time dateTime={batch.created} title={new Date(batch.created).toLocaleString()}>
@@ -73,6 +73,13 @@ export default function Batch() {
       )}
     </div>
   );
+}
+
+/** A batch that has ended without doing its work must not read as complete. */
+function BatchPill({ batch }: { batch: Report }) {
+  if (batch.problem && size(batch) === 0) return <span className="pill state red">Could not start</span>;
+  if (batch.stopped) return <span className="pill state amber">Stopped early</span>;
+  return <StatePill phase={batch.state} />;
 }
 
 function Cautions({ batch }: { batch: Report }) {
