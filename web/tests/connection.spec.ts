@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo } from "node:net";
-import { asRows, dawdling, phase, readLog, test, theHint } from "./hydra";
+import { asRows, dawdling, phase, readLog, stage, test, theHint } from "./hydra";
 
 /** A way to the server that cuts each stream after a random number of bytes, often inside a frame. */
 async function unreliable(url: string) {
@@ -61,4 +61,12 @@ test("through random cuts and a killed server, two browsers each get every event
     expect(await readLog(page)).toEqual(asRows(await hydra.events(run)));
     await page.close();
   }
+});
+
+test("a run that the server has yet to admit says so", async ({ page, hydra }) => {
+  await page.routeWebSocket(/\/api\//, (socket) => {
+    socket.send(JSON.stringify({ events: [], head: 0, attended: true }));
+  });
+  await hydra.open(page, `/runs/${stage.finished}`);
+  await expect(page.getByText("It waits for its turn")).toBeVisible();
 });

@@ -12,11 +12,19 @@ export function Situation({ run }: { run: Run }) {
   const reason = useStore((s) => s.currentRun.standing.reason);
   const outcome = useStore((s) => s.currentRun.standing.outcome);
   const shortage = useStore((s) => s.currentRun.standing.shortage);
+  const queued = useStore((s) => s.logs.events.length === 0);
   if (outcome) return <Result run={run} outcome={outcome} />;
   if (phase === "suspended") {
     return (
       <Banner icon={CloudOff} tone="amber" title="Suspended.">
         <Prose text={reason ?? ""} />
+      </Banner>
+    );
+  }
+  if (queued && phase === "running") {
+    return (
+      <Banner icon={ServerOff} tone="grey" title="It waits for its turn,">
+        and begins when the server has room.
       </Banner>
     );
   }

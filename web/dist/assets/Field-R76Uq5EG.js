@@ -1,1 +1,0 @@
-import{m as e}from"./index-DKoVqwzE.js";var t=e();function n({label:e,hint:n,...r}){return t.jsxs(`label`,{children:[e,t.jsx(`input`,{autoComplete:`off`,autoCapitalize:`off`,spellCheck:!1,...r}),n&&t.jsx(`small`,{children:n})]})}export{n as t};

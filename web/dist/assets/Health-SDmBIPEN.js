@@ -1,0 +1,1 @@
+import{m as e}from"./index-Bj08ui_g.js";var t=e(),n={starting:{label:`Starting`,tone:`blue pulse`},healthy:{label:`Healthy`,tone:`green`},failed:{label:`Failed`,tone:`red`},stopped:{label:`Stopped`,tone:`grey`}};function r({state:e}){return t.jsx(`span`,{className:`pill state ${n[e].tone}`,children:n[e].label})}export{r as t};

@@ -1,1 +1,0 @@
-import{D as e,G as t,P as n,_ as r,q as i}from"./index-DKoVqwzE.js";var a=i(t(),1);function o(t){let i=r(e=>e.launches[t]),[,o]=n(),s=a.useRef(!0);return a.useEffect(()=>(s.current=!0,()=>{s.current=!1}),[]),{...i,start:function(n){i?.busy||e(t,n).then(e=>e&&s.current&&o(`/runs/${e}`))}}}export{o as t};
