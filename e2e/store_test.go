@@ -137,7 +137,11 @@ func TestARunIsSuspendedWhileItsBucketRefusesAndRepeatsNothing(t *testing.T) {
 	require.Equal(t, contract.Suspended, r.State)
 	require.Contains(t, r.Reason, "AWS_SECRET_ACCESS_KEY")
 
-	r = u.Resume()
+	require.Contains(t, stranger.Fix().Stderr, "AWS_SECRET_ACCESS_KEY")
+	folders, _ := filepath.Glob(filepath.Join(u.home, "runs", "*"))
+	require.Len(t, folders, 1, "a run that cannot be saved is not begun")
+
+	r = u.Hydra("resume", r.Run, "--json")
 	u.Is(r, contract.Verified)
 	require.Equal(t, "1\n2", u.Git("show", r.Branch+":ledger.txt"))
 	require.Len(t, u.server.Requests(), 4)

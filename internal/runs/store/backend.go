@@ -114,7 +114,9 @@ func (r Run) Save() error {
 
 // drop forgets a run or a batch, unless it has become another machine's.
 func (h *Home) drop(kind Named, id string) error {
-	if err := h.CheckOwner(context.Background()); err != nil {
+	if !h.part(kind, id).WasSaved() {
+		return nil // the bucket may be the very reason that it never became a run
+	} else if err := h.CheckOwner(context.Background()); err != nil {
 		return err
 	}
 	return h.backend().Drop(context.Background(), h.part(kind, id).Log)

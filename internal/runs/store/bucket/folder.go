@@ -44,6 +44,12 @@ type ledger struct {
 	Files  map[string]stamp `json:"files"`
 }
 
+// WasSaved reports whether any Save of the folder has succeeded.
+func (f Folder) WasSaved() bool {
+	_, err := os.Stat(filepath.Join(f.Dir, ledgerFile))
+	return err == nil
+}
+
 // readLedger takes one that is lost for empty. The log then gets everything again, after its last object.
 func (f Folder) readLedger(writer string) ledger {
 	var l ledger
