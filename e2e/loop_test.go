@@ -71,7 +71,7 @@ func TestEveryBudgetIsAHardStop(t *testing.T) {
 		"tokens":                    {[]string{"--max-tokens", "5000"}, 0, func(s contract.Spend) bool { return s.Tokens > 0 && s.Tokens <= 5000 }},
 		"cost":                      {[]string{"--model", "openai/paid", "--prices", price, "--max-cost", "0.5"}, 0, func(s contract.Spend) bool { return s.Cost > 0 && s.Cost <= 0.5 }},
 		"cost, at an unknown price": {[]string{"--model", "gemini/new", "--max-cost", "0.5"}, 0, func(s contract.Spend) bool { return s.CostUnknown && s.Tokens > 0 && s.Cost <= 0.5 }},
-		"time":                      {[]string{"--timeout", "8s"}, 3600, func(s contract.Spend) bool { return s.Steps == 2 && s.Time >= 8*time.Second && s.Time < time.Minute }},
+		"time":                      {[]string{"--timeout", "12s", "--test", "", "--suite", "true"}, 3600, func(s contract.Spend) bool { return s.Steps == 2 && s.Time >= 12*time.Second && s.Time < time.Minute }},
 	} {
 		t.Run(budget, func(t *testing.T) {
 			u := newGuest(t, "median", func(req model.Request) modeltest.Response {
