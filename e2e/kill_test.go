@@ -16,6 +16,7 @@ import (
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/propose/model/modeltest"
+	"hydranet/internal/runs/history"
 	"hydranet/internal/sandbox/sandboxtest"
 )
 
@@ -103,6 +104,21 @@ func (u *user) DuringCommand(file string) {
 func (u *user) Working(file string) []string {
 	found, _ := filepath.Glob(filepath.Join(u.home, "runs", "*", "work", "*", "files", file))
 	return found
+}
+
+// The signal's task goes to the dead worker's sticky queue.
+func TestASignalJustAfterAKillWaitsForNoTimeout(t *testing.T) {
+	u := newUser(t, "median", func(model.Request) modeltest.Response { return modeltest.Response{Delay: true} })
+	fix := u.StartFix()
+	u.Until("the model is called", func() bool { return len(u.server.Requests()) > 0 })
+	u.OK("cluster", "env") // keeps the engine up
+	fix.Kill()
+	u.OK("abort", "last")
+	recording, err := history.ReadSegment(filepath.Join(u.home, "runs", u.Hydra("show", "last", "--json").Run, "history", "000001.v1.pb.gz"))
+	require.NoError(t, err)
+	for _, event := range recording.GetEvents() {
+		require.Nil(t, event.GetWorkflowTaskTimedOutEventAttributes())
+	}
 }
 
 func TestACommandKilledHalfWayHasItsEffectOnceAndNoCallIsPaidTwice(t *testing.T) {

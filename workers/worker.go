@@ -52,7 +52,7 @@ func options(life context.Context) worker.Options {
 		BackgroundActivityContext: life,
 		Interceptors:              []interceptor.WorkerInterceptor{durable.Interceptor()},
 		// The next worker polls the same sticky queue, so only a task for nobody waits this long.
-		StickyScheduleToStartTimeout: time.Minute,
+		StickyScheduleToStartTimeout: 30 * time.Second,
 		// Most activities come with the answer to their workflow task, and each open poll has a cost.
 		MaxConcurrentActivityTaskPollers: 1,
 		MaxHeartbeatThrottleInterval:     time.Second,

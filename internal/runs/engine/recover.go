@@ -18,15 +18,12 @@ import (
 // work goes on now and not after their timeouts. The caller must be the run's only worker; running
 // says which activities it really has. If any of this fails, the timeouts still do the same.
 func (c *Connection) Recover(ctx context.Context, workflowID string, running func(activityID string) bool) error {
-	execution := &commonpb.WorkflowExecution{WorkflowId: workflowID}
-	if _, err := c.WorkflowService().ResetStickyTaskQueue(ctx, &workflowservice.ResetStickyTaskQueueRequest{Namespace: c.Namespace, Execution: execution}); err != nil {
-		return err
-	}
 	described, err := c.DescribeWorkflowExecution(ctx, workflowID, "")
 	if err != nil {
 		return err
 	}
-	execution = described.GetWorkflowExecutionInfo().GetExecution()
+	// A task that waits in the sticky queue comes by itself. Resetting that queue would make Temporal drop it.
+	execution := described.GetWorkflowExecutionInfo().GetExecution()
 	if task := described.GetPendingWorkflowTask(); task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED {
 		err = c.failWorkflowTask(ctx, execution, task.GetAttempt(), described.GetWorkflowExecutionInfo().GetHistoryLength())
 	}
