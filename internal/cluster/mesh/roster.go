@@ -187,6 +187,14 @@ func (c *Cluster) lastHeartbeat(name string) (seen lastHeartbeat) {
 	return seen
 }
 
+// markDown lists a node as down until its next heartbeat.
+func (c *Cluster) markDown(name string) {
+	if seen := c.lastHeartbeat(name); seen.Name == name {
+		seen.Leaving = true
+		_ = c.recordHeartbeat(seen) // it is listed so anyway, once it has missed three
+	}
+}
+
 func (c *Cluster) nodeStatus(m member) contract.Node {
 	seen := c.lastHeartbeat(m.Name)
 	node := seen.Node

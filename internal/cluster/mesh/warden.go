@@ -51,7 +51,7 @@ func (w *warden) watch(ctx context.Context) {
 			}
 			if _, already := w.emptying.Load(m.Name); lost && !already {
 				w.emptying.Store(m.Name, true)
-				w.background.Go(func() { w.empty(ctx, m.Name); w.emptying.Delete(m.Name) })
+				w.background.Go(func() { w.cluster.markDown(m.Name); w.empty(ctx, m.Name); w.emptying.Delete(m.Name) })
 			}
 		}
 	}
