@@ -190,8 +190,8 @@ func TestLargeDataAndSecretsStayOutOfHistory(t *testing.T) {
 	require.Less(t, len(recording.String()), 200_000)
 	require.NotContains(t, recording.String(), modeltest.Key)
 	require.NoError(t, filepath.WalkDir(u.home, func(path string, entry fs.DirEntry, err error) error {
-		// The copy of the repository, and its index, hold whatever the repository does.
-		if content, _ := os.ReadFile(path); !strings.Contains(path, "/cache/index/") && !strings.Contains(path, "/repo.git/") {
+		// The copy of the repository, the packs that it links to and its index hold whatever the repository does.
+		if content, _ := os.ReadFile(path); !regexp.MustCompile(`/(cache/index|cache/objects|repo\.git)/`).MatchString(path) {
 			require.False(t, strings.Contains(string(content), modeltest.Key), path)
 		}
 		return nil
