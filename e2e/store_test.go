@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/disk"
 	"hydranet/internal/propose/model"
 	"hydranet/internal/propose/model/modeltest"
 	"hydranet/internal/runs/engine"
@@ -111,10 +112,34 @@ func TestAHomeThatIsTakenOverStopsAndItsHeirHasItsRunsAndBatches(t *testing.T) {
 	require.NotContains(t, heir.OK("runs"), removed.Run)
 
 	require.Contains(t, serving.Wait().Stderr, "has taken this home's store over")
+	require.Contains(t, old.Fix().Stderr, "has taken this home's store over")
+	require.Contains(t, old.Hydra("doctor").Stdout, "has taken this home's store over")
 	require.Contains(t, old.Hydra("gc", "--older-than", "1ms").Stdout, "has taken this home's store over")
 	require.Contains(t, old.Hydra(append([]string{"store", "take-over"}, bucket...)...).Stderr, "has runs of its own")
 	old.OK("store", "detach")
 	old.Is(old.Fix(), contract.Verified)
+
+	// The same address on another server holds nothing, and the old home's cache is gone.
+	require.NoError(t, disk.RemoveAll(filepath.Join(old.home, "cache")))
+	bucket = heir.Attach()
+	heir.MoveHome()
+	heir.OK(append([]string{"store", "take-over"}, bucket...)...)
+	heir.Is(heir.Hydra("fork", kept.Run, "--at", "base", "--json"), contract.Verified)
+}
+
+func TestAScheduledBatchWhoseWorkflowIsLostEndsAndSaysSo(t *testing.T) {
+	u := newUser(t, "median", func(model.Request) modeltest.Response { return modeltest.Response{Delay: true} })
+	serving := u.Start("serve", "--json")
+	serving.Prints(`"url"`)
+	u.OK("schedule", "create", "nightly", u.Tasks(plainTask("one")), "--cron", "0 2 * * *")
+	u.OK("schedule", "trigger", "nightly")
+	u.Until("the model is called", func() bool { return len(u.server.Requests()) > 0 })
+	serving.Kill()
+	u.KillEngine()
+	require.NoError(t, os.RemoveAll(engine.FilesIn(u.home).Dir))
+
+	u.Start("serve", "--json")
+	u.Until("the batch has ended", func() bool { return strings.Contains(u.Hydra("batch", "show", "last").Stdout, "its workflow was lost") })
 }
 
 func TestARunIsSuspendedWhileItsBucketRefusesAndRepeatsNothing(t *testing.T) {

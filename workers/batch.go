@@ -19,6 +19,9 @@ import (
 	batchflow "hydranet/workflows/batch"
 )
 
+// lostWorkflow ends a scheduled batch, which only its schedule could start again.
+const lostWorkflow = "its workflow was lost with Temporal's database"
+
 // ForegroundBatch is a command's own process as the worker of a batch, and through it of the batch's runs.
 type ForegroundBatch struct {
 	*runs.Service
@@ -89,6 +92,8 @@ func (a ForegroundBatch) Steer(ctx context.Context, b *batch.Batch, abort bool) 
 		return "", nil
 	} else if b.Request.Schedule == "" && (!abort || !b.HasWorker()) {
 		return a.Attend(ctx, b, abort)
+	} else if b.Request.Schedule != "" && a.Batches.Lost(ctx, b.Workflow) {
+		return "", b.Close(ctx, a.History, lostWorkflow)
 	}
 	err = a.Batches.Steer(ctx, b.Workflow, abort)
 	if _, up := a.Home.Server(); err == nil && b.Request.Schedule != "" && !up {
@@ -105,8 +110,13 @@ func (a ForegroundBatch) Steer(ctx context.Context, b *batch.Batch, abort bool) 
 func runSchedules(ctx context.Context, service *runs.Service) error {
 	w, err := startBatches(ctx, service, contract.ScheduleQueue(service.Home.ID), nil, func() (open []string) {
 		for _, b := range batch.All(service.Home) {
-			if b.Request.Schedule != "" && !b.Closed() {
+			if b.Request.Schedule == "" || b.Closed() {
+				continue
+			}
+			if !service.Batches.Lost(ctx, b.Workflow) {
 				open = append(open, b.Workflow)
+			} else if err := b.Close(ctx, service.History, lostWorkflow); err != nil {
+				service.Logger.Warn("cannot close a batch", "batch", b.ID, "error", err)
 			}
 		}
 		return open

@@ -43,15 +43,18 @@ func storeTakeOverCommand(t *terminal) *cobra.Command {
 	}
 	endpoint := endpointFlag(cmd)
 	return inHome(cmd, func(ctx context.Context, service *runs.Service, args []string) error {
-		count, waiting, err := service.Upkeep.TakeOver(ctx, args[0], *endpoint)
+		got, err := service.Upkeep.TakeOver(ctx, args[0], *endpoint)
 		if err != nil {
 			return err
 		}
-		text := fmt.Sprintf("took %s over, with %d runs; `hydra serve` goes on with the cluster's\n", args[0], count)
-		if len(waiting) > 0 {
-			text += "these wait for `hydra resume`, or for their batch: " + strings.Join(waiting, ", ") + "\n"
+		text := fmt.Sprintf("took %s over, with %d runs; `hydra serve` goes on with the cluster's\n", args[0], got.Runs)
+		if len(got.Waiting) > 0 {
+			text += "these wait for `hydra resume`, or for their batch: " + strings.Join(got.Waiting, ", ") + "\n"
 		}
-		return t.show(map[string]any{"store": args[0], "runs": count, "waiting": append([]string{}, waiting...)}, text)
+		for _, why := range got.LeftOut {
+			text += "left out: " + why + "\n"
+		}
+		return exitIf(len(got.LeftOut) > 0, exitFailed, t.show(got, text))
 	})
 }
 

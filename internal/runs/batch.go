@@ -74,6 +74,15 @@ func (s Batches) Status(ctx context.Context, workflowID string) (status contract
 	return status, err
 }
 
+// Lost reports whether Temporal knows nothing of a batch's workflow, as after the loss of the embedded engine.
+func (s Batches) Lost(ctx context.Context, workflowID string) bool {
+	conn, err := s.Engine(ctx)
+	if err == nil {
+		_, err = conn.DescribeWorkflowExecution(ctx, workflowID, "")
+	}
+	return isNotFound(err)
+}
+
 // Steer resumes a batch, or with abort ends it and its runs. A batch that has ended needs neither.
 func (s Batches) Steer(ctx context.Context, workflowID string, abort bool) error {
 	conn, err := s.Engine(ctx)

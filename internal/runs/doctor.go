@@ -73,6 +73,9 @@ func Diagnose(ctx context.Context, getenv func(string) string, repo string, flag
 	}
 	free, _ := disk.Free(dir)
 	found.add("disk", fmt.Sprintf("%s free in %s", units.BytesSize(float64(free)), service.Home.Dir), disk.Require(dir, MinFreeToStart))
+	if url := service.Home.Bucket(); url != "" {
+		found.add("store", url, service.Home.CheckOwner(ctx))
+	}
 	found.addEngine(ctx, service.Base)
 	return found
 }

@@ -29,6 +29,10 @@ func (h *Home) Attach(ctx context.Context, url, endpoint string) error {
 		return err
 	} else if taken && !begun {
 		return fault.New("%s holds a home already", url).Remedy("name another prefix, or go on with that home: `hydra store take-over` in an empty HYDRA_HOME")
+	} else if !taken {
+		b.Writer = rand.Text() // whatever was saved under the old name is somewhere else
+	} else if err := b.Owns(ctx, h.own()); err != nil {
+		return err
 	}
 	if err := h.use(b); err != nil {
 		return err
@@ -61,8 +65,8 @@ func (h *Home) SaveAll(ctx context.Context) error {
 }
 
 // TakeOver makes this home the one in a bucket, whose last machine can then save nothing more. The home must be opened
-// again afterwards. A repeat goes on where the last one stopped.
-func (h *Home) TakeOver(ctx context.Context, url, endpoint string) error {
+// again afterwards. A repeat goes on where the last one stopped. leftOut hears of each folder that the bucket has only in part.
+func (h *Home) TakeOver(ctx context.Context, url, endpoint string, leftOut func(error)) error {
 	b, _, err := h.choose(ctx, url, endpoint)
 	if err != nil {
 		return err
@@ -93,7 +97,14 @@ func (h *Home) TakeOver(ctx context.Context, url, endpoint string) error {
 			folders = append(folders, h.part(kind, id))
 		}
 	}
-	if err := each(ctx, folders, h.restore); err != nil {
+	if err := each(ctx, folders, func(ctx context.Context, f bucket.Folder) error {
+		err := h.restore(ctx, f)
+		if errors.Is(err, bucket.ErrIncomplete) {
+			leftOut(err)
+			return nil
+		}
+		return err
+	}); err != nil {
 		return err
 	}
 	return disk.RemoveAll(h.draftsDir())
@@ -118,9 +129,7 @@ func (h *Home) restore(ctx context.Context, f bucket.Folder) error {
 	if err == nil {
 		err = h.bucket.Restore(ctx, draft)
 	}
-	if errors.Is(err, bucket.ErrNoLog) {
-		return errors.Join(h.bucket.Drop(ctx, f.Log), disk.RemoveAll(draft.Dir)) // its removal was cut short
-	} else if err = errors.Join(err, os.MkdirAll(filepath.Dir(f.Dir), 0o700)); err != nil {
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(f.Dir), 0o700)); err != nil {
 		return err
 	}
 	return errors.Join(os.Rename(draft.Dir, f.Dir), disk.Sync(filepath.Dir(f.Dir)))

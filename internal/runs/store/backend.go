@@ -100,8 +100,16 @@ func (h *Home) CheckOwner(ctx context.Context) error {
 }
 
 // SaveBatch makes a batch's folder safe.
-func (h *Home) SaveBatch(id string) error {
-	return h.backend().Save(context.Background(), h.part(BatchNames, id))
+func (h *Home) SaveBatch(id string) error { return h.savePart(h.part(BatchNames, id)) }
+
+// savePart asks whose the home is before it begins a log, since a new one has no object that could stop it.
+func (h *Home) savePart(f bucket.Folder) error {
+	if h.bucket != nil && !f.WasSaved() {
+		if err := h.CheckOwner(context.Background()); err != nil {
+			return err
+		}
+	}
+	return h.backend().Save(context.Background(), f)
 }
 
 // Save makes the run's folder safe. An app's sandbox is tied to its machine, and is not saved.
@@ -109,7 +117,7 @@ func (r Run) Save() error {
 	if r.home == nil || r.IsApp() {
 		return nil
 	}
-	return r.home.backend().Save(context.Background(), r.home.part(RunNames, r.ID))
+	return r.home.savePart(r.home.part(RunNames, r.ID))
 }
 
 // drop forgets a run or a batch, unless it has become another machine's.

@@ -3,6 +3,7 @@ package environment
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,12 @@ func imagesBeside(cacheDir string) string {
 func (e Environment) Intact(ctx context.Context, cacheDir string, by time.Time) bool {
 	for _, dir := range e.layers(cacheDir) {
 		if info, err := os.Stat(layer(dir).index()); err != nil || info.ModTime().After(by) {
+			return false
+		}
+	}
+	// The run may come from another machine, or from a home at another path.
+	for _, mount := range slices.Concat(e.Mounts, e.Packages) {
+		if _, err := os.Stat(mount.Source); errors.Is(err, fs.ErrNotExist) {
 			return false
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
 
 	"hydranet/internal/disk"
@@ -127,7 +128,25 @@ func TestABucket(t *testing.T) {
 		require.Equal(t, contents(t, f), contents(t, back))
 
 		require.NoError(t, b.Drop(t.Context(), "busy"))
-		require.ErrorIs(t, machine().Restore(t.Context(), folder(t, "busy")), ErrNoLog)
+		require.ErrorIs(t, machine().Restore(t.Context(), folder(t, "busy")), ErrIncomplete)
+	})
+
+	t.Run("never passes a part of a log off as the whole", func(t *testing.T) {
+		for lost := range 2 {
+			b, f := machine(), folder(t, fmt.Sprint("holed", lost))
+			for i := range 3 {
+				write(t, f, fmt.Sprint(i), "text")
+				require.NoError(t, b.Save(t.Context(), f))
+			}
+			_, err := b.api.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(f.Log, lost)})
+			require.NoError(t, err)
+			require.ErrorIs(t, machine().Restore(t.Context(), folder(t, f.Log)), ErrIncomplete)
+			left, err := b.Logs(t.Context(), f.Log)
+			require.NoError(t, err)
+			require.Len(t, left, 2)
+			require.NoError(t, b.Drop(t.Context(), f.Log))
+			require.ErrorContains(t, b.Owns(t.Context(), f), "has lost what was saved")
+		}
 	})
 
 	t.Run("is refused with its cause", func(t *testing.T) {

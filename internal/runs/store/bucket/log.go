@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"hydranet/internal/disk"
+	"hydranet/internal/fault"
 )
 
 // Save returns once the log holds the folder as it is. If it does already, no server is called.
@@ -75,26 +76,38 @@ func (b *Bucket) ownEnd(ctx context.Context, log string, n int) (int, error) {
 	}
 }
 
-// Owns returns ErrTakenOver if another machine has gone on with a folder's log.
+// Owns returns ErrTakenOver if another machine has gone on with a folder's log. It also fails if the log has gone.
 func (b *Bucket) Owns(ctx context.Context, f Folder) error {
 	if err := b.open(ctx); err != nil {
 		return err
 	}
-	_, err := b.ownEnd(ctx, f.Log, f.readLedger(b.Writer).Next)
+	next := f.readLedger(b.Writer).Next
+	if next > 0 {
+		if writer, err := b.writerOf(ctx, f.Log, next-1); err != nil {
+			return err
+		} else if writer == "" {
+			return fault.New("%w: %s has lost what was saved to it", ErrUnavailable, b.URL).Remedy("stop `hydra serve`, and run `hydra store attach` again, which saves everything anew")
+		}
+	}
+	_, err := b.ownEnd(ctx, f.Log, next)
 	return err
 }
 
-// ErrNoLog means that a log was never begun, or is being dropped.
-var ErrNoLog = errors.New("the bucket has no such log")
+// ErrIncomplete means that a log lacks an object: the bucket has lost it, or a Drop was cut short.
+var ErrIncomplete = errors.New("an object is missing from the bucket")
 
 // Restore fills a folder from its log, and ends with an empty object, at which the last writer's next Save fails.
 func (b *Bucket) Restore(ctx context.Context, f Folder) error {
 	if err := errors.Join(b.open(ctx), os.MkdirAll(f.Dir, 0o700)); err != nil {
 		return err
 	}
+	objects, err := b.list(ctx, f.Log)
+	if err != nil {
+		return err
+	}
 	for n := 0; ; n++ {
 		err := b.apply(ctx, f, n)
-		if errors.Is(err, ErrNoLog) && n > 0 {
+		if errors.Is(err, ErrIncomplete) && n > 0 && n >= len(objects) {
 			var fenced bool
 			if fenced, err = b.put(ctx, f.Log, n, strings.NewReader("")); fenced {
 				return f.settle(ledger{Writer: b.Writer, Next: n + 1})
@@ -111,7 +124,7 @@ func (b *Bucket) Restore(ctx context.Context, f Folder) error {
 func (b *Bucket) apply(ctx context.Context, f Folder, n int) error {
 	object, err := b.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: b.key(f.Log, n)})
 	if statusOf(err) == http.StatusNotFound {
-		return ErrNoLog
+		return fault.New("%w: %s", ErrIncomplete, *b.key(f.Log, n)).Remedy("put it back from a backup, and take over again in an empty HYDRA_HOME")
 	} else if err != nil {
 		return b.explain(err)
 	}
