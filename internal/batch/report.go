@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hydranet/internal/contract"
+	"hydranet/internal/disk"
 	"hydranet/internal/runs"
 	"hydranet/internal/runs/store"
 )
@@ -214,14 +215,14 @@ func (b *Batch) Close(ctx context.Context, history runs.History, why string) err
 }
 
 func (b *Batch) export(r Report, predictions []byte) error {
-	out := &Batch{Dir: b.Request.Out}
+	dir := b.Request.Out
 	if r.Schedule != "" {
-		out.Dir = filepath.Join(out.Dir, r.Created.Format("2006-01-02T150405Z"))
+		dir = filepath.Join(dir, r.Created.Format("2006-01-02T150405Z"))
 	}
-	if err := out.write(reportFile, r); err != nil || len(predictions) == 0 {
+	if err := disk.WriteJSON(filepath.Join(dir, reportFile), r); err != nil || len(predictions) == 0 {
 		return err
 	}
-	return os.WriteFile(out.Path(predictionsFile), predictions, 0o644)
+	return os.WriteFile(filepath.Join(dir, predictionsFile), predictions, 0o644)
 }
 
 // Summary is the batch's line in a list, also if its files cannot be read.
