@@ -168,7 +168,7 @@ func goOn(t *testing.T, in contract.FixInput, recorded contract.Past) *segment {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		env.RegisterActivityWithOptions(func(_ context.Context, step contract.Step[json.RawMessage]) (done contract.Done[json.RawMessage], _ error) {
+		answer := func(_ context.Context, step contract.Step[json.RawMessage]) (done contract.Done[json.RawMessage], _ error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			asked := contract.PastStep{Activity: name, Key: step.Key, Input: step.Input}
@@ -184,6 +184,13 @@ func goOn(t *testing.T, in contract.FixInput, recorded contract.Past) *segment {
 				return done, temporal.NewApplicationError("the recording ends here", contract.FailureOutage)
 			}
 			return done, nil
+		}
+		// A local activity gets its input as it is, and not as JSON.
+		env.RegisterActivityWithOptions(func(ctx context.Context, given any) (contract.Done[json.RawMessage], error) {
+			var step contract.Step[json.RawMessage]
+			encoded, _ := json.Marshal(given)
+			require.NoError(t, json.Unmarshal(encoded, &step))
+			return answer(ctx, step)
 		}, activity.RegisterOptions{Name: name})
 	}
 	env.RegisterDelayedCallback(env.CancelWorkflow, time.Hour)
