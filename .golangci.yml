@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 15m
+  timeout: 80m # in CI it runs beside the tests, at the lowest priority
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, misspell, nolintlint, unconvert]
