@@ -156,7 +156,7 @@ func TestAnIssueIsItsTextOrAFileAndNeverATypo(t *testing.T) {
 	for source, cause := range map[string]string{
 		"bgu.md": "does not exist", filepath.Dir(file): "is a folder", " ": "is empty", "-": "over 4 MB", "caf\xe9 is wrong": "UTF-8",
 	} {
-		_, err := s.Intake.ReadIssue(t.Context(), source, strings.NewReader(strings.Repeat("a", IssueLimit.Megabytes<<20+1)))
+		_, err := s.Intake.ReadIssue(t.Context(), source, strings.NewReader(strings.Repeat("a", int(IssueLimit.Megabytes)<<20+1)))
 		require.ErrorContains(t, err, cause)
 	}
 	named, err := s.Intake.IssueText(t.Context(), file)
