@@ -122,9 +122,10 @@ func runsNothing(report testreport.Report) bool {
 }
 
 func (p *Prover) baselineSuite(ctx context.Context, b *Baseline) error {
-	if b.Suite == "" {
+	switch b.Suite {
+	case "":
 		return nil
-	} else if b.Suite == p.Settings.Test {
+	case p.Settings.Test:
 		b.Whole, b.Unusable = b.Target, lacksDependencies(*b.Target)
 		return nil
 	}
