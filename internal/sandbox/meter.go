@@ -43,6 +43,7 @@ func (m *Meter) Measure(ctx context.Context) []contract.SandboxUsage {
 		var err error
 		if info.docker == nil {
 			now = readProcesses(info.first.Pid)
+			_ = info.first.Release()
 		} else if now, err = info.docker.readContainer(ctx, info.ID); err != nil {
 			continue // it has just ended
 		}

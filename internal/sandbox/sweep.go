@@ -117,6 +117,8 @@ func listBubblewraps(home string) (found []Info) {
 				state = StatePaused
 			}
 			found = append(found, Info{ID: "bwrap-" + strconv.Itoa(process.PID), Backend: BackendBubblewrap, State: state, Owner: owner, first: first})
+		} else {
+			_ = first.Release() // it holds a file, which would otherwise wait for the garbage collector
 		}
 	}
 	return found
