@@ -59,12 +59,12 @@ func runNode(ctx context.Context, node *mesh.Node, diagnostics *slog.Logger) err
 	}
 	// With one poll open for each node, Temporal deals the claims out in turn.
 	shared := worker.New(client, contract.RoleQueue(node.Role), worker.Options{
-		DisableWorkflowWorker: true, Tuner: tuner, MaxConcurrentActivityTaskPollers: 1, MaxHeartbeatThrottleInterval: contract.HeartbeatInterval,
+		DisableWorkflowWorker: true, Tuner: tuner, MaxConcurrentActivityTaskPollers: 1, MaxHeartbeatThrottleInterval: heartbeatPatience,
 	})
 	// The seats are the limit here: a task that waited for a slot would look like a lost node.
 	own := worker.New(client, contract.NodeQueue(node.Enrolled()), worker.Options{
 		DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: 100_000, MaxConcurrentActivityTaskPollers: 4,
-		MaxHeartbeatThrottleInterval: contract.HeartbeatInterval, WorkerStopTimeout: stopPatience,
+		MaxHeartbeatThrottleInterval: heartbeatPatience, WorkerStopTimeout: stopPatience,
 	})
 	activities.OnNode(node).Register(shared, own)
 

@@ -46,6 +46,10 @@ var nameBinary = sync.OnceFunc(func() {
 	worker.SetBinaryChecksum("hydra")
 })
 
+// heartbeatPatience is the least time between an activity's heartbeats. The SDK also cancels the activity if Temporal
+// takes that long to answer one, so under load a short time would have model calls made again.
+const heartbeatPatience = 20 * time.Second
+
 // options are those of a worker that has its queue to itself. Its activities end with life.
 func options(life context.Context) worker.Options {
 	return worker.Options{
@@ -55,7 +59,7 @@ func options(life context.Context) worker.Options {
 		StickyScheduleToStartTimeout: 30 * time.Second,
 		// Most activities come with the answer to their workflow task, and each open poll has a cost.
 		MaxConcurrentActivityTaskPollers: 1,
-		MaxHeartbeatThrottleInterval:     time.Second,
+		MaxHeartbeatThrottleInterval:     heartbeatPatience,
 		// The default of a second takes a busy or sleeping machine for a deadlock.
 		DeadlockDetectionTimeout: time.Minute,
 	}

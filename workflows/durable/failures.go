@@ -19,7 +19,7 @@ const (
 	longestStep = 30 * 24 * time.Hour
 	// A run's next worker hands a dead one's tasks back, and the coordinator those of a lost node. So these timeouts
 	// only find a task that Temporal has lost on the way. Each heartbeat is a write there, which a wait must not cost.
-	workTimeout = 15 * time.Second
+	workTimeout = 45 * time.Second
 	waitTimeout = 5 * time.Minute
 	holdTimeout = time.Hour
 )
