@@ -139,7 +139,7 @@ func benchmarkStep(b *testing.B, files int) stepCost {
 		return say(<-answer)
 	})
 	u.growTo(files)
-	fix := u.StartFix("--sandbox", "docker", "--image", sandboxtest.Image, "--reaper=false", "--warm", "0", "--test", "", "--suite", "true",
+	fix := u.StartFix("--sandbox", "docker", "--image", sandboxtest.Image, "--reaper=false", "--warm", "0", "--test", "", "--suite", "exit 0",
 		"--history-limit", "20000", "--max-steps", fmt.Sprint(turns*(conversation.MaxActions+1)))
 	took, cost := timings{}, stepCost{}
 	for range turns {
@@ -185,7 +185,7 @@ func benchmarkTurn(b *testing.B) {
 		return say(<-answer)
 	})
 	u.Grow()
-	fix := u.StartFix("--sandbox", "docker", "--image", sandboxtest.Image, "--reaper=false", "--test", "", "--suite", "true", "--max-steps", fmt.Sprint(2*turns))
+	fix := u.StartFix("--sandbox", "docker", "--image", sandboxtest.Image, "--reaper=false", "--test", "", "--suite", "exit 0", "--max-steps", fmt.Sprint(2*turns))
 	took := timings{}
 	var answered time.Time
 	for turn := range turns {

@@ -27,7 +27,7 @@ const (
 
 	// pauseFunction runs in the workspace's root, before the script. A script that has removed .git does not wait.
 	pauseFunction = `__hydra_root=$PWD; __hydra_pause() { set -- "$__hydra_root/$1" $?; ` +
-		`if (: > "$1"); then while [ -e "$1" ]; do PATH=$PATH:/usr/bin:/bin sleep 0.02; done; fi; return "$2"; } 2>/dev/null; `
+		`if (: > "$1"); then while [ -e "$1" ]; do PATH=$PATH:/usr/bin:/bin sleep 0.002; done; fi; return "$2"; } 2>/dev/null; `
 )
 
 // span is the trees around a test run. after is empty if the command ended inside it.
@@ -78,7 +78,7 @@ func watchTests(ctx context.Context, folder *workspace.Folder) (stop func() ([]s
 		for ctx.Err() == nil {
 			answer(beginFile)
 			answer(endFile)
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(5 * time.Millisecond)
 		}
 	})
 	return func() ([]span, error) {
