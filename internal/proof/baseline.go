@@ -63,18 +63,53 @@ func (p *Prover) Baseline(ctx context.Context) (Baseline, error) {
 	if projects := p.projects(p.base()); len(projects) > 0 {
 		b.Suite = projects[0].Suite
 	}
-	err := p.baselineTarget(ctx, &b)
-	if err == nil && b.Unusable.Cause == "" {
-		group, ctx := sideBySide(ctx)
-		group.Go(func() (err error) { b.Flaky, err = p.flakyInTarget(ctx, b.Target, b.Quick); return err })
-		group.Go(func() error { return p.baselineSuite(ctx, &b) })
-		err = group.Wait()
-	}
+	err := p.baselineRuns(ctx, &b)
 	if cause := p.Executor.Environment.SetupFailure; cause != "" && b.Unusable.Cause != "" {
 		symptom, _, _ := strings.Cut(b.Unusable.Cause, "\n")
 		b.Unusable = fault.Fault{Cause: "the project's dependencies could not be installed, so " + symptom, Remedy: fault.Advise("%s", cause)}
 	}
 	return b, err
+}
+
+func (p *Prover) baselineRuns(ctx context.Context, b *Baseline) error {
+	suite, whole, err := p.firstSuite(b.Suite)
+	if err != nil {
+		return err
+	}
+	waitForSuite, stop := p.ahead(ctx, job{tree: p.base(), command: suite, cached: true}, whole && suite != "" && suite != p.Settings.Test)
+	defer stop()
+	if err := p.baselineTarget(ctx, b); err != nil || b.Unusable.Cause != "" {
+		return err
+	}
+	switch {
+	case suite == "":
+	case suite == p.Settings.Test:
+		b.Whole, b.Unusable = b.Target, lacksDependencies(*b.Target)
+	case whole || b.Target == nil || len(b.Target.Cases) <= b.Target.MissingDependency:
+		report, err := waitForSuite()
+		if err != nil {
+			return err
+		} else if whole {
+			b.Whole = &report
+		}
+		b.Unusable = cmp.Or(cannotStart("suite", suite, report), lacksDependencies(report))
+	}
+	if b.Unusable.Cause == "" {
+		b.Flaky, err = p.flakyInTarget(ctx, b)
+	}
+	return err
+}
+
+// firstSuite is what the baseline runs of a suite. Of a large one that is a sample, only to learn whether tests can run here at all.
+func (p *Prover) firstSuite(suite string) (command string, whole bool, err error) {
+	if suite == "" || suite == p.Settings.Test || p.Settings.Suite != "" || p.Given != "" {
+		return suite, true, nil
+	}
+	tests, err := p.files(p.base(), languages.HoldsTests)
+	if sample, narrows := testreport.Narrow(suite, spread(tests, 3)); narrows && len(tests) > maxSuiteFiles {
+		return sample, false, err
+	}
+	return suite, true, err
 }
 
 func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
@@ -104,49 +139,38 @@ func (p *Prover) baselineTarget(ctx context.Context, b *Baseline) error {
 	return nil
 }
 
-// flakyInTarget runs a quick target again. A model should not be sent after a test that fails here by chance.
-func (p *Prover) flakyInTarget(ctx context.Context, first *testreport.Report, quick bool) ([]string, error) {
-	if !quick || p.Given != "" {
+// flakyInTarget wants a second result for each test of a quick target. A model should not be sent after a test that
+// fails here by chance. The suite's results can only confirm the first, since a test may depend on its neighbours.
+func (p *Prover) flakyInTarget(ctx context.Context, b *Baseline) (flaky []string, err error) {
+	if !b.Quick || p.Given != "" {
 		return nil, nil
 	}
-	again, err := p.TestFresh(ctx, p.base(), p.Options(p.Settings.Test))
-	if len(first.Cases) == 0 && (first.ExitCode == 0) != (again.ExitCode == 0) {
-		return []string{p.Settings.Test}, err
+	first, again := *b.Target, make([]testreport.Report, 1)
+	if b.Whole != nil && b.Whole != b.Target {
+		if verdict.Confirms(*b.Whole, first) {
+			return nil, nil
+		} else if len(verdict.Unstable(first, *b.Whole)) > 0 {
+			again = make([]testreport.Report, 2)
+		}
 	}
-	return verdict.Unstable(*first, again), err
+	var jobs []job
+	for i := range again {
+		jobs = append(jobs, job{tree: p.base(), command: p.Settings.Test, into: &again[i]})
+	}
+	if err := p.run(ctx, jobs...); len(first.Cases) == 0 && (first.ExitCode == 0) != (again[0].ExitCode == 0) {
+		return []string{p.Settings.Test}, err
+	} else if err != nil {
+		return nil, err
+	}
+	for _, report := range again {
+		flaky = append(flaky, verdict.Unstable(first, report)...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(flaky))), nil
 }
 
 func runsNothing(report testreport.Report) bool {
 	ran := len(report.Cases) - report.Count(lang.Skipped)
 	return report.Source != testreport.SourceExitCode && ran == 0 && !report.TimedOut && !report.OutOfMemory && slices.Contains([]int{0, 5}, report.ExitCode)
-}
-
-func (p *Prover) baselineSuite(ctx context.Context, b *Baseline) error {
-	switch b.Suite {
-	case "":
-		return nil
-	case p.Settings.Test:
-		b.Whole, b.Unusable = b.Target, lacksDependencies(*b.Target)
-		return nil
-	}
-	tests, err := p.files(p.base(), languages.HoldsTests)
-	if err != nil {
-		return err
-	}
-	command := b.Suite
-	sample, narrows := testreport.Narrow(b.Suite, spread(tests, 3))
-	large := narrows && p.Settings.Suite == "" && len(tests) > maxSuiteFiles && p.Given == ""
-	if large && b.Target != nil && len(b.Target.Cases) > b.Target.MissingDependency {
-		return nil
-	} else if large {
-		command = sample // only to learn whether tests can run here at all
-	}
-	var report testreport.Report
-	if err = p.run(ctx, job{tree: p.base(), command: command, cached: true, into: &report}); !large {
-		b.Whole = &report
-	}
-	b.Unusable = cmp.Or(cannotStart("suite", command, report), lacksDependencies(report))
-	return err
 }
 
 // comparable runs the baseline again if b is another machine's, or an older release's: a test that failed only

@@ -42,6 +42,17 @@ func TestVerdicts(t *testing.T) {
 		d := prooftest.New(t, shop, options{Issue: "mail is never sent"}).Expect(t, fix(shop), contract.DoubtNoProof)
 		require.Regexp(t, `names none of the tests that now pass \(test_shop.py::\w+\).* give --test`, d.Reasons[0])
 	})
+	story("the baseline tells chance from a test that needs its neighbours", func(t *testing.T) {
+		base := shop.With(files{
+			"test_a.py":    "import os\n\ndef test_first():\n    os.environ['OPENED'] = '1'\n",
+			"test_till.py": "import os\n\ndef test_open():\n    assert os.getenv('OPENED')\n",
+			"test_dice.py": "import random, pytest\n\n@pytest.mark.parametrize('n', range(60))\ndef test_roll(n):\n    assert random.random() < 0.5\n",
+		})
+		flaky := prooftest.New(t, base, options{Test: "pytest test_till.py test_dice.py", NoPatchYet: true}).Baseline.Flaky
+		require.NotEmpty(t, flaky)
+		require.NotContains(t, flaky, "test_till.py::test_open")
+		require.Empty(t, prooftest.New(t, base, options{Test: "pytest test_shop.py", NoPatchYet: true}).Baseline.Flaky)
+	})
 	story("the target may be a test that the patch adds", func(t *testing.T) {
 		base := shop.Edit("test_shop.py", "total(3, 4) == 12", "total(0, 0) == 0")
 		patch := fix(base).With(files{"test_new.py": shop["test_shop.py"]})

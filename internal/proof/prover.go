@@ -67,15 +67,27 @@ type job struct {
 	into   *testreport.Report
 }
 
-// sideBySide runs two test runs at a time if there are two cores. Their sandboxes share no file and no port.
-func sideBySide(ctx context.Context) (*errgroup.Group, context.Context) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.NumCPU(), 2))
-	return group, ctx
+// atOnce is how many test runs go side by side. Their sandboxes share no file and no port.
+var atOnce = min(runtime.NumCPU(), 2)
+
+// ahead gives a job that is sure to be wanted the second core, if there is one. Otherwise it runs at the first wait.
+func (p *Prover) ahead(ctx context.Context, j job, sure bool) (wait func() (testreport.Report, error), stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	wait = sync.OnceValues(func() (report testreport.Report, err error) {
+		if j.into, err = &report, ctx.Err(); err == nil {
+			err = p.run(ctx, j)
+		}
+		return report, err
+	})
+	if sure && atOnce > 1 {
+		go func() { _, _ = wait() }()
+	}
+	return wait, func() { cancel(); _, _ = wait() }
 }
 
 func (p *Prover) run(ctx context.Context, jobs ...job) error {
-	group, ctx := sideBySide(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
 	for _, j := range jobs {
 		group.Go(func() (err error) {
 			options := p.Options(j.command)

@@ -2,10 +2,8 @@ package proof
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"hydranet/internal/code/workspace"
 	"hydranet/internal/contract"
@@ -97,13 +95,11 @@ func (v *verification) sort(approved []string) error {
 func (v *verification) startSuiteAhead(ctx context.Context) (stop func()) {
 	b := v.baseline
 	needed := b.Target != nil && b.Whole != nil && !b.Whole.TimedOut && b.Suite != v.Settings.Test && slices.Contains(v.suites, b.Suite)
-	if !needed || v.fix != v.exact || len(v.patch.Source) == 0 || runtime.NumCPU() < 2 {
+	if !needed || v.fix != v.exact || len(v.patch.Source) == 0 {
 		return func() {}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	v.suiteAhead = sync.OnceValues(func() (testreport.Report, error) { return v.TestFresh(ctx, v.exact, v.Options(b.Suite)) })
-	go func() { _, _ = v.suiteAhead() }()
-	return func() { cancel(); _, _ = v.suiteAhead() }
+	v.suiteAhead, stop = v.ahead(ctx, job{tree: v.exact, command: b.Suite}, true)
+	return stop
 }
 
 // jobs are a check's runs with the patch: with the base's tests, and as it is.

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,6 +29,9 @@ type Bubblewrap struct {
 	sizesScratch bool
 }
 
+// lastFound saves each further sandbox a process.
+var lastFound atomic.Pointer[Bubblewrap]
+
 // NewBubblewrap finds the programs that the back end needs.
 func NewBubblewrap() (*Bubblewrap, error) {
 	if runtime.GOOS != "linux" {
@@ -37,19 +41,22 @@ func NewBubblewrap() (*Bubblewrap, error) {
 	if err != nil {
 		return nil, fault.New("bwrap is not on PATH").Remedy("install bubblewrap (apt install bubblewrap)")
 	}
+	if known := lastFound.Load(); known != nil && known.bwrap == bwrap {
+		return known, nil
+	}
 	usage, _ := exec.Command(bwrap, "--help").CombinedOutput()
 	if !bytes.Contains(usage, []byte("--perms")) {
 		return nil, fault.New("%s is too old, or does not run", bwrap).Remedy("install bubblewrap 0.5 or later")
 	}
 	b := &Bubblewrap{bwrap: bwrap, sizesScratch: bytes.Contains(usage, []byte("--size"))}
-	if os.Geteuid() != 0 {
-		return b, nil
+	if os.Geteuid() == 0 {
+		// It runs inside the sandbox, so it must be in a system folder.
+		if b.setpriv = cmp.Or(ifExists("/usr/bin/setpriv"), ifExists("/bin/setpriv")); b.setpriv == "" {
+			return nil, fault.New("setpriv is missing, and root needs it to run commands as another user").
+				Remedy("install util-linux, or run hydra as an ordinary user")
+		}
 	}
-	// It runs inside the sandbox, so it must be in a system folder.
-	if b.setpriv = cmp.Or(ifExists("/usr/bin/setpriv"), ifExists("/bin/setpriv")); b.setpriv == "" {
-		return nil, fault.New("setpriv is missing, and root needs it to run commands as another user").
-			Remedy("install util-linux, or run hydra as an ordinary user")
-	}
+	lastFound.Store(b)
 	return b, nil
 }
 

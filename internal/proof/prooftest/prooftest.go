@@ -51,7 +51,7 @@ func (f Files) Append(name, text string) Files { return f.With(Files{name: f[nam
 // Repository is a base with its baseline.
 type Repository struct {
 	prover   *proof.Prover
-	baseline proof.Baseline
+	Baseline proof.Baseline
 	removed  []workspace.Change
 }
 
@@ -60,6 +60,8 @@ type Options struct {
 	Test, Issue string
 	// Given is the patch of `hydra verify`, where the baseline must know it.
 	Given Files
+	// NoPatchYet takes the baseline as `hydra fix` does.
+	NoPatchYet bool
 	// Online lets set-up fetch the project's dependencies. Allowed are the files whose tests may change.
 	Online  bool
 	Allowed []string
@@ -96,10 +98,12 @@ func New(t *testing.T, base Files, options Options) *Repository {
 	t.Cleanup(func() { require.NoError(t, e.Close()) })
 	require.Empty(t, e.Environment.SetupFailure)
 	r := &Repository{prover: &proof.Prover{Executor: e, Settings: settings, Issue: options.Issue, CacheDir: home.Cache(cache.Baselines)}}
-	r.prover.Given = r.tree(t, base.With(options.Given))
-	r.baseline, err = r.prover.Baseline(t.Context())
+	if !options.NoPatchYet {
+		r.prover.Given = r.tree(t, base.With(options.Given))
+	}
+	r.Baseline, err = r.prover.Baseline(t.Context())
 	require.NoError(t, err)
-	require.Empty(t, r.baseline.Unusable)
+	require.Empty(t, r.Baseline.Unusable)
 	return r
 }
 
@@ -121,7 +125,7 @@ func (r *Repository) Remove(name string) { r.removed = append(r.removed, workspa
 // Judge gives the verdict on the base with these files written over it.
 func (r *Repository) Judge(t *testing.T, files Files) verdict.Decision {
 	t.Helper()
-	d, err := r.prover.Verify(t.Context(), r.tree(t, files), r.baseline, nil)
+	d, err := r.prover.Verify(t.Context(), r.tree(t, files), r.Baseline, nil)
 	require.NoError(t, err)
 	return d
 }

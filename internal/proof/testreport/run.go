@@ -94,7 +94,9 @@ type leftovers struct {
 // only when no reporter has spoken.
 func collectScript() string {
 	parts := []string{
-		"cd " + lang.ResultsDir + " || exit; ls " + skippedMark, "ls " + lang.RanDir, "cat failed-checks",
+		// Most of these files are missing, and a process for each would cost a short run a tenth of its time.
+		`cat() { [ -e "$1" ] && command cat "$@"; }; ls() { [ -e "$1" ] && command ls "$@"; }` +
+			"; cd " + lang.ResultsDir + " || exit; ls " + skippedMark, "ls " + lang.RanDir, "cat failed-checks",
 		"cat *.jsonl && reported=1", "cat *.tap && reported=1",
 	}
 	for _, language := range languages.All {

@@ -173,6 +173,12 @@ func (t Trial) FailsAgain(second Trial, tests []Test) bool {
 	return !slices.ContainsFunc(tests, func(test Test) bool { return !with[test.ID].Broken() || without[test.ID].Status != was[test.ID].Status })
 }
 
+// Confirms reports whether a second run has each test of the first, with the same result.
+func Confirms(second, first testreport.Report) bool {
+	again := byID(second)
+	return len(first.Cases) > 0 && !slices.ContainsFunc(first.Cases, func(c lang.Case) bool { return again[c.ID].Status != c.Status })
+}
+
 // Unstable names the tests that pass in one of two runs on the same tree and fail in the other.
 func Unstable(a, b testreport.Report) []string {
 	second := byID(b)
