@@ -154,7 +154,7 @@ func (u *user) Resume() result              { return u.Hydra("resume", "last", "
 func (u *user) OK(args ...string) string {
 	u.Helper()
 	r := u.Hydra(args...)
-	require.Zero(u, r.Code, "%v: %s", args, r.Stderr)
+	require.Zero(u, r.Code, "%v: %s", args, r.Stderr+r.Stdout)
 	return r.Stdout
 }
 

@@ -99,11 +99,15 @@ func (h *Home) TakeOver(ctx context.Context, url, endpoint string, leftOut func(
 	}
 	if err := each(ctx, folders, func(ctx context.Context, f bucket.Folder) error {
 		err := h.restore(ctx, f)
-		if errors.Is(err, bucket.ErrIncomplete) {
-			leftOut(err)
-			return nil
+		if !errors.Is(err, bucket.ErrIncomplete) {
+			return err
 		}
-		return err
+		// Some servers list the folder of a removed run for a while after its last object has gone.
+		has, unasked := b.Has(ctx, f.Log)
+		if has {
+			leftOut(err)
+		}
+		return unasked
 	}); err != nil {
 		return err
 	}
