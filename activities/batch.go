@@ -152,6 +152,9 @@ func (b *Batches) attend(ctx context.Context, of *batch.Batch, in contract.TaskI
 			return contract.Nothing{}, err
 		}
 	}
+	if err := of.RestoreCheckout(ctx, in.Task, b.Service.Getenv); err != nil {
+		b.Service.Logger.Warn("a fix will get a patch and no branch", "run", run.ID, "error", err)
+	}
 	suspended, err := b.Attend(ctx, b.Service, run)
 	if err == nil && suspended != "" {
 		err = temporal.NewApplicationError(fmt.Sprintf("%s (run %s): %s", of.Tasks[in.Task].ID, run.ID, suspended), contract.FailureOutage)

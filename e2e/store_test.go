@@ -5,10 +5,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"hydranet/internal/batch"
 	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 	"hydranet/internal/propose/model"
@@ -170,4 +172,29 @@ func TestARunIsSuspendedWhileItsBucketRefusesAndRepeatsNothing(t *testing.T) {
 	u.Is(r, contract.Verified)
 	require.Equal(t, "1\n2", u.Git("show", r.Branch+":ledger.txt"))
 	require.Len(t, u.server.Requests(), 4)
+}
+
+func TestABatchThatIsTakenOverMakesItsCheckoutAndItsEnvironmentAgain(t *testing.T) {
+	var answering atomic.Bool
+	u := newUser(t, "median", func(req model.Request) modeltest.Response {
+		if !answering.Load() {
+			return modeltest.Response{Delay: true}
+		}
+		return replies(fixMedian)(req)
+	})
+	bucket := u.Attach()
+	task := plainTask("pinned")
+	task["commit"] = u.Git("rev-parse", "HEAD")
+	working := u.Start("batch", u.Tasks(task), "--setup", "echo made > setup.pyc")
+	u.Until("the model is called", func() bool { return len(u.server.Requests()) > 0 })
+	working.Kill()
+	u.KillEngine()
+	require.NoError(t, disk.RemoveAll(u.home))
+
+	u.MoveHome()
+	u.OK(append([]string{"store", "take-over"}, bucket...)...)
+	answering.Store(true)
+	result := u.Batch("resume", "last").Tasks[0]
+	require.Equal(t, batch.Resolved, result.Status, result.Reason)
+	require.NotEmpty(t, u.Hydra("show", result.Run, "--json").Branch)
 }

@@ -49,7 +49,7 @@ func (a Foreground) Resume(ctx context.Context, run store.Run, repo string, sign
 	}
 	if !manifest.Input.Mesh && !report.Undelivered {
 		if err = a.Control.CanCallModels(manifest); err == nil {
-			err = a.Control.RestoreEnvironment(ctx, run, manifest, a.Say)
+			err = a.Control.RestoreEnvironment(ctx, run, a.Say) // Start would too, but with nobody watching
 		}
 	}
 	if err = cmp.Or(err, disk.Require(run.Dir, 2*minFreeToGoOn)); err != nil {

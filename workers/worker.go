@@ -78,6 +78,11 @@ func Start(ctx context.Context, service *runs.Service, run store.Run, role Role)
 	if err != nil {
 		return nil, err
 	}
+	if role == Full {
+		if err := service.Control.RestoreEnvironment(ctx, run, func(line string) { service.Logger.Warn(line, "run", run.ID) }); err != nil {
+			return nil, err
+		}
+	}
 	session, err := activities.Open(service.Home, run, service.Getenv)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -33,6 +34,25 @@ func (b *Batch) withCheckout(ctx context.Context, task Task, getenv func(string)
 	// The path is the same every night, since installed dependencies are cached by it.
 	dir := filepath.Join(b.home.Cache(cache.Checkouts), path.Base(strings.TrimSuffix(task.Repo, ".git"))+"-"+IDOf(source, commit))
 	return withLock(ctx, &holds, dir, func() error { return workspace.WithCheckout(ctx, source, commit, dir, use) })
+}
+
+// RestoreCheckout makes the repository for a task's branch again, if that was lost with another machine's cache.
+func (b *Batch) RestoreCheckout(ctx context.Context, task int, getenv func(string) string) error {
+	run, t := b.RunOf(task), b.Tasks[task]
+	manifest, err := run.Manifest()
+	if _, gone := os.Stat(filepath.Join(manifest.Origin.Root, ".git")); err != nil || gone == nil || !manifest.Origin.Temporary {
+		return err
+	}
+	unlock, err := run.Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	t.Commit = manifest.Origin.Head
+	return b.withCheckout(ctx, t, getenv, func(origin workspace.Origin) error {
+		manifest.Origin.Root = origin.Root
+		return run.Publish(manifest)
+	})
 }
 
 // source finds a repository on this machine that has the task's commit, and fetches one if it must.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hydranet/internal/cache"
+	"hydranet/internal/contract"
 	"hydranet/internal/runs/store"
 )
 
@@ -24,10 +25,15 @@ func (s *Base) ensureEnvironment(ctx context.Context, holds *cache.Holds, run st
 	return true, err
 }
 
-// RestoreEnvironment prepares an open run's environment again if someone has deleted a part of it. The caller holds the run's lock.
-func (s Control) RestoreEnvironment(ctx context.Context, run store.Run, manifest store.Manifest, progress func(string)) error {
-	if manifest.Environment.ID == "" {
-		return nil
+// RestoreEnvironment prepares a run's environment again if a part of it is gone, and the run has commands left to run
+// on this machine. The caller holds the run's lock.
+func (s Control) RestoreEnvironment(ctx context.Context, run store.Run, progress func(string)) error {
+	manifest, err := run.Manifest()
+	if err != nil || manifest.Input.Mesh || manifest.Environment.ID == "" || manifest.Environment.Intact(ctx, s.site().CacheDir, time.Now()) {
+		return err
+	}
+	if report, err := s.history.Report(ctx, run); err != nil || report.Undelivered || report.State == contract.Complete {
+		return err
 	}
 	var holds cache.Holds
 	defer holds.Release()
