@@ -13,23 +13,20 @@ const ownerCheck = 5 * time.Second
 
 // keepSaved saves what belongs to no step, until ctx ends or another machine has taken the home over.
 func (s Server) keepSaved(ctx context.Context) error {
-	for save, failing := s.Home.SaveAll, false; ctx.Err() == nil && s.Home.Bucket() != ""; pause(ctx, ownerCheck) {
+	// Runs and batches save themselves, so they are looked at only at first and after a failure.
+	for first, failing := true, false; ctx.Err() == nil && s.Home.Bucket() != ""; pause(ctx, ownerCheck) {
 		err := s.Home.CheckOwner(ctx)
-		if err == nil {
-			err = save(ctx)
+		if err == nil && (first || failing) {
+			err = s.Home.SaveAll(ctx)
+		} else if err == nil {
+			err = s.Home.Save(ctx)
 		}
-		switch {
-		case errors.Is(err, bucket.ErrTakenOver):
+		if errors.Is(err, bucket.ErrTakenOver) {
 			return err
-		case err == nil:
-			save = s.Home.Save
-		case !failing && ctx.Err() == nil:
+		} else if err != nil && !failing && ctx.Err() == nil {
 			s.Log.Error("nothing can be saved", "error", err)
-			fallthrough
-		default:
-			save = s.Home.SaveAll
 		}
-		failing = err != nil
+		first, failing = false, err != nil
 	}
 	return nil
 }

@@ -19,9 +19,6 @@ import (
 	batchflow "hydranet/workflows/batch"
 )
 
-// lostWorkflow ends a scheduled batch, which only its schedule could start again.
-const lostWorkflow = "its workflow was lost with Temporal's database"
-
 // ForegroundBatch is a command's own process as the worker of a batch, and through it of the batch's runs.
 type ForegroundBatch struct {
 	*runs.Service
@@ -92,8 +89,8 @@ func (a ForegroundBatch) Steer(ctx context.Context, b *batch.Batch, abort bool) 
 		return "", nil
 	} else if b.Request.Schedule == "" && (!abort || !b.HasWorker()) {
 		return a.Attend(ctx, b, abort)
-	} else if b.Request.Schedule != "" && a.Batches.Lost(ctx, b.Workflow) {
-		return "", b.Close(ctx, a.History, lostWorkflow)
+	} else if lost, err := closeIfLost(ctx, a.Service, b); lost {
+		return "", err
 	}
 	err = a.Batches.Steer(ctx, b.Workflow, abort)
 	if _, up := a.Home.Server(); err == nil && b.Request.Schedule != "" && !up {
@@ -106,21 +103,30 @@ func (a ForegroundBatch) Steer(ctx context.Context, b *batch.Batch, abort bool) 
 	return "", err
 }
 
+// closeIfLost ends a scheduled batch that Temporal does not know, since only its schedule could start it again.
+func closeIfLost(ctx context.Context, service *runs.Service, b *batch.Batch) (lost bool, err error) {
+	if b.Request.Schedule == "" || !service.Batches.Lost(ctx, b.Workflow) {
+		return false, nil
+	}
+	return true, b.Close(ctx, service.History, "its workflow was lost with Temporal's database")
+}
+
 // runSchedules is the worker of the home's scheduled batches, until ctx ends.
 func runSchedules(ctx context.Context, service *runs.Service) error {
-	w, err := startBatches(ctx, service, contract.ScheduleQueue(service.Home.ID), nil, func() (open []string) {
+	settle := func() (open []string) {
 		for _, b := range batch.All(service.Home) {
 			if b.Request.Schedule == "" || b.Closed() {
 				continue
 			}
-			if !service.Batches.Lost(ctx, b.Workflow) {
+			if lost, err := closeIfLost(ctx, service, b); !lost {
 				open = append(open, b.Workflow)
-			} else if err := b.Close(ctx, service.History, lostWorkflow); err != nil {
+			} else if err != nil {
 				service.Logger.Warn("cannot close a batch", "batch", b.ID, "error", err)
 			}
 		}
 		return open
-	})
+	}
+	w, err := startBatches(ctx, service, contract.ScheduleQueue(service.Home.ID), nil, settle)
 	if err != nil {
 		return err
 	}
@@ -129,8 +135,9 @@ func runSchedules(ctx context.Context, service *runs.Service) error {
 	return nil
 }
 
-// startBatches starts the worker of a queue of batches. It takes over a dead worker's tasks in the workflows that open lists.
-func startBatches(ctx context.Context, service *runs.Service, queue string, ended chan struct{}, open func() []string) (*Worker, error) {
+// startBatches starts the worker of a queue of batches. At first, and after each restart of the engine, it calls settle,
+// and takes over a dead worker's tasks in the workflows which that leaves open.
+func startBatches(ctx context.Context, service *runs.Service, queue string, ended chan struct{}, settle func() []string) (*Worker, error) {
 	nameBinary()
 	conn, err := service.Engine(ctx)
 	if err != nil {
@@ -143,7 +150,7 @@ func startBatches(ctx context.Context, service *runs.Service, queue string, ende
 	w.RegisterWorkflowWithOptions(batchflow.CheckBatch, workflow.RegisterOptions{Name: contract.CheckBatch})
 	steps.Register(w)
 	recoverAll := func() {
-		for _, id := range open() {
+		for _, id := range settle() {
 			recoverTasks(life, service, conn, id, steps.Running)
 		}
 	}

@@ -15,7 +15,7 @@ const (
 	MaxReissues = 1000
 	// MaxRetries is for a failure of no known kind.
 	MaxRetries = 3
-	// Heartbeats notice a dead worker, and steps bound their own time, so longestStep is only a backstop.
+	// Steps bound their own time, so longestStep is only a backstop.
 	longestStep = 30 * 24 * time.Hour
 	// A run's next worker hands a dead one's tasks back, and the coordinator those of a lost node. So these timeouts
 	// only find a task that Temporal has lost on the way. Each heartbeat is a write there, which a wait must not cost.

@@ -180,7 +180,7 @@ func (r *Remote) FetchTree(repo *workspace.Repository, tree, like string) error 
 		return fromStatus(err)
 	}
 	if b := response.GetBundle(); b != nil {
-		return repo.Unbundle(workspace.Bundle{Tree: tree, Like: b.GetLike(), Answers: b.GetAnswers()})
+		return repo.Unbundle(bundleOf(b))
 	}
 	return repo.Receive(tree, like, r.Objects())
 }
@@ -202,7 +202,7 @@ func (r *Remote) Objects() workspace.Source {
 // PublishTree makes sure that the coordinator has all of a tree before the next step's result. like is a tree that it
 // has, and the base of the delta.
 func (r *Remote) PublishTree(repo *workspace.Repository, tree, like string) error {
-	if b, err := repo.Bundle(tree, like); err == nil && r.hold(heldWrite{tree: &meshv1.Bundle{Tree: tree, Like: b.Like, Answers: b.Answers}}) {
+	if b, err := repo.Bundle(tree, like); err == nil && r.hold(heldWrite{tree: bundleMessage(b)}) {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(r.ctx)

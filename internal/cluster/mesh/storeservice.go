@@ -165,8 +165,7 @@ func (s storeService) PublishStep(_ context.Context, request *meshv1.PublishStep
 		}
 	}
 	for _, b := range request.GetTrees() {
-		bundle := workspace.Bundle{Tree: b.GetTree(), Like: b.GetLike(), Answers: b.GetAnswers()}
-		if err := withRepo(run, func(repo *workspace.Repository) error { return repo.Unbundle(bundle) }); err != nil {
+		if err := withRepo(run, func(repo *workspace.Repository) error { return repo.Unbundle(bundleOf(b)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -174,12 +173,20 @@ func (s storeService) PublishStep(_ context.Context, request *meshv1.PublishStep
 	return &meshv1.PublishStepResponse{Result: winner}, err
 }
 
+func bundleOf(b *meshv1.Bundle) workspace.Bundle {
+	return workspace.Bundle{Tree: b.GetTree(), Like: b.GetLike(), Answers: b.GetAnswers()}
+}
+
+func bundleMessage(b workspace.Bundle) *meshv1.Bundle {
+	return &meshv1.Bundle{Tree: b.Tree, Like: b.Like, Answers: b.Answers}
+}
+
 // FetchBundle leaves whatever goes wrong to FetchObjects, which the node calls next.
 func (s storeService) FetchBundle(_ context.Context, request *meshv1.FetchBundleRequest) (*meshv1.FetchBundleResponse, error) {
 	response := &meshv1.FetchBundleResponse{}
 	return response, s.withRepo(request.GetRun(), func(repo *workspace.Repository) error {
 		if b, err := repo.Bundle(request.GetTree(), request.GetLike()); err == nil {
-			response.Bundle = &meshv1.Bundle{Tree: b.Tree, Like: b.Like, Answers: b.Answers}
+			response.Bundle = bundleMessage(b)
 		}
 		return nil
 	})

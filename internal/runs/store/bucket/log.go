@@ -42,7 +42,7 @@ func (b *Bucket) extend(ctx context.Context, f Folder, saved ledger, now map[str
 	if err := b.open(ctx); err != nil {
 		return err
 	}
-	spool, err := os.CreateTemp(f.Dir, ".tmp-*")
+	spool, err := os.CreateTemp(f.Dir, disk.TempPrefix)
 	if err != nil {
 		return err
 	}
