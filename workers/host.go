@@ -15,7 +15,9 @@ import (
 )
 
 const (
+	// hostPoll is the pause between two looks at the load while runs queue, and idlePoll that between two looks for new runs.
 	hostPoll = 100 * time.Millisecond
+	idlePoll = 300 * time.Millisecond
 	// hostRetry is the pause before a run is tried again that has another worker, or could not be taken up.
 	hostRetry = time.Second
 )
@@ -42,7 +44,7 @@ func hostRuns(ctx context.Context, service *runs.Service, backlog func() int) {
 	var door admission
 	var queue []store.Run
 	arrivals := service.Home.WatchAssigned()
-	for ; ctx.Err() == nil; pause(ctx, hostPoll) {
+	for wait := hostPoll; ctx.Err() == nil; pause(ctx, wait) {
 		for id, g := range guests {
 			if g.gone.Load() {
 				delete(guests, id)
@@ -56,8 +58,8 @@ func hostRuns(ctx context.Context, service *runs.Service, backlog func() int) {
 				queue = append(queue, run)
 			}
 		}
-		if len(queue) == 0 {
-			door = admission{}
+		if wait = hostPoll; len(queue) == 0 {
+			door, wait = admission{}, idlePoll
 			continue
 		}
 		now := load{busy: backlog()}

@@ -79,7 +79,7 @@ func (c Coordinator) serve(ctx context.Context, cluster *Cluster, opened func())
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	c.Logger.Info("nodes can join", "address", settings.Listen)
-	for opened(); sleep(ctx, 500*time.Millisecond); {
+	for opened(); sleep(ctx, time.Second); {
 		if len(failed) > 0 {
 			return <-failed
 		}

@@ -56,11 +56,11 @@ func (g gateway) PollActivityTaskQueue(ctx context.Context, r *workflowservice.P
 	if queue := r.GetTaskQueue().GetName(); queue != contract.NodeQueue(m.Name) && queue != contract.RoleQueue(m.Role) {
 		return nil, refusal{notAllowed, "a node may poll only its own queue and its role's"}
 	}
-	// A poll lasts a minute, and must not outlast its node's revocation.
+	// A poll lasts a minute, and ends sooner if its node is revoked. It hands that node no task.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		for sleep(ctx, time.Second) {
+		for sleep(ctx, contract.HeartbeatInterval) {
 			if _, err := g.cluster.recognise(caller); err != nil {
 				cancel()
 			}

@@ -59,7 +59,7 @@ func (n *Node) Serve(ctx context.Context) error {
 	background.Go(func() { n.Tasks.keepPulsing(ctx, meshv1.NewNodeServiceClient(pulsing)) })
 	background.Go(func() { n.watchFitness(ctx, health) })
 	background.Go(func() { repeat(0, contract.HeartbeatInterval/2, n.measure) })
-	background.Go(func() { repeat(retryBeat, retryBeat, func(context.Context) { n.Seats.expire(nil) }) })
+	background.Go(func() { repeat(pulseInterval, pulseInterval, func(context.Context) { n.Seats.expire(nil) }) })
 	background.Go(func() { repeat(renewalCheck, renewalCheck, n.renewIfDue) })
 	return n.keepBeating(ctx)
 }

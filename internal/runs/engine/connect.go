@@ -101,6 +101,7 @@ func Connect(ctx context.Context, home string, getenv func(string) string, logge
 			MinConnectTimeout: startTimeout,
 		}),
 	}}
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{} // on loopback it only costs time
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
 		release()

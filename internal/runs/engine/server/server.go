@@ -105,7 +105,7 @@ func waitUntilIdle(ctx context.Context, files engine.Files) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(200 * time.Millisecond):
+		case <-time.After(500 * time.Millisecond):
 		}
 		if _, err := os.Stat(files.Path(engine.DatabaseFile)); err != nil {
 			return
