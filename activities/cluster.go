@@ -3,13 +3,18 @@ package activities
 import (
 	"context"
 
+	"go.temporal.io/sdk/activity"
+
 	"hydranet/internal/cluster/mesh"
 	"hydranet/internal/contract"
 )
 
 // explain says why no node of a role takes an attempt.
-func (s *Session) explain(_ context.Context, _ string, role contract.Role) (string, error) {
-	return mesh.Shortage(s.home, role)
+func (s *Session) explain(ctx context.Context, step contract.Step[contract.Role]) (contract.Done[string], error) {
+	ctx, end := s.running.begin(ctx, activity.GetInfo(ctx), step.Key)
+	defer end()
+	why, err := mesh.Shortage(s.home, step.Input)
+	return contract.Done[string]{Result: why}, failure(ctx, err, s.redact)
 }
 
 // settle completes the manifest with what the nodes have found out. No head runs before it, so nothing reads it meanwhile.

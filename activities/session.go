@@ -101,7 +101,7 @@ func (s *Session) Register(w worker.ActivityRegistry) {
 	offer(w, step.Evidence, once(s, s.delivery.evidence))
 	offer(w, step.Release, once(s, s.release))
 	offer(w, step.Cleanup, once(s, s.cleanup))
-	offer(w, step.Explain, once(s, s.explain))
+	offer(w, step.Explain, s.explain)
 	offer(w, step.Settle, once(s, s.settle))
 }
 

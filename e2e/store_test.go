@@ -54,7 +54,10 @@ func (c *team) loseTheCoordinator(bucket []string) {
 
 	c.MoveHome()
 	c.OK(append([]string{"store", "take-over"}, bucket...)...)
+	c.OK("cluster", "drain", "one") // the run waits for a seat this time, which must not change its steps' keys
 	c.Serve()
+	c.Until("the run waits for a node", func() bool { return strings.Contains(c.Hydra("log", "last").Stdout, "waiting for a node of the role sandbox") })
+	c.OK("cluster", "drain", "one", "--undo")
 	c.Until("the run has ended", func() bool {
 		for _, m := range c.nodes {
 			for _, marker := range m.Wrote("second.pyc") {
@@ -111,6 +114,7 @@ func TestAHomeThatIsTakenOverStopsAndItsHeirHasItsRunsAndBatches(t *testing.T) {
 		require.Equal(t, old.OK(command...), heir.OK(command...))
 	}
 	require.Contains(t, heir.OK("batch", "show", "last"), report.Batch)
+	require.Contains(t, heir.Hydra(append([]string{"store", "take-over"}, bucket...)...).Stderr, "is the home of "+bucketURL+" already")
 	require.NotContains(t, heir.OK("runs"), removed.Run)
 
 	require.Contains(t, serving.Wait().Stderr, "has taken this home's store over")
@@ -174,27 +178,40 @@ func TestARunIsSuspendedWhileItsBucketRefusesAndRepeatsNothing(t *testing.T) {
 	require.Len(t, u.server.Requests(), 4)
 }
 
-func TestABatchThatIsTakenOverMakesItsCheckoutAndItsEnvironmentAgain(t *testing.T) {
+func TestOpenWorkGoesOnInItsHeirAsItWasLeft(t *testing.T) {
 	var answering atomic.Bool
 	u := newUser(t, "median", func(req model.Request) modeltest.Response {
-		if !answering.Load() {
+		if turn(req) == 2 && !answering.Load() && !strings.Contains(prompt(req), "task done") {
 			return modeltest.Response{Delay: true}
 		}
-		return replies(fixMedian)(req)
+		return replies(bash("echo 1 >> ledger.txt"), bash("echo 2 >> ledger.txt"), fixMedian)(req)
 	})
 	bucket := u.Attach()
-	task := plainTask("pinned")
-	task["commit"] = u.Git("rev-parse", "HEAD")
-	working := u.Start("batch", u.Tasks(task), "--setup", "echo made > setup.pyc")
-	u.Until("the model is called", func() bool { return len(u.server.Requests()) > 0 })
+	pinned := plainTask("pinned")
+	pinned["commit"] = u.Git("rev-parse", "HEAD")
+	working := u.Start("batch", u.Tasks(plainTask("done"), pinned), "--concurrency", "1", "--setup", "echo made > setup.pyc")
+	u.Until("the second task is at its third call", func() bool { return u.callsFor("task pinned") == 3 })
+	alone := u.StartFix()
+	u.Until("the run is at its third call", func() bool { return len(u.server.Requests()) == 4+3+3 })
+	u.OK("pause", "last")
+	paused := u.Hydra("show", "last", "--json").Run
 	working.Kill()
+	alone.Kill()
+
+	heir := *u
+	heir.MoveHome()
+	heir.OK(append([]string{"store", "take-over"}, bucket...)...)
+	require.Contains(t, u.Hydra("override", paused, "too late").Stderr, "has taken this home's store over")
 	u.KillEngine()
 	require.NoError(t, disk.RemoveAll(u.home))
-
-	u.MoveHome()
-	u.OK(append([]string{"store", "take-over"}, bucket...)...)
 	answering.Store(true)
-	result := u.Batch("resume", "last").Tasks[0]
-	require.Equal(t, batch.Resolved, result.Status, result.Reason)
-	require.NotEmpty(t, u.Hydra("show", result.Run, "--json").Branch)
+
+	report := heir.Batch("resume", "last")
+	require.Equal(t, map[string]batch.Status{"done": batch.Resolved, "pinned": batch.Resolved}, statuses(report))
+	require.NotEmpty(t, heir.Hydra("show", report.Tasks[1].Run, "--json").Branch, "its checkout and its environment are made again")
+	require.Equal(t, []int{4, 5}, []int{u.callsFor("task done"), u.callsFor("task pinned")}, "only the call in flight is repeated")
+
+	require.Contains(t, heir.OK("override", paused, "keep it short"), "is paused")
+	heir.Is(heir.Hydra("resume", paused, "--json"), contract.Verified)
+	require.Len(t, u.server.Requests(), 4+5+5)
 }

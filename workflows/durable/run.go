@@ -20,10 +20,11 @@ var Source embed.FS
 
 // Progress is this package's part of the state that a run carries from one segment of its history to the next.
 type Progress struct {
-	// Counter numbers the steps, and Seq the events.
-	Counter int            `json:"counter"`
-	Seq     int            `json:"seq"`
-	Spent   contract.Spend `json:"spent"`
+	// Counter numbers the steps, Seatings those that only ask for a seat, and Seq the events.
+	Counter  int            `json:"counter"`
+	Seatings int            `json:"seatings,omitempty"`
+	Seq      int            `json:"seq"`
+	Spent    contract.Spend `json:"spent"`
 
 	Paused       bool     `json:"paused,omitempty"`
 	Instructions []string `json:"instructions,omitempty"`

@@ -57,24 +57,36 @@ func Do[I, R any](ctx workflow.Context, r *Run, activity step.Of[I, R], in I, o 
 	return done.Result, err
 }
 
-// key numbers a step. One that was under way when the run was migrated gets its old key and its old input back.
+// number gives a step the place that it would have again if the run lost its history, so that it finds its stored result.
+// How often a run asks for a seat depends on its nodes, so those steps are counted apart, and store nothing.
+func (r *Run) number(activity string) string {
+	p := r.progress
+	if activity == contract.Claim || activity == contract.Explain {
+		p.Seatings++
+		return fmt.Sprintf("%d.%d", p.Counter, p.Seatings)
+	}
+	p.Counter++
+	// Such a run also gets each override at the step where it first came.
+	for _, override := range r.Input.Overrides {
+		if override.Step == p.Counter {
+			p.instruct(override.Text)
+		}
+	}
+	return fmt.Sprint(p.Counter)
+}
+
+// key names a step. One that was under way when the run was migrated gets its old key and its old input back.
 func (r *Run) key(activity string, key *string, in any) (inherited bool, err error) {
 	encoded, err := json.Marshal(in)
 	if err != nil {
 		return false, err
 	}
-	r.progress.Counter++
-	// A run that has lost its history gets each override at the step where it first came.
-	for _, override := range r.Input.Overrides {
-		if override.Step == r.progress.Counter {
-			r.progress.instruct(override.Text)
-		}
-	}
+	number := r.number(activity)
 	if begun, found := r.unfinished.take(activity, encoded); found {
 		*key = begun.Key
 		return true, json.Unmarshal(begun.Input, in)
 	}
-	*key = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s %s", r.Input.Run, r.progress.Counter, activity, encoded)))
+	*key = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %s %s %s", r.Input.Run, number, activity, encoded)))
 	return false, nil
 }
 
