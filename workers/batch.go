@@ -108,7 +108,7 @@ func closeIfLost(ctx context.Context, service *runs.Service, b *batch.Batch) (lo
 	if b.Request.Schedule == "" || !service.Batches.Lost(ctx, b.Workflow) {
 		return false, nil
 	}
-	return true, b.Close(ctx, service.History, "its workflow was lost with Temporal's database")
+	return true, b.Close(ctx, service.History, "its workflow was lost with Temporal's database; `hydra resume` finishes a task's open run, and the schedule must be created again")
 }
 
 // runSchedules is the worker of the home's scheduled batches, until ctx ends.

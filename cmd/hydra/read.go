@@ -26,6 +26,9 @@ func runsCommand(t *terminal) *cobra.Command {
 		if err := filter.Check(); err != nil {
 			return usage(cmd, err.Error())
 		}
+		if err := service.Home.CheckWhole(); err != nil {
+			return err
+		}
 		listed, err := service.History.List(ctx, filter, func(run store.Run, err error) { t.say("run %s is left out: %v", run.ID, err) })
 		if err != nil {
 			return err

@@ -75,10 +75,11 @@ func scheduleCreateCommand(t *terminal) *cobra.Command {
 func scheduleListCommand(t *terminal) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the schedules, with their next time and those that were missed", Example: "  hydra schedule list", Args: arguments(0, 0)}
 	return inHome(cmd, func(ctx context.Context, service *runs.Service, _ []string) error {
-		listed := service.Schedules.List(ctx, func(name string, err error) { t.say("%s is left out: %v", name, err) })
+		none := "no schedules; `hydra schedule create` makes one"
+		listed := service.Schedules.List(ctx, func(name string, err error) { none = "no other schedules"; t.say("%s is left out: %v", name, err) })
 		if _, up := service.Home.Server(); !up && len(listed) > 0 {
 			t.say("warning: no server is running, so no batch runs; start `hydra serve`")
 		}
-		return t.list(listed, view.Schedules(listed), "no schedules; `hydra schedule create` makes one")
+		return t.list(listed, view.Schedules(listed), none)
 	})
 }

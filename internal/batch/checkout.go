@@ -21,7 +21,8 @@ func (b *Batch) withCheckout(ctx context.Context, task Task, getenv func(string)
 	if task.Commit == "" && !isURL(task.Repo) {
 		origin, err := workspace.Inspect(ctx, task.Repo)
 		if err != nil {
-			return invalid{err}
+			cause, remedy := fault.Split(err)
+			return invalid{fault.New("%s", cause).Remedy("%s", remedy.Spelled(func(key string) string { return "the task's \"" + key + `"` }))}
 		}
 		return use(origin)
 	}

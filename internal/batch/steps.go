@@ -57,14 +57,15 @@ func (r Request) Check(ctx context.Context, service *runs.Service, nodesToo bool
 	return external.Settle(&settings)
 }
 
-// Prepare makes a task's run, unless it has one. A task that cannot have one gets its result instead. An error says
-// nothing against the task: the provider is down, the disk is full, or ctx has ended.
+// Prepare returns a task's run unless that has ended, and makes it if need be. A task that cannot have one gets its
+// result instead. An error says nothing against the task: the provider is down, the disk is full, or ctx has ended.
 func (b *Batch) Prepare(ctx context.Context, service *runs.Service, task int, share contract.Budget) (*contract.FixInput, error) {
-	if manifest, err := b.RunOf(task).Manifest(); err == nil {
-		return &manifest.Input, nil
-	}
-	if _, has, err := b.Result(task); has || err != nil {
+	if _, has, err := b.Result(task); has || err != nil || runs.Closed(b.RunOf(task)) {
 		return nil, err
+	}
+	if _, err := b.RunOf(task).Manifest(); err == nil {
+		in, err := service.Control.Input(ctx, b.RunOf(task))
+		return &in, err
 	}
 	if err := b.prepare(ctx, service, task, share); err != nil {
 		return nil, b.blame(ctx, service, task, Result{}, err)

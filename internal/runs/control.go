@@ -22,14 +22,9 @@ type Control struct {
 
 // Start starts the run's workflow, unless it has been started before.
 func (s Control) Start(ctx context.Context, run store.Run) error {
-	conn, manifest, err := s.engineOf(ctx, run)
+	in, err := s.Input(ctx, run)
 	if err != nil {
 		return err
-	}
-	if run.HasSteps() && !Closed(run) && isUnknown(ctx, conn, run) {
-		if manifest, err = rewind(run); err != nil {
-			return err
-		}
 	}
 	// A server tries a busy run again each second, so an app of its own comes back as soon as the switch is on.
 	if run.IsApp() {
@@ -37,7 +32,23 @@ func (s Control) Start(ctx context.Context, run store.Run) error {
 			return store.ErrBusy
 		}
 	}
-	return s.execute(ctx, conn, run, manifest.Input, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+	conn, err := s.Engine(ctx)
+	if err == nil {
+		err = s.execute(ctx, conn, run, in, enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+	}
+	if err != nil {
+		return err
+	}
+	return s.pauseAgain(ctx, run)
+}
+
+// Input is what a run's workflow starts with. It rewinds an open run whose history is lost.
+func (s Control) Input(ctx context.Context, run store.Run) (contract.FixInput, error) {
+	conn, manifest, err := s.engineOf(ctx, run)
+	if err == nil && run.HasSteps() && !Closed(run) && isUnknown(ctx, conn, run) {
+		manifest, err = rewind(run)
+	}
+	return manifest.Input, err
 }
 
 func (s Control) execute(ctx context.Context, conn *engine.Connection, run store.Run, in contract.FixInput, reuse enumspb.WorkflowIdReusePolicy) error {

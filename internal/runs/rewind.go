@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,8 +18,8 @@ import (
 )
 
 // An open run outlives the loss of its history. Its workflow starts afresh and issues the same steps under the same
-// keys, so each finds its stored result, and no model call or command is repeated. Only overrides come from outside,
-// so the run's folder has a note of each.
+// keys, so each finds its stored result, and no model call or command is repeated. Overrides and a pause come from
+// outside, so the run's folder has a note of each.
 
 // isUnknown reports whether Temporal has no history at all of a run.
 func isUnknown(ctx context.Context, conn *engine.Connection, run store.Run) bool {
@@ -35,6 +36,25 @@ func noteOverride(run store.Run, signal contract.Signal, step int) error {
 		_, err = disk.Create(filepath.Join(overridesDir(run), string(store.RefOf([]byte(signal.ID)))), data)
 	}
 	return errors.Join(err, run.Save())
+}
+
+// The run's folder has the first of these files while it is paused, and the second while its new history has yet to hear of that.
+const pausedFile, pauseDueFile = "paused", "pause-due"
+
+func notePause(run store.Run, paused bool) error {
+	err := errors.Join(os.RemoveAll(filepath.Join(run.Dir, pausedFile)), os.RemoveAll(filepath.Join(run.Dir, pauseDueFile)))
+	if paused {
+		err = errors.Join(err, disk.Write(filepath.Join(run.Dir, pausedFile), []byte("\n")))
+	}
+	return errors.Join(err, run.Save())
+}
+
+func (s Control) pauseAgain(ctx context.Context, run store.Run) error {
+	if _, none := os.Stat(filepath.Join(run.Dir, pauseDueFile)); none != nil {
+		return nil
+	}
+	_, err := s.Signal(ctx, run, contract.SignalPause, contract.Signal{Text: "it was paused when its history was lost"})
+	return err
 }
 
 func notedOverrides(run store.Run) (overrides []contract.Override, err error) {
@@ -75,6 +95,9 @@ func rewind(run store.Run) (store.Manifest, error) {
 	defer repo.Close()
 	if manifest.Input.Candidate == nil {
 		err = repo.Prune(0)
+	}
+	if running := os.Rename(filepath.Join(run.Dir, pausedFile), filepath.Join(run.Dir, pauseDueFile)); !errors.Is(running, fs.ErrNotExist) {
+		err = errors.Join(err, running)
 	}
 	if _, missing := os.Stat(run.HistoryDir()); missing == nil {
 		err = errors.Join(err, os.Rename(run.HistoryDir(), run.HistoryDir()+".lost-"+store.NewRunID()))

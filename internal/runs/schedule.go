@@ -119,7 +119,8 @@ func (s Schedules) Describe(ctx context.Context, name string) (Schedule, error) 
 	}
 	described, err := handle.Describe(ctx)
 	if isNotFound(err) {
-		return Schedule{}, fault.New("this Temporal server has no schedule %s", name).Remedy("set HYDRA_TEMPORAL_ADDRESS as it was, or delete the schedule and create it again")
+		return Schedule{}, fault.New("this Temporal server has no schedule %s", name).
+			Remedy("if HYDRA_TEMPORAL_ADDRESS has changed, set it back; if the server's database was lost, delete the schedule and create it again")
 	} else if err != nil {
 		return Schedule{}, err
 	}

@@ -6,19 +6,25 @@ import (
 	"crypto/rand"
 	"errors"
 	"os/user"
+	"time"
 
 	"hydranet/internal/contract"
 	"hydranet/internal/fault"
 	"hydranet/internal/runs/store"
+	"hydranet/internal/runs/store/bucket"
 )
+
+const ownerPatience = 3 * time.Second
 
 // ErrClosed means that a run has ended, and takes no more signals.
 var ErrClosed = errors.New("the run has ended")
 
 // CheckSignal refuses a signal that a run would ignore for its size.
 func CheckSignal(signal contract.Signal) error {
-	if len(signal.Text) > contract.MaxSignalText || len(signal.ID) > 200 {
-		return fault.New("the text has %d bytes and the id %d", len(signal.Text), len(signal.ID)).Remedy("keep them within %d and 200", contract.MaxSignalText)
+	if len(signal.Text) > contract.MaxSignalText {
+		return fault.New("the text has %d bytes", len(signal.Text)).Remedy("keep it within %d", contract.MaxSignalText)
+	} else if len(signal.ID) > 200 {
+		return fault.New("the id has %d bytes", len(signal.ID)).Remedy("keep it within 200")
 	}
 	return nil
 }
@@ -41,6 +47,12 @@ func (s Control) Signal(ctx context.Context, run store.Run, name string, signal 
 	if err != nil {
 		return signal, err
 	}
+	// A bucket that is down must not keep anyone from stopping a run.
+	limited, cancel := context.WithTimeout(ctx, ownerPatience)
+	defer cancel()
+	if err := s.Home.CheckOwner(limited); errors.Is(err, bucket.ErrTakenOver) {
+		return signal, err
+	}
 	// An abort must always get through, if need be without its reason.
 	if signal.Text, err = s.redactFor(run, manifest.Input.Settings, signal.Text); err != nil && name != contract.SignalAbort {
 		return signal, err
@@ -56,11 +68,18 @@ func (s Control) Signal(ctx context.Context, run store.Run, name string, signal 
 	}
 	send := func() error { return conn.SignalWorkflow(ctx, contract.WorkflowID(run.ID), "", name, signal) }
 	if err = whenOpen(ctx, conn, run, send); isNotFound(err) {
-		err = ErrClosed
-	} else if err == nil && name == contract.SignalOverride {
-		if err := noteOverride(run, signal, due); err != nil {
-			s.Logger.Warn("only the history has this override", "run", run.ID, "error", err)
-		}
+		return signal, ErrClosed
+	} else if err != nil {
+		return signal, err
 	}
-	return signal, err
+	switch name {
+	case contract.SignalOverride:
+		err = noteOverride(run, signal, due)
+	case contract.SignalPause, contract.SignalResume:
+		err = notePause(run, name == contract.SignalPause)
+	}
+	if err != nil {
+		s.Logger.Warn("only the history has this signal", "run", run.ID, "signal", name, "error", err)
+	}
+	return signal, nil
 }

@@ -67,9 +67,11 @@ func (h *Home) SaveAll(ctx context.Context) error {
 // TakeOver makes this home the one in a bucket, whose last machine can then save nothing more. The home must be opened
 // again afterwards. A repeat goes on where the last one stopped. leftOut hears of each folder that the bucket has only in part.
 func (h *Home) TakeOver(ctx context.Context, url, endpoint string, leftOut func(error)) error {
-	b, _, err := h.choose(ctx, url, endpoint)
+	b, begun, err := h.choose(ctx, url, endpoint)
 	if err != nil {
 		return err
+	} else if begun && !h.takingOver() && h.CheckOwner(ctx) == nil {
+		return fault.New("%s is the home of %s already", h.Dir, url).Remedy("`hydra serve` goes on with it")
 	}
 	for _, name := range []string{string(RunNames), string(BatchNames), string(ScheduleNames), "cluster"} {
 		if held, _ := os.ReadDir(filepath.Join(h.Dir, name)); len(held) > 0 && !h.takingOver() {

@@ -93,10 +93,18 @@ func (h *Home) Save(ctx context.Context) error { return h.backend().Save(ctx, h.
 
 // CheckOwner fails if another machine has taken the home over, or this one has yet to finish doing so.
 func (h *Home) CheckOwner(ctx context.Context) error {
+	if err := h.CheckWhole(); err != nil {
+		return err
+	}
+	return h.backend().Owns(ctx, h.own())
+}
+
+// CheckWhole fails while a take-over is unfinished.
+func (h *Home) CheckWhole() error {
 	if h.bucket != nil && h.takingOver() {
 		return fault.New("%s holds only a part of %s", h.Dir, h.bucket.URL).Remedy("run `hydra store take-over` again")
 	}
-	return h.backend().Owns(ctx, h.own())
+	return nil
 }
 
 // SaveBatch makes a batch's folder safe.
