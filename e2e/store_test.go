@@ -45,7 +45,7 @@ func letGo(marker string) {
 }
 
 // loseTheCoordinator destroys it with its disk while a command runs, and has a second one finish the run at the same address.
-func (c *team) loseTheCoordinator(bucket []string) {
+func (c *team) loseTheCoordinator(bucket []string, serve func()) {
 	require.Zero(c, c.Fix("--detach").Code)
 	c.During("second.pyc")
 	c.serving.Kill()
@@ -54,10 +54,7 @@ func (c *team) loseTheCoordinator(bucket []string) {
 
 	c.MoveHome()
 	c.OK(append([]string{"store", "take-over"}, bucket...)...)
-	c.OK("cluster", "drain", "one") // the run waits for a seat this time, which must not change its steps' keys
-	c.Serve()
-	c.Until("the run waits for a node", func() bool { return strings.Contains(c.Hydra("log", "last").Stdout, "waiting for a node of the role sandbox") })
-	c.OK("cluster", "drain", "one", "--undo")
+	serve()
 	c.Until("the run has ended", func() bool {
 		for _, m := range c.nodes {
 			for _, marker := range m.Wrote("second.pyc") {
@@ -79,7 +76,12 @@ func TestASecondCoordinatorTakesOverFromTheBucketAlone(t *testing.T) {
 	bucket := u.Attach()
 	c := newTeam(u)
 	c.Join(c.Machine("mind", contract.RoleInference), c.Machine("one", contract.RoleSandbox))
-	c.loseTheCoordinator(bucket)
+	c.loseTheCoordinator(bucket, func() {
+		c.OK("cluster", "drain", "one") // the run waits for a seat this time, which must not change its steps' keys
+		c.Serve()
+		c.Until("the run waits", func() bool { return strings.Contains(c.Hydra("log", "last").Stdout, "waiting for a node of the role sandbox") })
+		c.OK("cluster", "drain", "one", "--undo")
+	})
 }
 
 func TestASecondCoordinatorTakesOverWithASeparateTemporalServer(t *testing.T) {
@@ -88,7 +90,7 @@ func TestASecondCoordinatorTakesOverWithASeparateTemporalServer(t *testing.T) {
 	bucket := u.Attach()
 	c := newTeam(u)
 	c.Join(c.Machine("mind", contract.RoleInference), c.Machine("one", contract.RoleSandbox))
-	c.loseTheCoordinator(bucket)
+	c.loseTheCoordinator(bucket, func() { c.Serve() })
 	manifests, _ := filepath.Glob(filepath.Join(c.home, "runs", "*", "run.json"))
 	manifest, err := os.ReadFile(manifests[0])
 	require.NoError(t, err)
