@@ -145,4 +145,8 @@ type InputEvent struct {
 	Text          string `json:"text,omitempty"`
 	Applied       bool   `json:"applied"`
 	Ignored       string `json:"ignored_because,omitempty"`
+	// Step counts the steps that had begun when it took effect.
+	Step int `json:"step,omitempty"`
+	// Replayed marks one that was sent before the run lost its history.
+	Replayed bool `json:"replayed,omitempty"`
 }

@@ -37,10 +37,13 @@ type FixInput struct {
 	Carried json.RawMessage `json:"carried,omitempty"`
 }
 
-// Override is an instruction that a person gave while the step with this number was due.
+// Override is an instruction that a person gave after the step with this number had begun.
 type Override struct {
-	Step int    `json:"step"`
-	Text string `json:"text"`
+	Step   int    `json:"step"`
+	Text   string `json:"text"`
+	Sender string `json:"sender,omitempty"`
+	// Rejects marks the answer to a question, with Text as its feedback.
+	Rejects bool `json:"rejects,omitempty"`
 }
 
 // Task says what a run works on.

@@ -45,7 +45,7 @@ func (s Control) Start(ctx context.Context, run store.Run) error {
 // Input is what a run's workflow starts with. It rewinds an open run whose history is lost.
 func (s Control) Input(ctx context.Context, run store.Run) (contract.FixInput, error) {
 	conn, manifest, err := s.engineOf(ctx, run)
-	if err == nil && run.HasSteps() && !Closed(run) && isUnknown(ctx, conn, run) {
+	if err == nil && hasPast(run) && !Closed(run) && isUnknown(ctx, conn, run) {
 		manifest, err = rewind(run)
 	}
 	return manifest.Input, err

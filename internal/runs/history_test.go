@@ -135,7 +135,7 @@ func TestADamagedRunHidesNoOther(t *testing.T) {
 
 func TestADamagedOverrideIsNamedAndNotDropped(t *testing.T) {
 	run := archived(t, openHome(t), time.Now(), completed)
-	require.NoError(t, noteOverride(run, contract.Signal{ID: "1", Text: "look at the parser"}, 4))
+	require.NoError(t, noteOverride(run, contract.InputEvent{Signal: contract.SignalOverride, ID: "1", Text: "look at the parser", Applied: true, Step: 4}))
 	overrides, err := notedOverrides(run)
 	require.NoError(t, err)
 	require.Equal(t, []contract.Override{{Step: 4, Text: "look at the parser"}}, overrides)

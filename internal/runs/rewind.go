@@ -18,8 +18,8 @@ import (
 )
 
 // An open run outlives the loss of its history. Its workflow starts afresh and issues the same steps under the same
-// keys, so each finds its stored result, and no model call or command is repeated. Overrides and a pause come from
-// outside, so the run's folder has a note of each.
+// keys, so each finds its stored result, and no model call or command is repeated. Overrides, rejections and a pause
+// come from outside, so the run's folder has a note of each.
 
 // isUnknown reports whether Temporal has no history at all of a run.
 func isUnknown(ctx context.Context, conn *engine.Connection, run store.Run) bool {
@@ -29,9 +29,27 @@ func isUnknown(ctx context.Context, conn *engine.Connection, run store.Run) bool
 
 func overridesDir(run store.Run) string { return filepath.Join(run.Dir, "overrides") }
 
-// noteOverride keeps the first override of each id, as the workflow does.
-func noteOverride(run store.Run, signal contract.Signal, step int) error {
-	data, err := json.Marshal(contract.Override{Step: step, Text: signal.Text})
+func (s Control) warnUnlessNoted(run store.Run, err error) {
+	if err != nil {
+		s.Logger.Warn("only the history has this signal", "run", run.ID, "error", err)
+	}
+}
+
+// hasPast reports whether a run's folder shows that it has had a history.
+func hasPast(run store.Run) bool {
+	return run.HasSteps() || slices.ContainsFunc([]string{overridesDir(run), filepath.Join(run.Dir, pausedFile)}, func(note string) bool {
+		_, err := os.Stat(note)
+		return err == nil
+	})
+}
+
+// noteOverride keeps an override or a rejection that has taken effect. It may be repeated.
+func noteOverride(run store.Run, signal contract.InputEvent) error {
+	rejects := signal.Signal == contract.SignalReject
+	if !signal.Applied || !rejects && signal.Signal != contract.SignalOverride {
+		return nil
+	}
+	data, err := json.Marshal(contract.Override{Step: signal.Step, Text: signal.Text, Sender: signal.Sender, Rejects: rejects})
 	if err == nil {
 		_, err = disk.Create(filepath.Join(overridesDir(run), string(store.RefOf([]byte(signal.ID)))), data)
 	}
@@ -75,6 +93,7 @@ func notedOverrides(run store.Run) (overrides []contract.Override, err error) {
 		}
 		overrides = append(overrides, override)
 	}
+	slices.SortStableFunc(overrides, func(a, b contract.Override) int { return a.Step - b.Step })
 	return overrides, nil
 }
 

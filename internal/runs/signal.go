@@ -62,24 +62,14 @@ func (s Control) Signal(ctx context.Context, run store.Run, name string, signal 
 	}
 	signal.ID, signal.Sender = cmp.Or(signal.ID, rand.Text()), cmp.Or(signal.Sender, Owner())
 	signal = signal.Signed(s.Home.Key, run.ID, name)
-	due := 0
-	if name == contract.SignalOverride {
-		due = run.Steps() + 1
-	}
 	send := func() error { return conn.SignalWorkflow(ctx, contract.WorkflowID(run.ID), "", name, signal) }
 	if err = whenOpen(ctx, conn, run, send); isNotFound(err) {
 		return signal, ErrClosed
 	} else if err != nil {
 		return signal, err
 	}
-	switch name {
-	case contract.SignalOverride:
-		err = noteOverride(run, signal, due)
-	case contract.SignalPause, contract.SignalResume:
-		err = notePause(run, name == contract.SignalPause)
-	}
-	if err != nil {
-		s.Logger.Warn("only the history has this signal", "run", run.ID, "signal", name, "error", err)
+	if name == contract.SignalPause || name == contract.SignalResume {
+		s.warnUnlessNoted(run, notePause(run, name == contract.SignalPause))
 	}
 	return signal, nil
 }

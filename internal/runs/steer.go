@@ -42,6 +42,7 @@ func (s Control) Steer(ctx context.Context, run store.Run, name string, signal c
 	err = s.history.Events(watching, run, true, func(e contract.Event) error {
 		if report.Add(e); e.Input != nil && e.Input.ID == signal.ID && len(report.Inputs) > len(before.Inputs) {
 			input = *e.Input
+			s.warnUnlessNoted(run, noteOverride(run, input))
 		}
 		// An abort, or the approval of a result, is not through until the run has cleaned up and delivered.
 		ends := input.Applied && (name == contract.SignalAbort || name == contract.SignalApprove && before.Proof != nil)
@@ -59,6 +60,7 @@ func (s Control) Steer(ctx context.Context, run store.Run, name string, signal c
 	}
 	for _, heard := range report.Inputs[len(before.Inputs):] {
 		if heard.ID == signal.ID {
+			s.warnUnlessNoted(run, noteOverride(run, heard)) // the worker may have ended before its event was read
 			return report, heard, nil
 		}
 	}

@@ -75,5 +75,6 @@ func (c *Control) announce(ctx workflow.Context, q *question, asking event.Event
 	}
 	q.announced = true
 	c.run.Log.Emit(ctx, asking)
+	c.replay(ctx)
 	return nil
 }

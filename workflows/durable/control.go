@@ -102,7 +102,7 @@ func (c *Control) state() contract.State {
 func (c *Control) handle(ctx workflow.Context, sent contract.SentSignal) {
 	signal, problem := decode(sent.Payload)
 	input := contract.InputEvent{
-		Signal: sent.Name, ID: signal.ID, Sender: signal.Sender, Text: signal.Text,
+		Signal: sent.Name, ID: signal.ID, Sender: signal.Sender, Text: signal.Text, Step: c.position(),
 		Authenticated: signal.SignedBy(c.run.Input.SignerKey, c.run.Input.Run, sent.Name),
 	}
 	switch {
@@ -167,7 +167,7 @@ func (c *Control) apply(name string, signal contract.Signal) string {
 		if strings.TrimSpace(signal.Text) == "" {
 			return "it has no text"
 		}
-		if !progress.instruct(signal.Text) {
+		if !c.override(signal.Text) {
 			return "the run has as many instructions as a prompt can hold; fork it to start afresh"
 		}
 	default:

@@ -71,6 +71,9 @@ func (p *Progress) Recall(event contract.Event) (answer *Answer) {
 	case contract.AwaitingApproval:
 		u.Awaiting = event.Commit
 	case contract.HumanInput:
+		if event.Input.Replayed {
+			p.Replayed++
+		}
 		if p.remember(event.Input.ID); event.Input.Applied {
 			return p.recallSignal(*event.Input)
 		}
@@ -102,7 +105,7 @@ func (p *Progress) recallSignal(input contract.InputEvent) *Answer {
 func (p *Progress) Inherit(past contract.Past, unfinished []contract.PastStep) {
 	handled := 0
 	for _, event := range past.Events {
-		if event.Type == contract.HumanInput {
+		if event.Type == contract.HumanInput && !event.Input.Replayed {
 			handled++
 		}
 	}

@@ -30,6 +30,10 @@ type Progress struct {
 	Instructions []string `json:"instructions,omitempty"`
 	Handled      []string `json:"handled_signals,omitempty"`
 
+	// Replayed counts the input's overrides that have been heard, and Deferred are newer ones that wait for the rest.
+	Replayed int      `json:"replayed,omitempty"`
+	Deferred []string `json:"deferred,omitempty"`
+
 	// Unfinished is set only in the segment that a migration starts.
 	Unfinished Unfinished `json:"unfinished,omitzero"`
 }

@@ -38,7 +38,7 @@ type Options struct {
 func Do[I, R any](ctx workflow.Context, r *Run, activity step.Of[I, R], in I, o Options, refresh ...func(*I)) (R, error) {
 	var done contract.Done[R]
 	name, input := string(activity), contract.Step[I]{Run: r.Input.Run, Input: in}
-	inherited, err := r.key(name, &input.Key, &input.Input)
+	inherited, err := r.key(ctx, name, &input.Key, &input.Input)
 	// To do a command twice costs only time, since the first result counts.
 	input.Fresh = !inherited && !r.Input.Rewound && r.Input.Mesh && (name == contract.SandboxExec || name == contract.Test)
 	if err == nil {
@@ -59,29 +59,24 @@ func Do[I, R any](ctx workflow.Context, r *Run, activity step.Of[I, R], in I, o 
 
 // number gives a step the place that it would have again if the run lost its history, so that it finds its stored result.
 // How often a run asks for a seat depends on its nodes, so those steps are counted apart, and store nothing.
-func (r *Run) number(activity string) string {
+func (r *Run) number(ctx workflow.Context, activity string) string {
 	p := r.progress
 	if activity == contract.Claim || activity == contract.Explain {
 		p.Seatings++
 		return fmt.Sprintf("%d.%d", p.Counter, p.Seatings)
 	}
 	p.Counter++
-	// Such a run also gets each override at the step where it first came.
-	for _, override := range r.Input.Overrides {
-		if override.Step == p.Counter {
-			p.instruct(override.Text)
-		}
-	}
+	r.Control.replay(ctx)
 	return fmt.Sprint(p.Counter)
 }
 
 // key names a step. One that was under way when the run was migrated gets its old key and its old input back.
-func (r *Run) key(activity string, key *string, in any) (inherited bool, err error) {
+func (r *Run) key(ctx workflow.Context, activity string, key *string, in any) (inherited bool, err error) {
 	encoded, err := json.Marshal(in)
 	if err != nil {
 		return false, err
 	}
-	number := r.number(activity)
+	number := r.number(ctx, activity)
 	if begun, found := r.unfinished.take(activity, encoded); found {
 		*key = begun.Key
 		return true, json.Unmarshal(begun.Input, in)

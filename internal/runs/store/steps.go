@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"hydranet/internal/contract"
 	"hydranet/internal/disk"
 )
 
@@ -64,18 +63,6 @@ func (r Run) damagedStep(key string, cause error) error {
 func (r Run) HasSteps() bool {
 	_, err := os.Stat(filepath.Join(r.Dir, "steps"))
 	return err == nil
-}
-
-// Steps counts the workflow's steps that have a result. It reads every key, since other records have keys too.
-func (r Run) Steps() (n int) {
-	entries, _ := os.ReadDir(filepath.Join(r.Dir, "steps"))
-	for _, entry := range entries {
-		var done contract.Done[json.RawMessage]
-		if data, _ := os.ReadFile(r.stepPath(entry.Name())); entry.Name()[0] != '.' && json.Unmarshal(data, &done) == nil && done.Result != nil {
-			n++
-		}
-	}
-	return n
 }
 
 // PublishStep stores a result unless the key has one, and returns the one that counts.
