@@ -27,8 +27,9 @@ var tuning = dynamicconfig.StaticClient{
 	// An idle queue need not write its position down, and the one namespace never changes.
 	dynamicconfig.MatchingUpdateAckInterval.Key():     10 * time.Minute,
 	dynamicconfig.NamespaceCacheRefreshInterval.Key(): time.Minute,
-	// Each run has queues of its own, and nothing here reads their backlog.
-	dynamicconfig.MatchingEphemeralDataUpdateInterval.Key(): time.Duration(0),
+	// Each run has queues of its own, and nothing here reads their backlog. The first must not be 0: the server's loop
+	// for it then spins, and eats all memory, once an idle queue is unloaded.
+	dynamicconfig.MatchingEphemeralDataUpdateInterval.Key(): time.Hour,
 	dynamicconfig.MatchingBacklogMetricsEmitInterval.Key():  time.Duration(0),
 	// Every open run has a few polls, which are all that it costs while it waits.
 	dynamicconfig.HistoryLongPollExpirationInterval.Key():                   time.Minute,
