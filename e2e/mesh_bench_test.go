@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	crowds     = flag.String("runs", "1,10,100", "how many runs at once BenchmarkClusterThroughput starts, in turn")
+	crowds     = flag.String("runs", "10,10,10,100", "how many runs at once BenchmarkClusterThroughput starts, in turn")
 	onPostgres = flag.Bool("separate-temporal", false, "run TestChaos and BenchmarkClusterThroughput on Temporal's own server, with Postgres")
 )
 
@@ -28,7 +28,9 @@ func peakMemory(pid int) float64 { return megabytes(pid, "VmHWM") }
 // BenchmarkClusterThroughput leaves runs with a coordinator whose inference node is drained, and then lets them all go at
 // once. The sandbox nodes have a seat for every run. Each is the canonical Reaper run, with a scripted model.
 func BenchmarkClusterThroughput(b *testing.B) {
-	var atTen float64
+	// A crowd of ten is through so soon that one is a poor yardstick, so all of them so far count.
+	var tens float64
+	var tensTook time.Duration
 	for size := range strings.SplitSeq(*crowds, ",") {
 		b.Run(size+" runs", func(b *testing.B) {
 			var count int
@@ -62,9 +64,9 @@ func BenchmarkClusterThroughput(b *testing.B) {
 			took := time.Since(began)
 			rate := float64(count) / took.Minutes()
 			if count == 10 {
-				atTen = rate
-			} else if atTen > 0 {
-				b.ReportMetric(rate/atTen, "rate/10")
+				tens, tensTook = tens+10, tensTook+took
+			} else if tens > 0 {
+				b.ReportMetric(rate/(tens/tensTook.Minutes()), "rate/10")
 			}
 
 			var finished []contract.Status
