@@ -121,6 +121,17 @@ func TestASignalJustAfterAKillWaitsForNoTimeout(t *testing.T) {
 	}
 }
 
+func TestWhatADeadEngineSaidOutlivesItsSuccessorsStart(t *testing.T) {
+	u := newUser(t, "median", replies())
+	u.OK("cluster", "env")
+	require.True(t, u.KillEngine())
+	require.NoError(t, os.WriteFile(filepath.Join(u.home, "engine", "engine.log"), []byte("last words"), 0o600))
+	u.OK("cluster", "env")
+	said, err := os.ReadFile(filepath.Join(u.home, "engine", "engine.previous.log"))
+	require.NoError(t, err)
+	require.Equal(t, "last words", string(said))
+}
+
 func TestACommandKilledHalfWayHasItsEffectOnceAndNoCallIsPaidTwice(t *testing.T) {
 	// The scratch file makes the second command hang only in the sandbox that is killed.
 	u := newUser(t, "median", replies(bash("touch /tmp/first"), bash("echo entry >> ledger.txt; test ! -e /tmp/first || sleep 3600"), fixMedian))

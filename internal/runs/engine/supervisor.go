@@ -74,6 +74,10 @@ func (s *supervisor) spawn() <-chan error {
 			done <- err
 			return
 		}
+		// An engine that crashed has said why there.
+		if said, err := os.Stat(s.files.Path("engine.log")); err == nil && said.Size() > 0 {
+			_ = os.Rename(s.files.Path("engine.log"), s.files.Path("engine.previous.log"))
+		}
 		log, err := os.OpenFile(s.files.Path("engine.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 		if err != nil {
 			done <- err
