@@ -21,7 +21,9 @@ func (u *user) loseHistories(worker *process) {
 }
 
 func (u *user) untilAsked(times int) {
-	u.Until("a person is asked", func() bool { return strings.Count(u.Hydra("log", "last", "--json").Stdout, `"AWAITING_APPROVAL"`) == times })
+	u.Until("a person is asked", func() bool {
+		return strings.Count(u.Hydra("log", "last", "--json").Stdout, `"AWAITING_APPROVAL"`) == times
+	})
 }
 
 func TestWhatAPersonSaidOutlivesEveryLossOfTheHistory(t *testing.T) {

@@ -79,7 +79,9 @@ func TestASecondCoordinatorTakesOverFromTheBucketAlone(t *testing.T) {
 	c.loseTheCoordinator(bucket, func() {
 		c.OK("cluster", "drain", "one") // the run waits for a seat this time, which must not change its steps' keys
 		c.Serve()
-		c.Until("the run waits", func() bool { return strings.Contains(c.Hydra("log", "last").Stdout, "waiting for a node of the role sandbox") })
+		c.Until("the run waits", func() bool {
+			return strings.Contains(c.Hydra("log", "last").Stdout, "waiting for a node of the role sandbox")
+		})
 		c.OK("cluster", "drain", "one", "--undo")
 	})
 }

@@ -44,7 +44,8 @@ func hostRuns(ctx context.Context, service *runs.Service, backlog func() int) {
 	var door admission
 	var queue []store.Run
 	arrivals := service.Home.WatchAssigned()
-	for wait := hostPoll; ctx.Err() == nil; pause(ctx, wait) {
+	var wait time.Duration
+	for ; ctx.Err() == nil; pause(ctx, wait) {
 		for id, g := range guests {
 			if g.gone.Load() {
 				delete(guests, id)
