@@ -12,7 +12,7 @@ import searching
 import table
 import truth
 from measure import VARIANTS, Measurement
-from projects import LANGUAGES, Project, projects
+from projects import LANGUAGES, Project, projects, read
 
 
 def arguments() -> argparse.Namespace:
@@ -53,6 +53,8 @@ def main() -> None:
     repos, work = args.repos.resolve(), args.work.resolve()
     chosen = [p for p in projects() if p.split in splits and any(part in p.name for part in args.project or [""])]
     chosen = [project for project in chosen if project.language in (args.language or LANGUAGES)]
+    having = {task["project"] for task in read(truth.TASK_FILE)}
+    chosen = [project for project in chosen if project.name in having or args.command == "truth"]
     if not chosen:
         raise SystemExit("no project of projects.tsv fits --split, --language and --project")
     if absent := [project.folder for project in chosen if not (repos / project.folder).exists()]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -11,10 +12,13 @@ from typing import Any
 
 from commits import Commit
 from measure import Measurement
-from projects import HERE, Project, append, git, read
+from projects import HERE, Project, append, git, projects, read
+from truth import TASK_FILE
 
 LOCATED, FIXED = HERE / "results" / "locate.jsonl", HERE / "results" / "fix.jsonl"
 DEPTH = 50
+# `fix` takes this many tasks of the reported half, in these languages.
+TRIED, TRIED_LANGUAGES = 20, ("python", "node", "go")
 
 
 def failing(m: Measurement, commit: Commit) -> Path:
@@ -61,12 +65,21 @@ def locate(m: Measurement, project: Project) -> None:
         print(row, said.get("error", ""), flush=True)
 
 
+def tried() -> list[str]:
+    """The commits that `fix` takes: the first in the order of their hashes, whatever `locate` made of them."""
+    names = {p.name for p in projects() if p.split == "report" and p.language in TRIED_LANGUAGES}
+    commits = [task["commit"] for task in read(TASK_FILE) if task["project"] in names]
+    return sorted(commits, key=lambda commit: hashlib.sha256(commit.encode()).digest())[:TRIED]
+
+
 def fix(m: Measurement, project: Project) -> None:
     """Runs `hydra fix` with the test that `locate` has recorded. HYDRA_MODEL and the budget are the caller's."""
     tests = {row["commit"]: row.get("test") for row in read(LOCATED)}
     for _, commit in m.tasks(project):
-        if not tests.get(commit.id) or commit.id in {row["commit"] for row in read(FIXED)}:
+        if commit.id not in tried() or commit.id in {row["commit"] for row in read(FIXED)}:
             continue
+        if not tests.get(commit.id):
+            raise SystemExit(f"{commit.id} of {project.name} has no recorded test: run locate first")
         said = hydra(m, failing(m, commit), "fix", "--test", str(tests[commit.id]))
         row = {"project": project.name, "commit": commit.id, "tokens": said.get("spent", {}).get("tokens")}
         row |= {key: said[key] for key in ("model", "run", "verdict", "ending", "error") if key in said}
