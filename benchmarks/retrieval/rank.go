@@ -36,7 +36,7 @@ var groups = map[string][]retrieval.Signal{
 		retrieval.NamedSymbol, retrieval.NamedPath, retrieval.Traceback, retrieval.QuotedString,
 		retrieval.UsedName, retrieval.QuotedName, retrieval.CopiedLine,
 	},
-	"graph":    {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers, retrieval.ImportedByHits},
+	"graph":    {retrieval.UsedByHits, retrieval.UsedByTests, retrieval.Importers, retrieval.ImportedByHits, retrieval.Upstream},
 	"vectors":  {retrieval.Meaning},
 	"standing": {retrieval.Size, retrieval.Logic, retrieval.FamiliarFolder},
 }
@@ -125,7 +125,7 @@ func rankTask(ctx context.Context, o options, engine *retrieval.Engine, snapshot
 			return nil, err
 		}
 	}
-	ranks, all := map[string]int{}, variants(o)
+	ranks, all, dead := map[string]int{}, variants(o), ""
 	// "all" sorts first, so it sees only the vectors that hydra search would have made.
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		result, err := search(ctx, engine, snapshot, retrieval.Query{Issue: t.Issue, Limit: depth, Weights: all[name]})
@@ -133,8 +133,22 @@ func rankTask(ctx context.Context, o options, engine *retrieval.Engine, snapshot
 			return nil, err
 		}
 		ranks[name] = t.position(result.Files)
+		if (name == "all" || name == "no_graph") && ranks["all"] != 1 {
+			if name == "all" && len(result.Files) > 0 {
+				dead = result.Files[0].Path
+			}
+			if ranks["second_"+name], err = rankAgain(ctx, engine, snapshot, t, dead, all[name]); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return ranks, nil
+}
+
+// rankAgain is the place of the right file among the others, once an attempt has died in a wrong one.
+func rankAgain(ctx context.Context, engine *retrieval.Engine, snapshot *retrieval.Snapshot, t task, dead string, weights map[retrieval.Signal]float64) (int, error) {
+	result, err := search(ctx, engine, snapshot, retrieval.Query{Issue: t.Issue, Tried: []string{dead}, Depth: 1, Limit: depth, Weights: weights})
+	return t.position(slices.DeleteFunc(result.Files, func(h retrieval.Hit) bool { return h.Path == dead })), err
 }
 
 // search fails where hydra would go on without vectors, since that would pass for a result.
@@ -167,12 +181,16 @@ func summary(_ context.Context, o options) error {
 		return fault.New("no results in %q", o.out).Remedy("run rank with that -out first")
 	}
 	fmt.Println("| Split | Signals | Tasks | First | In 3 | In 5 | In 10 |\n|---|---|---|---|---|---|---|")
+	measured := map[string]int{}
+	for _, result := range outcomes {
+		maps.Copy(measured, result.Ranks)
+	}
 	for _, split := range []string{"report", "tune", "both"} {
-		for _, variant := range slices.Sorted(maps.Keys(outcomes[0].Ranks)) {
+		for _, variant := range slices.Sorted(maps.Keys(measured)) {
 			var ranks []int
 			for _, result := range outcomes {
-				if result.Split == split || split == "both" {
-					ranks = append(ranks, result.Ranks[variant])
+				if rank, ok := result.Ranks[variant]; ok && (result.Split == split || split == "both") {
+					ranks = append(ranks, rank)
 				}
 			}
 			if len(ranks) > 0 {

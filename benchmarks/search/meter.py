@@ -58,6 +58,8 @@ class Meter(ThreadingHTTPServer):
         if not reply or reply["choices"][0]["finish_reason"] == "length" and written(reply) < longest:
             settings = {"max_tokens": longest, "seed": self.asked[question], "id_slot": self.slot}
             reply = self.forward("/chat/completions", asking | settings)
+            if written(reply) >= longest:  # ik_llama.cpp says "stop" of a reply that it has cut
+                reply["choices"][0]["finish_reason"] = "length"
             save(record, reply)
         choice = reply["choices"][0]
         if written(reply) > longest:

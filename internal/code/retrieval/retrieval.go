@@ -33,7 +33,7 @@ type Query struct {
 	// Failure is the output of the failing tests.
 	Failure string `json:"failure,omitempty"`
 	// Tried are the files that dead attempts changed, and Depth counts those attempts.
-	// From Depth 1 on, what lies up to Depth+1 hops upstream of them comes first.
+	// From Depth 1 on, other files come first, and those up to Depth+1 hops upstream of them rank higher.
 	Tried []string `json:"tried,omitempty"`
 	Depth int      `json:"depth,omitempty"`
 	// Budget is the most tokens that Result.Context may take. With 0 there is no Context.

@@ -96,6 +96,16 @@ func TestUpstreamCodeAppearsOnlyAfterAnAttemptDies(t *testing.T) {
 	require.Contains(t, second.Files[0].Why, "upstream of what was tried")
 }
 
+func TestAfterAnAttemptDiesTheReportStillCountsAndAFarCauseIsStillShown(t *testing.T) {
+	files := maps.Clone(shop)
+	for i := range 8 {
+		files[fmt.Sprintf("shop/print%d.py", i)] = "def print_invoice(invoice):\n    return f'total {invoice.total}, short by a cent'\n"
+	}
+	result := retrieve(t, files, retrieval.Query{Issue: "The invoice total is one cent short", Tried: []string{"shop/invoice.py"}, Depth: 1, Budget: 2000})
+	require.Contains(t, result.Files[0].Path, "shop/print")
+	require.Contains(t, result.Context, "int(x * 100)")
+}
+
 func TestEachKindOfEvidenceFindsItsFile(t *testing.T) {
 	files := tree{
 		"app/a.py":     "def parseHTTPHeader(raw):\n    pass\n",

@@ -35,6 +35,8 @@ type search struct {
 	// traced is the part of that which the frames gave.
 	traced map[int]map[int]float64
 	scores []float64
+	// tried are the files that the walk upstream started from.
+	tried []int
 }
 
 // Search ranks the files of a snapshot for a query.
@@ -45,7 +47,7 @@ func (e *Engine) Search(ctx context.Context, snapshot *Snapshot, q Query) (Resul
 		return Result{}, err
 	}
 	result := Result{Files: []Hit{}, Notes: notes}
-	ranked := s.rank()
+	ranked := s.untriedFirst(s.rank())
 
 	for _, file := range ranked[:min(len(ranked), cmp.Or(max(q.Limit, 0), defaultLimit))] {
 		result.Files = append(result.Files, s.hit(file))

@@ -4,14 +4,27 @@ import "slices"
 
 const (
 	shownSources  = 6
-	shownUpstream = 5
+	shownUpstream = 3
 	shownImports  = 4
 	// minEvidence keeps out a file that shares only a word or two with the report.
 	minEvidence = 0.25
 )
 
-// filesToShow picks the files of the context, in the order in which they appear and are given room.
-// Until an attempt has died, those are what the report points at, and what the best of them imports.
+func (s *search) has(file int, least float64, signals ...Signal) bool {
+	return slices.ContainsFunc(signals, func(name Signal) bool { return s.signal(name)[file] >= least })
+}
+
+func (s *search) isReported(file int) bool {
+	return s.has(file, minEvidence, ReportInFile, TitleInFile, NamedPath) || s.has(file, 0.01, Traceback, PastFix) || s.has(file, 0.8, Meaning)
+}
+
+// isLead is true of source code that the report points at, or that lies upstream of what was tried.
+func (s *search) isLead(file int) bool {
+	return s.counts(s.files[file]) && s.isReported(file) || s.has(file, 0.01, Upstream)
+}
+
+// filesToShow picks the files of the context, in the order in which they appear and are given room: the best leads,
+// what is nearest upstream whatever its words, a test, and what the first file and the test import.
 func (s *search) filesToShow(ranked []int) []int {
 	var files []int
 	take := func(from []int, limit int, wanted func(file int) bool) {
@@ -21,23 +34,16 @@ func (s *search) filesToShow(ranked []int) []int {
 			}
 		}
 	}
-	has := func(file int, least float64, signals ...Signal) bool {
-		return slices.ContainsFunc(signals, func(name Signal) bool { return s.signal(name)[file] >= least })
+	take(ranked, shownSources, s.isLead)
+	roots := slices.Clone(files[:min(1, len(files))])
+	if len(s.tried) > 0 {
+		take(order(s.signal(Upstream)), shownUpstream+s.query.Depth, func(file int) bool { return s.has(file, 0.01, Upstream) })
 	}
-	pointedAt := func(file int) bool {
-		return has(file, minEvidence, ReportInFile, TitleInFile, NamedPath) || has(file, 0.01, Traceback, PastFix) || has(file, 0.8, Meaning)
-	}
-	isSource := func(file int) bool { return s.counts(s.files[file]) }
-
-	take(ranked, shownUpstream+s.query.Depth, func(file int) bool { return has(file, 0.01, Upstream) })
-	upstream := len(files)
-	take(ranked, shownSources, func(file int) bool { return isSource(file) && pointedAt(file) })
-	roots := slices.Clone(files[upstream:min(upstream+1, len(files))])
 
 	others := len(files)
-	take(ranked, 2, func(file int) bool { return has(file, 0.01, Traceback) || has(file, 1, NamedPath) })
+	take(ranked, 2, func(file int) bool { return s.has(file, 0.01, Traceback) || s.has(file, 1, NamedPath) })
 	if len(files) == others {
-		take(ranked, 1, func(file int) bool { return s.files[file].role == roleTest && pointedAt(file) })
+		take(ranked, 1, func(file int) bool { return s.files[file].role == roleTest && s.isReported(file) })
 	}
 	imported := map[int]bool{}
 	for _, root := range append(roots, files[others:]...) {

@@ -69,7 +69,8 @@ type Weight struct {
 }
 
 // DefaultWeights lists every signal. The values are those of `go run ./benchmarks/retrieval fit`,
-// except for the last three, which its tasks cannot show.
+// except for the last three, which a first search cannot show. Upstream ranks best at 2 on the same tasks; where it
+// outweighs the report's words, the right file is found less often than with no graph at all.
 func DefaultWeights() []Weight {
 	return []Weight{
 		{TitleInFile, 0.9}, {ProseInFile, 0.7}, {ReportInFile, 0.3},
@@ -80,6 +81,6 @@ func DefaultWeights() []Weight {
 		{UsedName, 1}, {QuotedName, 0.9}, {CopiedLine, 0.9},
 		{UsedByHits, 0.6}, {UsedByTests, 0.2}, {Importers, 0.5}, {ImportedByHits, 1}, {NamedLikeTests, 0.8},
 		{Meaning, 0.9}, {Size, 0.5}, {Logic, 1}, {FamiliarFolder, 0.9},
-		{SourceCode, 8}, {PastFix, 4}, {Upstream, 20},
+		{SourceCode, 8}, {PastFix, 4}, {Upstream, 2},
 	}
 }

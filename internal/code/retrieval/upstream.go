@@ -64,24 +64,22 @@ func (s *search) scoreUpstream(ranked []int) {
 	if s.query.Depth < 1 {
 		return
 	}
-	var starts []int
 	for _, name := range s.query.Tried {
-		if file, ok := s.byPath[strings.TrimPrefix(name, "/workspace/")]; ok && s.files[file].role != roleTest && !slices.Contains(starts, file) {
-			starts = append(starts, file)
+		if file, ok := s.byPath[strings.TrimPrefix(name, "/workspace/")]; ok && s.files[file].role != roleTest && !slices.Contains(s.tried, file) {
+			s.tried = append(s.tried, file)
 		}
 	}
-	if len(starts) == 0 {
-		starts = s.best(ranked, roleSource, 1)
+	if len(s.tried) == 0 {
+		s.tried = s.best(ranked, roleSource, 1)
 	}
 	seeds := map[node]float64{}
-	for _, file := range starts {
+	for _, file := range s.tried {
 		maps.Copy(seeds, s.seeds([]int{file}, 8))
 	}
 	reached := s.graph.walk(seeds, s.query.Depth+1)
-	maps.DeleteFunc(reached, func(n node, _ arrival) bool { return slices.Contains(starts, n.file) })
+	maps.DeleteFunc(reached, func(n node, _ arrival) bool { return slices.Contains(s.tried, n.file) })
 	s.scoreWalk(Upstream, reached)
-	// Strength falls fast with distance, but the far code is the point of this walk. So only the order
-	// is kept, and it is the nearest files that must outrank those already tried.
+	// Strength falls fast with distance, but the far code is the point of this walk. So only the order is kept.
 	values := s.signal(Upstream)
 	for place, file := range order(values) {
 		if values[file] > 0 {
@@ -89,4 +87,19 @@ func (s *search) scoreUpstream(ranked []int) {
 			s.note(Upstream, file, "upstream of what was tried: "+s.notes[fileSignal{file, Upstream}])
 		}
 	}
+}
+
+// untriedFirst moves the best few other files before those that were tried. These stay close behind, since most dead
+// attempts were in the right place.
+func (s *search) untriedFirst(ranked []int) []int {
+	const leading = 3
+	var first, rest []int
+	for _, file := range ranked {
+		if len(s.tried) > 0 && len(first) < leading && !slices.Contains(s.tried, file) && s.isLead(file) {
+			first = append(first, file)
+		} else {
+			rest = append(rest, file)
+		}
+	}
+	return append(first, rest...)
 }
