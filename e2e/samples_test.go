@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -75,6 +76,20 @@ func TestAConversationTakesOverFromSamplesOnACluster(t *testing.T) {
 	require.Contains(t, c.Git("show", r.Branch+":stats.py"), "sorted(values)")
 	require.Contains(t, prompt(c.server.Requests()[6]), "- median at stats.py:5, run by the failing test")
 	c.Record("samples-mesh")
+}
+
+func TestSamplesThatComeAtOnceCostTheTimeOfOne(t *testing.T) {
+	u := newGuest(t, "median", func(req model.Request) modeltest.Response {
+		if len(req.Messages) > 1 {
+			return say("CANNOT FIX: nothing helps.")
+		}
+		time.Sleep(3 * time.Second)
+		return say("def median(values):\n    return 2\n")
+	})
+	began := time.Now()
+	r := sampling(u).Fix("--model", "anthropic/m", "--search", "sample", "--max-steps", "18")
+	require.Equal(t, 9, r.Tree[0].Samples)
+	require.Less(t, r.Spent.Time, time.Since(began), "one head cannot work for longer than its run lasts")
 }
 
 func TestAStrongModelConversesFromTheStart(t *testing.T) {

@@ -1,6 +1,8 @@
 package durable
 
 import (
+	"time"
+
 	"hydranet/internal/contract"
 	"hydranet/internal/fault"
 )
@@ -45,6 +47,9 @@ func (b *Budget) SpendStep() error {
 
 // RefundStep takes back the step of a model call that a budget has stopped.
 func (b *Budget) RefundStep() { b.run.progress.Spent.Steps-- }
+
+// SpendTime counts the time of steps that were not charged as they ended.
+func (b *Budget) SpendTime(took time.Duration) { b.run.progress.Spent.Time += took }
 
 // Charge counts a model call's tokens and cost.
 func (b *Budget) Charge(call contract.Call) {

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -27,6 +28,8 @@ type Options struct {
 	Local bool
 	// Wasted, if set, receives what the requests of a failed model call have cost.
 	Wasted *contract.Call
+	// Took, if set, receives the step's time, which the caller then charges.
+	Took *time.Duration
 	// Head, on a cluster, makes the step run at that head's seat.
 	Head *Head
 	// queue makes it run on any node that polls that queue.
@@ -51,7 +54,7 @@ func Do[I, R any](ctx workflow.Context, r *Run, activity step.Of[I, R], in I, o 
 			return r.issue(ctx, name, o, input, &done)
 		})
 	}
-	if r.progress.Spent.Time += done.Took; err == nil && done.OutOfTime {
+	if *cmp.Or(o.Took, &r.progress.Spent.Time) += done.Took; err == nil && done.OutOfTime {
 		err = OutOfBudget("time")
 	}
 	return done.Result, err

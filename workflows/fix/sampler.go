@@ -3,6 +3,8 @@ package fix
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -30,11 +32,12 @@ func (h *head) suspicions() (hypotheses []contract.Hypothesis) {
 	return hypotheses
 }
 
-// advance draws the move's samples at once. Their results are recorded in their own order, not in that of their
+// advance draws the move's samples at once, for the time of the slowest. Their results are recorded in their own order, not in that of their
 // arrival, so that a run which has lost its history issues the same steps again.
 func (s sampler) advance(ctx workflow.Context, h *head) error {
 	line, base, first := h.Move.Line, h.Policy.Sampling.Base.Tree, h.Policy.Sampling.Drawn+1
 	results, failures, calls := make([]contract.SampleResult, h.Move.Count), make([]error, h.Move.Count), workflow.NewWaitGroup(ctx)
+	took := make([]time.Duration, len(results))
 	for i := range results {
 		if failures[i] = s.run.Budget.SpendStep(); failures[i] != nil {
 			continue
@@ -44,13 +47,14 @@ func (s sampler) advance(ctx workflow.Context, h *head) error {
 		in := contract.SampleInput{Number: first + i, Model: h.Model, Brief: h.Located.Brief, Line: line, Allowance: share}
 		calls.Go(ctx, func(ctx workflow.Context) {
 			var wasted contract.Call
-			options := durable.Options{Summary: fmt.Sprintf("sample %d: %s %s", in.Number, line.Style, line.Place), Head: &h.Head, Wasted: &wasted}
+			options := durable.Options{Summary: fmt.Sprintf("sample %d: %s %s", in.Number, line.Style, line.Place), Head: &h.Head, Wasted: &wasted, Took: &took[i]}
 			if results[i], failures[i] = durable.Do(ctx, s.run, step.Sample, in, options); failures[i] != nil {
 				results[i].Call = wasted
 			}
 		})
 	}
 	calls.Wait(ctx)
+	s.run.Budget.SpendTime(slices.Max(took))
 	starved := false
 	for i, result := range results {
 		var spliced contract.SpliceResult
