@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"strings"
 
 	"hydranet/internal/code/index"
 	"hydranet/internal/code/retrieval"
@@ -56,7 +55,9 @@ func (s *proofSteps) locate(ctx context.Context, _ string, in contract.LocateInp
 		return result, err
 	}
 	if brief.Failure = found.Output; len(found.Tests) > 0 {
-		brief.Test, brief.Failure = strings.TrimSpace(found.Tests[0].Text), verdict.Brief(found.Tests[0].Message)
+		test := found.Tests[0]
+		content, _ := fs.ReadFile(s.repo.FS(in.Tree), test.Place) // a test that was not found has no text either
+		brief.Test, brief.Failure = sample.ShowTest(test.Text, test.Message, test.Place, content), verdict.Brief(test.Message)
 	}
 	for _, suspect := range found.Suspects[:min(len(found.Suspects), maxSuspects)] {
 		content, err := fs.ReadFile(s.repo.FS(in.Tree), suspect.Path)

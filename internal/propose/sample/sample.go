@@ -71,7 +71,7 @@ func Read(suspect contract.Suspect, file structure.File, content []byte) Functio
 		return Function{Suspect: suspect}
 	}
 	s := file.Symbols[at]
-	indent := lines[s.StartLine-1][:len(lines[s.StartLine-1])-len(strings.TrimLeft(lines[s.StartLine-1], " \t"))]
+	indent := indentation(lines[s.StartLine-1])
 	join := func(lines []string) string {
 		return strings.TrimPrefix(strings.ReplaceAll(strings.Join(lines, "\n"), "\n"+indent, "\n"), indent)
 	}
@@ -114,7 +114,8 @@ func (b Brief) Lines() (lines []contract.Line) {
 		// The order of the styles is that of the size of their patches.
 		add(contract.StyleRepair, i, f.Name, f.Share)
 		add(contract.StyleExplain, i, f.Name, 0.9*f.Share)
-		if f.Documentation != "" && size <= longestRewrite {
+		// A method works on fields that its signature does not show.
+		if f.Documentation != "" && size <= longestRewrite && (short(f.Name) == f.Name || strings.Contains(f.Header, "static")) {
 			add(contract.StyleRewrite, i, f.Name, 0.8*f.Share)
 		}
 	}

@@ -36,6 +36,7 @@ class Cart:
 
 var sources = map[string]string{
 	"shop.py":   shop,
+	"total.py":  "def total(prices):\n    \"\"\"The sum of the prices.\"\"\"\n    return max(prices)\n",
 	"cart.js":   "export class Cart {\n  // The number of items.\n  size() {\n    const n = this.items.length;\n    return n + 1;\n  }\n}\n",
 	"name.go":   "package cart\n\nimport (\n\t\"os\"\n\t\"strings\"\n)\n\nfunc Name() string {\n\treturn strings.ToLower(os.Args[0])\n}\n",
 	"cart.rs":   "use std::fmt;\n\nimpl Crate {\n    fn size(&self) -> usize {\n        1\n    }\n}\n\nimpl<'a> Cart<'a> {\n    /// The number of items.\n    #[inline]\n    pub fn size(&self) -> usize {\n        self.items.len() + 1\n    }\n}\n",
@@ -62,12 +63,41 @@ func TestEachStyleHasAShortPromptOfItsOwn(t *testing.T) {
 		request := b.Request(strings.Repeat("A long report.\n", 5000), line)
 		prompt := request.Messages[0].Content
 		require.Less(t, model.EstimateTokens(request), 700)
-		require.Equal(t, line.Style != contract.StyleRewrite, strings.Contains(prompt, "    return "), "only a rewrite hides the faulty code")
+		require.Contains(t, prompt, "    return ")
 		require.Equal(t, line.Suspect == 0, strings.Contains(prompt, "\nThe number of items.\n"))
 		prompts[prompt] = true
 	}
-	require.Len(t, prompts, 6, "what has no documentation cannot be written anew")
+	require.Len(t, prompts, 5, "a method cannot be written anew")
+	require.Len(t, briefOf(t, "name.go", "Name").Lines(), 2, "nor can what has no documentation")
+
+	free := briefOf(t, "total.py", "total")
+	rewrite := free.Request("", free.Lines()[2]).Messages[0].Content
+	require.Contains(t, rewrite, "The sum of the prices.")
+	require.NotContains(t, rewrite, "return", "a rewrite hides the faulty code")
 	require.Equal(t, "Size is the number of items.", briefOf(t, "cart.go", "Cart.Size").Functions[0].Documentation)
+}
+
+func TestATestIsMarkedWhereItFails(t *testing.T) {
+	const code = "def test_size(self):\n        assert size() == 0\n        add()\n        assert size() == 0\n        clear()\n"
+	const plain = "def test_size(self):\n    assert size() == 0\n    add()\n    assert size() == 0\n    clear()"
+	file, marked := "class TestCart:\n    "+code, strings.Replace(plain, "0\n    clear", "0"+failsHere+"\n    clear", 1)
+	for failure, want := range map[string]string{
+		"tests/test_cart.py:5: AssertionError":                           marked,
+		"  File \"/workspace/tests/test_cart.py\", line 5, in test_size": marked,
+		"at helper (test_cart.py:90:1)\nat test (test_cart.py:5:3)":      marked,
+		"cart.py:5: in size\nother_test_cart.py:5: in helper":            plain,
+		"test_cart.py:1: in TestCart":                                    plain,
+	} {
+		require.Equal(t, want, ShowTest(code, failure, "tests/test_cart.py", []byte(file)), failure)
+	}
+	crlf := strings.NewReplacer("\n", "\r\n")
+	require.Equal(t, marked, ShowTest(crlf.Replace(code), "test_cart.py:5:", "test_cart.py", []byte(crlf.Replace(file))))
+	require.Empty(t, ShowTest("", "test_cart.py:5:", "", nil))
+
+	long := "def test_size():\n" + strings.Repeat("    assert size() == 0\n", 400)
+	b := briefOf(t, "total.py", "total")
+	b.Test = ShowTest(long, "test_cart.py:200:", "test_cart.py", []byte(long))
+	require.Contains(t, b.Request("", b.Lines()[0]).Messages[0].Content, failsHere)
 }
 
 func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
