@@ -18,7 +18,7 @@ var query string
 var reading = structure.Reading{
 	Dialects: []*structure.Dialect{{
 		Name: "java", Extensions: []string{".java"}, Parser: parser.GetLanguage(), Query: query, Imports: readImports, Errors: structure.TreeErrors,
-		Comments: structure.CComments, Text: structure.CharText, Gap: 1, Class: "class Piece {",
+		Comments: structure.CComments, Text: structure.CharText, Gap: 1, Holders: []string{"class Piece {"},
 	}},
 	Link:   link,
 	Frames: []structure.Frame{{Pattern: regexp.MustCompile(`^\s+at \S+\((\w+\.(?:java|kt)):(\d+)\)`), InnermostFirst: true}},

@@ -3,7 +3,7 @@
 (enum_declaration name: (_) @name) @class
 (record_declaration name: (_) @name) @class
 (annotation_type_declaration name: (_) @name) @type
-(method_declaration name: (_) @name) @function
+(method_declaration name: (_) @name) @method
 (constructor_declaration name: (_) @name) @function
 (field_declaration declarator: (variable_declarator name: (_) @name)) @variable
 (superclass (_) @base)

@@ -44,7 +44,8 @@ func (Language) Reading() structure.Reading { return reading }
 func dialect(name string, parser *sitter.Language, query string, extensions ...string) *structure.Dialect {
 	return &structure.Dialect{
 		Name: name, Extensions: extensions, Parser: parser, Query: sharedQuery + query, Imports: readImports, ImportCall: "require",
-		Assigned: assigned, Errors: structure.TreeErrors, Comments: structure.CComments, Text: structure.CText, Gap: 1, Class: "class C {",
+		Assigned: assigned, Errors: structure.TreeErrors, Comments: structure.CComments, Text: structure.CText, Gap: 1,
+		Holders: []string{"class C {", "export default {"},
 	}
 }
 

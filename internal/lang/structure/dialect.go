@@ -46,8 +46,8 @@ type Dialect struct {
 	Text *regexp.Regexp
 	// Gap is the number of blank lines between two definitions at the top level.
 	Gap int
-	// Class opens a class, in a dialect whose methods parse only inside one. A brace closes it.
-	Class string
+	// Holders each open something that has methods, in a dialect whose methods parse only there. A brace closes them.
+	Holders []string
 
 	compile  sync.Once
 	compiled *sitter.Query

@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +60,7 @@ func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
 		return indexes(m.old.Symbols, func(old structure.Symbol) bool { return old.Short() == s.Short() && fits(old) })
 	}
 	header := m.fresh.lines[s.NameLine-1]
-	isMethod := s.Kind == structure.Method || strings.Contains(header, "(self") || strings.Contains(header, "(cls")
+	isMethod := s.Kind == structure.Method || hasSelf(header)
 	var found []int
 	if asked := find(func(old structure.Symbol) bool { return old.Name == m.Symbol }); len(asked) > 0 && s.Kind != structure.Class && (parent < 0 || m.old.Symbols[asked[0]].Parent == parent) {
 		distance := func(i int) int { return max(m.old.Symbols[i].NameLine-m.Line, m.Line-m.old.Symbols[i].NameLine) }
@@ -93,27 +92,38 @@ func (m *merger) leavesOut(fresh, old int) bool {
 	})
 }
 
-var visibility = regexp.MustCompile(`^\s*(export( default)?|pub(\([\w: ]+\))?) `)
-
 // replaceLines puts s, up to line end, in the place of old, up to line oldEnd.
-// Decorators, a docstring and an "export" or a "pub" that the model left off are kept.
+// Decorators and a docstring that the model left off are kept.
 func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 	start := old.StartLine
 	if s.StartLine == s.NameLine {
 		start = old.NameLine
 	}
 	lines := m.linesOf(s, end, text.Indent(m.old.lines[start-1]), m.old.level(old))
+	keepStrings(lines, m.fresh.lines[s.StartLine-1:end], m.old.lines[start-1:oldEnd], m.fresh.quoted(lines))
 	if header := s.HeaderEnd - s.StartLine + 1; old.DocEnd > old.HeaderEnd && (s.DocEnd == 0 || m.Symbol != "") && end > max(s.HeaderEnd, s.DocEnd) && s.HeaderEnd > 0 {
 		lines = slices.Replace(lines, header, header+max(0, s.DocEnd-s.HeaderEnd), m.old.lines[old.HeaderEnd:old.DocEnd]...)
 	}
-	if prefix := visibility.FindString(m.old.lines[start-1]); prefix != "" && !visibility.MatchString(lines[0]) && s.StartLine == s.NameLine {
-		lines[0] = prefix + strings.TrimLeft(lines[0], " \t")
+	if s.StartLine == s.NameLine {
+		lines[0] = fitOpening(lines[0], m.old.lines[start-1])
 	}
+	lines[len(lines)-1] = fitEnding(lines[len(lines)-1], m.old.lines[oldEnd-1])
 	m.changes = append(m.changes, change{start - 1, oldEnd, lines})
 }
 
 // insert adds definitions beside an old one, or with a neighbour of -1 at the end of the file.
 func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
+	for _, s := range symbols {
+		if neighbour >= 0 && m.isFree(s) {
+			holder := m.old.holder(neighbour)
+			m.insertOne(s, holder, after || holder < 0)
+		} else {
+			m.insertOne(s, neighbour, after)
+		}
+	}
+}
+
+func (m *merger) insertOne(s structure.Symbol, neighbour int, after bool) {
 	at, indent, level := len(m.old.lines), "", ""
 	if neighbour >= 0 {
 		old := m.old.Symbols[neighbour]
@@ -126,15 +136,16 @@ func (m *merger) insert(symbols []structure.Symbol, neighbour int, after bool) {
 	if indent == "" {
 		gap = make([]string, index.DialectOf(m.Path).Gap)
 	}
-	for _, s := range symbols {
-		lines := m.linesOf(s, s.EndLine, indent, level)
-		if after {
-			lines = slices.Concat(gap, lines)
-		} else {
-			lines = slices.Concat(lines, gap)
-		}
-		m.changes = append(m.changes, change{at, at, lines})
+	lines := m.linesOf(s, s.EndLine, indent, level)
+	if neighbour >= 0 {
+		lines[len(lines)-1] = fitEnding(lines[len(lines)-1], m.old.lines[m.old.Symbols[neighbour].EndLine-1])
 	}
+	if after {
+		lines = slices.Concat(gap, lines)
+	} else {
+		lines = slices.Concat(lines, gap)
+	}
+	m.changes = append(m.changes, change{at, at, lines})
 }
 
 // linesOf returns a fresh definition up to line end, moved to the given indentation, and with level for each step

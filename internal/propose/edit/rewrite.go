@@ -3,6 +3,7 @@ package edit
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,27 +125,33 @@ func planRewrite(ctx context.Context, b Block, file []string) ([]change, error) 
 	return m.changes, nil
 }
 
-// outlinePiece outlines code that may come from inside a class.
+// property is how a member of an object begins. Alone, it would parse as a statement with a label.
+var property = regexp.MustCompile(`^[\w$]+\s*:`)
+
+// outlinePiece outlines code that may come from inside a class or an object.
 func outlinePiece(ctx context.Context, path string, code []string) (outline, error) {
 	o, err := newOutline(ctx, path, outdent(code, text.Indent(code[0])))
-	if dialect := index.DialectOf(path); err == nil && (len(o.Symbols) == 0 || len(o.Errors) > 0) && dialect != nil && dialect.Class != "" {
-		if methods, err := bareMethods(ctx, path, o.lines); err != nil || len(methods.Symbols) > 0 {
+	if err != nil || o.dialect == nil || len(o.Symbols) > 0 && len(o.Errors) == 0 && !property.MatchString(o.lines[0]) {
+		return o, err
+	}
+	for _, holder := range o.dialect.Holders {
+		if methods, err := bareMethods(ctx, path, holder, o.lines); err != nil || len(methods.Symbols) > 0 {
 			return methods, err
 		}
 	}
-	return o, err
+	return o, nil
 }
 
-// bareMethods outlines methods that parse only inside a class.
-func bareMethods(ctx context.Context, path string, lines []string) (outline, error) {
-	o, err := newOutline(ctx, path, slices.Concat([]string{index.DialectOf(path).Class}, lines, []string{"}"}))
+// bareMethods outlines methods that parse only inside a holder.
+func bareMethods(ctx context.Context, path, holder string, lines []string) (outline, error) {
+	o, err := newOutline(ctx, path, slices.Concat([]string{holder}, lines, []string{"}"}))
 	out := outline{dialect: o.dialect, lines: lines}
 	if err != nil || len(o.Errors) > 0 {
 		return out, err
 	}
-	for _, i := range o.members(0) {
-		if s := o.Symbols[i]; s.Kind == structure.Method {
-			out.Symbols = append(out.Symbols, structure.Symbol{Name: s.Short(), Kind: s.Kind, Parent: -1, StartLine: s.StartLine - 1, NameLine: s.NameLine - 1, EndLine: s.EndLine - 1})
+	for _, s := range o.Symbols {
+		if s.StartLine > 1 && (s.Parent < 0 || o.Symbols[s.Parent].StartLine == 1) && (s.Kind == structure.Method || s.Kind == structure.Function) {
+			out.Symbols = append(out.Symbols, structure.Symbol{Name: s.Short(), Kind: structure.Method, Parent: -1, StartLine: s.StartLine - 1, NameLine: s.NameLine - 1, EndLine: s.EndLine - 1})
 		}
 	}
 	return out, nil
