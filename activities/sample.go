@@ -45,8 +45,8 @@ func (s *modelSteps) sample(ctx context.Context, key string, in contract.SampleI
 		result.Call.Written, result.Call.Writing = reply.Usage.Output, reply.Writing
 	}
 	result.Call.Conversation, err = s.run.PutJSON(conversation.Exchange(append(request.Messages, s.turnOf(reply))))
-	if err == nil && reply.Flaw == "" {
-		result.Reply, err = s.keep(reply.Content)
+	if usable := sample.Usable(reply); err == nil && usable != "" {
+		result.Reply, err = s.keep(usable)
 	}
 	return result, err
 }

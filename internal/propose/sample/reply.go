@@ -8,9 +8,21 @@ import (
 
 	"hydranet/internal/contract"
 	"hydranet/internal/propose/edit"
+	"hydranet/internal/propose/model"
 )
 
 var fenced = regexp.MustCompile("(?ms)^[ \t]*```([^\n`]*)\n(.*?)^[ \t]*```")
+
+// Usable returns the part of a reply that can be read. Of one that was cut off, that is its finished blocks of code:
+// a small model often talks on after them.
+func Usable(reply model.Reply) string {
+	if reply.Flaw == "" {
+		return reply.Content
+	} else if found := fenced.FindAllStringIndex(reply.Content, -1); reply.Flaw == model.FlawCutOff && found != nil {
+		return reply.Content[:found[len(found)-1][1]]
+	}
+	return ""
+}
 
 // Blocks reads the edits in a sample's reply. A reply that talks has none, and wants a conversation: it has commands
 // to run, or no code at all.
