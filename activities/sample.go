@@ -65,8 +65,8 @@ func (s *changeSteps) splice(ctx context.Context, _ string, in contract.SpliceIn
 		return unusable("the reply is empty or cut off"), err
 	}
 	blocks, talks := brief.Blocks(ctx, in.Line, reply)
-	if talks {
-		return contract.SpliceResult{Fate: contract.SampleTalks}, nil
+	if quit := conversation.Quits(reply, false); talks || quit != nil && quit.Sure {
+		return contract.SpliceResult{Fate: contract.SampleTalks, Quits: quit != nil}, nil
 	} else if len(blocks) == 0 {
 		return unusable("its code defines none of the suspects"), ctx.Err()
 	}

@@ -107,6 +107,7 @@ func TestAModelEndsARunHonestly(t *testing.T) {
 		"labelled":     {"NOT A BUG: the caller must sort.", "", contract.EndedNotABug, 1},
 		"in prose":     {"This is not a bug. The caller must sort.", "", contract.EndedNotABug, 2},
 		"unclear":      {"The caller must sort. Nothing should change.", "", contract.EndedGaveUp, 3},
+		"with a quote": {"**Not a bug.** The caller must sort:\n```python\nreturn values[middle]\n```", "python3 -m pytest", contract.EndedNotABug, 2},
 		"after sample": {"CANNOT FIX: the caller must sort.", "python3 -m pytest", contract.EndedGaveUp, 2},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -108,6 +108,8 @@ type SpliceResult struct {
 	// Size counts the lines added and removed, and Touched identifies the places in the old files.
 	Size    int      `json:"size,omitempty"`
 	Touched []uint32 `json:"touched,omitempty"`
+	// Quits says that a reply which talks means to stop without a fix.
+	Quits bool `json:"quits,omitempty"`
 }
 
 // Fate is what has become of a sample.

@@ -15,22 +15,28 @@ type quitting struct {
 	label, words *regexp.Regexp
 }
 
-const (
-	labelStart = `(?m)^[\s>*#_]*`
-	cannot     = `(?i)\b(I|we)('m| am| are| was| were)? (cannot|can't|can not|could not|couldn't|unable to|not able to|failed to) `
-)
+const cannot = `(?i)\b(I|we)('m| am| are| was| were)? (cannot|can't|can not|could not|couldn't|unable to|not able to|failed to) `
+
+// label matches words that begin a line: in capitals, or else as a sentence of their own.
+func label(words string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[\s>*#_]*(` + words + `\b|(?i:` + words + `)[*_]*[.:])[\s*_:.—-]*`)
+}
+
+// denied is how a diagnosis speaks of the intended behaviour.
+var denied = regexp.MustCompile(`(?i)(\bnot|n't|\bno longer|\bshould|\bmust|\bto) (\w+ ){0,2}(intended|intentional|design|designed|documented|expected)\b`)
 
 var quittings = []quitting{
 	{
-		contract.EndedNotABug, "the behaviour is intended", regexp.MustCompile(labelStart + `NOT A BUG\b[\s*_:.—-]*`),
-		regexp.MustCompile(`(?i)\b(not|isn't) (really |actually )?a bug\b|\bno bug\b|\bby design\b|\b(is|as) (intended|intentional|designed|documented)\b|\b(intended|expected|documented) behaviou?r\b`),
+		contract.EndedNotABug, "the behaviour is intended", label("NOT A BUG"),
+		regexp.MustCompile(`(?i)\b(not|isn't) (really |actually )?a bug\b|\bno bug\b|\bby design\b|\b(works|working|behaves|behaving) (exactly )?as (intended|designed|documented)\b|` +
+			`(\bis|'s) ((intended|intentional)([.,;:]|$)|(the )?(intended|expected|documented) behaviou?r\b)`),
 	},
 	{
-		contract.EndedGaveUp, "it cannot reproduce the bug", regexp.MustCompile(labelStart + `CANNOT REPRODUCE\b[\s*_:.—-]*`),
+		contract.EndedGaveUp, "it cannot reproduce the bug", label("CANNOT REPRODUCE"),
 		regexp.MustCompile(cannot + `reproduce|(?i)\b(cannot|could not) be reproduced|\b(does not|doesn't) reproduce|\bnot reproducible`),
 	},
 	{
-		contract.EndedGaveUp, "it cannot fix the bug", regexp.MustCompile(labelStart + `CANNOT FIX\b[\s*_:.—-]*`),
+		contract.EndedGaveUp, "it cannot fix the bug", label("CANNOT FIX"),
 		regexp.MustCompile(cannot + `(fix|solve|resolve|find (a|the) (fix|cause|bug))|(?i)\b(cannot|can't) be fixed|\bI give up`),
 	},
 }
@@ -43,8 +49,9 @@ func Quits(reply string, changed bool) *contract.Quit {
 			return &contract.Quit{Ending: q.ending, Reason: q.reason(reply[at[1]:]), Sure: true}
 		}
 	}
+	said := denied.ReplaceAllString(strings.ReplaceAll(reply, "’", "'"), "")
 	for _, q := range slices.Backward(quittings) {
-		if q.words.MatchString(reply) && (!changed || q.ending != contract.EndedNotABug) {
+		if q.words.MatchString(said) && (!changed || q.ending != contract.EndedNotABug) {
 			return &contract.Quit{Ending: q.ending, Reason: q.reason(reply)}
 		}
 	}

@@ -22,6 +22,13 @@ func TestWhetherAReplyStopsWithoutAFix(t *testing.T) {
 		{"Sorry, I can't fix this without the network.", true, false, contract.EndedGaveUp},
 		{"The total now works as intended.", true, false, ""},
 		{"Hypothesis: the parser cannot fix up a missing bracket.", false, false, ""},
+		{"I can’t fix this without more context.", false, false, contract.EndedGaveUp},
+		{"**Not a bug.** It is documented so.", false, true, contract.EndedNotABug},
+		{"That is the expected behaviour of a refund.", false, false, contract.EndedNotABug},
+		{"The rounding is intentional.", false, false, contract.EndedNotABug},
+		{"The expected behavior is a positive number, so the operands are swapped.", false, false, ""},
+		{"The function is intended to round, but it truncates.", false, false, ""},
+		{"The total is not working as intended.", false, false, ""},
 		{"Done.", false, false, ""},
 	} {
 		quit := Quits(c.reply, c.changed)

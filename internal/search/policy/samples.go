@@ -94,10 +94,10 @@ func nextSample(s State, o Observation) (State, Move, bool) {
 			return s, Move{Kind: Open, Samples: true}, true
 		}
 	case Drawn:
-		// A model that answers its first sample with words or commands has something to say, or to find out. One whose
-		// samples cannot be used can be told why only in a conversation.
+		// A model that answers its first sample with words or commands has something to say, or to find out, as has
+		// one that gives up. One whose samples cannot be used can be told why only in a conversation.
 		g.drawn(e)
-		talks = g.Drawn == 1 && e.Fate == contract.SampleTalks || g.Unusable >= maxUnusable
+		talks = g.Drawn == 1 && e.Fate == contract.SampleTalks || e.Quits || g.Unusable >= maxUnusable
 	case Starved:
 		talks, g.Scarce = e.Alone, true
 	case Tried:

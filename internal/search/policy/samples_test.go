@@ -17,10 +17,10 @@ var _ = flag.Set("rapid.seed", "1")
 
 // drawing is one scripted sample. A digest of "" changes nothing, and breaks fails the proof.
 type drawing struct {
-	digest        string
-	failing, size int
-	touched       []uint32
-	breaks, talks bool
+	digest               string
+	failing, size        int
+	touched              []uint32
+	breaks, talks, quits bool
 }
 
 var twoLines = []contract.Line{{Style: "a", Weight: 1}, {Style: "b", Weight: 0.9}}
@@ -51,7 +51,7 @@ func play(t require.TestingT, adjust func(*Observation), draw func(n int, line c
 			for i := 0; i < now.Count && state.Sampling != nil; i++ {
 				drawn++
 				d := draw(drawn, now.Line)
-				spliced := contract.SpliceResult{Fate: contract.SampleNew, Tree: d.digest, Digest: d.digest, Size: d.size, Touched: d.touched}
+				spliced := contract.SpliceResult{Fate: contract.SampleNew, Tree: d.digest, Digest: d.digest, Size: d.size, Touched: d.touched, Quits: d.quits}
 				if byTree[d.digest] = d; d.talks {
 					spliced.Fate = contract.SampleTalks
 				} else if d.digest == "" {
@@ -104,6 +104,7 @@ func TestWhatFollowsASeriesOfSamples(t *testing.T) {
 		"repeats are not tested, and end a line": {[]drawing{wrong}, nil, "a1, try W, a2, b3, a3, b3, quit b, a3, quit a, converse at B"},
 		"without the Reaper, one line goes on":   {[]drawing{wrong}, noReaper, "a1, try W, a2, a3, a3, converse at B"},
 		"a model that talks gets a conversation": {[]drawing{{talks: true}}, nil, "a1, converse at B"},
+		"and one that gives up later":            {[]drawing{wrong, {talks: true, quits: true}}, nil, "a1, try W, a2, converse at B"},
 		"and one whose samples give no edit":     {[]drawing{wrong, {talks: true}}, func(o *Observation) { o.Settings.Reaper.Enabled = false }, "a1, try W, a2, a3, a3, a3, a3, converse at B"},
 		"and so does an instruction":             {[]drawing{tiny}, func(o *Observation) { o.Unheard = true }, "converse at B"},
 		"one call at a time without batching":    {[]drawing{wrong, wrong, tiny}, func(o *Observation) { o.Batches = false }, "a1, try W, a1, a1, try T, take T, conclude"},
