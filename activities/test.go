@@ -17,8 +17,9 @@ import (
 	"hydranet/internal/search/reaper"
 )
 
-// hurriedTest is the least time that a test of a sample gets. Samples often loop for ever.
-const hurriedTest = 10 * time.Second
+// The least time that one test of a sample gets, and all of them with their build. Samples often loop for ever, and
+// not every runner can end a single test.
+const hurriedTest, hurriedRun = 10 * time.Second, time.Minute
 
 // test gives the model quick feedback. It proves nothing: the sandbox is the one that the model works in.
 func (s *proofSteps) test(ctx context.Context, key string, in contract.TestInput) (contract.TestResult, error) {
@@ -30,6 +31,7 @@ func (s *proofSteps) test(ctx context.Context, key string, in contract.TestInput
 	options.Timeout = min(options.Timeout, s.settings.CommandTimeout)
 	if in.Hurried {
 		options.PerTest = min(options.PerTest, max(hurriedTest, 5*b.Took))
+		options.Timeout = min(options.Timeout, max(hurriedRun, 10*b.Took))
 	}
 	var report testreport.Report
 	err := s.executor.InPlace(ctx, executor.Step{Attempt: in.Attempt, Key: key, Tree: in.Tree}, func(box sandbox.Sandbox) (_ bool, err error) {
