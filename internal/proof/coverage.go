@@ -68,6 +68,10 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 		}
 	}
 	err = p.run(ctx, jobs...)
+	// A runner that cannot leave tests out has shown nothing about loading them.
+	if slices.ContainsFunc(loading.Cases, func(k lang.Case) bool { return k.Status == lang.Failed && k.ID == c.Tests[0].ID }) {
+		loading.Ran = nil
+	}
 	c.Failing, c.Passing, c.Loading = everywhere.lines(slices.Concat(failing.Ran, others.Ran)), everywhere.lines(passing.Ran), everywhere.lines(loading.Ran)
 	c.Common = everywhere.lines(slices.DeleteFunc(others.Ran, func(probe int) bool { return !slices.Contains(failing.Ran, probe) }))
 	return c, err

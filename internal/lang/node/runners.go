@@ -33,10 +33,11 @@ var runners = lang.Runners{
 		`(npm|pnpm|yarn|bun)( -\S+( [^- ]\S*)?)*( run)? (t|test|coverage)([:-]\S*)?`,
 	}, "|"),
 	Wrapper: `npx|bunx|nyc|c8|(npm|pnpm|yarn) exec`,
-	Shorten: func(failure string, _ lang.Detail) string { return runnerFrame.ReplaceAllString(failure, "") },
+	Shorten: shorten,
 
-	Named:  regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\s|$)`),
-	Failed: regexp.MustCompile(`(?m)^ FAIL +(?:\|.*?\| +)?(\S+) > (.+)$|^ *✖ (.+) \([\d.]+m?s\)$|^  \d+\) (?:.*[^:\n]\n {7,})*(.+):$`),
+	Named:    regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\s|$)`),
+	Failed:   regexp.MustCompile(`(?m)^ FAIL +(?:\|.*?\| +)?(\S+) > (.+)$|^ *✖ (.+) \([\d.]+m?s\)$|^  \d+\) (?:.*[^:\n]\n {7,})*(.+):$`),
+	Headline: regexp.MustCompile(`(?m)^ +expected: .*(\n {6,}.*)?\n +actual: .*(\n {6,}.*)?`),
 	CannotStart: regexp.MustCompile(`(?m)^(npm (error|ERR!) (Missing script|enoent|code ENO|code EAI|could not determine|npx canceled)|` +
 		`.*(Unrecognized CLI Parameter|Could not find a config file)|No (tests|test files) found, exiting|Error: No test files found|Could not find ').*`),
 	// A relative name means that the code is at fault, and not what is installed.
@@ -47,7 +48,17 @@ var runners = lang.Runners{
 
 // runnerFrame is a line of a stack that lies in Node or in the test runner. There are a dozen to each failure, which
 // would fill a small model's window.
-var runnerFrame = regexp.MustCompile(`(?m)^[ \t]+at (?:.*[ (])?(?:node:|<anonymous>|\S*node_modules/(?:@?jest|@?vitest|tinypool)[-/]).*\n?`)
+var runnerFrame = regexp.MustCompile(`(?m)^[ \t]+at (?:.*[ (])?(?:node:|<anonymous>|\S*node_modules/(?:@?jest|@?vitest|tinypool|tape)[-/]).*\n?`)
+
+// tapDetail is all of a diagnostic in TAP but the values.
+var tapDetail = regexp.MustCompile(`(?m)^ +(---|\.\.\.|at: .*|stack: \|-(\n {6,}.*)*)$\n?`)
+
+func shorten(failure string, to lang.Detail) string {
+	if to == lang.Brief {
+		failure = tapDetail.ReplaceAllString(failure, "")
+	}
+	return runnerFrame.ReplaceAllString(failure, "")
+}
 
 // Runners implements lang.Testing.
 func (Language) Runners() lang.Runners { return runners }

@@ -44,11 +44,14 @@ func Explain(cases []lang.Case, output string) string {
 
 var exception = regexp.MustCompile(`(?m)^(?:E +)?([\w.]*(?:Error|Exception|Failed)\b.*|assert .*)$`)
 
+// lineBreak includes the mark by which YAML announces one.
+var lineBreak = regexp.MustCompile(`( \|-)?\n\s*`)
+
 // Headline is the one line of a failure that says most.
 func Headline(failure string) string {
 	for _, language := range languages.All {
 		if pattern := language.Runners().Headline; pattern != nil && pattern.MatchString(failure) {
-			return shorten(strings.TrimSpace(pattern.FindString(failure)))
+			return shorten(strings.TrimSpace(lineBreak.ReplaceAllString(pattern.FindString(failure), " ")))
 		}
 	}
 	if found := exception.FindAllStringSubmatch(failure, -1); found != nil {

@@ -249,3 +249,11 @@ func TestACauseIsExplainedHoweverManyTestsAreMissingBeforeIt(t *testing.T) {
 	cases := append(slices.Repeat([]lang.Case{{ID: "g::a", Status: lang.Skipped}}, 30), report("f!").Cases...)
 	require.Equal(t, "ValueError: f", Headline(Explain(cases, "")))
 }
+
+func TestAFailureInTAPIsToldByItsValues(t *testing.T) {
+	const failure = "should be equal\n    operator: deepEqual\n    expected: |-\n      { y: 5.67 }\n    actual: |-\n      { y: 5 }\n" +
+		"    at: Test.<anonymous> (/workspace/test/num.js:15:4)\n    stack: |-\n      Error: should be equal\n" +
+		"          at Test.run (/workspace/node_modules/tape/lib/test.js:211:28)\n  ...\n"
+	require.Equal(t, "expected: { y: 5.67 } actual: { y: 5 }", Headline(failure))
+	require.Equal(t, "should be equal\noperator: deepEqual\nexpected: |-\n{ y: 5.67 }\nactual: |-\n{ y: 5 }", Brief(failure))
+}
