@@ -12,6 +12,8 @@ type Definition struct {
 	// Names has its own name, and then those of its members.
 	Names []string
 	Code  string
+	// Method says that it has a receiver.
+	Method bool
 	// Imports are those of the piece's statements of import that Code uses.
 	Imports []string
 }
@@ -27,6 +29,7 @@ func Definitions(ctx context.Context, path, code string) (definitions []Definiti
 	for _, i := range o.members(-1) {
 		s := o.Symbols[i]
 		d := Definition{Names: []string{s.Short()}, Code: joinLines(o.lines[s.StartLine-1 : s.EndLine])}
+		d.Method = o.hasReceiver(s)
 		d.Imports = o.statements(func(imp structure.Import) bool { return uses(d.Code, imp) })
 		for _, member := range o.members(i) {
 			if s.Kind == structure.Class {

@@ -59,11 +59,18 @@ func keepStrings(moved, written, old []string, quoted map[int]bool) {
 // isFree reports whether a new function is called by its bare name, and so cannot stand among methods.
 func (m *merger) isFree(s structure.Symbol) bool {
 	asMember := regexp.MustCompile(`(\.|::|->)` + regexp.QuoteMeta(s.Short()) + `\b`)
-	return s.Parent < 0 && s.Kind == structure.Function && !hasSelf(m.fresh.lines[s.NameLine-1]) && !slices.ContainsFunc(m.fresh.lines, asMember.MatchString)
+	return s.Parent < 0 && s.Kind == structure.Function && !m.fresh.hasReceiver(s) && !slices.ContainsFunc(m.fresh.lines, asMember.MatchString)
 }
 
-func hasSelf(header string) bool {
-	return strings.Contains(header, "(self") || strings.Contains(header, "(cls")
+var receiver = regexp.MustCompile(`(?m)\(\s*(&('\w+ )?)?(mut )?(self|cls)\b|^func \(`)
+
+// HasReceiver reports whether a function's header names the value that it is a method of.
+func HasReceiver(header string) bool { return receiver.MatchString(header) }
+
+func (o outline) hasReceiver(s structure.Symbol) bool { return HasReceiver(o.header(s)) }
+
+func (o outline) header(s structure.Symbol) string {
+	return joinLines(o.lines[s.NameLine-1 : min(max(s.HeaderEnd, s.NameLine), len(o.lines))])
 }
 
 // holder returns the definition at the top level that a method stands in. It is -1 for an object without a name.

@@ -46,7 +46,7 @@ func (m *merger) merge(freshParent, oldParent int) *Refusal {
 	}
 	if siblings := m.old.members(oldParent); last < 0 && len(siblings) > 0 {
 		last = siblings[len(siblings)-1]
-		if len(added) > 0 && oldParent < 0 && strings.Contains(m.fresh.lines[added[0].NameLine-1], "(self") {
+		if len(added) > 0 && oldParent < 0 && m.fresh.hasReceiver(added[0]) && added[0].Name == added[0].Short() {
 			return refuse(Exists, m.Path, "It is unclear which class of %s the new method %s belongs to. Send it under its class line, or as a SEARCH/REPLACE block.", m.Path, added[0].Name)
 		}
 	}
@@ -59,10 +59,13 @@ func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
 	find := func(fits func(old structure.Symbol) bool) []int {
 		return indexes(m.old.Symbols, func(old structure.Symbol) bool { return old.Short() == s.Short() && fits(old) })
 	}
-	header := m.fresh.lines[s.NameLine-1]
-	isMethod := s.Kind == structure.Method || hasSelf(header)
+	isMethod := s.Kind == structure.Method || m.fresh.hasReceiver(s)
+	alike := func(old structure.Symbol) bool {
+		return old.Kind != structure.Variable && m.old.hasReceiver(old) == m.fresh.hasReceiver(s)
+	}
+	anyAlike := len(find(alike)) > 0
 	var found []int
-	if asked := find(func(old structure.Symbol) bool { return old.Name == m.Symbol }); len(asked) > 0 && s.Kind != structure.Class && (parent < 0 || m.old.Symbols[asked[0]].Parent == parent) {
+	if asked := find(func(old structure.Symbol) bool { return old.Name == m.Symbol && (alike(old) || !anyAlike) }); len(asked) > 0 && s.Kind != structure.Class && (parent < 0 || m.old.Symbols[asked[0]].Parent == parent) {
 		distance := func(i int) int { return max(m.old.Symbols[i].NameLine-m.Line, m.Line-m.old.Symbols[i].NameLine) }
 		return slices.MinFunc(asked, func(a, b int) int { return distance(a) - distance(b) }), nil
 	}
@@ -71,6 +74,14 @@ func (m *merger) namesake(s structure.Symbol, parent int) (int, *Refusal) {
 	}
 	if len(found) == 0 && parent < 0 && s.Kind != structure.Variable && s.Name == s.Short() {
 		found = find(func(old structure.Symbol) bool { return old.Kind != structure.Variable })
+	}
+	besideAsked := func(old structure.Symbol) bool {
+		return old.Parent >= 0 && strings.HasPrefix(m.Symbol, m.old.Symbols[old.Parent].Name+".")
+	}
+	for _, fits := range []func(structure.Symbol) bool{alike, besideAsked} {
+		if fitting := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return !fits(m.old.Symbols[i]) }); len(fitting) > 0 {
+			found = fitting
+		}
 	}
 	switch len(found) {
 	case 0:

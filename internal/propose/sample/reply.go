@@ -13,6 +13,9 @@ import (
 
 var fenced = regexp.MustCompile("(?ms)^[ \t]*```([^\n`]*)\n(.*?)^[ \t]*```")
 
+// stuttered is a fence that is opened several times.
+var stuttered = regexp.MustCompile("(?m)^([ \t]*```\\w+[ \t]*\n){2,}")
+
 // Usable returns the part of a reply that can be read. Of one that was cut off, that is its finished blocks of code:
 // a small model often talks on after them.
 func Usable(reply model.Reply) string {
@@ -27,7 +30,7 @@ func Usable(reply model.Reply) string {
 // Blocks reads the edits in a sample's reply. A reply that talks has none, and wants a conversation: it has commands
 // to run, or no code at all.
 func (b Brief) Blocks(ctx context.Context, line contract.Line, reply string) (blocks []edit.Block, talks bool) {
-	shown := b.shown(line)
+	shown, reply := b.shown(line), stuttered.ReplaceAllString(reply, "$1")
 	parsed, _ := edit.ParseReply(reply)
 	if len(parsed.Commands) > 0 {
 		return nil, true
@@ -43,7 +46,7 @@ func (b Brief) Blocks(ctx context.Context, line contract.Line, reply string) (bl
 		}
 	}
 	// A model that quotes the faulty function gives the corrected one after it.
-	placed := map[string]bool{}
+	placed := map[target]bool{}
 	for _, piece := range slices.Backward(pieces) {
 		blocks = append(blocks, b.place(ctx, shown, piece, placed)...)
 	}
@@ -76,19 +79,31 @@ func unfenced(reply string, suspects []Function) string {
 	return strings.Join(lines[start:], "\n")
 }
 
-var sentence = regexp.MustCompile(`^[*_]*[A-Z][a-z']*([ ,]+[^ =(]|[.:!*]+\s*$)`)
+var sentence = regexp.MustCompile(`^[*_]*[A-Z][a-z']*([ ,]+[^ =(]|[.:!*]+(\s*$| +[A-Z]))`)
 
 func short(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
+// target is a suspect, by its position, or else its namesake of the other kind: method or plain function.
+type target struct {
+	suspect int
+	unlike  bool
+}
+
 // place gives each definition in a piece of code the suspect of its name, a shown one before any other. What has no
 // such namesake is a helper, and goes with the first that has. A piece without any is only an example.
-func (b Brief) place(ctx context.Context, shown []Function, piece string, placed map[string]bool) (blocks []edit.Block) {
+func (b Brief) place(ctx context.Context, shown []Function, piece string, placed map[target]bool) (blocks []edit.Block) {
 	definitions, _ := edit.Definitions(ctx, shown[0].Path, piece)
 	suspects, helpers, imports := slices.Concat(shown, b.Functions), "", ""
 	for _, d := range definitions {
-		at := slices.IndexFunc(suspects, func(f Function) bool { return slices.Contains(d.Names, short(f.Name)) })
-		if at >= 0 && !placed[suspects[at].Path+" "+suspects[at].Name] {
-			placed[suspects[at].Path+" "+suspects[at].Name] = true
+		named := func(f Function) bool { return slices.Contains(d.Names, short(f.Name)) }
+		// A method and the function that wraps it often share a name.
+		at := slices.IndexFunc(suspects, func(f Function) bool { return named(f) && (len(d.Names) > 1 || edit.HasReceiver(f.Header) == d.Method) })
+		unlike := at < 0
+		if unlike {
+			at = slices.IndexFunc(suspects, named)
+		}
+		if key := (target{at, unlike}); at >= 0 && !placed[key] {
+			placed[key] = true
 			blocks = append(blocks, edit.Block{Path: suspects[at].Path, Replace: strings.Join(d.Imports, "") + d.Code, Rewrite: true, Symbol: suspects[at].Name, Line: suspects[at].Line})
 		} else if at < 0 && !isExample(d.Names[0]) {
 			helpers, imports = helpers+d.Code, imports+strings.Join(d.Imports, "")

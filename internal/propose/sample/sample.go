@@ -39,6 +39,7 @@ const (
 	longestRewrite  = 400
 	issueShare      = 400
 	partShare       = 300
+	failureShare    = 200
 	// sampledSuspects is how many suspects get lines of their own, and shownTogether how many share one.
 	sampledSuspects, shownTogether = 5, 3
 )
@@ -149,7 +150,7 @@ func (b Brief) Request(issue string, line contract.Line) model.Request {
 	var written strings.Builder
 	err := prompt.Execute(&written, map[string]any{
 		"Issue": conversation.FitIssue(strings.TrimSpace(issue), issueShare), "Style": line.Style, "Functions": functions, "Dialect": functions[0].Dialect,
-		"Test": conversation.Clip(b.Test, partShare), "Failure": conversation.Clip(b.Failure, partShare/2), "Blame": conversation.Clip(b.Blame, partShare),
+		"Test": abridge(b.Test, partShare+slack), "Failure": abridge(b.Failure, failureShare), "Blame": conversation.Clip(b.Blame, partShare),
 	})
 	if err != nil {
 		panic(err) // the template is compiled in, and the tests render every style

@@ -36,6 +36,8 @@ class Cart:
 
 var sources = map[string]string{
 	"shop.py":   shop,
+	"wrap.py":   "class Cart:\n    def size(self):\n        return self.n + 1\n\n    def clear(self):\n        self.n = 1\n\n\ndef size():\n    return cart.size() + 1\n\n\ndef clear():\n    cart.clear()\n",
+	"wrap.go":   "package cart\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc Size() int {\n\treturn cart.Size() + 1\n}\n",
 	"object.js": "module.exports = {\n  size () {\n    return this.n + 1\n  },\n\n  other () {},\n}\n",
 	"pair.js":   "const cart = {\n  size: function () {\n    return this.n + 1\n  },\n  other: 1\n}\n",
 	"proto.js":  "Cart.prototype.size = function () {\n  return this.n + 1\n}\n",
@@ -104,49 +106,68 @@ func TestATestIsMarkedWhereItFails(t *testing.T) {
 	require.Contains(t, b.Request("", b.Lines()[0]).Messages[0].Content, failsHere)
 }
 
+func TestWhatIsTooLongIsCutAtTheEndsOfLines(t *testing.T) {
+	const test = "def test_size():\n    cart = filled()\n    assert cart.size == 0"
+	helper := "def filled():\n" + strings.Repeat("    cart.add(1)\n", 400)
+	b := briefOf(t, "total.py", "total")
+	b.Test = ShowTest(test+"\n"+helper, "test_cart.py:3:", "test_cart.py", []byte(test+"\n\n\n"+helper))
+	b.Failure = "expected 0\nactual 400\n" + strings.Repeat("and one more\n", 400) + "the end"
+	request := b.Request("", b.Lines()[0])
+	require.Less(t, model.EstimateTokens(request), 800)
+	for _, whole := range []string{test + failsHere + "\ndef filled():\n", "cart.add(1)\n...\n```", "expected 0\nactual 400\n", "more\n...\nand", "the end"} {
+		require.Contains(t, request.Messages[0].Content, whole)
+	}
+}
+
 func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
 	const size = "def size(self):\n    return len(self.items)\n"
 	fence := func(code string) string { return "```python\n" + code + "```\n" }
 	fixed := strings.Replace(shop, "items) + 1", "items)", 1)
 	without := func(path string) string { return strings.Replace(sources[path], " + 1", "", 1) }
 	for name, c := range map[string]struct{ path, reply, want string }{
-		"a method among namesakes":   {"shop.py", fence(size), fixed},
-		"no fence":                   {"shop.py", "Here it is:\n" + size + "This drops the extra one.", fixed},
-		"indented, in its class":     {"shop.py", fence("class Cart:\n    def size(self):\n        return len(self.items)\n"), fixed},
-		"a docstring of its own":     {"shop.py", fence("def size(self):\n    \"\"\"Fixed.\"\"\"\n    return len(self.items)\n"), fixed},
-		"the old code first":         {"shop.py", fence("def size(self):\n    return len(self.items) + 1\n") + "becomes\n" + fence(size), fixed},
-		"an example after it":        {"shop.py", fence(size+"\ndef test_size():\n    pass\n\nn = Cart().size\nprint(n)\n") + fence("print(1)\n"), fixed},
-		"two functions":              {"shop.py", "def empty(self):\n    n = self.size\n    return n == 0\n\n" + size, strings.Replace(fixed, "return self.size == 1", "n = self.size\n        return n == 0", 1)},
-		"an import":                  {"shop.py", fence("import os\nimport math\nimport re\n\n" + strings.Replace(size, "self.items", "os.environ or math.pi", 1)), strings.NewReplacer("math\n", "math\nimport os\n", "self.items", "os.environ or math.pi").Replace(fixed)},
-		"two spaces":                 {"shop.py", fence("def size(self):\n  return len(self.items)\n"), fixed},
-		"tabs":                       {"shop.py", fence("def size(self):\n\treturn len(self.items)\n"), fixed},
-		"a string's indentation":     {"shop.py", fence("def size(self):\n  return len(\"\"\"\n  a\"\"\")\n"), strings.Replace(fixed, "self.items", "\"\"\"\n      a\"\"\"", 1)},
-		"Go with spaces":             {"cart.go", "func (c Cart) Size() int {\n    return len(c)\n}", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
-		"Go's first import":          {"cart.go", "```go\nimport (\n\t\"fmt\"\n\t\"math/rand/v2\"\n)\n\nfunc (c Cart) Size() int {\n\treturn rand.Int()\n}\n\nfunc main() { fmt.Println() }\n```", strings.NewReplacer("// Size", "import \"math/rand/v2\"\n\n// Size", "len(c) + 1", "rand.Int()").Replace(sources["cart.go"])},
-		"Go's group of imports":      {"name.go", "```go\nimport \"strings\"\nimport \"path\"\n\nfunc Name() string {\n\treturn path.Base(strings.ToLower(os.Args[0]))\n}\n```", strings.NewReplacer("\t\"strings", "\t\"path\"\n\t\"strings", "return ", "return path.Base(", "])", "]))").Replace(sources["name.go"])},
-		"an edit":                    {"shop.py", "shop.py\n<<<<<<< SEARCH\nitems) + 1\n=======\nitems)\n>>>>>>> REPLACE\n", fixed},
-		"Rust, without its pub":      {"cart.rs", "fn size(&self) -> usize {\n    self.items.len()\n}", without("cart.rs")},
-		"Rust, in its impl":          {"cart.rs", "```rust\nimpl<'a> Cart<'a> {\n    pub fn size(&self) -> usize {\n        self.items.len()\n    }\n}\n\nfn main() {}\n```", without("cart.rs")},
-		"Java, among overloads":      {"Cart.java", "public int size() {\n    return items.size();\n}", without("Cart.java")},
-		"Java, in a class":           {"Cart.java", "```java\npublic class Cart {\n    public int size() {\n        return items.size();\n    }\n}\n```", without("Cart.java")},
-		"C++":                        {"cart.cpp", "```cpp\nint Cart::size() const {\n    return items.size();\n}\n```", without("cart.cpp")},
-		"C":                          {"cart.c", "static const char *name(int n)\n{\n\treturn names[n];\n}", without("cart.c")},
-		"JavaScript":                 {"cart.js", "size() {\n  const n = this.items.length;\n  return n;\n}", strings.Replace(sources["cart.js"], "n + 1", "n", 1)},
-		"an object's method":         {"object.js", fence("size () {\n  return this.n\n},\n"), without("object.js")},
-		"without its comma":          {"object.js", fence("size () {\n  return this.n\n}\n"), without("object.js")},
-		"as a plain function":        {"object.js", fence("function size () {\n  return this.n\n};\n"), without("object.js")},
-		"with a plain helper":        {"object.js", fence("function one () {}\nfunction size () {\n  return this.n\n}\n"), without("object.js") + "\nfunction one () {}\n"},
-		"with another method":        {"object.js", fence("one () {}\nsize () {\n  return this.n\n}\n"), strings.Replace(without("object.js"), "  size", "  one () {},\n\n  size", 1)},
-		"a property":                 {"pair.js", fence("size: function () {\n  var n = this.n\n  return n\n}\n"), strings.Replace(without("pair.js"), "return this.n", "var n = this.n\n    return n", 1)},
-		"a property made plain":      {"pair.js", fence("function size() {\n  return this.n\n}\n"), without("pair.js")},
-		"an assignment made plain":   {"proto.js", fence("function size() {\n  return this.n\n}\n"), without("proto.js")},
-		"a method made plain":        {"cart.js", fence("function size() {\n  const n = this.items.length;\n  return n;\n}\n"), without("cart.js")},
-		"a string at the margin":     {"usage.py", fence("def size(self):\n    text = \"\"\"\nitems:\n  c\nb\n\"\"\"\n    return len(text)\n"), strings.Replace(without("usage.py"), "  a\n", "  c\n", 1)},
-		"a helper that is no method": {"shop.py", fence("def count(c):\n    return len(c)\n\ndef size(self):\n    return count(self.items)\n"), strings.NewReplacer("class Cart", "def count(c):\n    return len(c)\n\n\nclass Cart", "len(self", "count(self").Replace(fixed)},
-		"Java's helper":              {"Cart.java", fence("int one() {\n  return 1;\n}\npublic int size() {\n  return items.size();\n}\n"), strings.Replace(without("Cart.java"), "  @Over", "  int one() {\n    return 1;\n  }\n\n  @Over", 1)},
-		"Go":                         {"cart.go", "```go\npackage main\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc main() {}\n```", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
+		"a method among namesakes":            {"shop.py", fence(size), fixed},
+		"no fence":                            {"shop.py", "Here it is:\n" + size + "This drops the extra one.", fixed},
+		"indented, in its class":              {"shop.py", fence("class Cart:\n    def size(self):\n        return len(self.items)\n"), fixed},
+		"a docstring of its own":              {"shop.py", fence("def size(self):\n    \"\"\"Fixed.\"\"\"\n    return len(self.items)\n"), fixed},
+		"the old code first":                  {"shop.py", fence("def size(self):\n    return len(self.items) + 1\n") + "becomes\n" + fence(size), fixed},
+		"an example after it":                 {"shop.py", fence(size+"\ndef test_size():\n    pass\n\nn = Cart().size\nprint(n)\n") + fence("print(1)\n"), fixed},
+		"two functions":                       {"shop.py", "def empty(self):\n    n = self.size\n    return n == 0\n\n" + size, strings.Replace(fixed, "return self.size == 1", "n = self.size\n        return n == 0", 1)},
+		"an import":                           {"shop.py", fence("import os\nimport math\nimport re\n\n" + strings.Replace(size, "self.items", "os.environ or math.pi", 1)), strings.NewReplacer("math\n", "math\nimport os\n", "self.items", "os.environ or math.pi").Replace(fixed)},
+		"two spaces":                          {"shop.py", fence("def size(self):\n  return len(self.items)\n"), fixed},
+		"tabs":                                {"shop.py", fence("def size(self):\n\treturn len(self.items)\n"), fixed},
+		"a string's indentation":              {"shop.py", fence("def size(self):\n  return len(\"\"\"\n  a\"\"\")\n"), strings.Replace(fixed, "self.items", "\"\"\"\n      a\"\"\"", 1)},
+		"Go with spaces":                      {"cart.go", "func (c Cart) Size() int {\n    return len(c)\n}", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
+		"Go's first import":                   {"cart.go", "```go\nimport (\n\t\"fmt\"\n\t\"math/rand/v2\"\n)\n\nfunc (c Cart) Size() int {\n\treturn rand.Int()\n}\n\nfunc main() { fmt.Println() }\n```", strings.NewReplacer("// Size", "import \"math/rand/v2\"\n\n// Size", "len(c) + 1", "rand.Int()").Replace(sources["cart.go"])},
+		"Go's group of imports":               {"name.go", "```go\nimport \"strings\"\nimport \"path\"\n\nfunc Name() string {\n\treturn path.Base(strings.ToLower(os.Args[0]))\n}\n```", strings.NewReplacer("\t\"strings", "\t\"path\"\n\t\"strings", "return ", "return path.Base(", "])", "]))").Replace(sources["name.go"])},
+		"an edit":                             {"shop.py", "shop.py\n<<<<<<< SEARCH\nitems) + 1\n=======\nitems)\n>>>>>>> REPLACE\n", fixed},
+		"Rust, without its pub":               {"cart.rs", "fn size(&self) -> usize {\n    self.items.len()\n}", without("cart.rs")},
+		"Rust, in its impl":                   {"cart.rs", "```rust\nimpl<'a> Cart<'a> {\n    pub fn size(&self) -> usize {\n        self.items.len()\n    }\n}\n\nfn main() {}\n```", without("cart.rs")},
+		"Java, among overloads":               {"Cart.java", "public int size() {\n    return items.size();\n}", without("Cart.java")},
+		"Java, in a class":                    {"Cart.java", "```java\npublic class Cart {\n    public int size() {\n        return items.size();\n    }\n}\n```", without("Cart.java")},
+		"C++":                                 {"cart.cpp", "```cpp\nint Cart::size() const {\n    return items.size();\n}\n```", without("cart.cpp")},
+		"C":                                   {"cart.c", "static const char *name(int n)\n{\n\treturn names[n];\n}", without("cart.c")},
+		"JavaScript":                          {"cart.js", "size() {\n  const n = this.items.length;\n  return n;\n}", strings.Replace(sources["cart.js"], "n + 1", "n", 1)},
+		"a method and its wrapper":            {"wrap.py", fence("def size(self):\n    return self.n\n\ndef size():\n    return cart.size()\n"), strings.ReplaceAll(sources["wrap.py"], " + 1", "")},
+		"each in a fence":                     {"wrap.py", fence("def size(self):\n    return self.n\n") + fence("def size():\n    return cart.size()\n"), strings.ReplaceAll(sources["wrap.py"], " + 1", "")},
+		"a wrapped method that is no suspect": {"wrap.py", fence("def size(self):\n    return self.n\n\ndef clear(self):\n    self.n = 0\n"), strings.Replace(without("wrap.py"), "n = 1", "n = 0", 1)},
+		"a wrapper that is no suspect":        {"wrap.go", fence("func Size() int {\n\treturn cart.Size()\n}\n"), without("wrap.go")},
+		"after an exclamation":                {"shop.py", "Sure! Here is the fix:\n\n" + size, fixed},
+		"a fence twice":                       {"shop.py", fence(fence(size)), fixed},
+		"an object's method":                  {"object.js", fence("size () {\n  return this.n\n},\n"), without("object.js")},
+		"without its comma":                   {"object.js", fence("size () {\n  return this.n\n}\n"), without("object.js")},
+		"as a plain function":                 {"object.js", fence("function size () {\n  return this.n\n};\n"), without("object.js")},
+		"with a plain helper":                 {"object.js", fence("function one () {}\nfunction size () {\n  return this.n\n}\n"), without("object.js") + "\nfunction one () {}\n"},
+		"with another method":                 {"object.js", fence("one () {}\nsize () {\n  return this.n\n}\n"), strings.Replace(without("object.js"), "  size", "  one () {},\n\n  size", 1)},
+		"a property":                          {"pair.js", fence("size: function () {\n  var n = this.n\n  return n\n}\n"), strings.Replace(without("pair.js"), "return this.n", "var n = this.n\n    return n", 1)},
+		"a property made plain":               {"pair.js", fence("function size() {\n  return this.n\n}\n"), without("pair.js")},
+		"an assignment made plain":            {"proto.js", fence("function size() {\n  return this.n\n}\n"), without("proto.js")},
+		"a method made plain":                 {"cart.js", fence("function size() {\n  const n = this.items.length;\n  return n;\n}\n"), without("cart.js")},
+		"a string at the margin":              {"usage.py", fence("def size(self):\n    text = \"\"\"\nitems:\n  c\nb\n\"\"\"\n    return len(text)\n"), strings.Replace(without("usage.py"), "  a\n", "  c\n", 1)},
+		"a helper that is no method":          {"shop.py", fence("def count(c):\n    return len(c)\n\ndef size(self):\n    return count(self.items)\n"), strings.NewReplacer("class Cart", "def count(c):\n    return len(c)\n\n\nclass Cart", "len(self", "count(self").Replace(fixed)},
+		"Java's helper":                       {"Cart.java", fence("int one() {\n  return 1;\n}\npublic int size() {\n  return items.size();\n}\n"), strings.Replace(without("Cart.java"), "  @Over", "  int one() {\n    return 1;\n  }\n\n  @Over", 1)},
+		"Go":                                  {"cart.go", "```go\npackage main\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc main() {}\n```", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
 	} {
-		suspects, named := map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}, "cart.c": {"name"}, "object.js": {"size"}, "pair.js": {"cart.size"}, "proto.js": {"size"}}[c.path]
+		suspects, named := map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}, "cart.c": {"name"}, "object.js": {"size"}, "wrap.py": {"Cart.size", "size"}, "wrap.go": {"Cart.Size"}, "pair.js": {"cart.size"}, "proto.js": {"size"}}[c.path]
 		if !named {
 			suspects = []string{"Cart.size"}
 		}
