@@ -119,6 +119,9 @@ func (m *merger) replaceLines(s, old structure.Symbol, end, oldEnd int) {
 		lines[0] = fitOpening(lines[0], m.old.lines[start-1])
 	}
 	lines[len(lines)-1] = fitEnding(lines[len(lines)-1], m.old.lines[oldEnd-1])
+	if m.Symbol != "" {
+		lines = m.old.keepComments(lines, m.old.lines[start-1:oldEnd])
+	}
 	m.changes = append(m.changes, change{start - 1, oldEnd, lines})
 }
 

@@ -37,6 +37,7 @@ class Cart:
 var sources = map[string]string{
 	"shop.py":   shop,
 	"wrap.py":   "class Cart:\n    def size(self):\n        return self.n + 1\n\n    def clear(self):\n        self.n = 1\n\n\ndef size():\n    return cart.size() + 1\n\n\ndef clear():\n    cart.clear()\n",
+	"noted.py":  "def size(cart):\n    # None is empty.\n    if not cart:\n        return 0\n\n    # Gifts are free.\n    paid = cart.paid  # type: ignore\n\n    # One each.\n    return len(paid) + 1\n",
 	"wrap.go":   "package cart\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc Size() int {\n\treturn cart.Size() + 1\n}\n",
 	"object.js": "module.exports = {\n  size () {\n    return this.n + 1\n  },\n\n  other () {},\n}\n",
 	"pair.js":   "const cart = {\n  size: function () {\n    return this.n + 1\n  },\n  other: 1\n}\n",
@@ -151,6 +152,8 @@ func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
 		"each in a fence":                     {"wrap.py", fence("def size(self):\n    return self.n\n") + fence("def size():\n    return cart.size()\n"), strings.ReplaceAll(sources["wrap.py"], " + 1", "")},
 		"a wrapped method that is no suspect": {"wrap.py", fence("def size(self):\n    return self.n\n\ndef clear(self):\n    self.n = 0\n"), strings.Replace(without("wrap.py"), "n = 1", "n = 0", 1)},
 		"a wrapper that is no suspect":        {"wrap.go", fence("func Size() int {\n\treturn cart.Size()\n}\n"), without("wrap.go")},
+		"without the comments":                {"noted.py", fence("def size(cart):\n    if not cart:\n        return 0\n    paid = cart.paid\n    return len(paid)\n"), without("noted.py")},
+		"and without a statement":             {"noted.py", fence("def size(cart):\n    paid = cart.paid\n    return len(paid)\n"), strings.Replace(without("noted.py"), "    # None is empty.\n    if not cart:\n        return 0\n\n", "", 1)},
 		"after an exclamation":                {"shop.py", "Sure! Here is the fix:\n\n" + size, fixed},
 		"a fence twice":                       {"shop.py", fence(fence(size)), fixed},
 		"an object's method":                  {"object.js", fence("size () {\n  return this.n\n},\n"), without("object.js")},
@@ -167,7 +170,7 @@ func TestTheCodeOfAReplyReplacesItsFunctionAndNothingElse(t *testing.T) {
 		"Java's helper":                       {"Cart.java", fence("int one() {\n  return 1;\n}\npublic int size() {\n  return items.size();\n}\n"), strings.Replace(without("Cart.java"), "  @Over", "  int one() {\n    return 1;\n  }\n\n  @Over", 1)},
 		"Go":                                  {"cart.go", "```go\npackage main\n\nfunc (c Cart) Size() int {\n\treturn len(c)\n}\n\nfunc main() {}\n```", strings.Replace(sources["cart.go"], "c) + 1", "c)", 1)},
 	} {
-		suspects, named := map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}, "cart.c": {"name"}, "object.js": {"size"}, "wrap.py": {"Cart.size", "size"}, "wrap.go": {"Cart.Size"}, "pair.js": {"cart.size"}, "proto.js": {"size"}}[c.path]
+		suspects, named := map[string][]string{"shop.py": {"Cart.size", "Cart.empty"}, "cart.go": {"Cart.Size"}, "name.go": {"Name"}, "cart.c": {"name"}, "object.js": {"size"}, "wrap.py": {"Cart.size", "size"}, "wrap.go": {"Cart.Size"}, "noted.py": {"size"}, "pair.js": {"cart.size"}, "proto.js": {"size"}}[c.path]
 		if !named {
 			suspects = []string{"Cart.size"}
 		}
