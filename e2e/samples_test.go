@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -174,4 +175,35 @@ func TestLocateFindsTheFunctionThatOnlyTheFailingTestRuns(t *testing.T) {
 			require.Equal(t, map[string]float64{"pick": 0, "rare": 1}, ran)
 		})
 	}
+}
+
+func TestLocateCreditsCoverageUnderARunnerThatCannotSelectTests(t *testing.T) {
+	u := newUser(t, "median", replies())
+	u.Git("rm", "-rq", ".")
+	u.Commit(map[string]string{
+		"package.json": `{"scripts": {"test": "node pick.test.js"}}`,
+		"pick.js":      "exports.pick = function (n) {\n  return n + 2\n}\n",
+		"pick.test.js": "const ok = require('./pick').pick(1) === 2\nconsole.log(`TAP version 13\\n# picks\\n${ok ? 'ok' : 'not ok'} 1 picks\\n1..1`)\nprocess.exitCode = ok ? 0 : 1\n",
+	})
+	require.Contains(t, u.OK("locate", "--repo", u.repo), "run by the failing test")
+}
+
+func TestASampleThatNeverEndsIsPassedOverWhereTheRunnerCannotEndOneTest(t *testing.T) {
+	var calls atomic.Int32
+	u := newGuest(t, "median", func(model.Request) modeltest.Response {
+		if calls.Add(1) == 1 {
+			return say("```go\nimport \"time\"\n\nfunc pick(n int) int {\n\ttime.Sleep(time.Hour)\n\treturn 0\n}\n```")
+		}
+		return say("func pick(n int) int {\n\treturn n * 2\n}")
+	})
+	u.Git("rm", "-rq", ".")
+	u.Commit(map[string]string{
+		"ISSUE.md":     "pick does not double.\n",
+		"go.mod":       "module pick\n\ngo 1.21\n",
+		"pick.go":      "package pick\n\nfunc pick(n int) int {\n\treturn n * 3\n}\n",
+		"pick_test.go": "package pick\n\nimport \"testing\"\n\nfunc TestPick(t *testing.T) {\n\tif pick(1) != 2 || pick(4) != 8 {\n\t\tt.Fail()\n\t}\n}\n",
+	})
+	r := sampling(u).Fix("--search", "sample", "--test", "go test .", "--command-timeout", "2h")
+	u.Is(r, contract.Verified)
+	require.Equal(t, 2, r.Tree[0].Samples)
 }
