@@ -81,8 +81,11 @@ def fix(m: Measurement, project: Project) -> None:
         if not tests.get(commit.id):
             raise SystemExit(f"{commit.id} of {project.name} has no recorded test: run locate first")
         said = hydra(m, failing(m, commit), "fix", "--test", str(tests[commit.id]))
-        row = {"project": project.name, "commit": commit.id, "tokens": said.get("spent", {}).get("tokens")}
-        row |= {key: said[key] for key in ("model", "run", "verdict", "ending", "error") if key in said}
+        if "verdict" not in said:
+            print(f"not measured, so run this again: {commit.id}", said.get("error", ""), flush=True)
+            continue
+        row = {"project": project.name, "commit": commit.id, "tokens": said["spent"]["tokens"]}
+        row |= {key: said[key] for key in ("model", "run", "verdict", "ending")}
         append(FIXED, row)
         print(row, flush=True)
 
