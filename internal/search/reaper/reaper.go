@@ -98,7 +98,11 @@ func (t *Tracker) Observe(settings contract.Reaper, dead []string, steps ...Step
 	converged := t.converge(settings, &score)
 	if t.Count > count && converged >= fresh {
 		fresh = converged
-		score.Why = fmt.Sprintf("the last %d tries changed the same code and failed the same way", len(t.Tries))
+		changed := "nothing"
+		if slices.ContainsFunc(t.Tries, func(each try) bool { return len(each.Regions) > 0 }) {
+			changed = "the same code"
+		}
+		score.Why = fmt.Sprintf("the last %d tries changed %s and failed the same way", len(t.Tries), changed)
 	}
 	score.Total = round(max(converged, score.Stall))
 	var j Judgement

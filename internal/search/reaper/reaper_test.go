@@ -56,6 +56,20 @@ func symptomPatching(i int) turn {
 	return turn{change("view.py", "render", fmt.Sprint("variant", i)), fails(1, fmt.Sprintf("AssertionError: 'x%d' != 'y' at 0x7f%d", i, i))}
 }
 
+func TestTheReasonSaysWhetherTheTriesChangedAnything(t *testing.T) {
+	for want, each := range map[string]func(int) turn{
+		"changed the same code": symptomPatching,
+		"changed nothing":       func(int) turn { return turn{fails(1, "the patch is empty")} },
+	} {
+		var tracker Tracker
+		var j Judgement
+		for i := 0; i < 9 && !j.Fire; i++ {
+			j = tracker.Observe(config.Defaults().Reaper, nil, each(i)...)
+		}
+		require.Contains(t, j.Score.Why, want)
+	}
+}
+
 func TestLoopsAreWarnedOnceAndThenEnded(t *testing.T) {
 	for name, c := range map[string]struct {
 		turns []turn
