@@ -14,7 +14,7 @@ import (
 
 const (
 	// documentVersion is part of every key. Raise it when a change alters a file's chunks, which vectors refer to.
-	documentVersion = "2"
+	documentVersion = "3"
 	// documentRevision is raised for any other change to what newDocument makes of a file. An older one is read again.
 	documentRevision = 1
 )

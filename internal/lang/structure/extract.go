@@ -135,8 +135,12 @@ func (file *File) define(d *Dialect, f found, src []byte, parent int) (Symbol, b
 	}
 	s.StartLine, s.EndLine, s.HeaderEnd = firstLine(outer), lastLine(outer), s.NameLine
 	if s.Kind == Method || d.Attribute != "" { // some grammars put decorators beside what they decorate
-		for n := outer.PrevNamedSibling(); n != nil && n.Type() == cmp.Or(d.Attribute, "decorator"); n = n.PrevNamedSibling() {
-			s.StartLine = firstLine(n)
+		for n := outer.PrevNamedSibling(); n != nil; n = n.PrevNamedSibling() {
+			if n.Type() == cmp.Or(d.Attribute, "decorator") {
+				s.StartLine = firstLine(n)
+			} else if !strings.HasSuffix(n.Type(), "comment") {
+				break
+			}
 		}
 	}
 	if body = body.ChildByFieldName("body"); body != nil {
