@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// documentVersion is part of every key. Raise it when a change alters a file's chunks, which vectors refer to.
-	documentVersion = "3"
-	// documentRevision is raised for any other change to what newDocument makes of a file. An older one is read again.
+	// documentVersion is part of every key, so raising it loses every stored document and vector without a migration.
+	documentVersion = "2"
+	// documentRevision is raised to have older documents read again. Their vectors stay, and refer to chunks by position.
 	documentRevision = 1
 )
 
