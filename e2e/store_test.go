@@ -33,6 +33,7 @@ func (u *user) Attach() []string {
 func (u *user) MoveHome() {
 	u.home = filepath.Join(u.TempDir(), "second home")
 	u.env = append(slices.Clone(u.env), "HYDRA_HOME="+u.home)
+	u.Cleanup(func() { u.KillEngine() })
 }
 
 func ledgerStory(req model.Request) modeltest.Response {

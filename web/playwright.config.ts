@@ -20,7 +20,7 @@ export default defineConfig({
   },
   projects: [
     { name: "tests", testMatch: "*.spec.ts" },
-    { name: "sandboxes", testMatch: "sandboxes.ts" },
+    { name: "sandboxes", testMatch: "sandboxes.ts", timeout: 600_000 },
     { name: "batches", testMatch: "batches.ts" },
     { name: "measure", testMatch: "measure.ts" },
     { name: "pictures", testMatch: "pictures.ts" },

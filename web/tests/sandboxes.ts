@@ -41,8 +41,10 @@ test("an admin switches sandboxes on, and Chromium sees an edit on the desktop",
   writeFileSync(`${stage.repo}/src/greeting.ts`, 'export const greeting = "Edited", colour = "#0000ff";');
   await expect.poll(() => colour(page)).toEqual([false, false, true]);
   const opening = page.waitForEvent("popup");
+  // Vite tells only the pages that are connected of an edit.
+  const connected = page.context().waitForEvent("console", (said) => said.text() === "[vite] connected.");
   await page.getByRole("link", { name: "Open the app" }).click();
-  const app = await opening;
+  const [app] = await Promise.all([opening, connected]);
   await expect(app.getByRole("heading")).toHaveText("Edited");
   expect(new URL(app.url()).origin).not.toBe(hydra.url);
   writeFileSync(`${stage.repo}/src/greeting.ts`, 'export const greeting = "Through the proxy", colour = "#0000ff";');
