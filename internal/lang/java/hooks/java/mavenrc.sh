@@ -18,7 +18,15 @@ if [ -n "${HYDRA_REPORT:-}" ]; then
 		hydra_methods=$(printf '%s\n' "$HYDRA_NAMES" | sed 's/.*/&+&[*]/' | paste -s -d +)
 		# Maven 3.8's Surefire takes several methods only for a class that is named with its package.
 		case $hydra_classes in *.*) ;; *)
-			hydra_classes=$(find . -path '*/src/*[tT]est*/*' -name '*.java' -exec grep -lwF -e "$HYDRA_NAMES" {} + |
+			hydra_grep() { find . -path '*/src/*[tT]est*/*' -name '*.java' -exec grep -lw "$@" {} +; }
+			hydra_files=$(hydra_grep -F -e "$HYDRA_NAMES" | sort) hydra_known=''
+			# A test also runs in each class that inherits it.
+			while [ "$hydra_files" != "$hydra_known" ]; do
+				hydra_known=$hydra_files
+				hydra_heirs=$(printf '%s\n' "$hydra_known" | sed -E 's|.*/(.*)\.java$|(extends\|implements)[^{]*\\b\1|')
+				hydra_files=$({ printf '%s\n' "$hydra_known" && hydra_grep -E -e "$hydra_heirs"; } | sort -u)
+			done
+			hydra_classes=$(printf '%s' "$hydra_files" |
 				sed -E 's|.*/src/[^/]*/java/||; s|\.java$||; s|/|.|g; s|.*|&,&$*|')
 			;;
 		esac
