@@ -2,7 +2,11 @@ package proof
 
 import (
 	"context"
+	"path"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"hydranet/internal/lang"
 	"hydranet/internal/lang/languages"
@@ -13,6 +17,9 @@ import (
 
 // Bounds on the tests whose coverage is taken.
 const maxCovered, maxNeighbours = 5, 40
+
+// maxProbings bounds the tries to find probes that compile.
+const maxProbings = 3
 
 // Coverage is which statements some failing tests run, by file and line.
 type Coverage struct {
@@ -41,6 +48,18 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 		}
 	}
 	c.Tests, c.Output = p.FailingTests(tree, b, report), report.Output
+	everywhere := p.probesIn(tree, files)
+	for try := 0; try < maxProbings && len(everywhere.files) > 0; try++ {
+		probed, err := p.measure(ctx, tree, b, report, everywhere, &c)
+		if err != nil || len(c.Failing) > 0 || !everywhere.avoid(printed(probed), printed(report)) {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+// probesIn has a probe for each statement in the functions of some files, apart from their tests.
+func (p *Prover) probesIn(tree string, files []string) *probes {
 	everywhere, count := &probes{}, 0
 	for _, name := range files {
 		if language, content := languages.Of(name), p.read(tree, name); language != nil && content != nil && !verdict.IsTest(name) {
@@ -50,11 +69,16 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 			}
 		}
 	}
+	return everywhere
+}
+
+// measure fills in the lines of a coverage, and returns how its failing tests ran with the probes.
+func (p *Prover) measure(ctx context.Context, tree string, b Baseline, report testreport.Report, everywhere *probes, c *Coverage) (failing testreport.Report, err error) {
 	probed, err := p.with(tree, everywhere.contents())
-	if err != nil || count == 0 {
-		return c, err
+	if err != nil {
+		return failing, err
 	}
-	var failing, others, passing, loading testreport.Report
+	var others, passing, loading testreport.Report
 	jobs := []job{{tree: probed, command: p.Settings.Test, only: selecting(c.Tests), into: &failing}}
 	if jobs[0].only.Names != "" {
 		half := len(c.Tests) / 2
@@ -74,7 +98,47 @@ func (p *Prover) Cover(ctx context.Context, tree string, b Baseline, files []str
 	}
 	c.Failing, c.Passing, c.Loading = everywhere.lines(slices.Concat(failing.Ran, others.Ran)), everywhere.lines(passing.Ran), everywhere.lines(loading.Ran)
 	c.Common = everywhere.lines(slices.DeleteFunc(others.Ran, func(probe int) bool { return !slices.Contains(failing.Ran, probe) }))
-	return c, err
+	return failing, err
+}
+
+func printed(report testreport.Report) string {
+	texts := []string{report.Output}
+	for _, c := range report.Cases {
+		texts = append(texts, c.Message)
+	}
+	return strings.Join(texts, "\n")
+}
+
+// avoid takes away the probes that a compiler may have refused, and reports whether there were any. Those are in the
+// functions of which only the run with probes names a line, or in the whole file if no function holds such a line.
+func (p *probes) avoid(with, without string) (found bool) {
+	for i, f := range p.files {
+		known := linesNamed(f.name, without)
+		named := slices.DeleteFunc(linesNamed(f.name, with), func(line int) bool { return slices.Contains(known, line) })
+		if len(named) == 0 {
+			continue
+		}
+		functions := languages.Of(f.name).Grammar(f.name).Functions
+		found, p.files[i].sites = true, slices.DeleteFunc(f.sites, func(s syntax.Site) bool {
+			function := s.Statement.Inside(functions...)
+			return slices.ContainsFunc(named, func(line int) bool { return function.Line <= line && line <= function.EndLine })
+		})
+		if len(p.files[i].sites) == len(f.sites) {
+			p.files[i].sites = nil
+		}
+	}
+	p.files = slices.DeleteFunc(p.files, func(f probedFile) bool { return len(f.sites) == 0 })
+	return found
+}
+
+// linesNamed finds a file's lines in what a compiler printed, in the forms of most compilers, Maven, tsc and Python.
+func linesNamed(name, output string) (lines []int) {
+	place := regexp.MustCompile(`(?:^|[^\w.-])` + regexp.QuoteMeta(path.Base(name)) + `(?::\[?|\(|", line )(\d{1,9})`)
+	for _, match := range place.FindAllStringSubmatch(output, -1) {
+		line, _ := strconv.Atoi(match[1])
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // neighbours selects tests that pass in the files of the failing ones, the nearest first.

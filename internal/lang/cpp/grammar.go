@@ -59,10 +59,6 @@ func isStatement(n *syntax.Node) bool {
 		!strings.HasSuffix(n.Kind, "_statement") && !n.Is("declaration", "for_range_loop") {
 		return false
 	}
-	// The grammar takes a class with a macro before its name for a function, and its members for statements.
-	if body := n.Parent; body.Parent.Is("function_definition") && !strings.Contains(body.Parent.Text()[:body.Start-body.Parent.Start], "(") {
-		return false
-	}
 	before := n.Previous()
 	for before.Is("comment") {
 		before = before.Previous()
@@ -72,7 +68,8 @@ func isStatement(n *syntax.Node) bool {
 		return false
 	}
 	head, _, _ := strings.Cut(function.Text(), "(")
-	return !evaluatedEarly.MatchString(head)
+	// The grammar takes a class with a macro before its name for a function, and its members for statements.
+	return !evaluatedEarly.MatchString(head) && !strings.Contains(head, "{")
 }
 
 var (

@@ -46,6 +46,9 @@ func isStatement(n *syntax.Node) bool {
 		n.Is("line_comment", "block_comment", "label", "use_declaration", "extern_crate_declaration", "macro_definition", "empty_statement") {
 		return false
 	}
+	if before := n.Previous(); before != nil && before.End == n.Start && strings.HasSuffix(before.Text(), "try") {
+		return false // the grammar takes the old try! macro for two statements
+	}
 	owner := n.Inside("function_item", "const_item", "static_item", "const_block", "type_arguments", "array_type")
 	return owner.Is("function_item") && !slices.ContainsFunc(owner.Children, func(part *syntax.Node) bool {
 		return part.Is("function_modifiers") && strings.Contains(part.Text(), "const")

@@ -1,7 +1,6 @@
 package rust
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"path"
@@ -51,9 +50,6 @@ func (Language) Probe(_ string, content []byte, sites []syntax.Site, first int) 
 	var splices []syntax.Splice
 	for i, site := range sites {
 		at := site.Statement.StartWith(layout.Attached...)
-		if bytes.HasSuffix(content[:at], []byte("try")) {
-			continue // the grammar takes the old try! macro for two statements
-		}
 		splices = append(splices, syntax.Splice{Start: at, End: at, Text: fmt.Sprintf(probe, lang.RanDir, first+i)})
 	}
 	return syntax.Apply(content, splices)

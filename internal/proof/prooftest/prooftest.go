@@ -130,6 +130,14 @@ func (r *Repository) Judge(t *testing.T, files Files) verdict.Decision {
 	return d
 }
 
+// Cover returns the lines of some files that the failing tests run on the base.
+func (r *Repository) Cover(t *testing.T, files ...string) map[string][]int {
+	t.Helper()
+	c, err := r.prover.Cover(t.Context(), r.prover.Executor.Origin.Base.Tree, r.Baseline, files)
+	require.NoError(t, err)
+	return c.Failing
+}
+
 // UseRunners puts the test runners that `make setup` installs on PATH.
 func UseRunners(t *testing.T) { t.Setenv("PATH", sandboxtest.Path(t)) }
 
