@@ -69,7 +69,7 @@ func (s sampler) advance(ctx workflow.Context, h *head) error {
 		if spliced.Fate != "" {
 			drawn := contract.SampleEvent{Number: h.Policy.Sampling.Drawn + 1, Line: line, Fate: h.Policy.Sampling.FateOf(spliced)}
 			s.run.Log.Emit(ctx, event.Sampled(h.Attempt, drawn, spliced.Why, result))
-			s.search.observe(h, policy.Drawn{SpliceResult: spliced, Line: line})
+			s.search.observe(h, policy.Drawn{SpliceResult: spliced, Line: line, More: slices.ContainsFunc(results[i+1:], came)})
 		} else if result.Call.Tokens > 0 {
 			s.run.Log.Emit(ctx, event.Thought(h.Attempt, "no sample came", contract.Text{}, result.Call))
 		}
@@ -81,6 +81,8 @@ func (s sampler) advance(ctx workflow.Context, h *head) error {
 	}
 	return nil
 }
+
+func came(result contract.SampleResult) bool { return result.Reply != (contract.Text{}) }
 
 // try runs the target on a sample, in the attempt's own sandbox. Only the best sample becomes a checkpoint.
 func (r *run) try(ctx workflow.Context, h *head) error {

@@ -86,10 +86,11 @@ type (
 	Worked struct{ Changed, Claims bool }
 	// Located ends a Locate.
 	Located struct{ Lines []contract.Line }
-	// Drawn is one sample of a Draw.
+	// Drawn is one sample of a Draw. More says that others of it follow.
 	Drawn struct {
 		contract.SpliceResult
 		Line contract.Line
+		More bool
 	}
 	// Starved says that the budget had no room for a sample of a Draw, and Alone that it was the only one.
 	Starved struct{ Alone bool }

@@ -32,6 +32,8 @@ type Sampling struct {
 	Drawn   int `json:"drawn"`
 	// Unusable counts the latest samples in a row that gave no edit.
 	Unusable int `json:"unusable,omitempty"`
+	// Talks says that the conversation takes over, once what has been drawn is judged.
+	Talks bool `json:"talks,omitempty"`
 	// Scarce says that the budget has no room for several calls at once.
 	Scarce     bool        `json:"scarce,omitempty"`
 	Candidates []Candidate `json:"candidates,omitempty"`
@@ -85,7 +87,7 @@ func (s *Sampling) find(digest string) *Candidate {
 func nextSample(s State, o Observation) (State, Move, bool) {
 	g := *s.Sampling
 	g.Lines, g.Candidates, s.Sampling = slices.Clone(g.Lines), slices.Clone(g.Candidates), &g
-	talks := false
+	talks, closing := false, g.Talks
 	switch e := o.Event.(type) {
 	case Working, Reaped:
 	case Located:
@@ -97,7 +99,8 @@ func nextSample(s State, o Observation) (State, Move, bool) {
 		// A model that answers its first sample with words or commands has something to say, or to find out, as has
 		// one that gives up. One whose samples cannot be used can be told why only in a conversation.
 		g.drawn(e)
-		talks = g.Drawn == 1 && e.Fate == contract.SampleTalks || e.Quits || g.Unusable >= maxUnusable
+		g.Talks = g.Talks || g.Drawn == 1 && e.Fate == contract.SampleTalks || e.Quits || g.Unusable >= maxUnusable
+		closing = g.Talks && !e.More
 	case Starved:
 		talks, g.Scarce = e.Alone, true
 	case Tried:
@@ -119,7 +122,7 @@ func nextSample(s State, o Observation) (State, Move, bool) {
 	default:
 		return s, Move{}, false
 	}
-	if move, more := g.next(o); more && !talks && !o.Unheard {
+	if move, more := g.next(o, closing); more && !talks && !o.Unheard {
 		return s, move, true
 	}
 	s.Sampling, s.Tested = nil, g.Base.Tree
@@ -175,8 +178,9 @@ func (s *Sampling) tried(e Tried) {
 	}
 }
 
-// next tests what has been drawn, takes the best of a round, and draws again. It reports false when no line is left.
-func (s *Sampling) next(o Observation) (Move, bool) {
+// next tests what has been drawn, takes the best of a round, and draws again. It reports false when no line is left, or
+// when the samples are closing and none is left to judge.
+func (s *Sampling) next(o Observation, closing bool) (Move, bool) {
 	if len(s.Lines) == 0 {
 		return Move{}, false
 	}
@@ -184,10 +188,13 @@ func (s *Sampling) next(o Observation) (Move, bool) {
 	if c := s.untested(); c != nil {
 		return Move{Kind: Try, Line: s.Lines[s.Current].Line, Candidate: new(*c)}, true
 	}
-	roundOver := s.Round >= round || left <= 0 || s.Scarce
+	roundOver := s.Round >= round || left <= 0 || s.Scarce || closing
 	if c := s.best(); c != nil && (roundOver || c.Failing == 0 && c.Size <= oneLine) {
 		c.Taken = true
 		return Move{Kind: Test, At: s.Base, Candidate: new(*c)}, true
+	}
+	if closing {
+		return Move{}, false
 	}
 	if line := &s.Lines[s.Current]; o.Settings.Reaper.Enabled && (s.Round >= round || s.Round == 0) {
 		if line.Barren >= patience && !line.Quit {

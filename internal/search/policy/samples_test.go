@@ -57,7 +57,7 @@ func play(t require.TestingT, adjust func(*Observation), draw func(n int, line c
 				} else if d.digest == "" {
 					spliced.Fate = contract.SampleUnchanged
 				}
-				next(Drawn{spliced, now.Line})
+				next(Drawn{spliced, now.Line, i+1 < now.Count})
 			}
 		case Try:
 			moves = append(moves, "try "+now.Candidate.Tree)
@@ -96,18 +96,20 @@ func TestWhatFollowsASeriesOfSamples(t *testing.T) {
 		adjust   func(*Observation)
 		want     string
 	}{
-		"a fix of one line needs one call":       {[]drawing{tiny}, nil, "a1, try T, take T, conclude"},
-		"the smallest that others agree with":    {[]drawing{large, small, large}, nil, "a1, try L, a2, try S, take S, conclude"},
-		"and not a smaller one that none does":   {[]drawing{large, {digest: "X", size: 3, touched: []uint32{7}}, large}, nil, "a1, try L, a2, try X, take L, conclude"},
-		"the next best follows a failed proof":   {[]drawing{{digest: "B", size: 2, breaks: true}, small}, nil, "a1, try B, take B, a2, try S, take S, conclude"},
-		"a partial fix is the base of more":      {[]drawing{{digest: "P", failing: 1}, {}, {}, tiny}, nil, "a1, try P, a2, take P, locate, b3, try T, take T, conclude"},
-		"repeats are not tested, and end a line": {[]drawing{wrong}, nil, "a1, try W, a2, b3, a3, b3, quit b, a3, quit a, converse at B"},
-		"without the Reaper, one line goes on":   {[]drawing{wrong}, noReaper, "a1, try W, a2, a3, a3, converse at B"},
-		"a model that talks gets a conversation": {[]drawing{{talks: true}}, nil, "a1, converse at B"},
-		"and one that gives up later":            {[]drawing{wrong, {talks: true, quits: true}}, nil, "a1, try W, a2, converse at B"},
-		"and one whose samples give no edit":     {[]drawing{wrong, {talks: true}}, func(o *Observation) { o.Settings.Reaper.Enabled = false }, "a1, try W, a2, a3, a3, a3, a3, converse at B"},
-		"and so does an instruction":             {[]drawing{tiny}, func(o *Observation) { o.Unheard = true }, "converse at B"},
-		"one call at a time without batching":    {[]drawing{wrong, wrong, tiny}, func(o *Observation) { o.Batches = false }, "a1, try W, a1, a1, try T, take T, conclude"},
+		"a fix of one line needs one call":        {[]drawing{tiny}, nil, "a1, try T, take T, conclude"},
+		"the smallest that others agree with":     {[]drawing{large, small, large}, nil, "a1, try L, a2, try S, take S, conclude"},
+		"and not a smaller one that none does":    {[]drawing{large, {digest: "X", size: 3, touched: []uint32{7}}, large}, nil, "a1, try L, a2, try X, take L, conclude"},
+		"the next best follows a failed proof":    {[]drawing{{digest: "B", size: 2, breaks: true}, small}, nil, "a1, try B, take B, a2, try S, take S, conclude"},
+		"a partial fix is the base of more":       {[]drawing{{digest: "P", failing: 1}, {}, {}, tiny}, nil, "a1, try P, a2, take P, locate, b3, try T, take T, conclude"},
+		"repeats are not tested, and end a line":  {[]drawing{wrong}, nil, "a1, try W, a2, b3, a3, b3, quit b, a3, quit a, converse at B"},
+		"without the Reaper, one line goes on":    {[]drawing{wrong}, noReaper, "a1, try W, a2, a3, a3, converse at B"},
+		"a model that talks gets a conversation":  {[]drawing{{talks: true}}, nil, "a1, converse at B"},
+		"and one that gives up later":             {[]drawing{wrong, {talks: true, quits: true}}, nil, "a1, try W, a2, converse at B"},
+		"but a fix before that in its round wins": {[]drawing{wrong, small, {talks: true, quits: true}}, nil, "a1, try W, a2, try S, take S, conclude"},
+		"as does one after it":                    {[]drawing{wrong, {talks: true, quits: true}, small}, nil, "a1, try W, a2, try S, take S, conclude"},
+		"and one whose samples give no edit":      {[]drawing{wrong, {talks: true}}, func(o *Observation) { o.Settings.Reaper.Enabled = false }, "a1, try W, a2, a3, a3, a3, a3, converse at B"},
+		"and so does an instruction":              {[]drawing{tiny}, func(o *Observation) { o.Unheard = true }, "converse at B"},
+		"one call at a time without batching":     {[]drawing{wrong, wrong, tiny}, func(o *Observation) { o.Batches = false }, "a1, try W, a1, a1, try T, take T, conclude"},
 	} {
 		require.Equal(t, "locate, "+c.want, strings.Join(play(t, c.adjust, inTurn(c.drawings...)), ", "), name)
 	}
@@ -118,7 +120,7 @@ func TestSamplesEndWithinTheirShareAndNeverPassOverAFix(t *testing.T) {
 		steps, drawn, fixed := rapid.IntRange(1, 60).Draw(t, "steps"), 0, false
 		moves := play(t, func(o *Observation) { o.Settings.Budget.Steps = steps }, func(n int, _ contract.Line) drawing {
 			kind := rapid.IntRange(0, 40).Draw(t, "kind")
-			d := drawing{digest: fmt.Sprint(kind), failing: min(kind/4, 3), size: 1 + kind%5, breaks: kind < 3}
+			d := drawing{digest: fmt.Sprint(kind), failing: min(kind/4, 3), size: 1 + kind%5, breaks: kind < 3, quits: kind == 40}
 			drawn, fixed = n, fixed || d.failing == 0 && !d.breaks
 			return d
 		})
