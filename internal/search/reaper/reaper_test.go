@@ -173,6 +173,26 @@ func TestHunksKnowTheirFunction(t *testing.T) {
 	require.Equal(t, []Hunk{{"a.py", "", 2, 2, "import re\n"}, {"a.py", "A.g", 9, 9, "        return 2\n        return 3\n"}}, hunks)
 }
 
+func TestAPrintMaySpanLinesOrHaveACondition(t *testing.T) {
+	for want, hunks := range map[bool][]Hunk{
+		true: {
+			{File: "a.py", Text: "print(\n  'a (',\n  x,\n)\n"}, {File: "a.py", Text: "if base == 9:\n    print(x)\n"},
+			{File: "a.py", Text: "import sys; print(x, file=sys.stderr)\n"}, {File: "a.py", Text: "if f(x): print(x)\n"},
+			{File: "a.js", Text: "console.log('x', {\n  x,\n})\n"}, {File: "a.js", Text: "if (x) console.log(x)\n"},
+			{File: "a.go", Text: "if x > 1 {\n\tfmt.Println(x)\n}\n"}, {File: "a.go", Text: "\t\"fmt\"\n"},
+		},
+		false: {
+			{File: "a.py", Text: "\n"}, {File: "a.py", Text: "if x:\n"}, {File: "a.py", Text: "if x:\nif y:\n    print(x)\n"},
+			{File: "a.py", Text: "if x:\n    print(x)\n    return\n"}, {File: "a.js", Text: "if (x) reset(x)\nconsole.log(x)\n"},
+			{File: "a.js", Text: "}\n"}, {File: "a.py", Text: "print(x)\ntotal(\n"},
+		},
+	} {
+		for _, hunk := range hunks {
+			require.Equal(t, want, hunk.OnlyPrints(), hunk.Text)
+		}
+	}
+}
+
 func TestAddingPrintsIsInvestigationUntilItShowsNothingNew(t *testing.T) {
 	for file, line := range map[string]string{"a.py": "    print(x%d)\n", "a.ts": "  console.log(x%d);\n", "a.go": "\tfmt.Println(x%d)\n"} {
 		warned, _ := judge(t, config.Defaults().Reaper, repeat(12, func(i int) turn {
