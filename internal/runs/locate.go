@@ -26,21 +26,20 @@ func (s Sandboxes) Locate(ctx context.Context, origin workspace.Origin, settings
 	}
 	defer engine.Close()
 	err = s.WithExecutor(ctx, origin, settings, progress, func(e *executor.Executor) error {
-		if settings.Test == "" || len(files) > 0 {
-			if settings.Test, err = suiteFor(e, settings.Suite, fromRoot(origin, files)); err != nil {
-				return err
-			}
-			settings.Suite = settings.Test
-		}
 		prover := &proof.Prover{Executor: e, Settings: settings, Issue: issue, CacheDir: s.Home.Cache(cache.Baselines)}
-		b, err := prover.Baseline(ctx)
+		b, err := baselineOf(ctx, prover, fromRoot(origin, files))
+		if err == nil && len(files) > 0 && b.Unusable.Cause != "" {
+			progress(b.Unusable.Cause + "; trying the whole suite")
+			prover.Settings.Test, prover.Settings.Suite = "", settings.Suite
+			b, err = baselineOf(ctx, prover, nil)
+		}
 		switch {
 		case err != nil:
 			return err
 		case b.Unusable.Cause != "":
 			return b.Unusable.Err()
 		case len(b.Trial(*b.Target).Failing()) == 0 && !b.Trial(*b.Target).ExitFails():
-			return fault.New("the test does not fail, or not every time: %s", settings.Test).Remedy("name one that does with {test}; `hydra search` needs only a report")
+			return fault.New("the test does not fail, or not every time: %s", prover.Settings.Test).Remedy("name one that does with {test}; `hydra search` needs only a report")
 		}
 		leads, err := locate.Shortlist(ctx, engine, prover, b)
 		if err == nil {
@@ -49,6 +48,17 @@ func (s Sandboxes) Locate(ctx context.Context, origin workspace.Origin, settings
 		return err
 	})
 	return found, err
+}
+
+// baselineOf runs the suite, limited to some files, unless there are none and the prover has a test.
+func baselineOf(ctx context.Context, prover *proof.Prover, files []string) (b proof.Baseline, err error) {
+	if settings := &prover.Settings; settings.Test == "" || len(files) > 0 {
+		if settings.Test, err = suiteFor(prover.Executor, settings.Suite, files); err != nil {
+			return b, err
+		}
+		settings.Suite = settings.Test
+	}
+	return prover.Baseline(ctx)
 }
 
 func suiteFor(e *executor.Executor, suite string, files []string) (string, error) {

@@ -62,7 +62,7 @@ var weights = []struct {
 	{Distinct, 1, "in lines that its passing neighbours do not run"},
 	{Trace, 0.8, "in the stack trace"},
 	{Called, 0.3, "called by the test"},
-	{Named, 0.5, "named in the report"},
+	{Named, 0.5, "named in the report or the test"},
 	{Words, 2.5, ""}, {InFile, 0.7, ""}, {Namesake, 1, ""}, {Loaded, 2, ""}, {Busy, 1.5, ""}, {Long, 1, ""},
 }
 
