@@ -127,13 +127,14 @@ func (s *modelSteps) readReply(in contract.CallModelInput, reply model.Reply, re
 	}
 	prose, actions := conversation.Read(s.manifest.Models[in.Model].Protocol, reply)
 	result.Summary, result.Thought = conversation.OneLine(prose), keep(prose)
-	if !slices.ContainsFunc(actions, func(a conversation.Action) bool { return a.Kind != contract.ActionInvalid || len(a.Calls) > 0 }) {
+	if quit := conversation.Quits(prose, in.Tree != s.base()); quit != nil && (quit.Sure || len(actions) == 0) {
 		// Code that a model only quotes, beside its reason to stop, is no broken edit.
-		if quit := conversation.Quits(prose, in.Tree != s.base()); quit != nil && (quit.Sure || len(actions) == 0) {
+		if !slices.ContainsFunc(actions, func(a conversation.Action) bool { return a.Kind != contract.ActionInvalid || len(a.Calls) > 0 }) {
 			result.Quit, result.Hypotheses = quit, conversation.Weigh(prose, nil)
 			note(conversation.ConfirmQuit())
 			return err
 		}
+		result.Parting = quit
 	}
 	if len(actions) > conversation.MaxActions {
 		var calls []string

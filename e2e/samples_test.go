@@ -141,6 +141,19 @@ func TestBisectingShowsTheModelTheCommitThatBrokeTheTest(t *testing.T) {
 	require.Contains(t, prompt(u.server.Requests()[0]), "-    values = sorted(values)")
 }
 
+func TestAReasonToStopHoldsWhileTheModelTakesItsChangeBack(t *testing.T) {
+	u := newGuest(t, "median", replies(bash("echo 'x = 1' >> stats.py"), "CANNOT FIX: it needs a locale.\n"+bash("git checkout stats.py"), "I have taken it back."))
+	r := u.Fix("--test", "python3 -m pytest")
+	require.Equal(t, []any{contract.EndedGaveUp, 3}, []any{r.Ending, len(u.server.Requests())})
+	require.Contains(t, r.Reason, "it needs a locale")
+}
+
+func TestLocateRunsTheSuiteForAFileWithNoTestOfItsOwn(t *testing.T) {
+	u := newUser(t, "median", replies())
+	u.Commit(map[string]string{"tests/test_shared.py": "class Shared:\n    pass\n"})
+	require.Contains(t, u.OK("locate", "--repo", u.repo, "tests/test_shared.py"), "run by the failing test")
+}
+
 func TestLocateFindsTheFunctionThatOnlyTheFailingTestRuns(t *testing.T) {
 	for name, files := range map[string]map[string]string{
 		"tests/test_pick.py": {

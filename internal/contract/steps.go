@@ -165,6 +165,8 @@ type CallModelResult struct {
 	Notes      []Note       `json:"notes,omitempty"`
 	Hypotheses []Hypothesis `json:"hypotheses,omitempty"`
 	Quit       *Quit        `json:"quit,omitempty"`
+	// Parting is a reason to stop that came with actions, such as taking a change back.
+	Parting *Quit `json:"parting,omitempty"`
 	// Stale says that every hypothesis repeats a dead one, and that the notes ask for others.
 	Stale bool `json:"stale,omitempty"`
 }

@@ -38,6 +38,8 @@ type chat struct {
 	// Wordy counts the replies in a row that had no action, and Quitting says that the last of them sounded like giving up.
 	Wordy    int  `json:"wordy,omitempty"`
 	Quitting bool `json:"quitting,omitempty"`
+	// Parting is the reason to stop that the last reply gave beside its actions.
+	Parting *contract.Quit `json:"parting,omitempty"`
 	// AskedAgain says that the model has been asked once for hypotheses that are not dead.
 	AskedAgain bool `json:"asked_again,omitempty"`
 	// Folder names the working folder of the last command.
@@ -150,10 +152,13 @@ func (s *search) replied(h *head, reply contract.CallModelResult) policy.Event {
 	if c.Wordy++; reply.Flaw != "" || len(c.Actions) > 0 {
 		c.Wordy = 0
 	}
-	confirmed := c.Quitting
+	confirmed, parting := c.Quitting, c.Parting
+	c.Parting = reply.Parting
 	switch c.Quitting = reply.Quit != nil; {
 	case c.Quitting && (confirmed || reply.Quit.Sure) && !s.unheard(h):
 		return policy.GaveUp{Quit: *reply.Quit}
+	case parting != nil && c.Wordy > 0 && h.Tree == s.start.Tree && !s.unheard(h):
+		return policy.GaveUp{Quit: *parting}
 	case c.Wordy >= maxWordy && h.Tree == s.start.Tree && s.Baseline.Failing == 0 && !s.unheard(h):
 		return policy.GaveUp{Quit: contract.Quit{Ending: contract.EndedGaveUp, Reason: "the model proposes no change: " + reply.Summary}}
 	case c.Flaws > 0 && c.Flaws%maxFlaws == 0:

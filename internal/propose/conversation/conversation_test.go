@@ -92,6 +92,7 @@ func TestANewHypothesisMustDifferFromTheDead(t *testing.T) {
 	require.Equal(t, []string{"the query lacks a filter", "a clock is wrong", "The cache returns stale rows."}, []string{weighed[0].Text, weighed[1].Text, weighed[2].Text})
 	require.Zero(t, weighed[2].Weight)
 	require.Equal(t, "the query is wrong", Weigh("1. the cache returns stale rows\n2. the query is wrong", dead)[0].Text)
+	require.Equal(t, "It needs padding.", Weigh("It needs padding.\n```js\npad(x)\n```", nil)[0].Text)
 	require.Equal(t, "(none stated)", Weigh("", nil)[0].Text)
 }
 

@@ -29,6 +29,8 @@ func TestWhetherAReplyStopsWithoutAFix(t *testing.T) {
 		{"The expected behavior is a positive number, so the operands are swapped.", false, false, ""},
 		{"The function is intended to round, but it truncates.", false, false, ""},
 		{"The total is not working as intended.", false, false, ""},
+		{"I can't reproduce it any more.", true, false, ""},
+		{"Subject: Read octals in base 8\nCaveats: I could not fix the crash on Windows.", true, false, ""},
 		{"Done.", false, false, ""},
 	} {
 		quit := Quits(c.reply, c.changed)
@@ -40,4 +42,5 @@ func TestWhetherAReplyStopsWithoutAFix(t *testing.T) {
 		}
 	}
 	require.Equal(t, "the model says that the behaviour is intended: refunds are negative.", Quits("NOT A BUG: refunds are negative.", false).Reason)
+	require.Equal(t, "the model says that it cannot reproduce the bug: I got 1KB.", Quits("I got 1KB.\n\n**CANNOT REPRODUCE**", false).Reason)
 }
