@@ -106,6 +106,7 @@ func TestAnAttemptThatRewritesADeadPatchIsStoppedAtOnceAndTheRunFails(t *testing
 	require.Equal(t, []int{4, 1}, []int{r.Tree[0].Score.Tries, r.Tree[1].Score.Tries})
 	require.Contains(t, r.Tree[1].Score.Why, "dead attempt")
 	require.Equal(t, []string{"ollama/scripted", "ollama/stronger"}, []string{r.Tree[0].Model, r.Tree[1].Model})
+	require.Equal(t, 1, strings.Count(r.Stderr, "ollama/stronger takes over"))
 	require.Equal(t, "hydra/attempt-001\nhydra/attempt-002", u.Git("--git-dir", r.GitDir, "branch", "--format=%(refname:short)", "--list", "hydra/*"))
 }
 

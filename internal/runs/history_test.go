@@ -54,7 +54,7 @@ var twoAttempts = []event.Event{
 	event.Thought(1, "the sum", contract.Text{}, contract.Call{Model: "small", Tokens: 70}),
 	event.Branched(1, "the sum", contract.Branch{Name: contract.AttemptBranch(1)}),
 	event.Saved(1, contract.Saved{Commit: "1234aaaa"}),
-	event.Reaped(1, contract.Score{Total: 0.8}, "0000aaaa"),
+	event.Reaped(1, contract.Score{Total: 0.8}, "0000aaaa", ""),
 	event.Thought(2, "the price", contract.Text{}, contract.Call{Model: "large", Tokens: 30}),
 	event.Branched(2, "the price", contract.Branch{Name: contract.AttemptBranch(2)}),
 	event.Saved(2, contract.Saved{Commit: "1234bbbb"}),

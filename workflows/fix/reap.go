@@ -49,8 +49,12 @@ func (r *run) rollback(ctx workflow.Context, h *head) error {
 	if h.Move.Why != "" {
 		score.Total, score.Stall, score.Why = 1, 1, h.Move.Why
 	}
+	heir := h.Move.Model
+	if heir == r.Model {
+		heir = ""
+	}
 	r.rolledBack(h, to, score.Why, undone)
-	r.Log.Emit(ctx, event.Reaped(attempt, score, to.Commit))
+	r.Log.Emit(ctx, event.Reaped(attempt, score, to.Commit, heir))
 	if r.Model != model {
 		r.Seats.Vacate(ctx, &h.Inference) // its node has only said that it can call the other model
 	}

@@ -159,8 +159,13 @@ func Scored(attempt int, result contract.ReflectResult) Event {
 }
 
 // Reaped ends an attempt, and names the commit that the next one starts from.
-func Reaped(attempt int, score contract.Score, next string) Event {
-	return of(contract.ReaperFired, attempt, "", score.Why, contract.Event{Score: &score, Commit: next})
+// It names the model that takes over, if one does.
+func Reaped(attempt int, score contract.Score, next, heir string) Event {
+	summary := score.Why
+	if heir != "" {
+		summary += ", so " + heir + " takes over"
+	}
+	return of(contract.ReaperFired, attempt, "", summary, contract.Event{Score: &score, Commit: next})
 }
 
 // AskedOfChange waits for the approval of one change, by its checkpoint.
