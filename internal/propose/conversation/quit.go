@@ -28,8 +28,6 @@ var denied = regexp.MustCompile(`(?i)(\bnot|n't|\bno longer|\bshould|\bmust|\bto
 // caveats are the limits of a fix, at the end of its summary.
 var caveats = regexp.MustCompile(`(?ims)^[ \t>*#-]*caveats?[* ]*:.*`)
 
-const cannotFix = "it cannot fix the bug"
-
 var quittings = []quitting{
 	{
 		contract.EndedNotABug, "the behaviour is intended", label("NOT A BUG"),
@@ -41,13 +39,13 @@ var quittings = []quitting{
 		regexp.MustCompile(cannot + `reproduce|(?i)\b(cannot|could not) be reproduced|\b(does not|doesn't) reproduce|\bnot reproducible`),
 	},
 	{
-		contract.EndedGaveUp, cannotFix, label("CANNOT FIX"),
+		contract.EndedGaveUp, "it cannot fix the bug", label("CANNOT FIX"),
 		regexp.MustCompile(cannot + `(fix|solve|resolve|find (a|the) (fix|cause|bug))|(?i)\b(cannot|can't) be fixed|\bI give up`),
 	},
 }
 
 // Quits reads a reply that has no action, and returns nil unless the model means to stop without a fix. After a
-// change, "works as intended" and "cannot reproduce" sum up the fix, so only their labels count.
+// change, "works as intended" is a summary of the fix, and only the label counts as that reason.
 func Quits(reply string, changed bool) *contract.Quit {
 	for _, q := range quittings {
 		if at := q.label.FindStringIndex(reply); at != nil {
@@ -56,7 +54,7 @@ func Quits(reply string, changed bool) *contract.Quit {
 	}
 	said := denied.ReplaceAllString(strings.ReplaceAll(caveats.ReplaceAllString(reply, ""), "’", "'"), "")
 	for _, q := range slices.Backward(quittings) {
-		if q.words.MatchString(said) && (!changed || q.cause == cannotFix) {
+		if q.words.MatchString(said) && (!changed || q.ending != contract.EndedNotABug) {
 			return &contract.Quit{Ending: q.ending, Reason: q.reason(reply)}
 		}
 	}

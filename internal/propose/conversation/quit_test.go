@@ -29,7 +29,8 @@ func TestWhetherAReplyStopsWithoutAFix(t *testing.T) {
 		{"The expected behavior is a positive number, so the operands are swapped.", false, false, ""},
 		{"The function is intended to round, but it truncates.", false, false, ""},
 		{"The total is not working as intended.", false, false, ""},
-		{"I can't reproduce it any more.", true, false, ""},
+		{"My new test passes, so I can't reproduce it.", true, false, contract.EndedGaveUp},
+		{"Subject: Read octals in base 8\nCaveats: I could not reproduce the crash on Windows.", true, false, ""},
 		{"Subject: Read octals in base 8\nCaveats: I could not fix the crash on Windows.", true, false, ""},
 		{"Done.", false, false, ""},
 	} {
