@@ -8,6 +8,9 @@ import (
 	"hydranet/internal/code/index"
 )
 
+// maxPrint bounds the bytes of a statement that is read as a print.
+const maxPrint = 2000
+
 var (
 	literal = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
 	// guard is a condition, and guarded one with a call on the same line.
@@ -23,6 +26,9 @@ func (h Hunk) OnlyPrints() bool {
 	var kinds, statement string
 	for line := range strings.Lines(h.Text) {
 		statement += literal.ReplaceAllString(strings.TrimSpace(line), `""`)
+		if len(statement) > maxPrint {
+			return false
+		}
 		if strings.Count(statement, "(") <= strings.Count(statement, ")") {
 			kinds, statement = kinds+h.kindOf(statement, line), ""
 		}
