@@ -15,8 +15,6 @@ var (
 	labelled   = regexp.MustCompile(`(?im)^[\s>*#\d.)-]*hypothesis\b[\s#\d*]*(\([^)\n]*\))?[\s*]*[:.–—-]?[\s*]*(\S.*)$`)
 	numbered   = regexp.MustCompile(`(?m)^\s*\d[.)]\s+()(\S.*)$`)
 	percentage = regexp.MustCompile(`\(?(\d{1,3}) ?%\)?:?`)
-	// quotedCode is kept out of a hypothesis, which later attempts are told.
-	quotedCode = regexp.MustCompile("(?s)```.*?(```|$)")
 	term       = regexp.MustCompile(`[\pL\pN_]{3,}`)
 )
 
@@ -31,7 +29,8 @@ func Weigh(plan string, avoid []string) []contract.Hypothesis {
 		found = numbered.FindAllStringSubmatch(plan, 3)
 	}
 	if found == nil {
-		return []contract.Hypothesis{{Text: cmp.Or(shorten(quotedCode.ReplaceAllString(plan, ""), 300), contract.NoHypothesis), Weight: 1}}
+		// Later attempts are told the hypothesis, and must not see its code.
+		return []contract.Hypothesis{{Text: cmp.Or(shorten(codeBlock.ReplaceAllString(plan, ""), 300), contract.NoHypothesis), Weight: 1}}
 	}
 	var weighed []contract.Hypothesis
 	for rank, match := range found {
